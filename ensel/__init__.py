@@ -1,0 +1,49 @@
+"""Pick a small, accurate ensemble out of a pool of classifiers, and study why it works."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ensel import register as register
+    from ensel.analysis import bias_variance as bias_variance
+    from ensel.analysis import margins as margins
+    from ensel.analysis import measure as measure
+    from ensel.analysis import pairwise as pairwise
+    from ensel.analysis import per_sample as per_sample
+    from ensel.analysis import sensitivity as sensitivity
+    from ensel.api import select as select
+    from ensel.choice import Choice as Choice
+    from ensel.estimator import EnsembleSelector as EnsembleSelector
+    from ensel.model_file import load_model as load_model
+    from ensel.results import load_results as load_results
+
+# Each name is imported on first use: most jobs and commands need neither pandas nor scikit-learn.
+_HOMES = {
+    "Choice": "choice",
+    "EnsembleSelector": "estimator",
+    "bias_variance": "analysis",
+    "load_model": "model_file",
+    "load_results": "results",
+    "margins": "analysis",
+    "measure": "analysis",
+    "pairwise": "analysis",
+    "per_sample": "analysis",
+    "select": "api",
+    "sensitivity": "analysis",
+}
+__all__ = ["register"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "register":
+        return import_module("ensel.register")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("ensel")
+    if name in _HOMES:
+        return getattr(import_module(f"ensel.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'ensel' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""The ``ensel`` command. Heavy imports stay inside commands, so that help is instant."""

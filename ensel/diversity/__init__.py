@@ -1,0 +1,1 @@
+"""Measures of an ensemble, computed from its members' outputs."""

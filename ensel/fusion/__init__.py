@@ -1,0 +1,1 @@
+"""Rules that combine members' outputs into one prediction."""

@@ -1,0 +1,32 @@
+"""Sizes past which ensel refuses to start, before it allocates anything."""
+
+LIMITS = {
+    "members": 10_000,
+    "classes": 1_000,
+    "rows": 50_000_000,
+    "predicted labels (rows x members)": 4_000_000_000,
+    "probabilities (rows x members x classes)": 1_000_000_000,
+    "vote counts (rows x classes)": 1_000_000_000,
+    "rows for a measure over all pairs of rows": 200_000,
+    "ensembles for an exhaustive search": 5_000_000,
+    "bits in a population (individuals x members)": 200_000_000,
+    "jobs": 500_000,
+}
+
+
+def check(what: str, count: int) -> None:
+    """Refuse a ``count`` above the limit named ``what``."""
+    if count > LIMITS[what]:
+        shown = f"{count:,}" if count < 10**15 else "more than 10^15"
+        raise ValueError(f"too many {what}: {shown}, and the limit is {LIMITS[what]:,}")
+
+
+def check_outputs(rows: int, members: int, classes: int = 1, probabilities: bool = False) -> None:
+    """Refuse a pool whose outputs would be too large."""
+    check("members", members)
+    check("rows", rows)
+    check("classes", classes)
+    check("predicted labels (rows x members)", rows * members)
+    check("vote counts (rows x classes)", rows * classes)
+    if probabilities:
+        check("probabilities (rows x members x classes)", rows * members * classes)

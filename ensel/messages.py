@@ -1,0 +1,25 @@
+"""Wording that error messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def unknown(what: str, name: object, choices: Iterable[object]) -> str:
+    """Say that ``name`` is not among ``choices``, and offer the nearest one.
+
+    >>> unknown("objective", "mvee", ["me", "mve"])
+    "unknown objective 'mvee'; did you mean 'mve'?"
+    """
+    names = {str(choice).casefold(): str(choice) for choice in choices}
+    if near := get_close_matches(str(name).casefold(), names, n=1):
+        return f"unknown {what} {name!r}; did you mean {names[near[0]]!r}?"
+    if not names:
+        return f"unknown {what} {name!r}; none is taken here"
+    return f"unknown {what} {name!r}; choose from {listing(names.values(), most=40)}"
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, quoted."""
+    names = [repr(str(item)) for item in items]
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,119 @@
+"""What a pool's members say about some samples. The whole numerical core works on this."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ensel.compiled import kernel
+
+
+def label_type(n_classes: int) -> type[np.unsignedinteger]:
+    """The narrowest type that holds the class codes."""
+    return np.uint8 if n_classes <= 256 else np.uint16
+
+
+@dataclass(eq=False)
+class Outputs:
+    """Members' outputs, with classes coded 0, 1, ... in sorted order.
+
+    Attributes
+    ----------
+    labels : (samples, members) class codes
+    y : (samples,) true class codes; empty when new samples are being predicted
+    n_classes : int
+    probabilities : (samples, members, classes), or None
+    weights : (members,) how often each member counts, or None for once each
+    tables : members-by-members tables already computed from these outputs, by name
+    """
+
+    labels: np.ndarray
+    y: np.ndarray
+    n_classes: int
+    probabilities: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    tables: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self.labels = np.ascontiguousarray(self.labels, dtype=label_type(self.n_classes))
+        self.y = np.ascontiguousarray(self.y, dtype=np.int64)
+
+    @property
+    def n_samples(self) -> int:
+        return self.labels.shape[0]
+
+    @property
+    def n_members(self) -> int:
+        return self.labels.shape[1]
+
+    @property
+    def oracle(self) -> np.ndarray:
+        """(samples, members): whether the member is right."""
+        return self.labels == self.y.astype(label_type(self.n_classes))[:, None]
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """(members,): the share of samples that each member gets wrong."""
+        return _count_errors(self.labels, self.y) / self.n_samples
+
+    @property
+    def counts(self) -> np.ndarray:
+        """(members,): ``weights``, or ones."""
+        return np.ones(self.n_members) if self.weights is None else self.weights
+
+    def votes(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """(samples, classes): the summed weights of the members that vote for each class."""
+        weights = np.asarray(self.counts if weights is None else weights, dtype=np.float64)
+        return _add_votes(self.labels, np.flatnonzero(weights), weights, self.n_classes)
+
+    def support(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """(samples, classes): the weighted sum of probabilities, or of votes if there are none."""
+        if self.probabilities is None:
+            return self.votes(weights)
+        weights = np.asarray(self.counts if weights is None else weights, dtype=np.float64)
+        return _add_probabilities(self.probabilities, np.flatnonzero(weights), weights)
+
+    def members(self, positions: Any, weights: np.ndarray | None = None) -> "Outputs":
+        """The outputs of some members."""
+        soft = None if self.probabilities is None else self.probabilities.take(positions, axis=1)
+        return Outputs(self.labels.take(positions, axis=1), self.y, self.n_classes, soft, weights)
+
+    def rows(self, rows: Any) -> "Outputs":
+        """The outputs on some samples."""
+        soft = None if self.probabilities is None else self.probabilities[rows]
+        return Outputs(self.labels[rows], self.y[rows], self.n_classes, soft, self.weights)
+
+    def without_probabilities(self) -> "Outputs":
+        return Outputs(self.labels, self.y, self.n_classes, None, self.weights, self.tables)
+
+
+@kernel
+def _count_errors(labels: np.ndarray, y: np.ndarray) -> np.ndarray:
+    wrong = np.zeros(labels.shape[1], np.int64)
+    for row in range(len(labels)):
+        said, truth = labels[row], y[row]
+        for member in range(len(wrong)):
+            wrong[member] += said[member] != truth
+    return wrong
+
+
+@kernel
+def _add_votes(
+    labels: np.ndarray, members: np.ndarray, weights: np.ndarray, n_classes: int
+) -> np.ndarray:
+    votes = np.zeros((len(labels), n_classes))
+    for row in range(len(labels)):
+        for member in members:
+            votes[row, labels[row, member]] += weights[member]
+    return votes
+
+
+@kernel
+def _add_probabilities(soft: np.ndarray, members: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    total = np.zeros((soft.shape[0], soft.shape[2]))
+    for row in range(len(soft)):
+        for member in members:
+            for label in range(soft.shape[2]):
+                total[row, label] += weights[member] * soft[row, member, label]
+    return total

@@ -1,0 +1,1 @@
+"""Pools of trained members, and the learners and generators that make them."""

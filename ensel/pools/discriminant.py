@@ -1,0 +1,40 @@
+"""A quadratic discriminant that any class can fit, even one of a single row."""
+
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from ensel.pools.base import LikeliestClass
+
+
+class QuadraticDiscriminant(LikeliestClass):
+    """One Gaussian for each class, its covariance shrunk by ``reg_param`` toward the identity.
+
+    scikit-learn's version refuses a class with fewer rows than there are features.
+    """
+
+    def __init__(self, reg_param: float = 1e-3) -> None:
+        self.reg_param = reg_param
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.classes_ = np.unique(y)
+        self.means_, self.whiteners_, self.offsets_ = [], [], []
+        for label in self.classes_:
+            rows = X[y == label]
+            centred = rows - rows.mean(axis=0)
+            spreads, axes = np.linalg.eigh(centred.T @ centred / max(len(rows) - 1, 1))
+            spreads = np.maximum((1 - self.reg_param) * spreads + self.reg_param, 1e-12)
+            self.means_.append(rows.mean(axis=0))
+            self.whiteners_.append(axes / np.sqrt(spreads))
+            self.offsets_.append(float(np.log(len(rows) / len(X)) - np.log(spreads).sum() / 2))
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        scores = [
+            offset - np.square((X - mean) @ whitener).sum(axis=1) / 2
+            for mean, whitener, offset in zip(
+                self.means_, self.whiteners_, self.offsets_, strict=True
+            )
+        ]
+        return softmax(np.column_stack(scores), axis=1)

@@ -1,0 +1,79 @@
+"""The learners that have short names, and making any learner from its name."""
+
+import inspect
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+
+from ensel import options, register, registry
+from ensel.messages import unknown
+from ensel.options import Chance, Count, OptionError
+from ensel.pools.discriminant import QuadraticDiscriminant
+from ensel.pools.neighbours import NearestNeighbours
+from ensel.pools.networks import Network
+
+
+def make_learner(name: str, params: Mapping[str, Any]) -> Any:
+    """An unfitted classifier, from a registered name or an import path."""
+    if "." in name:
+        try:
+            kind = resolve_name(name)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"cannot import the learner {name!r}: {error}") from None
+        if not (inspect.isclass(kind) and hasattr(kind, "fit") and hasattr(kind, "get_params")):
+            raise ValueError(f"{name} is not a scikit-learn classifier")
+        estimator, origin = _construct(kind, params), name
+    else:
+        part = registry.get("learner", name)
+        open_ended = inspect.getfullargspec(part.function).varkw
+        estimator = part(**(params if open_ended else options.resolve(part, params)))
+        origin = str(part)
+    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
+        raise ValueError(f"{origin} does not give a scikit-learn classifier")
+    return estimator
+
+
+def _construct(kind: type, params: Mapping[str, Any]) -> Any:
+    accepted = inspect.signature(kind).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
+        for key in params:
+            if key not in accepted:
+                raise OptionError(key, unknown(f"parameter of {kind.__name__}:", key, accepted))
+    return kind(**params)
+
+
+@register.learner("knn")
+def knn(**params: Any) -> Any:
+    """Nearest neighbours, with the parameters of scikit-learn's KNeighborsClassifier."""
+    if set(params) <= {"n_neighbors"}:
+        return NearestNeighbours(**params)
+    from sklearn.neighbors import KNeighborsClassifier
+
+    return _construct(KNeighborsClassifier, {"algorithm": "brute", **params})
+
+
+@register.learner("naive_bayes")
+def naive_bayes(**params: Any) -> Any:
+    """Gaussian naive Bayes, with the parameters of scikit-learn's GaussianNB."""
+    return _construct(GaussianNB, params)
+
+
+@register.learner("qda")
+def qda(*, reg_param: Chance = 1e-3) -> Any:
+    """Quadratic discriminant, regularized so that constant features and rare classes work."""
+    return QuadraticDiscriminant(reg_param)
+
+
+@register.learner("mlp")
+def mlp(*, hidden: Count = 20, epochs: Count = 100) -> Any:
+    """A network with one hidden layer, trained by resilient backpropagation."""
+    return Network(hidden, epochs)
+
+
+@register.learner("tree")
+def tree(**params: Any) -> Any:
+    """A decision tree, with the parameters of scikit-learn's DecisionTreeClassifier."""
+    return _construct(DecisionTreeClassifier, params)

@@ -1,0 +1,184 @@
+"""Exact Euclidean nearest neighbours, by float32 matrix products over the cells that matter.
+
+The training rows are cut into cells along their principal axes. A query meets its own cell first,
+and then only the cells whose box is nearer than its k-th neighbour so far. The float32 products
+only screen: whatever comes within their rounding error of that neighbour is measured in float64.
+Of equally distant rows, the earlier one wins.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from ensel.compiled import kernel
+from ensel.pools.base import LikeliestClass
+
+_CELL = 96  # Training rows in a cell, at most.
+_AXES = 8  # Principal axes that bound a cell.
+_BLOCK = 2048  # Queries handled together.
+
+
+class NearestNeighbours(LikeliestClass):
+    """A vote among the ``n_neighbors`` nearest training rows."""
+
+    def __init__(self, n_neighbors: int = 5) -> None:
+        self.n_neighbors = n_neighbors
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        if not isinstance(self.n_neighbors, int) or self.n_neighbors < 1:
+            raise ValueError(f"n_neighbors must be a whole number from 1, not {self.n_neighbors!r}")
+        self.classes_, self.codes_ = np.unique(y, return_inverse=True)
+        narrow = X.astype(np.float32)
+        self.rows_ = narrow if np.array_equal(narrow, X) else np.array(X, dtype=float)
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        codes = self.codes_[nearest(self.rows_, X, min(self.n_neighbors, len(self.rows_)))]
+        cells = codes + len(self.classes_) * np.arange(len(X))[:, None]
+        votes = np.bincount(cells.ravel(), minlength=len(X) * len(self.classes_))
+        return votes.reshape(len(X), -1) / codes.shape[1]
+
+
+def nearest(train: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
+    """(queries, k): the positions of each query's nearest training rows."""
+    train = np.ascontiguousarray(train, dtype=float)
+    centre = train.mean(axis=0)
+    unit = np.abs(train - centre).max() or 1.0  # Keeps squares within float32's range.
+    centred = (train - centre) / unit
+    axes = _principal_axes(centred)
+    projected = centred @ axes
+    cells = _cut(projected, np.arange(len(train)))
+    low = np.array([projected[cell].min(axis=0) for cell in cells])
+    high = np.array([projected[cell].max(axis=0) for cell in cells])
+    order, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
+    norms = np.square(centred[order]).sum(axis=1)
+    # Times a query with a 1 appended, this gives the squared distance less the query's norm.
+    screen = np.column_stack([-2 * centred[order], norms]).astype(np.float32)
+    index = (train[order], order, starts, screen, norms.max(), unit)
+
+    found = np.empty((len(queries), k), np.int64)
+    for start in range(0, len(queries), _BLOCK):
+        block = np.ascontiguousarray(queries[start : start + _BLOCK], dtype=float)
+        shifted = (block - centre) / unit
+        gaps = _gaps(np.ascontiguousarray((shifted @ axes).T, dtype=np.float32), low, high)
+        found[start : start + _BLOCK] = _search(block, shifted, gaps, k, *index)
+    return found
+
+
+def _principal_axes(centred: np.ndarray) -> np.ndarray:
+    sample = centred[:: max(1, len(centred) // 1000)]
+    if sample.shape[1] > len(sample):
+        return np.linalg.svd(sample, full_matrices=False)[2][:_AXES].T
+    return np.ascontiguousarray(np.linalg.eigh(sample.T @ sample)[1][:, -_AXES:])
+
+
+def _cut(projected: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    if len(rows) <= max(_CELL, len(projected) // 512):
+        return [rows]
+    values = projected[rows]
+    rows = rows[np.argpartition(values[:, values.var(axis=0).argmax()], len(rows) // 2)]
+    return _cut(projected, rows[: len(rows) // 2]) + _cut(projected, rows[len(rows) // 2 :])
+
+
+@kernel
+def _gaps(projected: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """(cells, queries): the squared distance to each cell's box. ``projected`` is axes by queries."""
+    gaps = np.zeros((len(low), projected.shape[1]), np.float32)
+    zero = np.float32(0)
+    for cell in range(len(low)):
+        total = gaps[cell]
+        for axis in range(len(projected)):
+            values, lower, upper = projected[axis], low[cell, axis], high[cell, axis]
+            first, last = np.float32(lower), np.float32(upper)
+            for query in range(len(values)):
+                below, above = first - values[query], values[query] - last
+                gap = (below if below > zero else zero) + (above if above > zero else zero)
+                total[query] += gap * gap
+    return gaps
+
+
+@kernel
+def _search(
+    queries: np.ndarray,
+    shifted: np.ndarray,
+    gaps: np.ndarray,
+    k: int,
+    train: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    screen: np.ndarray,
+    largest_norm: float,
+    unit: float,
+) -> np.ndarray:
+    count, width = queries.shape
+    narrow = np.ones((count, width + 1), np.float32)
+    norms, home = np.zeros(count), np.zeros(count, np.int64)
+    for query in range(count):
+        for column in range(width):
+            narrow[query, column] = shifted[query, column]
+            norms[query] += shifted[query, column] ** 2
+        for cell in range(len(gaps)):
+            if gaps[cell, query] < gaps[home[query], query]:
+                home[query] = cell
+    slack = (width + 16) * 2.4e-7 * (norms + largest_norm)  # Bounds float32's rounding.
+    distances, found = np.full((count, k), np.inf), np.zeros((count, k), np.int64)
+    reach = np.full(count, np.inf)
+    active, gathered = np.empty(count + 1, np.int64), np.empty_like(narrow)
+
+    for at_home in (True, False):
+        for cell in range(len(gaps)):
+            size = 0
+            for query in range(count):
+                active[size] = query
+                size += ((home[query] == cell) == at_home) & (gaps[cell, query] <= reach[query])
+            if not size:
+                continue
+            for slot in range(size):
+                source, target = narrow[active[slot]], gathered[slot]
+                for column in range(width + 1):
+                    target[column] = source[column]
+            first = starts[cell]
+            products = np.dot(screen[first : starts[cell + 1]], gathered[:size].T)
+            lowest = products[0].copy()
+            for line in products:
+                for slot in range(size):
+                    lowest[slot] = line[slot] if line[slot] < lowest[slot] else lowest[slot]
+            for slot in range(size):
+                query = active[slot]
+                bound = reach[query] - norms[query]
+                if lowest[slot] > bound:
+                    continue
+                if k == 1:
+                    bound = min(bound, lowest[slot] + 2 * slack[query])
+                for offset in range(len(products)):
+                    if products[offset, slot] > bound:
+                        continue
+                    row = first + offset
+                    _offer(queries, query, train, row, order[row], distances, found)
+                    reach[query] = distances[query, k - 1] / unit**2 + slack[query]
+                    bound = min(bound, reach[query] - norms[query])
+    return found
+
+
+@kernel
+def _offer(
+    queries: np.ndarray,
+    query: int,
+    train: np.ndarray,
+    row: int,
+    position: int,
+    distances: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Measure one training row exactly, and insert it among the query's nearest if it belongs."""
+    distance = 0.0
+    for column in range(queries.shape[1]):
+        distance += (queries[query, column] - train[row, column]) ** 2
+    rank = distances.shape[1]
+    while rank and (distance, position) < (distances[query, rank - 1], found[query, rank - 1]):
+        rank -= 1
+        if rank + 1 < distances.shape[1]:
+            distances[query, rank + 1] = distances[query, rank]
+            found[query, rank + 1] = found[query, rank]
+    if rank < distances.shape[1]:
+        distances[query, rank], found[query, rank] = distance, position

@@ -1,0 +1,57 @@
+"""Turning a table's columns into numbers, with statistics from the training rows alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MAX_CATEGORIES = 50
+
+Recipes = dict[str, dict[str, Any]]
+"""How each column is encoded, as plain data that any later release can read."""
+
+
+def learn_recipes(train: pd.DataFrame, scale: bool) -> Recipes:
+    """Numbers are filled with the median and standardized; the commonest categories go one-hot."""
+    recipes: Recipes = {}
+    for name, column in train.items():
+        if column.dtype.kind != "f":
+            counts = column.fillna("").value_counts().sort_index()
+            common = counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
+            recipes[str(name)] = {"categories": sorted(common)}
+            continue
+        values = column.to_numpy(dtype=float)
+        known = values[~np.isnan(values)]
+        fill = float(np.median(known)) if len(known) else 0.0
+        values = np.where(np.isnan(values), fill, values)
+        spread = float(values.std()) if np.ptp(values) else 1.0
+        centre, spread = (float(values.mean()), spread) if scale else (0.0, 1.0)
+        recipes[str(name)] = {"fill": fill, "centre": centre, "spread": spread}
+    return recipes
+
+
+def transform(recipes: Recipes, table: pd.DataFrame) -> np.ndarray:
+    """(rows, encoded columns). An unseen category sets none of its column's indicators."""
+    places = slots(recipes)
+    matrix = np.zeros((len(table), sum(map(len, places.values()))), order="F")
+    for name, recipe in recipes.items():
+        if "categories" in recipe:
+            codes = pd.Index(recipe["categories"]).get_indexer(table[name].fillna(""))
+            matrix[codes >= 0, places[name][codes[codes >= 0]]] = 1
+        else:
+            values = table[name].to_numpy(dtype=float)
+            values = np.where(np.isnan(values), recipe["fill"], values)
+            matrix[:, places[name][0]] = (values - recipe["centre"]) / recipe["spread"]
+    return matrix
+
+
+def slots(recipes: Recipes) -> dict[str, np.ndarray]:
+    """The encoded columns that each original column becomes."""
+    ends = np.cumsum([0, *(len(recipe.get("categories", [0])) for recipe in recipes.values())])
+    return {name: np.arange(ends[k], ends[k + 1]) for k, name in enumerate(recipes)}
+
+
+def encoded_columns(places: dict[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
+    """The encoded columns behind some original ones."""
+    return np.concatenate([places[name] for name in names])

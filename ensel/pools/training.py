@@ -1,0 +1,137 @@
+"""Training a pool: a generator says which rows and columns each member gets."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import ConvergenceWarning
+
+from ensel import limits, registry
+from ensel.pools.learners import make_learner
+from ensel.pools.networks import Network, fit_together
+from ensel.pools.pool import Member, Pool
+from ensel.pools.preprocessing import encoded_columns, learn_recipes, slots, transform
+
+Draw = tuple[np.ndarray | None, np.ndarray | None]
+"""One member's training rows and original columns, as positions. None stands for all."""
+
+_REDRAWS = 20
+
+
+class Trainer:
+    """The training rows and the learners, as a generator sees them.
+
+    Attributes
+    ----------
+    n_rows, n_columns, n_classes : int
+    y : (rows,) class codes
+    """
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        y: np.ndarray,
+        n_classes: int,
+        learners: Sequence[tuple[str, Mapping[str, Any]]],
+        rng: np.random.Generator,
+        scale: bool = True,
+        threads: int = 1,
+    ) -> None:
+        self.y, self.n_classes = y, n_classes
+        self.n_rows, self.n_columns = table.shape
+        self.recipes = learn_recipes(table, scale)
+        self._matrix, self._places = transform(self.recipes, table), slots(self.recipes)
+        self._learners, self._rng, self._threads = learners, rng, threads
+        self._made = 0
+
+    def fit(self, draws: Sequence[Draw], **defaults: Any) -> list[Member]:
+        """One fitted member for each draw, taking the learners in turn.
+
+        ``defaults`` are parameters for the learners that have them, unless the user set them.
+        """
+        members = [self._prepare(columns, defaults) for _, columns in draws]
+        rows = [np.arange(self.n_rows) if rows is None else np.asarray(rows) for rows, _ in draws]
+        networks = [k for k, member in enumerate(members) if type(member.estimator) is Network]
+        fit_together(
+            [members[k].estimator for k in networks],
+            self._matrix,
+            self.y,
+            [(rows[k], self._columns(members[k])) for k in networks],
+            self._threads,
+        )
+        others = sorted(set(range(len(members))) - set(networks))
+        with warnings.catch_warnings(), ThreadPoolExecutor(self._threads) as executor:
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            list(executor.map(lambda k: self._fit_one(members[k], rows[k]), others))
+        for member in members:
+            member.codes = np.asarray(member.estimator.classes_, dtype=np.int64)
+        return members
+
+    def is_right(self, member: Member) -> np.ndarray:
+        """(rows,): whether the member is right on each training row."""
+        return member.labels(self._matrix[:, self._columns(member)]) == self.y
+
+    def _columns(self, member: Member) -> np.ndarray:
+        return encoded_columns(self._places, member.columns or ())
+
+    def _prepare(self, columns: np.ndarray | None, defaults: Mapping[str, Any]) -> Member:
+        name, params = self._learners[self._made % len(self._learners)]
+        self._made += 1
+        estimator = make_learner(name, params)
+        accepted = estimator.get_params()
+        settings = {k: v for k, v in defaults.items() if k in accepted and k not in params}
+        seed = int(self._rng.integers(2**31))
+        seeds = {k: seed for k in accepted if k.endswith("random_state") and k not in params}
+        estimator.set_params(**settings, **seeds)
+        names = list(self.recipes)
+        chosen = names if columns is None else [names[column] for column in np.unique(columns)]
+        return Member(name.rsplit(".", 1)[-1], estimator, chosen, np.empty(0))
+
+    def _fit_one(self, member: Member, rows: np.ndarray) -> None:
+        X, y = self._matrix[:, self._columns(member)][rows], self.y[rows]
+        if not (np.ptp(y) and (X[0] != X).any()):  # Nothing to learn, and many learners fail.
+            member.estimator = DummyClassifier()
+        member.estimator.fit(X, y)
+
+
+def train_pool(
+    table: pd.DataFrame,
+    y: np.ndarray,
+    classes: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    generator: str,
+    learners: Sequence[tuple[str, Mapping[str, Any]]],
+    size: int,
+    options: Mapping[str, Any] | None = None,
+    scale: bool = True,
+    min_accuracy: float | None = None,
+    threads: int = 1,
+) -> Pool:
+    """Train ``size`` members. Those not above ``min_accuracy`` on the training rows are redrawn."""
+    limits.check("members", size)
+    part = registry.get("generator", generator)
+    trainer = Trainer(table, y, len(classes), learners, rng, scale, threads)
+    members: list[Member] = []
+    for _ in range(_REDRAWS):
+        wanted = size - len(members)
+        made = part(trainer, wanted, rng, **(options or {}))
+        if not isinstance(made, list) or [type(member) for member in made] != [Member] * wanted:
+            raise ValueError(f"{part} must return a list of {wanted} members from trainer.fit")
+        members += [
+            member
+            for member in made
+            if min_accuracy is None or trainer.is_right(member).mean() > min_accuracy
+        ]
+        if len(members) == size:
+            for position, member in enumerate(members):
+                member.name = f"{member.name}_{position}"
+            return Pool(members, classes, trainer.recipes)
+    raise ValueError(
+        f"after {_REDRAWS} rounds of draws only {len(members)} of {size} members are above "
+        f"min_accuracy {min_accuracy}: lower it, or give members more features"
+    )

@@ -1,0 +1,111 @@
+"""Decorators that add parts to ensel. Built-in parts use them exactly as plugins do.
+
+A function's keyword-only parameters are its options. They are validated against their
+annotations, so ``rate: Annotated[float, Field(gt=0)] = 1`` gives users a clear error.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+from ensel import registry
+
+F = TypeVar("F", bound=Callable[..., Any])
+Better = Literal["lower", "higher"]
+Probabilities = bool | Literal["optional"]
+
+
+def source(name: str) -> Callable[[F], F]:
+    """Register ``function(**options) -> (features, labels)``, or one that returns a ``Dataset``."""
+    return _decorator("source", name)
+
+
+def generator(name: str) -> Callable[[F], F]:
+    """Register ``function(trainer, size, rng, **options) -> list of members``."""
+    return _decorator("generator", name)
+
+
+def learner(name: str) -> Callable[[F], F]:
+    """Register ``function(**params) -> unfitted scikit-learn classifier``."""
+    return _decorator("learner", name)
+
+
+def pairwise_measure(
+    name: str,
+    *,
+    better: Better,
+    range: tuple[float, float] | None = None,
+    undefined: float | None = None,
+) -> Callable[[F], F]:
+    """Register ``function(a, b, c, d, **options)`` over arrays of shares.
+
+    ``a`` is the share of samples that both members get right, ``d`` the share that both get
+    wrong, and ``b`` and ``c`` the shares that only the first or the second gets right. The mean
+    over pairs becomes an objective. A ``range`` adds ``compound_<name>``, and ``undefined`` is the
+    value at 0/0.
+    """
+    if range is not None and not (len(range) == 2 and range[0] < range[1]):
+        raise ValueError(f"pairwise measure {name!r}: range must be (lowest, highest)")
+
+    def decorate(function: F) -> F:
+        from ensel.diversity.pairs import add_objectives
+
+        traits = {"better": better, "range": range, "undefined": undefined}
+        _decorator("pairwise measure", name, **traits)(function)
+        add_objectives(registry.Part("pairwise measure", name, function, _home(function), traits))
+        return function
+
+    return decorate
+
+
+def objective(
+    name: str,
+    *,
+    better: Better,
+    probabilities: Probabilities = False,
+    prepared: bool = False,
+    min_size: int = 1,
+) -> Callable[[F], F]:
+    """Register ``function(outputs, **options) -> float``, given the outputs of one ensemble.
+
+    With ``prepared``, the function is given the whole pool's outputs once, and returns a
+    ``Scorer`` that values many ensembles in one call. ``min_size`` is the smallest ensemble for
+    which the objective is defined.
+    """
+    traits = {"probabilities": probabilities, "prepared": prepared, "min_size": min_size}
+    return _decorator("objective", name, better=better, **traits)
+
+
+def search(name: str, *, objective: bool = True, random: bool = True) -> Callable[[F], F]:
+    """Register ``function(problem, rng, **options) -> member positions``.
+
+    Declare ``objective=False`` if the search has a criterion of its own, and ``random=False`` if
+    it draws nothing: the workflow then runs it once, not for each objective or replication.
+    """
+    return _decorator("search", name, objective=objective, random=random)
+
+
+def fusion(
+    name: str, *, probabilities: Probabilities = False, fit: Callable[..., Any] | None = None
+) -> Callable[[F], F]:
+    """Register ``function(outputs, **state) -> support``, samples by classes and not negative.
+
+    A trained rule also gives ``fit(outputs, metric) -> state``, a dict of arrays and numbers.
+    """
+    return _decorator("fusion", name, probabilities=probabilities, fit=fit)
+
+
+def _decorator(kind: str, name: str, **traits: Any) -> Callable[[F], F]:
+    if not isinstance(name, str):
+        raise TypeError(f'a {kind} is registered under a name, as in @register.search("my_search")')
+    if traits.get("better", "lower") not in ("lower", "higher"):
+        raise ValueError(f"{kind} {name!r}: better must be 'lower' or 'higher'")
+
+    def decorate(function: F) -> F:
+        registry.add(registry.Part(kind, name, function, _home(function), traits))
+        return function
+
+    return decorate
+
+
+def _home(function: Callable[..., Any]) -> str:
+    return getattr(function, "func", function).__module__

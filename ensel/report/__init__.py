@@ -1,0 +1,1 @@
+"""The HTML report, and its tables and figures for papers."""

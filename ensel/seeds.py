@@ -1,0 +1,17 @@
+"""Seeds derive from names, so adding one piece of work changes no other."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+def derive(seed: int, *names: object) -> int:
+    """A 48-bit seed for the piece of work called ``names``."""
+    digest = hashlib.sha256(json.dumps([seed, *names]).encode()).digest()
+    return int.from_bytes(digest[:6], "big")
+
+
+def generator(seed: int, *names: object) -> np.random.Generator:
+    """A random generator for the piece of work called ``names``."""
+    return np.random.default_rng(derive(seed, *names))

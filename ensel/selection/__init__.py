@@ -1,0 +1,1 @@
+"""Objectives, and the searches that optimize them."""

@@ -1,0 +1,1 @@
+"""Experiments built on the core: correlation, evaluation, complexity and comparison."""

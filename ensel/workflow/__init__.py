@@ -1,0 +1,1 @@
+"""From a config to Snakemake jobs: validation, planning, stamps and the cache."""
