@@ -25,3 +25,6 @@ def _popcount(_context: Any, _word: Any) -> Any:
 
 popcount: Callable[[Any], int] = _popcount
 """The number of set bits in a 64-bit word. For use inside kernels only."""
+
+inlined: Callable[[Any], Callable[..., Any]] = numba.njit(inline="always")
+"""For a step of a kernel's inner loop, where a call would cost more than the work."""

@@ -17,7 +17,7 @@ def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.n
     table = as_table(predictions)
     if hasattr(predictions, "iloc") and hasattr(y, "iloc"):
         _check_alignment(predictions.index, y.index)
-    y = _vector(y, "y")
+    y = vector(y, "y")
     if len(y) != len(table):
         raise ValueError(f"predictions have {len(table)} rows but y has {len(y)}")
     known, y_codes = factorize(y, "y")
@@ -25,7 +25,7 @@ def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.n
         raise ValueError("y is continuous, but ensel selects classifiers: pass class labels")
     limits.check("classes", len(known))
     if classes is not None:
-        given = _vector(classes, "classes")
+        given = vector(classes, "classes")
         stated, order = factorize(given, "classes")
         if len(stated) != len(given):
             raise ValueError("classes names a class twice")
@@ -43,13 +43,19 @@ def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.n
     return outputs, widened
 
 
-def encode_new(table: np.ndarray, classes: np.ndarray) -> tuple[Outputs, np.ndarray]:
+def encode_new(
+    table: np.ndarray, classes: np.ndarray, expect_probabilities: bool = False
+) -> tuple[Outputs, np.ndarray]:
     """Coded outputs with no ``y``, and ``classes`` widened by any label that only they hold."""
+    expected = expect_probabilities and len(classes) == 2 and table.dtype.kind in "fiu"
+    if expected and table.min() >= 0 and table.max() <= 1:
+        table = table if table.dtype.kind == "f" else table.astype(float)
+        return _encode_probabilities(table, classes), classes
     if table.ndim == 3 or _holds_fractions(table, classes):
         return _encode_probabilities(table, classes), classes
     seen, codes = factorize(table, "predictions")
     novel = set(seen.tolist()) - set(classes.tolist())
-    if len(novel) == len(seen) and len(classes) > 1 and not _same_kind(seen, classes):
+    if len(novel) == len(seen) and not _alike(seen, classes):
         raise ValueError(
             f"no prediction ({listing(seen)}; {seen.dtype}) is one of the classes "
             f"({listing(classes)}; {classes.dtype}): give both the same labels and type"
@@ -121,13 +127,14 @@ def positions(values: np.ndarray, classes: np.ndarray, what: str) -> np.ndarray:
     return np.array([where[value] for value in values.tolist()], dtype=np.int64)
 
 
-def _vector(values: Any, what: str) -> np.ndarray:
-    vector = np.asarray(values)
-    if vector.ndim == 2 and vector.shape[1] == 1:
-        vector = vector[:, 0]
-    if vector.ndim != 1 or not len(vector):
-        raise ValueError(f"{what} must be a list of labels, not of shape {vector.shape}")
-    return vector
+def vector(values: Any, what: str) -> np.ndarray:
+    """``values`` as a flat array that is not empty."""
+    array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 or not len(array):
+        raise ValueError(f"{what} must be a flat list that is not empty, not of shape {array.shape}")
+    return array
 
 
 def _check_alignment(ours: Any, theirs: Any) -> None:
@@ -144,8 +151,10 @@ def _numbers_some_of(known: np.ndarray, n_classes: int) -> bool:
     return known.dtype.kind in "iu" and known[0] == 0 and len(known) <= known[-1] + 1 <= n_classes
 
 
-def _same_kind(first: np.ndarray, second: np.ndarray) -> bool:
-    return isinstance(first[0], str) == isinstance(second[0], str) and len(first) == 1
+def _alike(seen: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether labels that match no class are believably a class that has not been met yet."""
+    same_type = isinstance(seen[0], str) == isinstance(classes[0], str)
+    return same_type and min(len(seen), len(classes)) == 1
 
 
 def _join(classes: np.ndarray, seen: np.ndarray) -> np.ndarray:

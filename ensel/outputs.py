@@ -52,6 +52,13 @@ class Outputs:
         """(samples, members): whether the member is right."""
         return self.labels == self.y.astype(label_type(self.n_classes))[:, None]
 
+    @property
+    def soft(self) -> np.ndarray:
+        """``probabilities``, for a part that has declared that it needs them."""
+        if self.probabilities is None:
+            raise ValueError("the members give only labels; declare probabilities=True")
+        return self.probabilities
+
     @cached_property
     def errors(self) -> np.ndarray:
         """(members,): the share of samples that each member gets wrong."""
@@ -64,15 +71,22 @@ class Outputs:
 
     def votes(self, weights: np.ndarray | None = None) -> np.ndarray:
         """(samples, classes): the summed weights of the members that vote for each class."""
-        weights = np.asarray(self.counts if weights is None else weights, dtype=np.float64)
-        return _add_votes(self.labels, np.flatnonzero(weights), weights, self.n_classes)
+        return self.without_probabilities().support(weights)
 
-    def support(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """(samples, classes): the weighted sum of probabilities, or of votes if there are none."""
-        if self.probabilities is None:
-            return self.votes(weights)
+    def support(
+        self, weights: np.ndarray | None = None, into: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(samples, classes): the weighted sum of probabilities, or of votes if there are none.
+
+        With ``into``, the sum is added to that array.
+        """
         weights = np.asarray(self.counts if weights is None else weights, dtype=np.float64)
-        return _add_probabilities(self.probabilities, np.flatnonzero(weights), weights)
+        total = np.zeros((self.n_samples, self.n_classes)) if into is None else into
+        if self.probabilities is None:
+            _add_votes(self.labels, np.flatnonzero(weights), weights, total)
+        else:
+            _add_probabilities(self.probabilities, np.flatnonzero(weights), weights, total)
+        return total
 
     def members(self, positions: Any, weights: np.ndarray | None = None) -> "Outputs":
         """The outputs of some members."""
@@ -100,20 +114,18 @@ def _count_errors(labels: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 @kernel
 def _add_votes(
-    labels: np.ndarray, members: np.ndarray, weights: np.ndarray, n_classes: int
-) -> np.ndarray:
-    votes = np.zeros((len(labels), n_classes))
+    labels: np.ndarray, members: np.ndarray, weights: np.ndarray, total: np.ndarray
+) -> None:
     for row in range(len(labels)):
         for member in members:
-            votes[row, labels[row, member]] += weights[member]
-    return votes
+            total[row, labels[row, member]] += weights[member]
 
 
 @kernel
-def _add_probabilities(soft: np.ndarray, members: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    total = np.zeros((soft.shape[0], soft.shape[2]))
+def _add_probabilities(
+    soft: np.ndarray, members: np.ndarray, weights: np.ndarray, total: np.ndarray
+) -> None:
     for row in range(len(soft)):
         for member in members:
             for label in range(soft.shape[2]):
                 total[row, label] += weights[member] * soft[row, member, label]
-    return total

@@ -19,7 +19,6 @@ _BUILT_IN = {
         "diversity.measures",
         "selection.paper_objectives",
         "selection.metric_objectives",
-        "selection.margin_objectives",
         "selection.pattern_objectives",
     ],
     "search": [

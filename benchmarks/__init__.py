@@ -1,0 +1,1 @@
+"""ensel beside its peers. See docs/benchmarks.md."""

@@ -1,0 +1,127 @@
+"""The ten diversity measures of Kuncheva and Whitaker (2003), as Ko et al. use them.
+
+Four are defined on pairs. The other six are defined on an ensemble; taking the ensemble of two
+gives their pairwise form, so each formula stands once.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ensel import register
+from ensel.diversity.bits import common_errors
+from ensel.diversity.counting import excess_wrong, samples_with_errors
+from ensel.diversity.scorers import Scorer, TableScorer
+from ensel.outputs import Outputs
+
+Array = np.ndarray
+
+
+def _ratio(top: Array, bottom: Array, undefined: Any) -> Array:
+    defined = bottom != 0
+    return np.where(defined, top / np.where(defined, bottom, 1), undefined)
+
+
+@register.pairwise_measure("dm", better="higher", range=(0, 1))
+def disagreement(a: Array, b: Array, c: Array, d: Array) -> Array:
+    """Disagreement: the share of samples that only one member gets right."""
+    return b + c
+
+
+@register.pairwise_measure("df", better="lower", range=(0, 1))
+def double_fault(a: Array, b: Array, c: Array, d: Array) -> Array:
+    """Double fault: the share of samples that both members get wrong."""
+    return d
+
+
+@register.pairwise_measure("q", better="lower", range=(-1, 1))
+def yule_q(a: Array, b: Array, c: Array, d: Array) -> Array:
+    """Yule's Q statistic."""
+    return _ratio(a * d - b * c, a * d + b * c, b + c == 0)
+
+
+@register.pairwise_measure("cor", better="lower", range=(-1, 1))
+def correlation(a: Array, b: Array, c: Array, d: Array) -> Array:
+    """The correlation between two members' being right."""
+    return _ratio(a * d - b * c, np.sqrt((a + b) * (c + d) * (a + c) * (b + d)), b + c == 0)
+
+
+# With w of an ensemble's members wrong on a sample, these take the ensemble's size, the number of
+# samples, the sum of w, and one more sum over samples.
+
+
+def kohavi_wolpert(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
+    """Kohavi-Wolpert variance."""
+    return (size * wrong - squares) / (n * size**2)
+
+
+def interrater(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
+    """Interrater agreement."""
+    return 1 - _ratio((size * wrong - squares) * n * size, (size - 1) * wrong * (n * size - wrong), 0)
+
+
+def difficulty(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
+    """Difficulty: the variance, over samples, of the share of members that are right."""
+    return (squares * n - wrong**2) / (n * size) ** 2
+
+
+def generalized(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
+    """Generalized diversity."""
+    return 1 - _ratio(squares - wrong, (size - 1) * wrong, 1)
+
+
+def entropy(size: Any, n: Any, wrong: Array, excess: Array) -> Array:
+    """Entropy: how near the members come to an even split between right and wrong."""
+    return (wrong - excess) / (n * (size // 2))
+
+
+def coincident_failure(size: Any, n: Any, wrong: Array, failed: Array) -> Array:
+    """Coincident failure diversity."""
+    return _ratio(size * failed - wrong, (size - 1) * failed, 0)
+
+
+class _Counted(Scorer):
+    """A formula whose last sum needs a pass over the samples."""
+
+    def __init__(self, outputs: Outputs, formula: Callable[..., Array], count: Any) -> None:
+        self._n, self._formula, self._count = outputs.n_samples, formula, count(outputs)
+
+    def __call__(self, masks: Array) -> Array:
+        size, wrong, counted = self._count(masks)
+        return self._formula(size, self._n, wrong, counted)
+
+
+def _register(
+    name: str,
+    formula: Callable[..., Array],
+    better: register.Better,
+    lowest: int = 0,
+    count: Any = None,
+    in_pair: Callable[[Array, Array], Array] = lambda one, both: one + 4 * both,
+) -> None:
+    """``count`` makes the last sum, which is that of w squared by default.
+
+    ``in_pair`` gives that sum for a pair, from the shares with one and with both members wrong.
+    """
+
+    def on_pair(a: Array, b: Array, c: Array, d: Array) -> Array:
+        return formula(2, 1, b + c + 2 * d, in_pair(b + c, d))
+
+    def on_ensemble(outputs: Outputs) -> Scorer:
+        if count:
+            return _Counted(outputs, formula, count)
+        n = outputs.n_samples
+        return TableScorer(common_errors(outputs), lambda size, *sums: formula(size, n, *sums))
+
+    on_pair.__doc__ = on_ensemble.__doc__ = formula.__doc__
+    register.pairwise_measure(name, better=better, range=(lowest, 1))(on_pair)
+    register.objective(name, better=better, prepared=True, min_size=2)(on_ensemble)
+
+
+_register("kw", kohavi_wolpert, "higher")
+_register("int", interrater, "lower", lowest=-1)
+_register("diff", difficulty, "lower")
+_register("gd", generalized, "higher")
+_register("en", entropy, "higher", count=excess_wrong, in_pair=lambda one, both: 2 * both)
+_register("cfd", coincident_failure, "higher", count=samples_with_errors, in_pair=np.add)

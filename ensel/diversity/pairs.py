@@ -1,0 +1,99 @@
+"""Pair tables, and the two objectives that a pairwise measure gives: its mean and its compound."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ensel import registry
+from ensel.diversity.bits import common_errors
+from ensel.diversity.scorers import Scorer, TableScorer
+from ensel.outputs import Outputs
+from ensel.registry import Part
+
+_BLOCK = 2**20  # Pairs handled together.
+
+
+def pair_table(outputs: Outputs, name: str) -> np.ndarray:
+    """(members, members): the pairwise measure ``name`` of every pair."""
+    if name not in outputs.tables:
+        part = registry.get("pairwise measure", name)
+        common, n = common_errors(outputs), outputs.n_samples
+        wrong = np.diagonal(common)
+        table = np.empty(common.shape)
+        step = max(1, _BLOCK // len(common))
+        for start in range(0, len(common), step):
+            d = common[start : start + step]
+            b, c = wrong - d, wrong[start : start + step, None] - d
+            table[start : start + step] = _apply(part, (n - b - c - d) / n, b / n, c / n, d / n)
+        outputs.tables[name] = table
+    return outputs.tables[name]
+
+
+def _apply(part: Part, *shares: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values = np.asarray(part(*shares), dtype=float)
+    if values.shape != shares[0].shape:
+        raise ValueError(f"{part} must return the shape of its arguments, not {values.shape}")
+    if part.traits["undefined"] is not None:
+        values = np.where(np.isnan(values), part.traits["undefined"], values)
+    low, high = part.traits["range"] or (-np.inf, np.inf)
+    bad = ~(np.isfinite(values) & (values >= low - 1e-6) & (values <= high + 1e-6))
+    if bad.any():
+        value, *at = (float(array[bad][0]) for array in (values, *shares))
+        cure = "declare its value at 0/0 with undefined=" if np.isnan(value) else "it is out of range"
+        shown = "NaN" if np.isnan(value) else value
+        raise ValueError(f"{part} gave {shown} at a, b, c, d = {np.round(at, 4).tolist()}: {cure}")
+    return values
+
+
+def add_objectives(measure: Part) -> None:
+    """Register the mean over pairs and, if the measure has a range, its compound function."""
+
+    def add(name: str, function: Callable[..., Scorer], better: str, summary: str) -> None:
+        traits = {"better": better, "probabilities": False, "prepared": True, "min_size": 2}
+        traits |= {"summary": summary, "measure": measure.name}
+        registry.add(Part("objective", name, function, measure.module, traits))
+
+    def plain(outputs: Outputs) -> Scorer:
+        table = pair_table(outputs, measure.name)
+        return TableScorer((table + table.T) / 2, _mean_over_pairs)
+
+    def compound(outputs: Outputs) -> Scorer:
+        low, high = measure.traits["range"]
+        similarity = (pair_table(outputs, measure.name) - low) / (high - low)
+        if measure.traits["better"] == "higher":
+            similarity = 1 - similarity
+        floor = 1 / (2 * outputs.n_samples)
+        logs = np.log(np.maximum(similarity, floor, out=similarity), out=similarity)
+        return _Compound(logs, np.log(np.maximum(outputs.errors, floor)))
+
+    if not (measure.built_in and measure.name in WHOLE_ENSEMBLE):
+        add(measure.name, plain, measure.traits["better"], f"Mean over pairs. {measure.summary}")
+    if measure.traits["range"]:
+        summary = f"Members' errors times their pairwise similarity by {measure.name}."
+        add(f"compound_{measure.name}", compound, "lower", summary)
+
+
+WHOLE_ENSEMBLE = ("kw", "int", "en", "diff", "gd", "cfd")
+"""Measures that are taken on a pair for their compound form, but otherwise on the ensemble."""
+
+
+def _mean_over_pairs(size: np.ndarray, diagonal: np.ndarray, block: np.ndarray) -> np.ndarray:
+    return (block - diagonal) / (size * (size - 1))
+
+
+class _Compound(TableScorer):
+    """Ko et al.'s equations 29 and 30, in logarithms."""
+
+    repeats = False
+
+    def __init__(self, log_similarity: np.ndarray, log_errors: np.ndarray) -> None:
+        table = (log_similarity + log_similarity.T) / 2
+        np.fill_diagonal(table, 0)
+        super().__init__(table, self._value, log_errors)
+
+    @staticmethod
+    def _value(size: np.ndarray, errors: np.ndarray, block: np.ndarray) -> Any:
+        others = size - 1
+        return size / others * np.exp((errors + block / others) / size)

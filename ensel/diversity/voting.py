@@ -1,0 +1,138 @@
+"""Counting the samples on which many ensembles lose the plurality vote."""
+
+from typing import Any
+
+import numpy as np
+
+from ensel.compiled import inlined, kernel, popcount
+from ensel.diversity.bits import pack_rows
+from ensel.diversity.scorers import consensus
+from ensel.outputs import Outputs
+
+
+class LostVotes:
+    """Keeps, for each sample, the members behind each class as bits.
+
+    A vote is lost when a rival class has more of the ensemble's members than the true one, or as
+    many if it sorts first.
+    """
+
+    def __init__(self, outputs: Outputs) -> None:
+        right = outputs.oracle.sum(axis=1)
+        order = np.argsort(right, kind="stable")[: np.sum(right < outputs.n_members)]
+        self._wrong = outputs.n_members - right[order]
+        self._camps = _camps(outputs.labels, outputs.y, order, outputs.n_classes)
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        """(ensembles,): the number of samples that each gets wrong."""
+        base = pack_rows(consensus(masks)[None])[0]
+        return _lost(pack_rows(masks), base, self._wrong, *self._camps)
+
+
+@kernel
+def _camps(labels: np.ndarray, y: np.ndarray, order: np.ndarray, n_classes: int) -> Any:
+    """For each sample in ``order``: its true class's camp, then its rivals', largest first.
+
+    Returns where each sample's camps start, and each camp's members, size and edge at a tie.
+    """
+    members = labels.shape[1]
+    votes, slots = np.zeros(n_classes, np.int64), np.zeros(n_classes, np.int64)
+    starts = np.zeros(len(order) + 1, np.int64)
+    for position, row in enumerate(order):
+        slots[y[row]], camps = position + 1, 1
+        for label in labels[row]:
+            camps += slots[label] != position + 1
+            slots[label] = position + 1
+        starts[position + 1] = starts[position] + camps
+
+    bits = np.zeros((starts[-1], (members + 63) // 64), np.uint64)
+    sizes, edges = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.int8)
+    for position, row in enumerate(order):
+        for label in labels[row]:
+            votes[label] += 1
+        slots[y[row]], votes[y[row]] = starts[position], 0
+        for camp in range(starts[position] + 1, starts[position + 1]):
+            label = votes.argmax()
+            slots[label], sizes[camp], edges[camp] = camp, votes[label], label < y[row]
+            votes[label] = 0
+        for member, label in enumerate(labels[row]):
+            bits[slots[label], member >> 6] |= np.uint64(1) << np.uint64(member & 63)
+    return starts, bits, sizes, edges
+
+
+@kernel
+def _lost(
+    packed: np.ndarray,
+    base: np.ndarray,
+    wrong: np.ndarray,
+    starts: np.ndarray,
+    bits: np.ndarray,
+    sizes: np.ndarray,
+    edges: np.ndarray,
+) -> np.ndarray:
+    """An ensemble that differs from ``base`` by d members moves any lead by at most d.
+
+    So each sample is settled for ``base``, and recounted only for the ensembles far enough away.
+    """
+    count, words = packed.shape
+    distances, smallest = np.zeros(count, np.int64), 64 * words
+    for row in range(count):
+        size = 0
+        for word in range(words):
+            size += popcount(packed[row, word])
+            distances[row] += popcount(packed[row, word] ^ base[word])
+        smallest = min(smallest, size)
+    order = np.argsort(-distances)
+    masks = np.ascontiguousarray(packed[order].T)
+    as_far = np.zeros(64 * words + 3, np.int64)  # How many ensembles are at least d away.
+    for distance in distances:
+        as_far[: distance + 1] += 1
+
+    lost, settled = np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
+    true, rival, best = np.empty(count, np.int64), np.empty(count, np.int64), np.empty_like(lost)
+    leads = np.empty(64 * words + 1, np.int64)
+    for sample in range(len(wrong)):
+        if 2 * wrong[sample] < smallest:
+            break
+        first, last = starts[sample], starts[sample + 1]
+        ours, lead = 0, 64 * words
+        for word in range(words):
+            ours += popcount(bits[first, word] & base[word])
+        for camp in range(first + 1, last):
+            theirs = np.int64(edges[camp])
+            for word in range(words):
+                theirs += popcount(bits[camp, word] & base[word])
+            leads[camp - first] = ours - theirs
+            lead = min(lead, ours - theirs)
+        open_to = as_far[lead + 1 if lead >= 0 else -lead]
+        settled[open_to] += lead < 0
+        if not open_to:
+            continue
+        _count(masks, bits, first, open_to, true)
+        weakest = true[0]
+        for row in range(open_to):
+            weakest, best[row] = min(weakest, true[row]), 0
+        for camp in range(first + 1, last):
+            if sizes[camp] < weakest:
+                break
+            reach = min(open_to, as_far[max(leads[camp - first] + 1, 0)])
+            _count(masks, bits, camp, reach, rival)
+            edge = np.int64(edges[camp])
+            for row in range(reach):
+                best[row] |= rival[row] + edge > true[row]
+        for row in range(open_to):
+            lost[row] += best[row]
+    result = np.empty(count)
+    result[order] = lost + np.cumsum(settled)[:count]
+    return result
+
+
+@inlined
+def _count(masks: np.ndarray, bits: np.ndarray, camp: int, rows: int, out: np.ndarray) -> None:
+    members = bits[camp, 0]
+    for row in range(rows):
+        out[row] = popcount(masks[0, row] & members)
+    for word in range(1, len(masks)):
+        members = bits[camp, word]
+        for row in range(rows):
+            out[row] += popcount(masks[word, row] & members)

@@ -1,0 +1,45 @@
+"""Rules that learn nothing (Kittler et al., 1998)."""
+
+import numpy as np
+
+from ensel import register
+from ensel.metrics import SMALLEST_PROBABILITY
+from ensel.outputs import Outputs
+
+
+@register.fusion("majority")
+def majority(outputs: Outputs) -> np.ndarray:
+    """The plurality vote. A tie goes to the class that sorts first."""
+    return outputs.votes()
+
+
+@register.fusion("mean", probabilities=True)
+def mean(outputs: Outputs) -> np.ndarray:
+    """The mean of probabilities, which is the sum rule."""
+    return outputs.support()
+
+
+@register.fusion("product", probabilities=True)
+def product(outputs: Outputs) -> np.ndarray:
+    """The product of probabilities. A zero counts as a tiny value, so that it is no veto."""
+    logs = outputs.counts @ np.log(np.maximum(outputs.soft, SMALLEST_PROBABILITY))
+    return np.exp(logs - logs.max(axis=1, keepdims=True))
+
+
+@register.fusion("min", probabilities=True)
+def minimum(outputs: Outputs) -> np.ndarray:
+    """Each class's lowest probability."""
+    return outputs.soft.min(axis=1)
+
+
+@register.fusion("max", probabilities=True)
+def maximum(outputs: Outputs) -> np.ndarray:
+    """Each class's highest probability."""
+    return outputs.soft.max(axis=1)
+
+
+@register.fusion("median", probabilities=True)
+def median(outputs: Outputs) -> np.ndarray:
+    """Each class's median probability."""
+    ordered, count = np.sort(outputs.soft, axis=1), outputs.n_members
+    return (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2

@@ -1,0 +1,57 @@
+"""A fusion rule with whatever it has learned."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ensel import registry
+from ensel.metrics import Metric
+from ensel.outputs import Outputs
+from ensel.registry import Part
+
+
+@dataclass
+class Fusion:
+    """The name of a rule, and the keyword arguments that it is called with."""
+
+    rule: str
+    state: dict[str, Any] = field(default_factory=dict)
+    uses_probabilities: bool = False
+
+    @classmethod
+    def fit(cls, rule: str, outputs: Outputs, metric: Metric) -> "Fusion":
+        """Fit a rule to the outputs of an ensemble's members."""
+        part = registry.get("fusion", rule)
+        outputs = _input(part, outputs, bool(part.traits["probabilities"]))
+        state = dict(part.options)
+        if fit := part.traits["fit"]:
+            learned = Part(part.kind, part.name, fit, part.module, part.traits)(outputs, metric)
+            if not isinstance(learned, dict):
+                raise ValueError(f"{part}: fit must return a dict, not {type(learned).__name__}")
+            state |= learned
+        return cls(rule, state, outputs.probabilities is not None)
+
+    def probabilities(self, outputs: Outputs) -> np.ndarray:
+        """(samples, classes). A sample with no support for any class gets equal shares."""
+        part = registry.get("fusion", self.rule)
+        support = np.asarray(part(_input(part, outputs, self.uses_probabilities), **self.state))
+        if support.shape != (outputs.n_samples, outputs.n_classes):
+            raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
+        total = (support @ np.ones(outputs.n_classes))[:, None]
+        if not np.isfinite(total).all() or support.min(initial=0) < -1e-6:
+            raise ValueError(f"{part} gave NaN, infinite or negative support")
+        if total.all():
+            return support / total
+        return np.where(total > 0, support / np.where(total > 0, total, 1), 1 / outputs.n_classes)
+
+
+def plain_rule(metric: Metric, has_probabilities: bool) -> str:
+    """The simplest rule that suits the metric."""
+    return "mean" if metric.needs_probabilities and has_probabilities else "majority"
+
+
+def _input(part: Part, outputs: Outputs, soft: bool) -> Outputs:
+    if outputs.probabilities is None and part.traits["probabilities"] is True:
+        raise ValueError(f"{part} needs probabilities, but the members give only labels")
+    return outputs if soft else outputs.without_probabilities()

@@ -1,0 +1,183 @@
+"""Logistic models over the members' votes or probabilities.
+
+A class's score is the sum of three terms, each penalized more than the last:
+
+1. the plain vote (with probabilities, also the logarithm of their mean), times one free weight;
+2. each member's support for the class, times a weight for the member;
+3. each member's support for every class, times a weight for that member and pair of classes.
+
+So with few rows the model stays near the plain rule, and with many it learns who confuses what.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ensel import register
+from ensel.compiled import kernel
+from ensel.metrics import Metric
+from ensel.outputs import Outputs
+
+# The spread that each kind of weight is expected to have. It is the inverse root of its penalty.
+_PLAIN, _BIAS, _MEMBER, _PAIR = 10.0, 0.5, 0.3, 0.3
+_FLOOR = 1e-3  # Added to mean probabilities before their logarithm.
+_ITERATIONS = 40
+_MOST_PAIR_WEIGHTS = 2_000_000
+_MOST_ROWS = 50_000
+
+
+def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]:
+    from scipy.optimize import minimize
+
+    members, n = outputs.n_members, outputs.n_classes
+    pairs = pairs and members * n * n <= _MOST_PAIR_WEIGHTS
+    outputs, weights = _condensed(outputs, metric)
+    logs = _log_mean(outputs)
+    sizes = [1, 1, n, members, members * n * n * pairs]
+    spreads = np.repeat([_PLAIN, _PLAIN, _BIAS, _MEMBER, _PAIR], sizes)
+    # The search runs in units that even out the curvature, which saves most of its iterations.
+    pull = weights.sum() / 30
+    units = (np.repeat([0.1, 3, 1 / n, 1, 0.3 / n], sizes) * pull + spreads**-2) ** -0.5
+    share, ends = outputs.counts / outputs.counts.sum(), np.cumsum(sizes)[:-1]
+
+    def state_of(vector: np.ndarray) -> dict[str, Any]:
+        (plain,), (log_weight,), bias, own, across = np.split(vector, ends)
+        state = {"weights": own + plain * share, "bias": bias, "log_weight": log_weight}
+        return state | ({"matrix": across.reshape(members, n, n)} if pairs else {})
+
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        vector = point * units
+        scores = _scores(outputs, logs, **state_of(vector))
+        true = scores[np.arange(len(scores)), outputs.y]
+        loss = _to_errors(np.exp(scores, out=scores), outputs.y, weights) - weights @ true
+        own, across = _pull_back(outputs, scores, pairs)
+        log_weight = 0.0 if logs is None else np.vdot(logs, scores)
+        bias = np.ones(len(scores), scores.dtype) @ scores
+        gradient = np.concatenate([[own @ share, log_weight], bias, own, across.ravel()])
+        penalty = vector / spreads**2
+        return loss + vector @ penalty / 2, (gradient + penalty) * units
+
+    start = np.zeros(len(units))
+    start[0 if logs is None else 1] = 5.0 if logs is None else 1.0
+    options = {"maxiter": _ITERATIONS, "ftol": 1e-5, "maxcor": 6}
+    result = minimize(loss_and_gradient, start / units, jac=True, method="L-BFGS-B", options=options)
+    return state_of(result.x * units)
+
+
+@register.fusion("stacking", probabilities="optional", fit=_fit)
+def stacking(outputs: Outputs, **state: Any) -> np.ndarray:
+    """A logistic model over the members' outputs, shrunk toward the plain rule."""
+    return np.exp(_scores(outputs, _log_mean(outputs), **state))
+
+
+@register.fusion("trained", probabilities="optional", fit=lambda *data: _fit(*data, pairs=False))
+def trained(outputs: Outputs, **state: Any) -> np.ndarray:
+    """A trained linear unit: stacking with one weight for each member."""
+    return stacking(outputs, **state)
+
+
+def _condensed(outputs: Outputs, metric: Metric) -> tuple[Outputs, np.ndarray]:
+    """Fewer rows with weights: a sample of a large table, and equal votes merged."""
+    if outputs.n_samples > _MOST_ROWS:
+        sample = np.random.default_rng(0).choice(outputs.n_samples, _MOST_ROWS, replace=False)
+        outputs = outputs.rows(np.sort(sample))
+    weights = metric.row_weights(outputs.y)
+    if outputs.probabilities is not None:
+        return outputs, weights
+    table = np.column_stack([outputs.labels, outputs.y.astype(outputs.labels.dtype)])
+    keys = table.view(f"V{table[0].nbytes}").ravel()
+    _, first, back = np.unique(keys, return_index=True, return_inverse=True)
+    return outputs.rows(first), np.bincount(back, weights)
+
+
+def _log_mean(outputs: Outputs) -> np.ndarray | None:
+    if outputs.probabilities is None:
+        return None
+    return np.log(outputs.support() / outputs.counts.sum() + _FLOOR)
+
+
+def _scores(
+    outputs: Outputs,
+    logs: np.ndarray | None,
+    weights: np.ndarray,
+    bias: np.ndarray,
+    log_weight: float,
+    matrix: np.ndarray | None = None,
+) -> np.ndarray:
+    """(samples, classes), with each sample's highest at zero."""
+    if matrix is None:
+        scores = outputs.support(weights)
+    else:
+        table = matrix + weights[:, None, None] * np.eye(outputs.n_classes)
+        if outputs.probabilities is None:
+            scores = _gather(outputs.labels, table)
+        else:
+            flat = outputs.probabilities.reshape(outputs.n_samples, -1)
+            scores = np.asarray(flat @ table.reshape(flat.shape[1], -1).astype(flat.dtype), float)
+    if logs is not None:
+        scores += log_weight * logs
+    _shift(scores, bias)
+    return scores
+
+
+def _pull_back(outputs: Outputs, errors: np.ndarray, pairs: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient for the members' weights, and for the weights of pairs of classes."""
+    soft, n = outputs.probabilities, outputs.n_classes
+    if not pairs:
+        if soft is None:
+            return np.take_along_axis(errors, outputs.labels, axis=1).sum(axis=0), np.empty(0)
+        return np.einsum("smc,sc->m", soft, errors), np.empty(0)
+    if soft is None:
+        across = _scatter(outputs.labels, errors)
+    else:
+        across = (soft.reshape(len(soft), -1).T @ errors.astype(soft.dtype)).reshape(-1, n, n)
+    return np.trace(across, axis1=1, axis2=2), across
+
+
+@kernel
+def _gather(labels: np.ndarray, table: np.ndarray) -> np.ndarray:
+    scores = np.zeros((len(labels), table.shape[2]))
+    for row in range(len(labels)):
+        for member in range(labels.shape[1]):
+            said = labels[row, member]
+            for label in range(table.shape[2]):
+                scores[row, label] += table[member, said, label]
+    return scores
+
+
+@kernel
+def _scatter(labels: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    table = np.zeros((labels.shape[1], errors.shape[1], errors.shape[1]))
+    for row in range(len(labels)):
+        for member in range(labels.shape[1]):
+            said = labels[row, member]
+            for label in range(errors.shape[1]):
+                table[member, said, label] += errors[row, label]
+    return table
+
+
+@kernel
+def _shift(scores: np.ndarray, bias: np.ndarray) -> None:
+    for row in range(len(scores)):
+        highest = -np.inf
+        for label in range(len(bias)):
+            scores[row, label] += bias[label]
+            highest = max(highest, scores[row, label])
+        for label in range(len(bias)):
+            scores[row, label] -= highest
+
+
+@kernel
+def _to_errors(odds: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """Turn exponentiated scores into the loss's gradient. Return the weighted sum of log totals."""
+    logs = 0.0
+    for row in range(len(odds)):
+        total = 0.0
+        for label in range(odds.shape[1]):
+            total += odds[row, label]
+        scale = weights[row] / total
+        for label in range(odds.shape[1]):
+            odds[row, label] *= scale
+        odds[row, y[row]] -= weights[row]
+        logs += weights[row] * np.log(total)
+    return logs

@@ -1,0 +1,71 @@
+"""Rules whose weights follow from counting."""
+
+from typing import Any
+
+import numpy as np
+
+from ensel import register
+from ensel.diversity.pattern_pairs import sensitivity
+from ensel.metrics import SMALLEST_PROBABILITY, Metric
+from ensel.outputs import Outputs
+
+_SPECTRAL_ROWS = 2000  # The coefficients take time quadratic in the rows.
+
+
+def _usable(weights: np.ndarray) -> dict[str, Any]:
+    """Members no better than chance get no vote, unless that leaves none."""
+    return {"weights": np.maximum(weights, 0) if weights.max() > 0 else np.ones(len(weights))}
+
+
+def _log_odds(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+    floor = 1 / (2 * outputs.n_samples)
+    errors = np.clip(outputs.errors, floor, 1 - floor)
+    return _usable(np.log((1 - errors) / errors * (outputs.n_classes - 1)))
+
+
+@register.fusion("weighted", fit=_log_odds)
+def weighted(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
+    """A vote weighted by the log odds of each member's accuracy."""
+    return outputs.votes(weights)
+
+
+def _spectral(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+    rows = np.random.default_rng(0).permutation(outputs.n_samples)[:_SPECTRAL_ROWS]
+    sample = outputs.rows(np.union1d(rows, np.unique(outputs.y, return_index=True)[1]))
+    return _usable(sensitivity(sample).spectral if np.ptp(sample.y) else np.ones(outputs.n_members))
+
+
+@register.fusion("spectral", fit=_spectral)
+def spectral(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
+    """A vote weighted by Windeatt's first-order spectral coefficients."""
+    return outputs.votes(weights)
+
+
+def _mixture(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+    own = outputs.soft[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
+    weights = np.full(outputs.n_members, 1 / outputs.n_members)
+    for _ in range(100):  # Expectation-maximization, with one imagined sample for each member.
+        weights = weights * ((1 / (own @ weights)) @ own) + 1
+        weights /= weights.sum()
+    return {"weights": weights}
+
+
+@register.fusion("weighted_mean", probabilities=True, fit=_mixture)
+def weighted_mean(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
+    """The mean of probabilities, with the weights that minimize its log loss."""
+    return outputs.support(weights)
+
+
+def _confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+    n = outputs.n_classes
+    pairs = [np.bincount(outputs.y + n * said.astype(int), minlength=n * n) for said in outputs.labels.T]
+    sizes = np.bincount(outputs.y, minlength=n) + 1.0
+    likelihood = (np.reshape(pairs, (-1, n, n)) + 1 / n) / sizes
+    return {"evidence": np.log(likelihood), "prior": np.log(sizes) * (1 - metric.balance)}
+
+
+@register.fusion("naive_bayes", fit=_confusions)
+def naive_bayes(outputs: Outputs, evidence: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Bayes' rule over the members' confusion matrices, as if the members were independent."""
+    logs = sum((table[said] for table, said in zip(evidence, outputs.labels.T, strict=True)), prior)
+    return np.exp(logs - logs.max(axis=1, keepdims=True))

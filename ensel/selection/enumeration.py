@@ -1,0 +1,55 @@
+"""Searches that try ensembles without learning from them."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ensel import limits, register
+from ensel.options import Count
+from ensel.selection.problem import Problem, random_masks
+
+_BATCH = 2048
+
+
+@register.search("random")
+def random(problem: Problem, rng: np.random.Generator, *, tries: Count = 1000) -> np.ndarray:
+    """The best of some random ensembles."""
+    sizes = rng.integers(problem.min_size, problem.max_size + 1, tries)
+    batches = np.split(np.sort(sizes), range(_BATCH, tries, _BATCH))
+    return _best(problem, (random_masks(batch, problem.n_members, rng) for batch in batches))
+
+
+@register.search("exhaustive", random=False)
+def exhaustive(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """The best of all ensembles, and the smallest at a tie."""
+    check_exhaustive(problem.n_members, problem.min_size, problem.max_size)
+    return _best(problem, _all_masks(problem))
+
+
+def check_exhaustive(n_members: int, min_size: int, max_size: int) -> None:
+    """Refuse a search that is too large. A few sizes are enough to tell."""
+    sizes = range(min_size, min(max_size, min_size + 64) + 1)
+    total = sum(math.comb(n_members, size) for size in sizes)
+    limits.check("ensembles for an exhaustive search", total)
+
+
+def _all_masks(problem: Problem) -> Iterator[np.ndarray]:
+    for size in range(problem.min_size, problem.max_size + 1):
+        stream = itertools.chain.from_iterable(
+            itertools.combinations(range(problem.n_members), size)
+        )
+        while len(flat := np.fromiter(itertools.islice(stream, _BATCH * size), np.int64)):
+            masks = np.zeros((len(flat) // size, problem.n_members), bool)
+            np.put_along_axis(masks, flat.reshape(-1, size), True, axis=1)
+            yield masks
+
+
+def _best(problem: Problem, batches: Iterable[np.ndarray]) -> np.ndarray:
+    lowest, best = np.inf, np.empty(0)
+    for masks in batches:
+        losses = problem.loss(masks)
+        if losses.min() < lowest:
+            lowest, best = losses.min(), masks[losses.argmin()]
+    return np.flatnonzero(best)

@@ -1,0 +1,116 @@
+"""The genetic algorithm of Ko et al., with its validation archive."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from annotated_types import Ge
+from deap import base, tools
+
+from ensel import limits, register
+from ensel.options import Chance, Count
+from ensel.selection import operators
+from ensel.selection.operators import Individual
+from ensel.selection.problem import Found, Problem, random_masks
+
+Operator = str | dict[str, Any] | None
+Population = Annotated[int, Ge(2)]
+
+
+def evolve(toolbox: base.Toolbox, generations: int) -> tools.Logbook:
+    """The generational loop. A population is an array of ensembles, with an array of losses."""
+    logbook = tools.Logbook()
+    population = toolbox.population()
+    toolbox.repair(population)
+    losses = toolbox.evaluate(population)
+    logbook.record(generation=0, **toolbox.archive(population, losses))
+    for generation in range(1, generations + 1):
+        offspring = toolbox.select(population, losses)
+        toolbox.mate(offspring)
+        toolbox.mutate(offspring)
+        toolbox.repair(offspring)
+        population, losses = toolbox.survive(
+            population, losses, offspring, toolbox.evaluate(offspring)
+        )
+        logbook.record(generation=generation, **toolbox.archive(population, losses))
+    return logbook
+
+
+def variation(
+    problem: Problem, rng: np.random.Generator, population: int, crossover: float, mutation: float
+) -> base.Toolbox:
+    """A toolbox with the default ways to make and vary a population."""
+    limits.check("bits in a population (individuals x members)", population * problem.n_members)
+    sizes = rng.binomial(problem.n_members, 0.5, population)
+    toolbox = base.Toolbox()
+    toolbox.register("population", random_masks, sizes, problem.n_members, rng)
+    toolbox.register("select", operators.tournament, rng=rng)
+    toolbox.register("mate", operators.one_point, rate=crossover, rng=rng)
+    toolbox.register("mutate", operators.flip, rate=mutation, rng=rng)
+    bounds = {"min_size": problem.min_size, "max_size": problem.max_size}
+    toolbox.register("repair", operators.repair, rng=rng, **bounds)
+    return toolbox
+
+
+@register.search("ga")
+def genetic(
+    problem: Problem,
+    rng: np.random.Generator,
+    *,
+    population: Population = 128,
+    generations: Count = 500,
+    mutation: Chance = 0.01,
+    crossover: Chance = 0.8,
+    elite: Annotated[int, Ge(0)] = 1,
+    select: Operator = None,
+    mate: Operator = None,
+    mutate: Operator = None,
+) -> Found:
+    """A genetic algorithm whose result is the best individual ever seen on the validation rows.
+
+    ``select``, ``mate`` and ``mutate`` name stock DEAP operators to use in place of binary
+    tournament, one-point crossover and bit flips.
+    """
+    if elite >= population:
+        raise ValueError(f"elite ({elite}) must be below population ({population})")
+    toolbox = variation(problem, rng, population, crossover, mutation)
+    for role, choice, rate in [
+        ("select", select, 0),
+        ("mate", mate, crossover),
+        ("mutate", mutate, mutation),
+    ]:
+        if choice is not None:
+            toolbox.register(role, operators.stock(role, choice, rate))
+    archive = _Archive(problem)
+    toolbox.register("evaluate", problem.loss)
+    toolbox.register("survive", _keep_elite, elite)
+    toolbox.register("archive", archive.update)
+    with operators.seeded(int(rng.integers(2**62))):
+        logbook = evolve(toolbox, generations)
+    return Found(np.flatnonzero(archive.hall[0]), list(logbook))
+
+
+def _keep_elite(
+    elite: int, parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    best = losses.argsort(kind="stable")[:elite]
+    offspring[:elite], fresh[:elite] = parents[best], losses[best]
+    return offspring, fresh
+
+
+class _Archive:
+    def __init__(self, problem: Problem) -> None:
+        self.hall, self._problem, self._lowest = tools.HallOfFame(1), problem, np.inf
+
+    def update(self, population: np.ndarray, losses: np.ndarray) -> dict[str, float]:
+        problem = self._problem
+        checked = losses if problem.validation is None else problem.validation_loss(population)
+        best = checked.argmin()
+        lowest = float(checked[best])
+        if lowest < self._lowest:
+            self.hall.update([Individual(population[best].tolist(), (lowest,))])
+            self._lowest = lowest
+        return {
+            "optimization": problem.sign * float(losses[losses.argmin()]),
+            "validation": problem.sign * lowest,
+            "archive": problem.sign * self._lowest,
+        }

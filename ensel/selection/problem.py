@@ -1,0 +1,136 @@
+"""What a search is given, and what it hands back."""
+
+import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ensel import registry
+from ensel.diversity.scorers import Scorer
+from ensel.outputs import Outputs
+from ensel.selection.objectives import prepare
+
+INFEASIBLE = 1e12
+"""Losses from here up mark an ensemble that is over the budget."""
+
+
+@dataclass
+class Found:
+    """A search's result. A member that stands twice in ``members`` counts twice.
+
+    ``history`` has a record for each generation or step, and ``front`` one for each trade-off.
+    """
+
+    members: Any
+    history: list[dict[str, Any]] = field(default_factory=list)
+    front: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass
+class Problem:
+    """Find ``min_size`` to ``max_size`` members with a low loss, within the budget.
+
+    Ensembles are rows of booleans, one for each member. A loss is the objective's value, negated
+    where higher is better.
+    """
+
+    outputs: Outputs
+    objective: str
+    min_size: int
+    max_size: int
+    validation: Outputs | None = None
+    costs: np.ndarray | None = None
+    budget: float | None = None
+    _scorers: dict[Outputs, Scorer] = field(default_factory=dict, repr=False)
+
+    @property
+    def n_members(self) -> int:
+        return self.outputs.n_members
+
+    @property
+    def fixed_size(self) -> bool:
+        return self.min_size == self.max_size
+
+    @cached_property
+    def sign(self) -> int:
+        return 1 if registry.get("objective", self.objective).traits["better"] == "lower" else -1
+
+    @cached_property
+    def smallest_scored(self) -> int:
+        """The fewest members for which the objective is defined."""
+        return registry.get("objective", self.objective).traits["min_size"]
+
+    @property
+    def scorer(self) -> Scorer:
+        return self._prepared(self.outputs)
+
+    def resized(self, min_size: int, max_size: int, keep_budget: bool = True) -> "Problem":
+        """The same problem at other sizes, sharing whatever has been prepared."""
+        other = copy.copy(self)
+        other.min_size, other.max_size = min_size, max_size
+        other.budget = self.budget if keep_budget else None
+        return other
+
+    def judged_by(self, objective: str) -> "Problem":
+        """The same problem with another objective."""
+        return replace(self, objective=objective, _scorers={})
+
+    def loss(self, masks: np.ndarray) -> np.ndarray:
+        """(ensembles,) losses on the optimization rows."""
+        return self._losses(self.scorer, masks)
+
+    def validation_loss(self, masks: np.ndarray) -> np.ndarray:
+        """(ensembles,) losses on the validation rows, or on the optimization rows without any."""
+        return self._losses(self._prepared(self.validation or self.outputs), masks)
+
+    def additions(self, counts: np.ndarray, repeats: bool = False) -> np.ndarray:
+        """(members,): the loss after adding each member to ``counts``; infinite if not allowed.
+
+        While the ensemble is too small for the objective, the members' errors stand in.
+        """
+        if counts.sum() + 1 < self.smallest_scored:
+            losses = self.outputs.errors
+        else:
+            losses = self.sign * self.scorer.additions(counts)
+        allowed = self.affordable(counts > 0)
+        if not (repeats and self.scorer.repeats):
+            allowed &= counts == 0
+        return np.where(allowed, losses, np.inf)
+
+    def affordable(self, held: np.ndarray) -> np.ndarray:
+        """(members,): whether adding the member leaves enough budget to reach ``min_size``."""
+        if self.costs is None or self.budget is None:
+            return np.ones(self.n_members, bool)
+        needed = max(self.min_size - int(held.sum()), 1)
+        cheapest = np.sort(self.costs[~held])[:needed]
+        spent = self.costs[held].sum() + cheapest[:-1].sum()
+        return held | self.within_budget(spent + np.maximum(self.costs, cheapest.max(initial=0)))
+
+    def within_budget(self, spent: Any) -> Any:
+        return self.budget is None or spent <= self.budget * (1 + 1e-9)
+
+    def masks(self, ensembles: Any) -> np.ndarray:
+        """(ensembles, members) booleans from lists of positions."""
+        masks = np.zeros((len(ensembles), self.n_members), bool)
+        for mask, members in zip(masks, ensembles, strict=True):
+            mask[list(members)] = True
+        return masks
+
+    def _prepared(self, outputs: Outputs) -> Scorer:
+        if outputs not in self._scorers:
+            self._scorers[outputs] = prepare(self.objective, outputs)
+        return self._scorers[outputs]
+
+    def _losses(self, scorer: Scorer, masks: np.ndarray) -> np.ndarray:
+        losses = self.sign * scorer(np.ascontiguousarray(masks, dtype=bool))
+        if self.budget is None:
+            return losses
+        spent = masks @ self.costs
+        return np.where(self.within_budget(spent), losses, INFEASIBLE * spent / self.budget)
+
+
+def random_masks(sizes: np.ndarray, n_members: int, rng: np.random.Generator) -> np.ndarray:
+    """(ensembles, members): a random ensemble of each size."""
+    return rng.permuted(np.arange(n_members) < sizes[:, None], axis=1)
