@@ -9,12 +9,13 @@ import numpy as np
 from ensel import options as part_options
 from ensel import registry
 from ensel.choice import Choice, column_names
-from ensel.encoding import as_table, encode, factorize, vector
+from ensel.encoding import as_table, encode, group_codes
 from ensel.fusion.auto import fit_fusion
 from ensel.metrics import get_metric
 from ensel.outputs import Outputs
 from ensel.selection.run import (
     DEFAULT_SEARCH,
+    costs_in_order,
     default_objective,
     ensemble_outputs,
     make_problem,
@@ -78,7 +79,9 @@ class Method:
             outputs, objective, self.search, validation=validation, costs=self.costs, **bounds
         )
         found = run_search(problem, self.search, rng, self.options)
-        fusion = fit_fusion(self.fusion, ensemble_outputs(outputs, found.members), metric, rng, groups)
+        fusion = fit_fusion(
+            self.fusion, ensemble_outputs(outputs, found.members), metric, rng, groups
+        )
         members, weights = np.unique(found.members, return_counts=True)
         return Choice(
             members,
@@ -154,8 +157,7 @@ def select(
         size, metric, objective, search, fusion, min_size, max_size, costs, budget, options
     )
     names = column_names(predictions)
-    if names and hasattr(costs, "keys") and set(names) <= set(costs.keys()):
-        method.costs = [costs[name] for name in names]
+    method.costs = costs_in_order(costs, names)
     if validation is None:
         (outputs, classes), checking = encode(predictions, y, classes), None
     else:
@@ -169,15 +171,6 @@ def generator(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     return np.random.default_rng(random_state)
-
-
-def group_codes(groups: Any, n_samples: int) -> np.ndarray | None:
-    if groups is None:
-        return None
-    groups = vector(groups, "groups")
-    if len(groups) != n_samples:
-        raise ValueError(f"groups has {len(groups)} values for {n_samples} rows")
-    return factorize(groups, "groups")[1]
 
 
 def _encode_both(
@@ -195,7 +188,7 @@ def _encode_both(
     outputs, found = encode(*first, classes)
     if classes is None and outputs.probabilities is not None:
         classes = found
-    checking, also_found = encode(*second, classes)
+    checking, also_found = encode(second[0], second[1], classes)
     if not np.array_equal(found, also_found):
         return _encode_both(first, second, np.union1d(found, also_found))
     if (outputs.probabilities is None) != (checking.probabilities is None):

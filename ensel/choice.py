@@ -102,7 +102,7 @@ class Choice:
 
     @classmethod
     def from_record(cls, record: Any) -> "Choice":
-        check_format(record)
+        _check_format(record)
         try:
             state = {key: _array(value) for key, value in record["fusion_state"].items()}
             return cls(
@@ -147,7 +147,7 @@ class Choice:
         return encode_new(table, self.classes, self.from_probabilities)
 
 
-def check_format(record: Any) -> None:
+def _check_format(record: Any) -> None:
     """Refuse what is not a record, or is one from a later release."""
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise ValueError("it was not saved by ensel")

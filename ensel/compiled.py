@@ -23,7 +23,7 @@ def _popcount(_context: Any, _word: Any) -> Any:
     return numba.int64(numba.uint64), emit
 
 
-popcount: Callable[[Any], int] = _popcount
+popcount: Any = _popcount
 """The number of set bits in a 64-bit word. For use inside kernels only."""
 
 inlined: Callable[[Any], Callable[..., Any]] = numba.njit(inline="always")

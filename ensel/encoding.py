@@ -30,7 +30,7 @@ def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.n
         if len(stated) != len(given):
             raise ValueError("classes names a class twice")
         y_codes, known = positions(known, stated, "y")[y_codes], stated
-        if table.ndim == 3 and table.shape[2] == len(order) and (np.diff(order) < 0).any():
+        if table.ndim == 3 and table.shape[2] == len(order) and (given != stated).any():
             table = table[:, :, np.argsort(order)]
     elif table.ndim == 3 and _numbers_some_of(known, table.shape[2]):
         y_codes, known = known.astype(np.int64)[y_codes], np.arange(table.shape[2])
@@ -64,7 +64,7 @@ def encode_new(
         if len(novel) > max(20, 2 * len(classes)):
             _refuse_strange_column(codes, seen, classes)
         classes, _ = factorize(_join(classes, seen), "predictions and y")
-    limits.check_outputs(*table.shape, len(classes))
+    limits.check_outputs(len(table), table.shape[1], len(classes))
     mapping = positions(seen, classes, "predictions").astype(label_type(len(classes)))
     if len(seen) != len(classes):
         codes = _translate(codes.ravel(), mapping, 0).reshape(codes.shape)
@@ -74,7 +74,7 @@ def encode_new(
 def as_table(predictions: Any) -> np.ndarray:
     """Predictions as an array of two or three axes, within the limits."""
     if len(shape := getattr(predictions, "shape", ())) in (2, 3):
-        limits.check_outputs(*shape, probabilities=len(shape) == 3)
+        limits.check_outputs(shape[0], shape[1], (*shape, 1)[2], len(shape) == 3)
     try:
         table = np.asarray(predictions)
     except ValueError:
@@ -127,13 +127,25 @@ def positions(values: np.ndarray, classes: np.ndarray, what: str) -> np.ndarray:
     return np.array([where[value] for value in values.tolist()], dtype=np.int64)
 
 
+def group_codes(groups: Any, n_samples: int) -> np.ndarray | None:
+    """(samples,): each row's group as a number."""
+    if groups is None:
+        return None
+    groups = vector(groups, "groups")
+    if len(groups) != n_samples:
+        raise ValueError(f"groups has {len(groups)} values for {n_samples} rows")
+    return factorize(groups, "groups")[1]
+
+
 def vector(values: Any, what: str) -> np.ndarray:
     """``values`` as a flat array that is not empty."""
     array = np.asarray(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1 or not len(array):
-        raise ValueError(f"{what} must be a flat list that is not empty, not of shape {array.shape}")
+        raise ValueError(
+            f"{what} must be a flat list that is not empty, not of shape {array.shape}"
+        )
     return array
 
 
@@ -196,7 +208,7 @@ def _encode_probabilities(table: np.ndarray, classes: np.ndarray) -> Outputs:
                 f"a table of fractions gives probabilities for two classes, but there are "
                 f"{len(classes)}: pass labels, or an array of samples by members by classes"
             )
-        limits.check_outputs(*table.shape, 2, probabilities=True)
+        limits.check_outputs(len(table), table.shape[1], 2, probabilities=True)
         table = np.stack([1 - table, table], axis=2)
     if table.shape[2] != len(classes):
         raise ValueError(

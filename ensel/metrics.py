@@ -36,7 +36,9 @@ class Metric:
             return float(self.of_probabilities(y, probabilities))
         assert self.of_tallies
         said = probabilities.argmax(axis=1)
-        tallies = [np.bincount(v, minlength=probabilities.shape[1]) for v in (y[said == y], said, y)]
+        tallies = [
+            np.bincount(v, minlength=probabilities.shape[1]) for v in (y[said == y], said, y)
+        ]
         return float(self.of_tallies(*tallies))
 
     def loss(self, score: float) -> float:

@@ -98,6 +98,15 @@ class Outputs:
         soft = None if self.probabilities is None else self.probabilities[rows]
         return Outputs(self.labels[rows], self.y[rows], self.n_classes, soft, self.weights)
 
+    def widened(self) -> "Outputs":
+        """With room for true classes that the members never met, as a test set may hold."""
+        missing = int(self.y.max()) + 1 - self.n_classes
+        if missing <= 0:
+            return self
+        soft = self.probabilities
+        soft = None if soft is None else np.pad(soft, ((0, 0), (0, 0), (0, missing)))
+        return Outputs(self.labels, self.y, self.n_classes + missing, soft, self.weights)
+
     def without_probabilities(self) -> "Outputs":
         return Outputs(self.labels, self.y, self.n_classes, None, self.weights, self.tables)
 

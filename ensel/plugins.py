@@ -17,9 +17,7 @@ def load(reference: str) -> str:
     if is_file and not path.is_file():
         raise ValueError(f"plugin {reference}: no such file")
     name = path.stem if is_file else reference
-    folder = str(path.absolute().parent if is_file else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
+    allow_local_imports(path.parent if is_file else Path())
     try:
         spec = find_spec(name)
         if is_file and not (spec and spec.origin and path.samefile(spec.origin)):
@@ -29,6 +27,12 @@ def load(reference: str) -> str:
         cause = f"{type(error).__name__}: {error}"
         raise ValueError(f"plugin {reference} failed to load: {cause}") from error
     return name
+
+
+def allow_local_imports(folder: Path = Path()) -> None:
+    """Let modules in a folder be imported, though never in place of an installed one."""
+    if str(folder.absolute()) not in sys.path:
+        sys.path.append(str(folder.absolute()))
 
 
 @cache

@@ -5,6 +5,7 @@ annotations, so ``rate: Annotated[float, Field(gt=0)] = 1`` gives users a clear 
 """
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Literal, TypeVar
 
 from ensel import registry
@@ -47,11 +48,12 @@ def pairwise_measure(
         raise ValueError(f"pairwise measure {name!r}: range must be (lowest, highest)")
 
     def decorate(function: F) -> F:
-        from ensel.diversity.pairs import add_objectives
-
         traits = {"better": better, "range": range, "undefined": undefined}
         _decorator("pairwise measure", name, **traits)(function)
-        add_objectives(registry.Part("pairwise measure", name, function, _home(function), traits))
+        # By name, so that code stamps do not make every part depend on the pair tables' code.
+        import_module("ensel.diversity.pairs").add_objectives(
+            registry.Part("pairwise measure", name, function, registry.home(function), traits)
+        )
         return function
 
     return decorate
@@ -75,13 +77,20 @@ def objective(
     return _decorator("objective", name, better=better, **traits)
 
 
-def search(name: str, *, objective: bool = True, random: bool = True) -> Callable[[F], F]:
+def search(
+    name: str,
+    *,
+    objective: bool = True,
+    random: bool = True,
+    check: Callable[..., None] | None = None,
+) -> Callable[[F], F]:
     """Register ``function(problem, rng, **options) -> member positions``.
 
     Declare ``objective=False`` if the search has a criterion of its own, and ``random=False`` if
     it draws nothing: the workflow then runs it once, not for each objective or replication.
+    ``check(n_members, min_size, max_size, options)`` may raise to refuse a search before it starts.
     """
-    return _decorator("search", name, objective=objective, random=random)
+    return _decorator("search", name, objective=objective, random=random, check=check)
 
 
 def fusion(
@@ -101,11 +110,7 @@ def _decorator(kind: str, name: str, **traits: Any) -> Callable[[F], F]:
         raise ValueError(f"{kind} {name!r}: better must be 'lower' or 'higher'")
 
     def decorate(function: F) -> F:
-        registry.add(registry.Part(kind, name, function, _home(function), traits))
+        registry.add(registry.Part(kind, name, function, registry.home(function), traits))
         return function
 
     return decorate
-
-
-def _home(function: Callable[..., Any]) -> str:
-    return getattr(function, "func", function).__module__

@@ -104,6 +104,11 @@ def configure(kind: str, name: str, options: Mapping[str, Any]) -> None:
     _parts[kind][name] = replace(get(kind, name), options=options)
 
 
+def home(function: Callable[..., Any]) -> str:
+    """The module that defines a function, or the function inside a ``partial``."""
+    return getattr(function, "func", function).__module__
+
+
 def _identity(part: Part) -> tuple[str, object]:
     return part.module, getattr(part.function, "__qualname__", None)
 

@@ -26,7 +26,9 @@ def split(
     if is_test is not None:
         rows, parts["test"] = rows[~is_test], rows[is_test]
         if are_counts and 0 < amounts.get("test", 0) < len(parts["test"]):
-            parts["test"] = np.sort(rng.spawn(1)[0].permutation(parts["test"])[: int(amounts["test"])])
+            parts["test"] = np.sort(
+                rng.spawn(1)[0].permutation(parts["test"])[: int(amounts["test"])]
+            )
         names = [name for name in names if name != "test"]
     sizes = np.array([amounts[name] for name in names], dtype=float)
     if not are_counts:

@@ -70,7 +70,7 @@ def _excess(masks: np.ndarray, bits: np.ndarray, errors: np.ndarray, above: np.n
         while 1 << top < most:
             top += 1
         for digit in range(top + 1):
-            planes[digit, :words] = ~np.uint64(0) if ((1 << top) - most) >> digit & 1 else 0
+            planes[digit, :words] = -(((1 << top) - most) >> digit & 1)  # All ones, or none.
         for member in range(masks.shape[1]):
             if masks[row, member]:
                 totals[row] += errors[member]

@@ -25,12 +25,13 @@ def pair_table(outputs: Outputs, name: str) -> np.ndarray:
         for start in range(0, len(common), step):
             d = common[start : start + step]
             b, c = wrong - d, wrong[start : start + step, None] - d
-            table[start : start + step] = _apply(part, (n - b - c - d) / n, b / n, c / n, d / n)
+            shares = [(n - b - c - d) / n, b / n, c / n, d / n]
+            table[start : start + step] = _apply(part, shares, start)
         outputs.tables[name] = table
     return outputs.tables[name]
 
 
-def _apply(part: Part, *shares: np.ndarray) -> np.ndarray:
+def _apply(part: Part, shares: list[np.ndarray], first_row: int) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
         values = np.asarray(part(*shares), dtype=float)
     if values.shape != shares[0].shape:
@@ -39,9 +40,12 @@ def _apply(part: Part, *shares: np.ndarray) -> np.ndarray:
         values = np.where(np.isnan(values), part.traits["undefined"], values)
     low, high = part.traits["range"] or (-np.inf, np.inf)
     bad = ~(np.isfinite(values) & (values >= low - 1e-6) & (values <= high + 1e-6))
+    np.fill_diagonal(bad[:, first_row:], False)  # A member with itself is not a pair.
     if bad.any():
         value, *at = (float(array[bad][0]) for array in (values, *shares))
-        cure = "declare its value at 0/0 with undefined=" if np.isnan(value) else "it is out of range"
+        cure = (
+            "declare its value at 0/0 with undefined=" if np.isnan(value) else "it is out of range"
+        )
         shown = "NaN" if np.isnan(value) else value
         raise ValueError(f"{part} gave {shown} at a, b, c, d = {np.round(at, 4).tolist()}: {cure}")
     return values
@@ -57,7 +61,9 @@ def add_objectives(measure: Part) -> None:
 
     def plain(outputs: Outputs) -> Scorer:
         table = pair_table(outputs, measure.name)
-        return TableScorer((table + table.T) / 2, _mean_over_pairs)
+        return TableScorer(
+            np.nan_to_num((table + table.T) / 2, posinf=0, neginf=0), _mean_over_pairs
+        )
 
     def compound(outputs: Outputs) -> Scorer:
         low, high = measure.traits["range"]

@@ -29,7 +29,7 @@ class Sensitivity(NamedTuple):
 
 
 def sigma_prime_by_sample(outputs: Outputs, masks: np.ndarray) -> np.ndarray:
-    """(samples, ensembles): each sample's term of ``sigma_prime``, in time linear in the samples."""
+    """(samples, ensembles): each sample's term of ``sigma_prime``, in linear time."""
     used = np.flatnonzero(masks.any(axis=0))
     outputs, held = outputs.without_probabilities().members(used), masks[:, used].T
     total, problems = np.zeros((outputs.n_samples, len(masks))), 0
@@ -83,7 +83,9 @@ def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity
     ours, theirs = (np.flatnonzero(rows) for rows in (inside, ~inside))
     for first in np.array_split(ours, -(-len(ours) // _BLOCK)):
         for second in np.array_split(theirs, -(-len(theirs) // _BLOCK)):
-            signs = [np.where(right[rows], np.float32(1), np.float32(-1)) for rows in (first, second)]
+            signs = [
+                np.where(right[rows], np.float32(1), np.float32(-1)) for rows in (first, second)
+            ]
             weights = weight_at[(signs[0] @ signs[1].T + members).astype(np.int32) >> 1]
             for rows, others, pairs in [(first, second, weights), (second, first, weights.T)]:
                 alike = pairs @ np.hstack([right[others], ~right[others]])

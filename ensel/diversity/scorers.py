@@ -84,13 +84,13 @@ def _block_sums(masks: np.ndarray, table: np.ndarray, own: np.ndarray, unit: flo
     base = consensus(masks)
     across = np.zeros(members, np.int64)
     base_size = base_own = base_block = 0
-    for member in np.flatnonzero(base):
-        line = table[member]
+    for held in np.flatnonzero(base):
+        line = table[held]
         for other in range(members):
             across[other] += line[other]
-    for member in np.flatnonzero(base):
-        base_size, base_own = base_size + 1, base_own + own[member]
-        base_block += across[member]
+    for held in np.flatnonzero(base):
+        base_size, base_own = base_size + 1, base_own + own[held]
+        base_block += across[held]
 
     sizes, owns, blocks = np.empty(count), np.empty(count), np.empty(count)
     changed, signs = np.empty(members + 1, np.uint32), np.empty(members, np.int64)

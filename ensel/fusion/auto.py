@@ -13,7 +13,7 @@ from ensel.outputs import Outputs
 _FOLDS = 3
 _BLOCKS = 12  # For the jackknife. A multiple of the folds.
 _MOST_ROWS = 30_000
-_STANDARD_ERRORS = 1.0  # By how much a rule must beat a simpler one.
+_STANDARD_ERRORS = 0.5  # By how much a rule must beat a simpler one.
 
 
 @register.fusion("auto", probabilities="optional")
@@ -30,7 +30,9 @@ def fit_fusion(
     groups: np.ndarray | None = None,
 ) -> Fusion:
     """Fit the named rule to an ensemble's outputs, or for ``auto`` the rule that does best."""
-    return Fusion.fit(_choose(outputs, metric, rng, groups) if rule == "auto" else rule, outputs, metric)
+    return Fusion.fit(
+        _choose(outputs, metric, rng, groups) if rule == "auto" else rule, outputs, metric
+    )
 
 
 def candidates(metric: Metric, has_probabilities: bool) -> list[str]:

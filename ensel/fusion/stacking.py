@@ -9,6 +9,7 @@ A class's score is the sum of three terms, each penalized more than the last:
 So with few rows the model stays near the plain rule, and with many it learns who confuses what.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from ensel.metrics import Metric
 from ensel.outputs import Outputs
 
 # The spread that each kind of weight is expected to have. It is the inverse root of its penalty.
-_PLAIN, _BIAS, _MEMBER, _PAIR = 10.0, 0.5, 0.3, 0.3
+_PLAIN, _BIAS, _MEMBER, _PAIR = 10.0, 0.3, 0.15, 0.3
 _FLOOR = 1e-3  # Added to mean probabilities before their logarithm.
-_ITERATIONS = 40
+_ITERATIONS = 25
 _MOST_PAIR_WEIGHTS = 2_000_000
 _MOST_ROWS = 50_000
 
@@ -60,7 +61,9 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
     start = np.zeros(len(units))
     start[0 if logs is None else 1] = 5.0 if logs is None else 1.0
     options = {"maxiter": _ITERATIONS, "ftol": 1e-5, "maxcor": 6}
-    result = minimize(loss_and_gradient, start / units, jac=True, method="L-BFGS-B", options=options)
+    result = minimize(
+        loss_and_gradient, start / units, jac=True, method="L-BFGS-B", options=options
+    )
     return state_of(result.x * units)
 
 
@@ -70,7 +73,7 @@ def stacking(outputs: Outputs, **state: Any) -> np.ndarray:
     return np.exp(_scores(outputs, _log_mean(outputs), **state))
 
 
-@register.fusion("trained", probabilities="optional", fit=lambda *data: _fit(*data, pairs=False))
+@register.fusion("trained", probabilities="optional", fit=partial(_fit, pairs=False))
 def trained(outputs: Outputs, **state: Any) -> np.ndarray:
     """A trained linear unit: stacking with one weight for each member."""
     return stacking(outputs, **state)

@@ -58,7 +58,9 @@ def weighted_mean(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
 
 def _confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     n = outputs.n_classes
-    pairs = [np.bincount(outputs.y + n * said.astype(int), minlength=n * n) for said in outputs.labels.T]
+    pairs = [
+        np.bincount(outputs.y + n * said.astype(int), minlength=n * n) for said in outputs.labels.T
+    ]
     sizes = np.bincount(outputs.y, minlength=n) + 1.0
     likelihood = (np.reshape(pairs, (-1, n, n)) + 1 / n) / sizes
     return {"evidence": np.log(likelihood), "prior": np.log(sizes) * (1 - metric.balance)}

@@ -23,7 +23,7 @@ class QuadraticDiscriminant(LikeliestClass):
         for label in self.classes_:
             rows = X[y == label]
             centred = rows - rows.mean(axis=0)
-            spreads, axes = np.linalg.eigh(centred.T @ centred / max(len(rows) - 1, 1))
+            spreads, axes = np.linalg.eigh(centred.T @ centred / len(rows))
             spreads = np.maximum((1 - self.reg_param) * spreads + self.reg_param, 1e-12)
             self.means_.append(rows.mean(axis=0))
             self.whiteners_.append(axes / np.sqrt(spreads))

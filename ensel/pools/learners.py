@@ -1,7 +1,7 @@
 """The learners that have short names, and making any learner from its name."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any
 
@@ -48,7 +48,8 @@ def _construct(kind: type, params: Mapping[str, Any]) -> Any:
 @register.learner("knn")
 def knn(**params: Any) -> Any:
     """Nearest neighbours, with the parameters of scikit-learn's KNeighborsClassifier."""
-    if set(params) <= {"n_neighbors"}:
+    count = params.get("n_neighbors", 5)
+    if set(params) <= {"n_neighbors"} and isinstance(count, int) and count > 0:
         return NearestNeighbours(**params)
     from sklearn.neighbors import KNeighborsClassifier
 
@@ -68,9 +69,9 @@ def qda(*, reg_param: Chance = 1e-3) -> Any:
 
 
 @register.learner("mlp")
-def mlp(*, hidden: Count = 20, epochs: Count = 100) -> Any:
+def mlp(*, hidden: Count = 20, epochs: Count = 100, checkpoints: Sequence[Count] = ()) -> Any:
     """A network with one hidden layer, trained by resilient backpropagation."""
-    return Network(hidden, epochs)
+    return Network(hidden, epochs, tuple(checkpoints))
 
 
 @register.learner("tree")

@@ -25,8 +25,6 @@ class NearestNeighbours(LikeliestClass):
         self.n_neighbors = n_neighbors
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        if not isinstance(self.n_neighbors, int) or self.n_neighbors < 1:
-            raise ValueError(f"n_neighbors must be a whole number from 1, not {self.n_neighbors!r}")
         self.classes_, self.codes_ = np.unique(y, return_inverse=True)
         narrow = X.astype(np.float32)
         self.rows_ = narrow if np.array_equal(narrow, X) else np.array(X, dtype=float)
@@ -82,7 +80,7 @@ def _cut(projected: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
 
 @kernel
 def _gaps(projected: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """(cells, queries): the squared distance to each cell's box. ``projected`` is axes by queries."""
+    """(cells, queries): squared distances to the cells' boxes, from (axes, queries)."""
     gaps = np.zeros((len(low), projected.shape[1]), np.float32)
     zero = np.float32(0)
     for cell in range(len(low)):

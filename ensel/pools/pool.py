@@ -73,6 +73,7 @@ class Pool:
         threads: int = 1,
     ) -> Outputs:
         """What every member says about X. Without ``labels``, the likeliest class stands in."""
+        X = X if hasattr(X, "shape") or hasattr(X, "__len__") else np.asarray(X)
         count, n_classes = X.shape[0] if hasattr(X, "shape") else len(X), len(self.classes)
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
         places = None if self.recipes is None else slots(self.recipes)

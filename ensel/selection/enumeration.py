@@ -21,18 +21,17 @@ def random(problem: Problem, rng: np.random.Generator, *, tries: Count = 1000) -
     return _best(problem, (random_masks(batch, problem.n_members, rng) for batch in batches))
 
 
-@register.search("exhaustive", random=False)
-def exhaustive(problem: Problem, rng: np.random.Generator) -> np.ndarray:
-    """The best of all ensembles, and the smallest at a tie."""
-    check_exhaustive(problem.n_members, problem.min_size, problem.max_size)
-    return _best(problem, _all_masks(problem))
-
-
-def check_exhaustive(n_members: int, min_size: int, max_size: int) -> None:
+def _check_size(n_members: int, min_size: int, max_size: int, options: object) -> None:
     """Refuse a search that is too large. A few sizes are enough to tell."""
     sizes = range(min_size, min(max_size, min_size + 64) + 1)
     total = sum(math.comb(n_members, size) for size in sizes)
     limits.check("ensembles for an exhaustive search", total)
+
+
+@register.search("exhaustive", random=False, check=_check_size)
+def exhaustive(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """The best of all ensembles, and the smallest at a tie."""
+    return _best(problem, _all_masks(problem))
 
 
 def _all_masks(problem: Problem) -> Iterator[np.ndarray]:

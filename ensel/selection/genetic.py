@@ -1,5 +1,6 @@
 """The genetic algorithm of Ko et al., with its validation archive."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -7,12 +8,13 @@ from annotated_types import Ge
 from deap import base, tools
 
 from ensel import limits, register
-from ensel.options import Chance, Count
+from ensel.options import Chance, Count, OptionError
 from ensel.selection import operators
 from ensel.selection.operators import Individual
 from ensel.selection.problem import Found, Problem, random_masks
 
 Operator = str | dict[str, Any] | None
+Options = Mapping[str, Any]
 Population = Annotated[int, Ge(2)]
 
 
@@ -39,7 +41,6 @@ def variation(
     problem: Problem, rng: np.random.Generator, population: int, crossover: float, mutation: float
 ) -> base.Toolbox:
     """A toolbox with the default ways to make and vary a population."""
-    limits.check("bits in a population (individuals x members)", population * problem.n_members)
     sizes = rng.binomial(problem.n_members, 0.5, population)
     toolbox = base.Toolbox()
     toolbox.register("population", random_masks, sizes, problem.n_members, rng)
@@ -51,7 +52,20 @@ def variation(
     return toolbox
 
 
-@register.search("ga")
+def check_population(n_members: int, min_size: int, max_size: int, options: Options) -> None:
+    limits.check("bits in a population (individuals x members)", options["population"] * n_members)
+
+
+def _check(n_members: int, min_size: int, max_size: int, options: Options) -> None:
+    check_population(n_members, min_size, max_size, options)
+    if options["elite"] >= options["population"]:
+        raise OptionError("elite", f"must be below population, which is {options['population']}")
+    for role in ("select", "mate", "mutate"):
+        if options[role] is not None:
+            operators.stock(role, options[role], 0.5)
+
+
+@register.search("ga", check=_check)
 def genetic(
     problem: Problem,
     rng: np.random.Generator,
@@ -70,8 +84,6 @@ def genetic(
     ``select``, ``mate`` and ``mutate`` name stock DEAP operators to use in place of binary
     tournament, one-point crossover and bit flips.
     """
-    if elite >= population:
-        raise ValueError(f"elite ({elite}) must be below population ({population})")
     toolbox = variation(problem, rng, population, crossover, mutation)
     for role, choice, rate in [
         ("select", select, 0),

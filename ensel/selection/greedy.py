@@ -93,7 +93,7 @@ def top(problem: Problem, rng: Rng) -> Found:
 
 def rank(problem: Problem, merit: np.ndarray) -> list[int]:
     """Up to ``max_size`` members by rising ``merit``, passing over those that break the budget."""
-    held, order = np.zeros(problem.n_members, bool), []
+    held, order = np.zeros(problem.n_members, bool), list[int]()
     for member in np.argsort(merit, kind="stable"):
         if len(order) < problem.max_size and problem.affordable(held)[member]:
             held[member] = True
@@ -111,7 +111,7 @@ def best_prefix(
     if losses and problem.validation is None:
         values = np.array(losses)[sizes - 1]
     else:
-        values = problem.validation_loss(problem.masks([order[:size] for size in sizes]))
+        values = problem.validation_loss(problem.masks([order[:size] for size in sizes.tolist()]))
     # A score such as accuracy is judged by its distance from 1.
     scale = abs(values.min()) if problem.sign > 0 else min(-values.min(), abs(1 + values.min()))
     return int(sizes[np.argmax(values <= values.min() + tolerance * abs(scale))])
@@ -122,7 +122,7 @@ def _grow(
 ) -> tuple[list[int], list[float]]:
     """The order in which members are added, and the loss after each."""
     counts = np.bincount(np.array(start, dtype=np.int64), minlength=problem.n_members)
-    order, losses, best, stale = list(start), [], np.inf, 0
+    order, losses, best, stale = list(start), list[float](), np.inf, 0
     while np.count_nonzero(counts) < problem.max_size and stale < _PATIENCE:
         options = problem.additions(counts)
         if np.isinf(options.min()):

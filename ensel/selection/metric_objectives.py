@@ -59,7 +59,7 @@ def vote_brier(outputs: Outputs) -> Scorer:
 def balanced_vote_brier(outputs: Outputs) -> Scorer:
     """The Brier score of the vote shares, with every class weighing the same."""
     classes = (outputs.rows(outputs.y == label) for label in np.unique(outputs.y))
-    products = sum(_vote_products(rows) / rows.n_samples for rows in classes)
+    products: Any = sum(_vote_products(rows) / rows.n_samples for rows in classes)
     return _squared_error(outputs, products * outputs.n_samples / len(np.unique(outputs.y)))
 
 
@@ -102,7 +102,8 @@ class _LogLoss(MetricScorer):
         shares, step = (masks / masks.sum(axis=1, keepdims=True)).T, max(16, _BLOCK // len(masks))
         blocks = (self._own[start : start + step] for start in range(0, len(self._own), step))
         means = (block @ shares for block in blocks)
-        return sum(_losses(mean, np.zeros(len(mean)), 1.0) for mean in means) / len(self._own)
+        losses = [_losses(mean, np.zeros(len(mean)), 1.0) for mean in means]
+        return np.sum(losses, axis=0) / len(self._own)
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
         so_far = _weighted_sum(self._own, np.flatnonzero(counts), counts)
@@ -151,7 +152,9 @@ class _Area(MetricScorer):
         for sides in self._sides:
             sums = [(counts[held, None] * side[held]).sum(axis=0, dtype=float) for side in sides]
             for start in range(0, len(counts), step):
-                inside, outside = (s[start : start + step] + t for s, t in zip(sides, sums, strict=True))
+                inside, outside = (
+                    s[start : start + step] + t for s, t in zip(sides, sums, strict=True)
+                )
                 inside.sort(axis=1)
                 outside.sort(axis=1)
                 areas[start : start + step] += _areas(inside, outside)

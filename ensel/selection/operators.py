@@ -61,7 +61,10 @@ def _tournament(population: np.ndarray, losses: np.ndarray, draws: np.ndarray) -
     chosen, count = np.empty_like(population), len(population)
     for row in range(count):
         first, second = int(draws[2 * row] * count), int(draws[2 * row + 1] * count)
-        source, target = population[first if losses[first] <= losses[second] else second], chosen[row]
+        source, target = (
+            population[first if losses[first] <= losses[second] else second],
+            chosen[row],
+        )
         for member in range(len(source)):
             target[member] = source[member]
     return chosen
@@ -136,7 +139,7 @@ def stock(role: str, choice: str | Mapping[str, Any], rate: float) -> Callable[.
     name = str(arguments.pop("name", None)).removeprefix("deap.").removeprefix("tools.")
     if name not in _STOCK[role]:
         raise OptionError(role, unknown("DEAP operator", name, _STOCK[role]))
-    usual = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(name, {})
+    usual: Any = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(name, {})
     if name in ("mutFlipBit", "mutShuffleIndexes"):
         usual = {"indpb": rate}
     operator = partial(getattr(tools, name), **{**usual, **arguments})

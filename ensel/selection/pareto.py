@@ -8,14 +8,27 @@ from deap import base, tools
 from deap.tools.emo import assignCrowdingDist
 
 from ensel import register, registry
-from ensel.options import Chance, Count
+from ensel.options import Chance, Count, OptionError
 from ensel.selection import operators
-from ensel.selection.genetic import Population, evolve, variation
+from ensel.selection.genetic import Options, Population, check_population, evolve, variation
 from ensel.selection.operators import Individual
 from ensel.selection.problem import INFEASIBLE, Found, Problem, random_masks
 
 
-@register.search("nsga2")
+def _check(n_members: int, min_size: int, max_size: int, options: Options) -> None:
+    check_population(n_members, min_size, max_size, options)
+    if options["population"] > 2000:
+        raise OptionError("population", "must be at most 2000, since all pairs are compared")
+    for name in _listed(options["against"]):
+        if name not in ("size", "cost"):
+            registry.get("objective", name)
+
+
+def _listed(against: str | list[str]) -> list[str]:
+    return [against] if isinstance(against, str) else against
+
+
+@register.search("nsga2", check=_check)
 def nsga2(
     problem: Problem,
     rng: np.random.Generator,
@@ -31,12 +44,8 @@ def nsga2(
     ``against`` is ``size``, ``cost``, an objective, or a list of them. ``mutation`` defaults to
     one bit for each individual.
     """
-    names = [problem.objective, *([against] if isinstance(against, str) else against)]
-    others = {
-        name: problem.judged_by(name)
-        for name in names[1:]
-        if name not in ("size", "cost")
-    }
+    names = [problem.objective, *_listed(against)]
+    others = {name: problem.judged_by(name) for name in names[1:] if name not in ("size", "cost")}
     if "cost" in names and problem.costs is None:
         raise ValueError("a front against cost needs costs")
     needs = [registry.get("objective", name).traits["min_size"] for name in others]
@@ -73,7 +82,11 @@ def nsga2(
     signs = [goals[name].sign if name in goals else 1 for name in names]
     front = [
         {"members": np.flatnonzero(one).tolist(), "size": sum(one)}
-        | {n: s * v for n, s, v in zip(names, signs, one.fitness.values, strict=True) if n != "size"}
+        | {
+            n: s * v
+            for n, s, v in zip(names, signs, one.fitness.values, strict=True)
+            if n != "size"
+        }
         for one in archive.front
     ]
     return Found(front[0]["members"], list(logbook), front)
@@ -90,31 +103,37 @@ def _dominance(losses: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _survive(
     fitness: type, parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fill the population front by front, the least crowded first. Repeated values come last."""
+    """Fill the population front by front, the least crowded first. Ties, then copies, come last."""
     masks, values = np.concatenate([parents, offspring]), np.concatenate([losses, fresh])
     covers = _dominance(values, values)
     repeated = np.triu(covers & covers.T, 1).any(axis=0)
     beats = (covers & ~covers.T).astype(np.float32)
-    left, order = ~repeated, []
+    left, order = ~repeated, list[int]()
     while left.any() and len(order) < len(parents):
         front = np.flatnonzero(left & (left @ beats == 0))
         people = [Individual((), tuple(value), fitness) for value in values[front].tolist()]
         assignCrowdingDist(people)
-        order += list(front[np.argsort([-one.fitness.crowding_dist for one in people], kind="stable")])
+        order += list(
+            front[np.argsort([-one.fitness.crowding_dist for one in people], kind="stable")]
+        )
         left[front] = False
-    kept = [*order, *np.flatnonzero(repeated)][: len(parents)]
+    first_copy = {mask.tobytes(): row for row, mask in reversed(list(enumerate(masks)))}
+    rest = sorted(np.flatnonzero(repeated), key=lambda row: first_copy[masks[row].tobytes()] != row)
+    kept = [*order, *rest][: len(parents)]
     return masks[kept], values[kept]
 
 
 class _Archive:
-    def __init__(self, validate: Callable[..., np.ndarray] | None, fitness: type, sign: int) -> None:
+    def __init__(
+        self, validate: Callable[..., np.ndarray] | None, fitness: type, sign: int
+    ) -> None:
         self.front = tools.ParetoFront(similar=lambda one, other: True)
         self._validate, self._fitness, self._sign = validate, fitness, sign
         self._values: np.ndarray | None = None
 
     def update(self, population: np.ndarray, losses: np.ndarray) -> dict[str, Any]:
         checked = self._validate(population, validated=True) if self._validate else losses
-        news = np.ones(len(checked), bool)
+        news: Any = np.ones(len(checked), bool)
         if self._values is not None:
             news = ~_dominance(self._values, checked).any(axis=0)
         if news.any():

@@ -35,7 +35,7 @@ def complementariness(problem: Problem, rng: Rng) -> list[int]:
     """Add the member that is right most often where the vote is wrong (Martínez-Muñoz, Suárez)."""
     outputs = problem.outputs.without_probabilities()
     oracle, votes = outputs.oracle, RunningSum(outputs)
-    counts, order = np.zeros(problem.n_members, np.int64), []
+    counts, order = np.zeros(problem.n_members, np.int64), list[int]()
     lost = np.ones(outputs.n_samples, bool)
     while len(order) < problem.max_size:
         allowed = (counts == 0) & problem.affordable(counts > 0)

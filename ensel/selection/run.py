@@ -1,6 +1,6 @@
 """Setting up and running one search. Every door to ensel comes through here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -40,7 +40,9 @@ def size_bounds(
         if value is not None and (isinstance(value, bool) or not isinstance(value, Integral)):
             raise TypeError(f"{name} must be a whole number, not {value!r}")
         if value is not None and (value < 1 or (value > n_members and name != "max_size")):
-            raise ValueError(f"{name} must be from 1 to the pool's {n_members} members, not {value}")
+            raise ValueError(
+                f"{name} must be from 1 to the pool's {n_members} members, not {value}"
+            )
     needed = registry.get("objective", objective).traits["min_size"]
     most = min(size or max_size or n_members, n_members)
     fewest = size or min_size or max(needed, min(most, 3 if search == "ga" else 1))
@@ -51,6 +53,15 @@ def size_bounds(
     if fewest > most:
         raise ValueError(f"min_size {fewest} is above max_size {most}")
     return int(fewest), int(most)
+
+
+def costs_in_order(costs: Any, names: Sequence[str] | None) -> Any:
+    """Costs that are keyed by the members' names, as a list. Others stay as they are."""
+    if not (names and hasattr(costs, "keys") and all(isinstance(key, str) for key in costs.keys())):  # noqa: SIM118
+        return costs
+    if missing := [name for name in names if name not in costs]:
+        raise ValueError(f"costs has none for the member {missing[0]!r}")
+    return [costs[name] for name in names]
 
 
 def make_problem(
@@ -68,7 +79,9 @@ def make_problem(
     if costs is not None:
         costs = np.asarray(costs, dtype=float)
         if costs.shape != (outputs.n_members,) or not (np.isfinite(costs) & (costs >= 0)).all():
-            raise ValueError(f"costs must be {outputs.n_members} numbers from 0, one for each member")
+            raise ValueError(
+                f"costs must be {outputs.n_members} numbers from 0, one for each member"
+            )
     problem = Problem(outputs, objective, fewest, most, validation, costs, budget)
     if budget is not None:
         if costs is None:
@@ -85,6 +98,8 @@ def run_search(
 ) -> Found:
     """The search's result, checked, with its members in order."""
     part = registry.get("search", search)
+    if check := part.traits["check"]:
+        check(problem.n_members, problem.min_size, problem.max_size, options)
     found = part(problem, rng, **options)
     found = found if isinstance(found, Found) else Found(found)
     members = np.asarray(found.members)

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PEERS := .venv-peers
+
+.PHONY: run test lint test-install test-slurm benchmark
+
+run: $(VENV)/.ready  ## The demo
+	$(BIN)/snakemake --cores all --quiet rules host
+
+test: lint  ## Lint, types and tests
+	$(BIN)/pytest -n auto
+
+lint: $(VENV)/.ready-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+test-install: $(VENV)/.ready-dev  ## From a wheel and from a git URL, into a new environment
+	$(BIN)/pytest -m install
+
+test-slurm: $(VENV)/.ready-dev  ## Needs root and Debian's Slurm; see docs/clusters.md
+	$(BIN)/pytest -m slurm
+
+benchmark: $(PEERS)/.ready  ## Parts: make benchmark ONLY="paper greedy"
+	$(PEERS)/bin/python -m benchmarks $(ONLY)
+
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.ready-dev: $(VENV)/.ready
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(PEERS)/.ready: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --editable . --requirement benchmarks/requirements.txt
+	touch $@

@@ -1,0 +1,32 @@
+# A new measure against the built-in ones, on the ten UCI sets, at fixed sizes.
+results: results/compare
+plugins: [config/plugins/overlap.py]
+
+datasets:
+  cancer: {source: cancer}
+  card: {source: card}
+  heart: {source: heart}
+  ionosphere: {source: ionosphere}
+  letter: {source: letter}
+  satellite: {source: satellite}
+  segmentation: {source: segmentation, official_split: false}  # Its 210 training rows are too few.
+  sonar: {source: sonar}
+  vote: {source: vote}
+  wdbc: {source: wdbc}
+
+pools:
+  subspace: {generator: random_subspace, learner: tree, features: 0.5, size: 50}
+  bagging: {generator: bagging, learner: tree, size: 50}
+  boosting: {generator: boosting, learner: tree, params: {min_samples_leaf: 5}, size: 50}
+
+correlation:
+  objectives: [paper, vote_brier, overlap, compound_overlap]
+  replications: 10
+
+selection:
+  objectives: [paper, vote_brier, overlap, compound_overlap]
+  searches:
+    swap: {size: [5, 11, 21]}
+  fusions: [majority, weighted, naive_bayes, stacking]
+
+comparison: {control: mve}

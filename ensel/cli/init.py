@@ -1,0 +1,111 @@
+"""``ensel init``."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ensel.cli import shared
+
+_TEMPLATE = """\
+# Run with: ensel run {file}
+seed: 0
+repeats: 1  # Each repeat draws a new split and new pools.
+metric: {metric}  # accuracy, balanced_accuracy, f1_macro, roc_auc, log_loss or brier
+results: results
+
+datasets:
+  {name}:  # {rows} rows, {columns} features, {classes} classes
+    path: {path}
+    target: {target}
+    drop: {drop}  # Columns to ignore. Those listed look like ids or free text.
+{extras}\
+    # test_path: test.csv  # A test set of your own.
+    # categorical: [zip]  # Numbers that are really categories.
+    split: {{train: 0.4, optimization: 0.2, validation: 0.2, test: 0.2}}
+
+pools:  # `ensel list` shows every generator and learner.
+  forest: {{generator: random_forest, size: 100}}
+  mixed:
+    generator: random_patches
+    learner: [tree, mlp, qda, naive_bayes]
+    size: 40
+    samples: 0.8
+    features: 0.7
+
+selection:
+  objectives: [auto]  # `auto` suits the metric, and `paper` is the 22 of Ko et al.
+  searches:
+    swap: {{size: [5, 15, 25]}}  # Leave out the size to let the search find one.
+  fusions: [auto]
+"""
+
+
+@click.command()
+@click.argument("data", type=shared.FILE)
+@click.option("--target", required=True, help="The column of classes.")
+@click.option("--group", help="A column whose rows must stay in one split.")
+@click.option("--categorical", multiple=True, metavar="COLUMN", help="Read a column as categories.")
+@shared.metric
+@shared.decimal
+@click.option("--output", "-o", default="ensel.yaml", show_default=True, help="The file to write.")
+@click.option("--force", is_flag=True, help="Replace that file if it exists.")
+def init(data: str, target: str, metric: str, output: str, force: bool, **reading: Any) -> None:
+    """Check the table DATA, and write a commented config for it."""
+    from ensel.data.own_data import read_dataset
+    from ensel.files import write_text
+    from ensel.metrics import get_metric
+
+    shared.check_output(output, [data])
+    if Path(output).exists() and not force:
+        raise ValueError(f"{output} exists already: choose another --output, or add --force")
+    dataset = read_dataset(data, target, **reading)
+    classes, _ = dataset.coded()
+    drop = [str(name) for name, column in dataset.features.items() if _is_id(str(name), column)]
+    drop = drop if len(drop) < dataset.features.shape[1] else []
+    extras = "".join(f"    {key}: {_yaml(value)}\n" for key, value in reading.items() if value)
+    if not reading["group"]:
+        extras += "    # group: household  # Rows of one group stay in one split.\n"
+    text = _TEMPLATE.format(
+        file=_yaml(output),
+        metric=get_metric(metric).name,
+        name=_yaml(Path(data).name.split(".")[0] or "data"),
+        rows=len(dataset.labels),
+        columns=dataset.features.shape[1] - len(drop),
+        classes=len(classes),
+        path=_yaml(data),
+        target=_yaml(target),
+        drop=_yaml(drop),
+        extras=extras,
+    )
+    write_text(output, text)
+    if drop:
+        click.echo(f"Listed under `drop`, as ids or free text: {', '.join(drop)}")
+    click.echo(f"Wrote {output}. Next: ensel run {output}")
+
+
+def _yaml(value: Any) -> str:
+    """Plain words stay bare. Anything else is quoted, so that YAML reads it back as it is."""
+    import yaml
+
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"\w[\w./-]*", value)
+        and yaml.safe_load(value) == value
+    ):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _is_id(name: str, column: Any) -> bool:
+    from ensel.data.dialect import ID_NAME
+
+    if len(column) < 20 or column.nunique() < 0.9 * len(column):
+        return False
+    if column.dtype.kind != "f":
+        return True
+    return (
+        bool(ID_NAME.fullmatch(name) and not (column % 1).any()) or (column.diff()[1:] == 1).all()
+    )

@@ -1,0 +1,45 @@
+"""``ensel list``."""
+
+import click
+
+from ensel.cli import shared
+
+
+@click.command("list")
+@click.argument("kind", required=False)
+@shared.plugin
+@click.option("--config", type=shared.FILE, help="Include its plugins.  [default: ensel.yaml]")
+def list_parts(kind: str | None, config: str | None) -> None:
+    """List every part by kind, plugins included, or only those of one KIND."""
+    from pathlib import Path
+
+    import yaml
+
+    from ensel import plugins, registry
+    from ensel.messages import unknown
+    from ensel.metrics import METRICS
+    from ensel.options import declared
+    from ensel.workflow.locations import locate_plugin, presets, profiles
+
+    if (path := Path(config or "ensel.yaml")).is_file():
+        try:
+            named = yaml.safe_load(path.read_bytes()).get("plugins") or []
+        except (yaml.YAMLError, AttributeError) as error:
+            raise ValueError(f"{path} is not a config: {error}") from None
+        for reference in [named] if isinstance(named, str) else named:
+            plugins.load(locate_plugin(reference))
+    plain = {"metric": list(METRICS), "preset": list(presets()), "profile": list(profiles())}
+    kinds = [*registry.KINDS, *plain]
+    if kind and not (kinds := [k for k in kinds if kind.replace("_", " ").startswith(k)]):
+        raise ValueError(unknown("kind", kind, [*registry.KINDS, *plain]))
+    for each in kinds:
+        click.secho(each, bold=True)
+        if each in plain:
+            click.echo(f"  {', '.join(plain[each])}\n")
+            continue
+        for name, part in registry.parts(each).items():
+            notes = "" if part.built_in else f" [{plugins.describe(part.module)}]"
+            if options := declared(part.function):
+                notes += f" Options: {', '.join(options)}."
+            click.echo(f"  {name:<24} {part.summary}{notes}")
+        click.echo()

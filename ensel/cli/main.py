@@ -1,0 +1,41 @@
+"""The command group, and how errors end."""
+
+from typing import Any
+
+import click
+
+from ensel.cli.init import init
+from ensel.cli.listing import list_parts
+from ensel.cli.predict import predict
+from ensel.cli.run import run
+from ensel.cli.select import select
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise
+        except (ValueError, TypeError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException(f"out of memory. {error}") from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            context.exit(130)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[init, run, select, predict, list_parts],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="ensel")
+def main() -> None:
+    """Pick a small, accurate ensemble out of a pool of classifiers.
+
+    \b
+    From a table:        ensel init data.csv --target label && ensel run
+    From predictions:    ensel select predictions.csv --target y
+    """

@@ -1,0 +1,95 @@
+"""``ensel predict``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ensel.cli import shared
+
+
+@click.command()
+@click.argument("model", type=shared.FILE)
+@click.argument("files", nargs=-1, required=True, type=shared.FILE)
+@click.option("--output", "-o", metavar="FILE", help="Write the CSV there instead of printing it.")
+@click.option("--probabilities", "--proba", is_flag=True, help="Add a column for each class.")
+@click.option("--id", help="A column to copy to the output, and by which files are joined.")
+@click.option("--trust", multiple=True, metavar="NAME", help="A further type that MODEL may hold.")
+@shared.decimal
+@shared.plugin
+def predict(
+    model: str,
+    files: tuple[str, ...],
+    output: str | None,
+    probabilities: bool,
+    trust: tuple[str, ...],
+    **reading: Any,
+) -> None:
+    """Apply a saved ensemble to new rows, and print CSV with a `prediction` column.
+
+    MODEL is an exported .skops file, and FILES a table with its columns. Or MODEL is a .json
+    choice, and FILES holds the members' new predictions.
+    """
+    import pandas as pd
+
+    from ensel.files import write_text
+    from ensel.spreadsheets import to_csv
+
+    shared.check_output(output, [model, *files])
+    if Path(model).suffix.lower() == ".json":
+        ensemble, rows, ids = _from_choice(model, files, **reading)
+        classes = ensemble.classes
+    else:
+        ensemble, rows, ids = _from_model(model, files, trust, **reading)
+        classes = ensemble.classes_
+    if probabilities:
+        soft = ensemble.predict_proba(rows)
+        table = pd.DataFrame(soft, columns=[f"probability_{label}" for label in classes])
+        table.insert(0, "prediction", classes[soft.argmax(axis=1)])
+    else:
+        table = pd.DataFrame({"prediction": ensemble.predict(rows)})
+    if ids is not None:
+        table.insert(0, ids.name, ids)
+    if output:
+        write_text(output, to_csv(table))
+    else:
+        click.echo(to_csv(table), nl=False)
+
+
+def _from_choice(path: str, files: tuple[str, ...], **reading: Any) -> tuple[Any, Any, Any]:
+    import json
+    from dataclasses import replace
+
+    import numpy as np
+
+    from ensel.choice import Choice
+    from ensel.data.own_predictions import read_predictions
+
+    choice = Choice.load(path)
+    if "features" in json.loads(Path(path).read_bytes()):
+        raise ValueError(f"{path} only describes a model: give {Path(path).with_suffix('.skops')}")
+    given = read_predictions(files, classes=choice.classes, members=choice.names, **reading)
+    if given.classes is not None and given.values.ndim == 3:
+        if sorted(given.classes.tolist()) != choice.classes.tolist():
+            raise ValueError(f"{files[0]} has other classes than {path}")
+        given.values = given.values[:, :, np.argsort(given.classes)]
+    if choice.names:  # Only the chosen members were read.
+        choice = replace(choice, members=np.arange(len(choice.names)), pool_size=len(choice.names))
+    return choice, given.values, given.ids
+
+
+def _from_model(
+    path: str, files: tuple[str, ...], trust: tuple[str, ...], id: str | None, decimal: str | None
+) -> tuple[Any, Any, Any]:
+    import pandas as pd
+
+    from ensel.data.readers import read_table
+    from ensel.model_file import load_model
+
+    if len(files) > 1:
+        raise click.UsageError("an exported model takes one table")
+    ensemble = load_model(path, trust)
+    kinds = {name: "categories" in recipe for name, recipe in (ensemble.pool.recipes or {}).items()}
+    table = read_table(files[0], kinds, decimal)
+    ids = pd.Series(table.text(table.find(id)), name=table.find(id)) if id else None
+    return ensemble, table.features(kinds, kinds), ids

@@ -1,0 +1,46 @@
+"""Options that several commands take."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from ensel import plugins
+
+
+def _load_plugins(
+    _context: click.Context, _option: click.Parameter, names: tuple[str, ...]
+) -> None:
+    for name in names:
+        plugins.load(name)
+
+
+def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
+    """Refuse to write over a file that the command reads."""
+    if (
+        output
+        and Path(output).exists()
+        and any(Path(output).samefile(one) for one in inputs if one)
+    ):
+        raise ValueError(f"{output} is also an input: write to another file")
+
+
+FILE = click.Path(exists=True, dir_okay=False)
+
+plugin = click.option(
+    "--plugin",
+    multiple=True,
+    metavar="FILE",
+    callback=_load_plugins,
+    expose_value=False,
+    help="A file or module that registers parts. May be repeated.",
+)
+decimal = click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if a file leaves it open."
+)
+metric = click.option(
+    "--metric",
+    default="accuracy",
+    show_default=True,
+    help="What you are judged by: accuracy, balanced_accuracy, f1_macro, roc_auc, log_loss, brier.",
+)

@@ -1,0 +1,111 @@
+"""What a report is made of, and each block's form on the page and for a paper."""
+
+import base64
+import io
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib.figure
+import pandas as pd
+
+from ensel.diversity.names import MEASURES
+
+BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a8f98", "#1d2329"
+STYLE: Any = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 6),
+    "legend.frameon": False,
+    "text.parse_math": False,  # A name with dollar signs stays text.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "ensel",
+    "pdf.fonttype": 42,
+}
+_LATEX = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "}
+)
+
+
+@dataclass
+class Table:
+    """A table of text. Its first ``labels`` columns name the row, and the rest hold numbers."""
+
+    name: str
+    caption: str
+    cells: pd.DataFrame
+    labels: int = 1
+    folded: str = ""  # If given, the table starts closed under this heading.
+
+    def files(self) -> dict[str, str | bytes]:
+        rows = [list(self.cells), *self.cells.to_numpy()]
+        lines = [" & ".join(str(cell).translate(_LATEX) for cell in row) + r" \\" for row in rows]
+        columns = "l" * self.labels + "r" * (self.cells.shape[1] - self.labels)
+        comment = " ".join(self.caption.split())
+        text = [f"% Needs booktabs. {comment}", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
+        text += [lines[0], r"\midrule", *lines[1:], r"\bottomrule", r"\end{tabular}", ""]
+        return {f"tables/{self.name}.tex": "\n".join(text)}
+
+
+class Figure:
+    """A drawing, rendered at once as SVG for the page and as PDF."""
+
+    def __init__(self, name: str, caption: str, drawing: matplotlib.figure.Figure) -> None:
+        self.name, self.caption = name, caption
+        svg, self._pdf = io.BytesIO(), io.BytesIO()
+        drawing.savefig(self._pdf, format="pdf", metadata={"CreationDate": None})
+        drawing.set_layout_engine("none")
+        drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None})
+        self.source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+    def files(self) -> dict[str, str | bytes]:
+        return {f"figures/{self.name}.pdf": self._pdf.getvalue()}
+
+
+@dataclass
+class Section:
+    title: str
+    text: str = ""
+    blocks: list[Table | Figure] = field(default_factory=list)
+
+
+def canvas(panels: int, height: float, columns: int = 4, **options: Any) -> tuple[Any, list[Any]]:
+    """A page-wide figure, with ``panels`` axes in rows of ``height`` inches."""
+    columns = min(columns, panels)
+    rows = -(-panels // columns)
+    figure = matplotlib.figure.Figure((9, rows * height + 0.4), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    for spare in axes[panels:]:
+        spare.remove()
+    return figure, axes[:panels]
+
+
+def legend(figure: Any, axes: Any) -> None:
+    """One legend, above all panels, from the labelled lines of ``axes``."""
+    entries = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    figure.legend(entries.values(), entries, loc="outside upper left", ncols=5)
+
+
+def number(value: Any, digits: int = 3) -> str:
+    return "n/a" if pd.isna(value) else f"{value:.{digits}f}"
+
+
+def percent(value: Any, digits: int = 2) -> str:
+    return "n/a" if pd.isna(value) else f"{100 * value:.{digits}f}%"
+
+
+def short(name: object, most: int = 36) -> str:
+    """A name that fits in a figure."""
+    text = "".join(char if char.isprintable() else " " for char in str(name))
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def colour_of(objective: str) -> str:
+    """Compound functions are blue, plain measures of diversity orange, and the rest green."""
+    return BLUE if objective.startswith("compound_") else ORANGE if objective in MEASURES else GREEN

@@ -1,0 +1,116 @@
+"""The comparison over data sets: ranks, tests and critical-difference diagrams."""
+
+import pandas as pd
+
+from ensel.metrics import METRICS
+from ensel.report.blocks import INK, Figure, Section, Table, canvas, number, short
+from ensel.results import Results
+from ensel.studies.comparison import (
+    FAMILY,
+    FEWEST_DATASETS,
+    METHOD,
+    dataset_scores,
+    family_table,
+    label,
+)
+from ensel.workflow.locations import safe_name
+
+
+def section(results: Results) -> Section:
+    table = results.comparison.fillna({"target_size": 0}).astype({"target_size": int})
+    table["method"] = [label(method) for method in zip(*(table[k] for k in METHOD), strict=True)]
+    families = [
+        (key, rows)
+        for key, rows in table.groupby(FAMILY)
+        if rows["objective"].ne("none").any() or len(rows) > 2
+    ]
+    count, alpha = table["datasets"].max(), results.config["comparison"]["alpha"]
+    text = (
+        "Each data set gives a method one value: its mean test score over pools, repeats and "
+        "replications. Methods are ranked among those of the same size and fusion; rank 1 is best."
+    )
+    if count < FEWEST_DATASETS:
+        text += (
+            f" There are too few data sets for a test ({count}; it takes {FEWEST_DATASETS}), so "
+            "no p-value is given."
+        )
+    blocks: list[Table | Figure] = []
+    if families and table["fusion"].nunique() > 1 < len(results.config["selection"]["fusions"]):
+        blocks.append(_by_fusion(pd.concat(rows for _, rows in families)))
+    scores = dataset_scores(results.selection).groupby(FAMILY)
+    first_fusion = results.config["selection"]["fusions"][0]
+    for (size, fusion), rows in families:
+        title = f"{f'{size} members' if size else 'Free size'}, {fusion} fusion"
+        name = f"{size or 'free'}.{safe_name(fusion)}"
+        values = family_table(scores.get_group((size, fusion)))
+        if fusion == first_fusion and len(values) >= FEWEST_DATASETS and values.shape[1] > 2:
+            better = METRICS[results.config["metric"]].better
+            blocks.append(_critical_difference(name, title, values, better, alpha))
+        blocks.append(_ranks(name, title, rows, alpha))
+    return Section("Comparison", text, blocks)
+
+
+def _by_fusion(table: pd.DataFrame) -> Table:
+    groups = table.groupby(["method", "fusion"])
+    ranks, scores = (groups[column].mean().unstack() for column in ("mean_rank", "mean_score"))
+    cells = scores.map(lambda score: number(score, 4)) + ranks.map(
+        lambda rank: f" ({number(rank, 1)})"
+    )
+    cells = cells.loc[ranks.mean(axis=1).sort_values(kind="stable").index]
+    caption = (
+        "Objective by fusion: the mean test score, and in brackets the mean rank under that rule, "
+        "both averaged over sizes. If one objective leads every column, the rule does not change "
+        "which to select by."
+    )
+    return Table("objective-by-fusion", caption, cells.reset_index(names="Method"))
+
+
+def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
+    twins = rows["same_as"].map(lambda other: "" if pd.isna(other) else f" (counted as {other})")
+    cells = pd.DataFrame(
+        {
+            "Method": rows["method"] + twins.astype(str),
+            "Mean rank": rows["mean_rank"].map(lambda rank: number(rank, 2)),
+            "Mean size": rows["mean_size"].map(lambda size: number(size, 1)),
+            "Mean score": rows["mean_score"].map(lambda score: number(score, 4)),
+        }
+    )
+    caption = f"{title}, over {rows['datasets'].iloc[0]} data set(s)."
+    if rows["p_holm"].notna().any():
+        cells["Holm p"] = [
+            "control" if pd.isna(p) else f"{p:.3g}{' *' * (p < alpha)}" for p in rows["p_holm"]
+        ]
+        if pd.notna(friedman := rows["p_friedman"].iloc[0]):
+            caption += f" Friedman's p is {friedman:.3g}."
+        caption += (
+            f" A star marks a method that differs from {rows['control'].iloc[0]} at level {alpha}, "
+            "by Wilcoxon's test with Holm's correction within this table."
+        )
+    return Table(f"ranks.{name}", caption, cells, folded=f"Ranks: {title}")
+
+
+def _critical_difference(
+    name: str, title: str, values: pd.DataFrame, better: str, alpha: float
+) -> Figure:
+    import scikit_posthocs
+
+    values = values.set_axis([label(method) for method in values], axis=1)
+    ranks = values.rank(axis=1, ascending=better == "lower").mean()
+    p_values = scikit_posthocs.posthoc_nemenyi_friedman(values.to_numpy())
+    names = [f"{short(method)}{' ' * k * (len(method) > 36)}" for k, method in enumerate(values)]
+    figure, (axes,) = canvas(1, 1.2 + 0.14 * len(ranks))
+    scikit_posthocs.critical_difference_diagram(
+        ranks.set_axis(names),
+        p_values.set_axis(names).set_axis(names, axis=1),
+        ax=axes,
+        alpha=alpha,
+        label_fmt_left="{label} ({rank:.1f})",
+        label_fmt_right="({rank:.1f}) {label}",
+        color_palette=dict.fromkeys(names, INK),
+        elbow_props={"linewidth": 0.6},
+    )
+    caption = (
+        f"{title}: mean ranks, with the best on the left. Nemenyi's test cannot tell apart, at "
+        f"level {alpha}, the methods that one thick bar joins."
+    )
+    return Figure(f"critical-difference.{name}", caption, figure)

@@ -1,0 +1,87 @@
+"""The complexity study: curves, and how well each measure picks a setting."""
+
+from typing import Any
+
+import pandas as pd
+
+from ensel.report.blocks import Figure, Section, Table, canvas, legend, number, percent, short
+from ensel.results import Results
+from ensel.studies.complexity_summary import MEASURES, TARGETS, along
+
+
+def section(results: Results) -> Section:
+    varied = list(results.config["complexity"]["grid"])
+    blocks: list[Table | Figure] = []
+    for noise, rows in results.complexity.groupby("noise"):
+        judged = results.complexity_measures[results.complexity_measures["noise"] == noise]
+        blocks += [_measures(judged, noise), _curves(rows, varied, noise)]
+    blocks += [
+        _fusions(results.complexity_fusions, along(varied)),
+        _picks(results.complexity_measures),
+    ]
+    text = (
+        "Can a measure on the training rows tell which setting will do best on the test rows? "
+        "Windeatt's formulas are reconstructed, and were not checked against the full paper."
+    )
+    return Section("Complexity", text, blocks)
+
+
+def _measures(rows: pd.DataFrame, noise: float) -> Table:
+    means = rows.groupby(["measure", "target"], sort=False)[["correlation", "regret"]].mean()
+    cells = pd.DataFrame({"Better": pd.Series(MEASURES)})
+    for heading, column, style in [("r", "correlation", number), ("Regret", "regret", percent)]:
+        for target in TARGETS:
+            values = means[column].xs(target, level="target")
+            cells[f"{heading}, {target.removesuffix('_error')}"] = values.map(style)
+    cells["Undefined"] = rows.groupby("measure")["undefined"].sum()
+    caption = (
+        f"With {noise:.0%} of training labels flipped: each measure's correlation across settings "
+        "with the test error of the mean member, the vote and the sum. Where higher is better, r "
+        "should be negative. Regret is the test error that following the measure adds to the best "
+        "setting's. Training error is the control."
+    )
+    return Table(f"complexity-{noise:g}", caption, cells.reset_index(names="Measure"), labels=2)
+
+
+def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
+    axis = along(varied)
+    others = [name for name in varied if name != axis]
+    columns = [*TARGETS, *MEASURES, "kw_variance"]
+    rows = rows.astype(dict.fromkeys(varied, object)).fillna(dict.fromkeys(varied, "none"))
+    steps = list(rows[axis].unique())
+    lines: list[tuple[Any, Any]] = (
+        list(rows.groupby(others, sort=False)) if others else [((), rows)]
+    )
+    figure, axes = canvas(len(columns), 1.8)
+    for column, panel in zip(columns, axes, strict=True):
+        for setting, own in lines[:10]:
+            name = ", ".join(f"{key} {value}" for key, value in zip(others, setting, strict=True))
+            curve = own.groupby(axis, sort=False)[column].mean().reindex(steps)
+            panel.plot(curve.to_numpy(), ".-", lw=1, ms=3, label=short(name or axis))
+        panel.set_xticks(range(len(steps)), [short(step, 6).removesuffix(".0") for step in steps])
+        panel.set_title(f"{column} ({'training' if column in MEASURES else 'test'})")
+    figure.supxlabel(short(axis), fontsize=9)
+    legend(figure, axes[0])
+    caption = (
+        f"Test errors and training measures against {axis}, with {noise:.0%} of training labels "
+        "flipped, averaged over data sets and repeats. A good measure turns where test error does."
+    )
+    return Figure(f"complexity-{noise:g}", caption, figure)
+
+
+def _fusions(table: pd.DataFrame, axis: str) -> Table:
+    means = table.groupby(["fusion", "noise"], sort=False)[["error", "spread"]].mean().unstack()
+    means.columns = [f"{figure.capitalize()}, noise {noise:.0%}" for figure, noise in means]
+    caption = (
+        "Each fusion rule's mean test error, and its spread: the highest less the lowest error as "
+        f"{axis} varies. A small spread means that the rule forgives a poor choice of {axis}."
+    )
+    return Table("complexity-fusion", caption, means.map(percent).reset_index(names="Fusion"))
+
+
+def _picks(table: pd.DataFrame) -> Table:
+    rows = table[table["target"] == "vote_error"]
+    cells = rows[["dataset", "measure", "pick"]].rename(columns=str.capitalize)
+    cells["Noise"], cells["Regret, vote"] = rows["noise"].map(percent), rows["regret"].map(percent)
+    caption = "The setting that each measure picks most often, and what its picks cost on average."
+    return Table("complexity-picks", caption, cells, 3, "The setting that each measure picks")

@@ -1,0 +1,63 @@
+"""Assembling the report."""
+
+import warnings
+
+import jinja2
+import matplotlib
+import pandas as pd
+import yaml
+
+from ensel.report import answer, comparison, complexity, correlation, selection
+from ensel.report.blocks import STYLE, Section, Table, number, percent
+from ensel.results import Results
+
+
+def render(results: Results) -> dict[str, str | bytes]:
+    """The page, with each table as LaTeX and each figure as PDF, by file name."""
+    found, sections = answer.answers(results), []
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser uses its own fonts.
+        if found:
+            table = answer.summary(found, results.config["metric"])
+            sections += [
+                Section("Which ensemble to use", blocks=[table]),
+                selection.section(results),
+            ]
+            sections += [comparison.section(results), answer.why(found)]
+        for name, study in [("correlation", correlation), ("complexity", complexity)]:
+            if name in results.run["tables"]:
+                sections.append(study.section(results))
+    sections.append(Section("Data", blocks=[_data(results)]))
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ensel.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "percent": percent}
+    page = environment.get_template("page.html.j2").render(
+        run=results.run,
+        metric=results.config["metric"],
+        cards=answer.cards(found),
+        sections=sections,
+        config=yaml.safe_dump(results.config, sort_keys=False, allow_unicode=True),
+    )
+    files = {n: c for s in sections for block in s.blocks for n, c in block.files().items()}
+    return files | {"report.html": page}
+
+
+def _data(results: Results) -> Table:
+    rows = [
+        {"Data set": name, "Source": info.get("credit", ""), "Classes": len(info["classes"])}
+        | {"Columns": info.get("columns", "n/a")}
+        | {split.capitalize(): count for split, count in info["rows"].items()}
+        | {"Test rows also in training": info.get("test_rows_in_training", "n/a")}
+        for name, info in results.run["datasets"].items()
+    ]
+    caption = (
+        "Rows in each split of the first repeat. A test row whose features also occur in training "
+        "can make test results look better than they will be on new rows."
+    )
+    return Table("data", caption, pd.DataFrame(rows), labels=2)

@@ -1,0 +1,98 @@
+"""Reading a results folder, for a notebook and for the report."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.data.splits import SPLITS
+from ensel.messages import unknown
+from ensel.spreadsheets import restore
+from ensel.workflow.cache import Cached
+
+_TEXT = ("dataset", "pool", "search", "objective", "other", "fusion", "control", "same_as")
+
+
+@dataclass
+class Oracle:
+    """A pool's outputs on one split. ``predictions`` and ``y`` go straight into ``ensel.select``.
+
+    Attributes
+    ----------
+    predictions : labels, with a column for each member, indexed by the row's place in the data
+    y : the true labels; None for a class that only a given test set holds
+    correct : (samples, members) booleans
+    """
+
+    predictions: pd.DataFrame
+    y: np.ndarray
+    correct: np.ndarray
+
+
+class Results:
+    """A results folder. Each CSV file is a data frame under its name, such as ``selection``."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        if not (self.folder / "run.json").is_file():
+            raise ValueError(f"{folder} is not a results folder: it has no run.json")
+        self.run: dict[str, Any] = json.loads((self.folder / "run.json").read_bytes())
+        self.config: dict[str, Any] = self.run["config"]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.__dict__.get("run", {}).get("tables", ()):
+            raise AttributeError(f"these results have no table {name!r}")
+        table = pd.read_csv(
+            self.folder / f"{name}.csv",
+            dtype=dict.fromkeys(_TEXT, str),
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+        )
+        table = restore(table)
+        for column in {"members", "weights", "values"} & set(table):
+            table[column] = table[column].map(json.loads)
+        setattr(self, name, table)
+        return table
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.run["tables"]]
+
+    @cached_property
+    def recommended(self) -> dict[str, dict[str, Any]]:
+        """The exported ensemble of each data set."""
+        return json.loads((self.folder / "recommended.json").read_bytes())
+
+    def oracle(
+        self, dataset: str, pool: str | None = None, repeat: int = 0, split: str = "test"
+    ) -> Oracle:
+        """A pool's cached outputs. ``pool`` may be left out if there is one."""
+        entries = self.run["oracles"]
+        for key, value in [("dataset", dataset), ("pool", pool), ("repeat", repeat)]:
+            choices = list(dict.fromkeys(entry[key] for entry in entries))
+            if value not in choices and not (value is None and len(choices) == 1):
+                raise ValueError(unknown(key, value, choices))
+            entries = [entry for entry in entries if value in (entry[key], None)]
+        if split not in SPLITS:
+            raise ValueError(unknown("split", split, SPLITS))
+        cached = Cached(self.folder / entries[0]["file"])
+        classes, members = np.array(cached.info["classes"]), cached.info["members"]
+        labels, y, rows, right = (
+            cached.get(f"{split}_{k}") for k in ("labels", "y", "rows", "right")
+        )
+        is_new = y >= len(classes)
+        named = np.append(classes.astype(object), [None]) if is_new.any() else classes
+        return Oracle(
+            pd.DataFrame(classes[labels], index=rows, columns=members),
+            named[np.minimum(y, len(classes))],
+            np.unpackbits(right, axis=1, count=len(members)).astype(bool),
+        )
+
+
+def load_results(folder: str | Path = "results") -> Results:
+    """Open a results folder: its tables, its config, its record and its cached oracles."""
+    return Results(folder)

@@ -1,0 +1,26 @@
+"""Draw one repeat's splits."""
+
+import numpy as np
+
+from ensel.data.splits import folds, split
+from ensel.workflow.job import Job
+
+
+def run(job: Job) -> None:
+    data, settings = job.read("data"), job.settings
+    y, groups, is_test = data.get("y"), data.get("groups"), data.get("is_test")
+    amounts = settings["amounts"]
+    if settings["folds"] > 1:
+        if is_test is not None:
+            raise ValueError("the data comes with a test set, so its design must be holdout")
+        fold = folds(y, settings["folds"], np.random.default_rng(settings["fold_seed"]), groups)
+        is_test, amounts = fold == settings["fold"], amounts | {"test": 0}
+    rows = split(y, amounts, job.rng(), groups, is_test)
+    if not len(rows["test"]):
+        raise ValueError("there are no test rows: give split.test a share, or use fewer folds")
+    info = data.info | {"rows": {name: len(part) for name, part in rows.items()}}
+    info.pop("members", None)
+    if (fingerprints := data.get("fingerprints")) is not None:
+        repeated = np.isin(fingerprints[rows["test"]], fingerprints[rows["train"]])
+        info["test_rows_in_training"] = int(repeated.sum())
+    job.write(info, **rows)

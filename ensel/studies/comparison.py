@@ -1,0 +1,104 @@
+"""Ranking methods over data sets, with the tests that Demšar (2006) recommends.
+
+A data set gives each method one value, because neither replications nor overlapping repeats are
+independent samples. Methods meet only those of their *family*, which asked for the same size and
+use the same fusion, so that a rank does not mix up objective, size and rule.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.diversity.names import SAME_AT_FIXED_SIZE, SAME_FUNCTION
+
+FEWEST_DATASETS = 6  # With five, Wilcoxon's two-sided p-value cannot fall below 0.0625.
+FAMILY, METHOD = ["target_size", "fusion"], ["search", "objective"]
+CHANCE = "random_ensembles"
+
+
+def dataset_scores(selection: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean test score and size on each data set. A free size is a target of 0.
+
+    Families of fixed size gain the method ``random_ensembles``.
+    """
+    table = selection.assign(target_size=selection["target_size"].fillna(0).astype(int))
+    exact = table[(table["target_size"] > 0) & (table["size"] == table["target_size"])]
+    chance = exact.assign(search=CHANCE, objective="none", test_score=exact["random_test_score"])
+    keys = [*FAMILY, *METHOD, "dataset"]
+    by_run = pd.concat([table, chance]).groupby([*keys, "pool", "repeat"], sort=False)
+    return by_run[["test_score", "size"]].mean().groupby(keys, sort=False).mean().reset_index()
+
+
+def family_table(family: pd.DataFrame) -> pd.DataFrame:
+    """Data sets by methods. Objectives that are one function under two names count once."""
+    table = family.pivot(index="dataset", columns=METHOD, values="test_score")
+    repeated = [method for method in table if _twin(method, family) in table]
+    return table.drop(columns=repeated).dropna().round(12)
+
+
+def compare(
+    selection: pd.DataFrame, better: str, control: str | None = None, alpha: float = 0.05
+) -> pd.DataFrame:
+    """A row for each method, as in ``comparison.csv``."""
+    rows = []
+    for (size, fusion), family in dataset_scores(selection).groupby(FAMILY):
+        table = family_table(family)
+        ranks = table.rank(axis=1, ascending=better == "lower").mean()
+        reference = _control(list(table), [control, CHANCE, "all"])
+        friedman, raw, adjusted = _tests(table, reference)
+        means = family.groupby(METHOD, sort=False)[["size", "test_score"]].mean()
+        for method, (mean_size, mean_score) in means.iterrows():
+            counted = method if method in table else _twin(method, family)
+            rows.append(
+                dict(zip(METHOD, method, strict=True))
+                | {"fusion": fusion, "target_size": size or None, "mean_rank": ranks[counted]}
+                | {"mean_size": mean_size, "mean_score": mean_score, "datasets": len(table)}
+                | {
+                    "same_as": None if counted == method else counted[1],
+                    "control": label(reference),
+                }
+                | {"p_friedman": friedman, "p_wilcoxon": raw.get(counted, np.nan)}
+                | {"p_holm": adjusted.get(counted, np.nan)}
+                | {"different": adjusted[counted] < alpha if counted in adjusted else None}
+            )
+    result = pd.DataFrame(rows).astype({"target_size": "Int64"})
+    return result.sort_values([*FAMILY, "mean_rank"], kind="stable", ignore_index=True)
+
+
+def label(method: tuple[str, str]) -> str:
+    search, objective = method
+    return search if objective == "none" else f"{search}/{objective}"
+
+
+def _twin(method: tuple[str, str], family: pd.DataFrame) -> tuple[str, str | None]:
+    same = SAME_FUNCTION | (SAME_AT_FIXED_SIZE if family["target_size"].iloc[0] else {})
+    return method[0], same.get(method[1])
+
+
+def _control(methods: list[tuple[str, str]], wishes: list[str | None]) -> tuple[str, str]:
+    matches = (m for wish in wishes for m in sorted(methods) if wish in (*m, label(m)))
+    return next(matches, methods[0])
+
+
+def _tests(table: pd.DataFrame, control: Any) -> tuple[float, dict[Any, float], dict[Any, float]]:
+    """Friedman's p-value, and Wilcoxon's against the control before and after Holm's correction."""
+    if len(table) < FEWEST_DATASETS or table.shape[1] < 2:
+        return np.nan, {}, {}
+    from scipy import stats
+    from statsmodels.stats.multitest import multipletests
+
+    friedman = np.nan
+    if table.shape[1] > 2:
+        varies = (table.nunique(axis=1) > 1).any()
+        friedman = stats.friedmanchisquare(*table.to_numpy().T).pvalue if varies else 1.0
+    raw = {m: _wilcoxon((table[m] - table[control]).round(12)) for m in table if m != control}
+    adjusted = multipletests(list(raw.values()), method="holm", is_sorted=False)[1]
+    return friedman, raw, dict(zip(raw, adjusted, strict=True))
+
+
+def _wilcoxon(differences: pd.Series) -> float:
+    from scipy import stats
+
+    changed = differences[differences != 0].to_numpy()
+    return float(stats.wilcoxon(changed).pvalue) if len(changed) > 1 else 1.0

@@ -1,0 +1,109 @@
+"""Windeatt's study: can a measure on the training rows tell when members begin to overfit?"""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.diversity.decomposition import bias_variance, margins
+from ensel.fusion.auto import fit_fusion
+from ensel.metrics import METRICS
+from ensel.outputs import Outputs
+from ensel.pools.networks import Network
+from ensel.pools.pool import Pool
+from ensel.pools.training import train_pool
+from ensel.selection.objectives import value_of_all
+
+Rows = tuple[pd.DataFrame, np.ndarray]
+_OBJECTIVES = ("sigma_prime", "sigma", "q", "cor", "dm", "df")
+
+
+def vary_complexity(
+    train: Rows,
+    test: Rows,
+    classes: np.ndarray,
+    rng_for: Callable[..., np.random.Generator],
+    *,
+    training: Mapping[str, Any],
+    grid: Mapping[str, Sequence[Any]],
+    noise: Sequence[float],
+    fusions: Sequence[str],
+    threads: int = 1,
+) -> list[dict[str, Any]]:
+    """A row for each noise level and setting. Every setting uses the same seeds and flips."""
+    rows = []
+    for share in noise:
+        y = flip_labels(train[1], share, len(classes), rng_for("noise", share))
+        for setting, pool in _pools(train[0], y, classes, rng_for, training, grid, threads):
+            soft = all(hasattr(member.estimator, "predict_proba") for member in pool.members)
+            labels = not isinstance(pool.members[0].estimator, Network)
+            seen, unseen = (
+                pool.outputs(*part, labels=labels, probabilities=soft)
+                for part in [(train[0], y), test]
+            )
+            rows.append(
+                {"noise": share} | setting | _measure(seen, unseen, fusions, rng_for("fusion"))
+            )
+    return rows
+
+
+def flip_labels(
+    y: np.ndarray, share: float, n_classes: int, rng: np.random.Generator
+) -> np.ndarray:
+    """``y`` with that share of its labels changed to another class."""
+    flipped, rows = y.copy(), rng.permutation(len(y))[: round(share * len(y))]
+    flipped[rows] = (y[rows] + rng.integers(1, n_classes, len(rows))) % n_classes
+    return flipped
+
+
+def _pools(
+    table: pd.DataFrame,
+    y: np.ndarray,
+    classes: np.ndarray,
+    rng_for: Callable[..., np.random.Generator],
+    training: Mapping[str, Any],
+    grid: Mapping[str, Sequence[Any]],
+    threads: int,
+) -> Iterator[tuple[dict[str, Any], Pool]]:
+    """Networks are trained once for all epoch counts, unless earlier members shape later ones."""
+    ((learner, params),) = training["learners"]
+    independent = training["generator"] in (
+        "restarts",
+        "bagging",
+        "random_subspace",
+        "random_patches",
+    )
+    epochs = grid.get("epochs", ()) if learner == "mlp" and independent else ()
+    varied = {key: values for key, values in grid.items() if not (epochs and key == "epochs")}
+    for values in itertools.product(*varied.values()):
+        setting = dict(zip(varied, values, strict=True))
+        longest = {"epochs": max(epochs), "checkpoints": epochs} if epochs else {}
+        arguments = {**training, "learners": [(learner, {**params, **setting, **longest})]}
+        pool = train_pool(table, y, classes, rng_for("pool"), threads=threads, **arguments)
+        if not epochs:
+            yield setting, pool
+        for count in epochs:
+            members = [
+                replace(member, estimator=member.estimator.at(count)) for member in pool.members
+            ]
+            yield setting | {"epochs": count}, replace(pool, members=members)
+
+
+def _measure(
+    seen: Outputs, unseen: Outputs, fusions: Sequence[str], rng: np.random.Generator
+) -> dict[str, float]:
+    accuracy = METRICS["accuracy"]
+    row = {name: value_of_all(name, seen) for name in _OBJECTIVES}
+    row |= {"margin": float(margins(seen).mean()), "train_error": float(seen.errors.mean())}
+    row["member_error"] = float(unseen.errors.mean())
+    row["vote_error"] = 1 - accuracy.score(unseen.y, unseen.votes())
+    has_sum = unseen.probabilities is not None
+    row["sum_error"] = 1 - accuracy.score(unseen.y, unseen.support()) if has_sum else np.nan
+    for rule in fusions:
+        soft = fit_fusion(rule, seen, accuracy, rng).probabilities(unseen)
+        row[f"{rule}_error"] = 1 - accuracy.score(unseen.y, soft)
+    terms = bias_variance(unseen.widened())
+    return row | {name: value for name, value in terms.items() if name != "bayes_error"}

@@ -1,0 +1,68 @@
+"""What the complexity study's table says about each measure and each fusion rule."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+MEASURES = {
+    "sigma_prime": "higher",
+    "sigma": "higher",
+    "q": "lower",
+    "cor": "lower",
+    "dm": "higher",
+    "df": "lower",
+    "margin": "higher",
+    "train_error": "lower",
+}
+TARGETS = ("member_error", "vote_error", "sum_error")
+
+
+def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
+    """A row for each data set, noise level, measure and test error.
+
+    Within a repeat, the measure is correlated with the error across settings, and picks the
+    setting where it is best (the first in the grid at a tie). ``regret`` is that setting's error
+    less the lowest. Both are averaged over repeats, and ``pick`` is the commonest choice.
+    """
+    rows = []
+    names = table[list(varied)].astype(str).apply(lambda c: f"{c.name}=" + c).agg(", ".join, axis=1)
+    for (dataset, noise, _), group in table.groupby(["dataset", "noise", "repeat"], sort=False):
+        correlations = group[[*MEASURES, *TARGETS]].round(12).corr()
+        for measure, better in MEASURES.items():
+            pick = group[measure].idxmax() if better == "higher" else group[measure].idxmin()
+            rows += [
+                {"dataset": dataset, "noise": noise, "measure": measure, "target": target}
+                | {"correlation": correlations.at[measure, target], "pick": names[pick]}
+                | {"regret": group.at[pick, target] - group[target].min()}
+                for target in TARGETS
+            ]
+    grouped = pd.DataFrame(rows).groupby(["dataset", "noise", "measure", "target"], sort=False)
+    return grouped.agg(
+        correlation=("correlation", "mean"),
+        undefined=("correlation", lambda values: values.isna().sum()),
+        pick=("pick", lambda values: values.mode().iloc[0]),
+        regret=("regret", "mean"),
+    ).reset_index()
+
+
+def judge_fusions(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
+    """Each rule's mean test error, and its ``spread``: how far it moves along one parameter.
+
+    That is the highest less the lowest mean error along ``along(varied)``, averaged over the rest.
+    """
+    rules = [c for c in table if c.endswith("_error") and c not in ("train_error", "member_error")]
+    axis = along(varied)
+    keys = ["dataset", "noise", *(name for name in varied if name != axis)]
+    curves = (
+        table.astype(dict.fromkeys(varied, str)).groupby([*keys, axis], dropna=False)[rules].mean()
+    )
+    figures = {"error": curves, "spread": curves.groupby(keys, dropna=False).agg(np.ptp)}
+    columns = {k: v.groupby(["dataset", "noise"]).mean().stack() for k, v in figures.items()}
+    summary = pd.DataFrame(columns).rename_axis(["dataset", "noise", "fusion"]).reset_index()
+    return summary.assign(fusion=summary["fusion"].str.removesuffix("_error"))
+
+
+def along(varied: Sequence[str]) -> str:
+    """The parameter along which curves are drawn."""
+    return "epochs" if "epochs" in varied else varied[0]

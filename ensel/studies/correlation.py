@@ -1,0 +1,90 @@
+"""Ko et al.'s section V: how well each objective tracks the vote accuracy of random ensembles."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ensel.outputs import Outputs
+from ensel.selection.objectives import prepare
+from ensel.selection.problem import random_masks
+
+
+def correlate(
+    splits: Mapping[str, Outputs],
+    rng_for: Callable[[int], np.random.Generator],
+    *,
+    objectives: Sequence[str],
+    min_size: int,
+    max_size: int,
+    ensembles: int,
+    replications: int,
+    with_probabilities: Collection[str] = (),
+) -> tuple[list[dict[str, Any]], np.ndarray]:
+    """A row for each split, objective and size; and the objectives' correlations with each other.
+
+    Pearson's r is taken within each replication's ensembles, against accuracy on ``test``, and
+    then averaged. Where either side is constant it is undefined, and counted as such.
+    """
+    n_members = splits["test"].n_members
+    if min_size > n_members:
+        raise ValueError(f"correlation.min_size is {min_size}, but there are {n_members} members")
+    scorers = {
+        (split, name): prepare(
+            name, own if name in with_probabilities else own.without_probabilities()
+        )
+        for split, own in splits.items()
+        for name in {"me", *objectives, *(["mve"] if split == "test" else [])}
+    }
+    rows, mutual = [], []
+    for size in range(min_size, min(max_size, n_members) + 1):
+        masks = random_masks(np.full(replications * ensembles, size), n_members, rng_for(size))
+        unit = {
+            key: _unit(scorer(masks).reshape(replications, -1)) for key, scorer in scorers.items()
+        }
+        accuracy = -unit["test", "mve"]
+        for split in splits:
+            values, control = (
+                np.array([unit[split, name] for name in objectives]),
+                unit[split, "me"],
+            )
+            plain = (values * accuracy).sum(axis=-1)
+            partial = (_without(values, control) * _without(accuracy, control)).sum(axis=-1)
+            if split == "test":
+                mutual.append(np.einsum("are,bre->abr", values, values))
+            rows += [
+                {"objective": name, "size": size, "measured_on": split, "correlation": float(r)}
+                | {
+                    "partial_correlation": float(rest),
+                    "draws": replications,
+                    "undefined": int(nans),
+                }
+                for name, r, rest, nans in zip(
+                    objectives,
+                    _mean(plain),
+                    _mean(partial),
+                    np.isnan(plain).sum(axis=1),
+                    strict=True,
+                )
+            ]
+    return rows, _mean(np.concatenate(mutual, axis=-1))
+
+
+def _unit(values: np.ndarray, scale: float | None = None) -> np.ndarray:
+    """Centred and of length 1 along the last axis, or NaN if constant up to rounding."""
+    centred = values - values.mean(axis=-1, keepdims=True)
+    length = np.sqrt(np.square(centred).sum(axis=-1, keepdims=True))
+    noise = 1e-9 * (scale or np.abs(values).max(axis=-1, keepdims=True))
+    return centred / np.where(length > noise, length, np.nan)
+
+
+def _without(unit: np.ndarray, control: np.ndarray) -> np.ndarray:
+    """What is left of unit vectors after a linear fit on ``control``."""
+    control = np.nan_to_num(control)
+    return _unit(unit - (unit * control).sum(axis=-1, keepdims=True) * control, scale=1e3)
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    """The mean of the defined values along the last axis."""
+    count = (~np.isnan(values)).sum(axis=-1)
+    return np.nansum(values, axis=-1) / np.where(count, count, np.nan)

@@ -1,0 +1,109 @@
+"""A list of jobs, in which each output's path holds a stamp of all that the output depends on.
+
+A changed setting, file or module changes the path, so Snakemake sees a missing file and reruns
+just that job and those after it. Nothing rests on modification times or on ``.snakemake/``.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ensel import limits, plugins, registry, seeds
+from ensel.registry import Part, home
+from ensel.workflow import stamps
+from ensel.workflow.config import part_with_options
+from ensel.workflow.locations import locate_plugin, safe_name
+from ensel.workflow.schema import Config
+
+Inputs = Mapping[str, str | list[str] | None]
+"""Other jobs' keys, by the role that they play."""
+
+
+class Jobs:
+    """Jobs by key. A key is ``rule/names/stamp``, which is also the output's path in the cache."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.by_key: dict[str, dict[str, Any]] = {}
+        self.sources: dict[str, dict[str, list[Any]]] = {}
+        self.file_hashes: dict[str, str] = {}
+        self._plugins = {plugins.load(ref): ref for ref in map(locate_plugin, config.plugins)}
+        self._code: dict[tuple[Any, ...], dict[str, Any]] = {}
+
+    def add(
+        self,
+        rule: str,
+        names: Sequence[object],
+        settings: Mapping[str, Any],
+        inputs: Inputs,
+        parts: Iterable[tuple[str, str]] = (),
+        *,
+        stage: str | None = None,
+        files: Iterable[str] = (),
+        seeded: bool = True,
+        **unstamped: Any,
+    ) -> str:
+        """Add a job that uses these (kind, name) parts and reads these files. Return its key."""
+        stage = stage or rule
+        code = self._code_of(stage, tuple(parts))
+        job = {
+            "stage": stage,
+            "names": list(names),
+            "seed": seeds.derive(self.config.seed, rule, *names) if seeded else None,
+            "settings": settings,
+            "inputs": {role: keys for role, keys in inputs.items() if keys is not None},
+            "files": {path: self._hash(path) for path in [*files, *code["files"]]},
+            "code": code["stamp"],
+            "options": code["options"],
+        }
+        folder = ".".join(safe_name(str(name)) for name in names) or "all"
+        key = f"{rule}/{folder}/{stamps.digest(job)}"
+        self.by_key[key] = job | {"plugins": code["plugins"], **unstamped}
+        limits.check("jobs", len(self.by_key))
+        return key
+
+    def _hash(self, path: str) -> str:
+        if path not in self.file_hashes:
+            self.file_hashes[path] = stamps.file_hash(path)
+        return self.file_hashes[path]
+
+    def _code_of(self, stage: str, used: tuple[tuple[str, str], ...]) -> dict[str, Any]:
+        if (stage, used) not in self._code:
+            by_path = [name for kind, name in used if kind == "learner" and "." in name]
+            parts = [registry.get(kind, name) for kind, name in used if name not in by_path]
+            modules = {f"ensel.stages.{stage}", *(part.module for part in parts)}
+            modules |= {"ensel.diversity.pairs" for part in parts if "measure" in part.traits}
+            modules |= {home(part.traits["fit"]) for part in parts if part.traits.get("fit")}
+            marks = [*map(stamps.code, sorted(modules)), *map(stamps.class_code, by_path)]
+            stamp = stamps.digest([mark for mark, _ in marks])
+            self.sources[stamp] = {
+                path: [Path(path).stat().st_mtime_ns, mark]
+                for _, files in marks
+                for path, mark in files.items()
+            }
+            options = self._options(parts)
+            foreign = by_path or not all(part.built_in for part in parts)
+            self._code[stage, used] = {
+                "stamp": stamp,
+                "options": options,
+                "files": [path for *_, values in options for path in named_files(values)],
+                "plugins": list(self._plugins.values()) if foreign else [],
+            }
+        return self._code[stage, used]
+
+    def _options(self, parts: list[Part]) -> list[list[Any]]:
+        takers = [part for part in parts if part.kind in ("objective", "fusion")]
+        names = {part.traits.get("measure", part.name) for part in takers} & set(
+            self.config.options
+        )
+        return [[part_with_options(n).kind, n, self.config.options[n]] for n in sorted(names)]
+
+
+def named_files(options: Any) -> list[str]:
+    """The files that a plugin's options name. Their content counts as a setting."""
+    if isinstance(options, dict | list):
+        values = options.values() if isinstance(options, dict) else options
+        return [path for value in values for path in named_files(value)]
+    if not isinstance(options, str | Path) or not 0 < len(str(options)) < 256:
+        return []
+    return [str(options)] if Path(options).is_file() else []

@@ -1,0 +1,43 @@
+"""Where the workflow's own files are, and safe file names for users' names."""
+
+import hashlib
+import re
+from pathlib import Path
+
+PACKAGE = Path(__file__).absolute().parent.parent
+
+
+def workflow_root() -> Path:
+    """The folder with the Snakefile: the checkout, or else the copy inside an installed package."""
+    shipped = PACKAGE / "shipped"
+    return shipped if (shipped / "Snakefile").is_file() else PACKAGE.parent
+
+
+def presets() -> dict[str, Path]:
+    """The shipped configs by name."""
+    paths = sorted((workflow_root() / "config").glob("*.yaml"))
+    return {"demo" if path.stem == "config" else path.stem: path for path in paths}
+
+
+def profiles() -> dict[str, Path]:
+    """The shipped Snakemake profiles by name."""
+    return {path.name: path for path in sorted((workflow_root() / "config" / "profiles").iterdir())}
+
+
+def locate_plugin(reference: str) -> str:
+    """A plugin of a shipped preset is found from any working directory."""
+    shipped = workflow_root() / reference
+    is_shipped = reference.startswith("config/") and shipped.is_file()
+    return str(shipped) if is_shipped and not Path(reference).exists() else reference
+
+
+def safe_name(name: str) -> str:
+    """``name`` if any file system and shell takes it as it is, or else a distinct stand-in.
+
+    >>> safe_name("churn"), safe_name("../a b")
+    ('churn', 'a_b-4bc9c733')
+    """
+    if re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,39}", name):
+        return name
+    readable = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:32] or "name"
+    return f"{readable}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"

@@ -1,0 +1,158 @@
+"""The plan, as the Snakefile and the jobs see it.
+
+Snakemake's main process makes the plan and saves it. Jobs, and the copies of Snakemake that a
+cluster starts, only load it, so this module imports nothing heavy.
+"""
+
+import json
+import math
+import os
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ensel.files import write_text
+from ensel.workflow.locations import PACKAGE, workflow_root
+
+_TRAINS = ("pool", "oracle", "probabilities", "complexity")
+
+
+def cache_path(results: str, key: str) -> str:
+    return str(Path(results, "cache", f"{key}.npz"))
+
+
+def log_path(results: str, key: str) -> str:
+    return str(Path(results, "logs", f"{key}.log"))
+
+
+class Plan:
+    """Answers the rules' questions. Most methods take a rule's name and return a function."""
+
+    def __init__(self, path: Path, content: dict[str, Any] | None = None) -> None:
+        self.path = path
+        self.content = content or json.loads(path.read_bytes())
+        self.jobs, self.results = self.content["jobs"], self.content["results"]
+
+    @classmethod
+    def for_config(cls, raw: Mapping[str, Any], is_main: bool = True) -> "Plan":
+        """Validate the config, try its plugins and plan its jobs; or load the saved plan."""
+        stamp = import_module("ensel.workflow.stamps").digest(_keys_as_text(raw))
+        path = Path(".snakemake", "ensel", f"plan-{stamp}.json")
+        if not is_main and path.exists():
+            return cls(path)
+        config = import_module("ensel.workflow.config").validate(_keys_as_text(raw))
+        import_module("ensel.workflow.trials").try_parts(config)
+        content = import_module("ensel.workflow.planning").plan_jobs(config)
+        write_text(path, json.dumps(content, default=str))
+        plan = cls(path, content)
+        environment = import_module("ensel.workflow.versions").environment()
+        write_text(plan.environment, json.dumps(environment, indent=1))
+        return plan
+
+    @property
+    def environment(self) -> str:
+        """A description of the software, for Snakemake's records. Jobs run on this same Python."""
+        return str(self.path.absolute().with_name("environment.yaml"))
+
+    def output(self, rule: str) -> str:
+        return cache_path(self.results, self._pattern(rule))
+
+    def log(self, rule: str) -> str:
+        return log_path(self.results, self._pattern(rule))
+
+    def published(self, rule: str) -> list[str]:
+        """The files with fixed names that a gathering rule writes."""
+        job = self.jobs[self.content["published"][rule]]
+        return [str(Path(job["folder"], name)) for name in job["published"]]
+
+    @property
+    def targets(self) -> list[str]:
+        rules = self.content["published"]
+        return [path for rule in rules for path in (self.output(rule), *self.published(rule))]
+
+    def inputs(self, rule: str) -> Callable[..., list[str]]:
+        return lambda wildcards: self._inputs(self._key(rule, wildcards))
+
+    def command(self, rule: str) -> Callable[..., str]:
+        """Snakemake does not track a parameter that takes ``threads``: a move reruns nothing."""
+        script = workflow_root() / "scripts" / "run_job.py"
+        # The job must import the same ensel as the Snakefile did.
+        paths = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+        start = shlex.join(
+            ["env", f"PYTHONPATH={paths}", sys.executable, "-P", str(script), str(self.path)]
+        )
+        return lambda wildcards, threads: f"{start} {self._key(rule, wildcards)} {threads}"
+
+    def threads(self, rule: str) -> int:
+        """A rule with few jobs spreads each over several cores."""
+        return 4 if rule in _TRAINS and self._counts[rule] <= 2 else 1
+
+    def memory(self, rule: str) -> Callable[..., int]:
+        """Megabytes, doubled on each retry."""
+        return lambda wildcards, attempt: math.ceil(
+            (700 + 4 * self._megabytes(rule, self._key(rule, wildcards))) * 2 ** (attempt - 1)
+        )
+
+    def runtime(self, rule: str) -> Callable[..., int]:
+        """Minutes, doubled on each retry."""
+
+        def minutes(wildcards: Any, attempt: int) -> int:
+            key = self._key(rule, wildcards)
+            work = self.jobs[key].get("effort", 1) * (1 + self._megabytes(rule, key) / 20)
+            return math.ceil((2 + work) * 2 ** (attempt - 1))
+
+        return minutes
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(key.partition("/")[0] for key in self.jobs)
+
+    @cached_property
+    def _sizes(self) -> dict[str, float]:
+        return {}
+
+    def _pattern(self, rule: str) -> str:
+        return self.content["published"].get(rule, f"{rule}/{{job}}")
+
+    def _key(self, rule: str, wildcards: Any) -> str:
+        return self.content["published"].get(rule) or f"{rule}/{wildcards.job}"
+
+    def _upstream(self, key: str) -> list[str]:
+        roles = self.jobs[key]["inputs"].values()
+        return [each for keys in roles for each in ([keys] if isinstance(keys, str) else keys)]
+
+    def _inputs(self, key: str) -> list[str]:
+        return [cache_path(self.results, each) for each in self._upstream(key)]
+
+    def _megabytes(self, rule: str, key: str) -> float:
+        """The size of a job's input. Members multiply what a job that trains or predicts holds."""
+        job = self.jobs[key]
+        size = sum(Path(path).stat().st_size for path in job["files"]) / 1e6
+        size += sum(map(self._size, self._upstream(key)))
+        if rule in _TRAINS:
+            size += self._size(job["inputs"]["data"]) * job["members"] / 40
+        return size
+
+    def _size(self, key: str) -> float:
+        """An output's megabytes, or while it does not exist, those of its first input."""
+        if key not in self._sizes:
+            try:
+                self._sizes[key] = Path(cache_path(self.results, key)).stat().st_size / 1e6
+            except OSError:
+                first = self.jobs[key]["inputs"].get("data") or next(
+                    iter(self._upstream(key)), None
+                )
+                return self._size(first) if first else 0
+        return self._sizes[key]
+
+
+def _keys_as_text(value: Any) -> Any:
+    """Snakemake's mappings as plain dicts. Names are text, but a learner's parameters stay."""
+    if isinstance(value, Mapping):
+        return {str(k): v if k == "params" else _keys_as_text(v) for k, v in value.items()}
+    return value

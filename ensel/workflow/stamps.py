@@ -1,0 +1,121 @@
+"""Fingerprints of code and data. A job's output is named after those of all that it depends on.
+
+Code is compared by syntax tree, so comments, docstrings and layout do not count. Imports are
+followed through ensel and through local modules; an installed library counts by its version.
+"""
+
+import ast
+import hashlib
+import json
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from typing import Any
+
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml", "arff": "liac-arff"}
+
+
+def digest(value: Any) -> str:
+    """A fingerprint of plain data, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:16]
+
+
+def file_hash(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def source_hash(path: str | Path) -> str:
+    """A fingerprint of what a Python file does."""
+    return _parse(Path(path))[0]
+
+
+@cache
+def code(module: str) -> tuple[str, dict[str, str]]:
+    """A fingerprint of a module and all that it imports, and the hash of each file behind it."""
+    own, marks, files = module.partition(".")[0], {}, {}
+    waiting, seen = [module], set()
+    while waiting:
+        name = waiting.pop()
+        top = name.partition(".")[0]
+        if name in seen or top in sys.stdlib_module_names or not top:
+            continue
+        seen.add(name)
+        if top not in (own, "ensel") and _is_installed(top):
+            marks[top] = library_version(top)
+        elif path := _source(name):
+            marks[name] = files[str(path)] = source_hash(path)
+            package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+            imported = [i for i in _parse(path)[1] if package or not i.startswith(".")]
+            waiting += [name.rpartition(".")[0], *(resolve_name(i, package) for i in imported)]
+    return digest(marks), files
+
+
+def class_code(import_path: str) -> tuple[str, dict[str, str]]:
+    """As ``code``, for a learner that is given by import path."""
+    top = import_path.partition(".")[0]
+    if _is_installed(top):
+        return library_version(top), {}
+    return code(import_path.rpartition(":" if ":" in import_path else ".")[0])
+
+
+@cache
+def library_version(top: str) -> str:
+    try:
+        return metadata.version(_DISTRIBUTIONS.get(top, top))
+    except metadata.PackageNotFoundError:
+        return ",".join(map(metadata.version, metadata.packages_distributions().get(top, [])))
+
+
+@cache
+def _places(top: str) -> list[Path]:
+    """A top-level module's file, or a package's folders, found without importing it."""
+    try:
+        spec = find_spec(top)
+    except ValueError:
+        return []
+    places = spec and (spec.submodule_search_locations or [spec.origin or ""])
+    return [Path(place) for place in places or () if place]
+
+
+def _is_installed(top: str) -> bool:
+    return any({"site-packages", "dist-packages"} & set(place.parts) for place in _places(top))
+
+
+def _source(name: str) -> Path | None:
+    top, *rest = name.split(".")
+    for place in _places(top):
+        inner = place.joinpath(*rest)
+        for path in (inner / "__init__.py", inner.with_suffix(".py")):
+            if path.is_file():
+                return path
+    return None
+
+
+@cache
+def _parse(path: Path) -> tuple[str, list[str]]:
+    tree = ast.parse(path.read_bytes(), path)
+    imports = list(_visit(tree))
+    return digest(ast.dump(tree)), imports
+
+
+def _visit(node: Any) -> Iterator[str]:
+    """Yield the names that statements import, and strip docstrings on the way."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        base = "." * node.level + (node.module or "")
+        yield base
+        yield from (f"{base}{'.' * bool(node.module)}{a.name}" for a in node.names if a.name != "*")
+    elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+        return
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        block = getattr(node, field, [])
+        block[:] = [
+            s for s in block if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))
+        ]
+        for statement in block:
+            yield from _visit(statement)

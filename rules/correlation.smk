@@ -1,0 +1,20 @@
+rule correlate:
+    """Correlate objectives with the accuracy of random ensembles."""
+    input:
+        PLAN.inputs("correlate"),
+    output:
+        PLAN.output("correlate"),
+    log:
+        PLAN.log("correlate"),
+    group:
+        "studies"
+    conda:
+        PLAN.environment
+    threads: PLAN.threads("correlate")
+    resources:
+        mem_mb=PLAN.memory("correlate"),
+        runtime=PLAN.runtime("correlate"),
+    params:
+        command=PLAN.command("correlate"),
+    shell:
+        "{params.command}"

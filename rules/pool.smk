@@ -1,0 +1,86 @@
+rule pool:
+    """Train the members."""
+    input:
+        PLAN.inputs("pool"),
+    output:
+        PLAN.output("pool"),
+    log:
+        PLAN.log("pool"),
+    group:
+        "prepare"
+    conda:
+        PLAN.environment
+    threads: PLAN.threads("pool")
+    resources:
+        mem_mb=PLAN.memory("pool"),
+        runtime=PLAN.runtime("pool"),
+    params:
+        command=PLAN.command("pool"),
+    shell:
+        "{params.command}"
+
+
+rule oracle:
+    """Record each member's labels, and where they are right, on every split."""
+    input:
+        PLAN.inputs("oracle"),
+    output:
+        PLAN.output("oracle"),
+    log:
+        PLAN.log("oracle"),
+    group:
+        "prepare"
+    conda:
+        PLAN.environment
+    threads: PLAN.threads("oracle")
+    resources:
+        mem_mb=PLAN.memory("oracle"),
+        runtime=PLAN.runtime("oracle"),
+    params:
+        command=PLAN.command("oracle"),
+    shell:
+        "{params.command}"
+
+
+rule probabilities:
+    """Record each member's probabilities, if a later stage needs them."""
+    input:
+        PLAN.inputs("probabilities"),
+    output:
+        PLAN.output("probabilities"),
+    log:
+        PLAN.log("probabilities"),
+    group:
+        "prepare"
+    conda:
+        PLAN.environment
+    threads: PLAN.threads("probabilities")
+    resources:
+        mem_mb=PLAN.memory("probabilities"),
+        runtime=PLAN.runtime("probabilities"),
+    params:
+        command=PLAN.command("probabilities"),
+    shell:
+        "{params.command}"
+
+
+rule diversity:
+    """Make the members' errors and the ten pair tables."""
+    input:
+        PLAN.inputs("diversity"),
+    output:
+        PLAN.output("diversity"),
+    log:
+        PLAN.log("diversity"),
+    group:
+        "prepare"
+    conda:
+        PLAN.environment
+    threads: PLAN.threads("diversity")
+    resources:
+        mem_mb=PLAN.memory("diversity"),
+        runtime=PLAN.runtime("diversity"),
+    params:
+        command=PLAN.command("diversity"),
+    shell:
+        "{params.command}"

@@ -1,0 +1,66 @@
+rule export:
+    """Save the ensemble that the validation rows recommend."""
+    input:
+        PLAN.inputs("export"),
+    output:
+        PLAN.output("export"),
+    log:
+        PLAN.log("export"),
+    group:
+        "publish"
+    conda:
+        PLAN.environment
+    threads: PLAN.threads("export")
+    resources:
+        mem_mb=PLAN.memory("export"),
+        runtime=PLAN.runtime("export"),
+    params:
+        command=PLAN.command("export"),
+    shell:
+        "{params.command}"
+
+
+rule tables:
+    """Gather the tables, the models and the record of the run."""
+    input:
+        PLAN.inputs("tables"),
+    output:
+        PLAN.output("tables"),
+        [report(update(path), category="Tables") for path in PLAN.published("tables")],
+    log:
+        PLAN.log("tables"),
+    group:
+        "publish"
+    conda:
+        PLAN.environment
+    threads: PLAN.threads("tables")
+    resources:
+        mem_mb=PLAN.memory("tables"),
+        runtime=PLAN.runtime("tables"),
+    params:
+        command=PLAN.command("tables"),
+    shell:
+        "{params.command}"
+
+
+rule report:
+    """Write the page, and its tables and figures for papers."""
+    input:
+        PLAN.inputs("report"),
+    output:
+        PLAN.output("report"),
+        [report(update(path), category="Report") for path in PLAN.published("report")],
+    log:
+        PLAN.log("report"),
+    group:
+        "publish"
+    conda:
+        PLAN.environment
+    threads: PLAN.threads("report")
+    resources:
+        mem_mb=PLAN.memory("report"),
+        runtime=PLAN.runtime("report"),
+    params:
+        command=PLAN.command("report"),
+    shell:
+        "{params.command}"

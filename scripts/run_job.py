@@ -1,0 +1,16 @@
+"""Run one job of a plan: run_job.py PLAN KEY THREADS."""
+
+import os
+import sys
+
+# A job spreads members over its threads. Linear algebra stays on one, so that results do not
+# depend on the number of cores. The libraries read these when they are first imported.
+for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
+    os.environ[f"{library}_NUM_THREADS"] = "1"
+os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+
+if __name__ == "__main__":
+    from ensel.workflow.job import run_job
+
+    plan, key, threads = sys.argv[1:]
+    sys.exit(run_job(plan, key, int(threads)))

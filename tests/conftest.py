@@ -1,0 +1,14 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_data_folders(tmp_path_factory):
+    """No test sees the user's data files or download cache."""
+    os.environ["ENSEL_DATA"] = str(tmp_path_factory.mktemp("data"))
+    os.environ["ENSEL_CACHE"] = str(tmp_path_factory.mktemp("downloads"))

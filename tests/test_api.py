@@ -1,0 +1,123 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ensel
+from tests.pools import label_pool, soft_pool
+
+LABELS, Y = label_pool(classes=2)
+SOFT, SOFT_Y = soft_pool()
+
+
+@pytest.mark.parametrize(
+    "names", [[-1, 1], [0, 3], ["no", "yes"], [False, True], [1.0, 2.0], [0.0, 1.0]]
+)
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame, np.ndarray.tolist])
+def test_labels_of_any_type(names, wrap):
+    names, plain = np.array(names), ensel.select(LABELS, Y, size=4)
+    chosen = ensel.select(wrap(names[LABELS]), names[Y], size=4)
+    assert chosen.members.tolist() == plain.members.tolist()
+    assert (chosen.predict(wrap(names[LABELS])) == names[plain.predict(LABELS)]).all()
+    assert ensel.measure("mve", wrap(names[LABELS]), names[Y]) == ensel.measure("mve", LABELS, Y)
+
+
+def test_a_table_of_fractions_is_the_probability_of_the_last_class():
+    soft, y = soft_pool(classes=2)
+    y = np.array(["neg", "pos"])[y]
+    flat, full = (ensel.select(p, y, size=3, metric="log_loss") for p in (soft[:, :, 1], soft))
+    np.testing.assert_allclose(flat.predict_proba(soft[:, :, 1]), full.predict_proba(soft))
+    assert flat.predict(np.ones((1, 10))).tolist() == ["pos"]
+
+
+def test_data_frames_are_matched_by_name():
+    frame = pd.DataFrame(LABELS).add_prefix("m")
+    chosen = ensel.select(frame, Y, size=3, costs=pd.Series(1.0, frame.columns[::-1]), budget=3)
+    assert chosen.names == [f"m{member}" for member in chosen.members]
+    assert (chosen.predict(frame.iloc[:, ::-1]) == chosen.predict(LABELS)).all()
+
+
+def test_a_class_missing_from_the_selection_rows():
+    rows = SOFT_Y != 1
+    chosen = ensel.select(SOFT[rows], SOFT_Y[rows], size=3, fusion="mean")
+    np.testing.assert_allclose(chosen.predict_proba(SOFT), SOFT[:, chosen.members].mean(axis=1))
+    names = np.array(["z", "y", "x"])
+    named = ensel.select(SOFT[rows], names[SOFT_Y[rows]], size=3, fusion="mean", classes=names)
+    assert named.members.tolist() == chosen.members.tolist()
+    assert (named.predict(SOFT) == names[chosen.predict(SOFT)]).all()
+
+
+def test_a_label_that_selection_never_met():
+    chosen = ensel.select(LABELS, Y, size=3, fusion="stacking")
+    new = np.vstack([LABELS[:5], np.full(10, -7)])
+    assert chosen.predict(new).tolist() == [*chosen.predict(LABELS[:5]), -7]
+
+
+def test_validation_rows_may_hold_other_classes():
+    chosen = ensel.select(LABELS, Y, validation=label_pool(1), search="forward")
+    assert chosen.classes.tolist() == [0, 1, 2]
+
+
+def test_inputs_and_global_random_state_are_left_alone():
+    labels, before = LABELS.astype(np.uint8), np.random.get_state()[1].copy()  # noqa: NPY002
+    ensel.select(labels, Y, search="ga", generations=5)
+    assert (labels == LABELS).all()
+    assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
+
+
+def test_a_choice_in_format_1_still_opens():
+    chosen = ensel.Choice.load(Path(__file__).with_name("stored") / "choice-format-1.json")
+    table = pd.DataFrame({"a": ["cat", "dog"], "c": ["dog", "cat"]})
+    assert chosen.predict(table).tolist() == ["cat", "dog"]
+
+
+def test_a_later_format_is_refused(tmp_path):
+    (tmp_path / "c.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(ValueError, match="later ensel"):
+        ensel.Choice.load(tmp_path / "c.json")
+
+
+def huge(*shape):
+    return np.broadcast_to(np.uint8(0), shape)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "y", "settings", "message"),
+    [
+        (LABELS, Y, {"size": 0}, "size must be from 1 to the pool's 10"),
+        (LABELS, Y, {"size": 11}, "size must be from 1 to the pool's 10"),
+        (LABELS, Y, {"size": 2.5}, "whole number"),
+        (LABELS[:, :1], Y, {}, "one member"),
+        (LABELS, Y[1:], {}, "200 rows but y has 199"),
+        (LABELS[0], Y, {}, "samples by members"),
+        (LABELS[:0], Y[:0], {}, "empty"),
+        (LABELS, Y, {"objective": "mvee"}, "did you mean 'mve'"),
+        (LABELS, Y, {"objective": "q", "size": 1}, "at least 2"),
+        (LABELS, Y, {"metric": "auc"}, "roc_auc"),
+        (LABELS, Y, {"sise": 3}, "did you mean 'size'"),
+        (LABELS, Y, {"search": "ga", "mutation": 2}, "mutation: should be less than or equal to 1"),
+        (LABELS, Y, {"search": "ga", "mate": "cxTwoPont"}, "did you mean 'cxTwoPoint'"),
+        (LABELS, Y, {"fusion": "mean"}, "needs probabilities"),
+        (LABELS, Y, {"budget": 3}, "needs costs"),
+        (LABELS, Y, {"costs": [1, 2]}, "10 numbers"),
+        (LABELS, Y, {"costs": [2] * 10, "budget": 5, "size": 3}, "too low"),
+        (LABELS, Y, {"groups": [1]}, "groups has 1 values"),
+        (LABELS, Y, {"validation": (LABELS[:, :3], Y)}, "validation has members"),
+        (LABELS.astype(str), Y, {}, "same labels and type"),
+        (np.where(LABELS, np.nan, 0), Y, {}, "missing"),
+        (LABELS, np.linspace(0, 1, 200), {}, "continuous"),
+        (np.column_stack([LABELS, range(200)]), Y, {}, "column 10"),
+        (pd.DataFrame(LABELS), pd.Series(Y)[::-1], {}, "another order"),
+        (SOFT * 2, SOFT_Y, {}, "sum to 1"),
+        (SOFT[:, :, 0], SOFT_Y, {}, "two classes"),
+        (SOFT, np.array(list("aab"))[SOFT_Y], {}, "classes="),
+        (*label_pool(members=100), {"search": "exhaustive", "size": 15}, "too many ensembles"),
+        (huge(10, 10_001), Y[:10], {}, "too many members"),
+        (huge(10**7, 5000), Y, {}, "too many predicted labels"),
+    ],
+)
+def test_bad_input_names_the_cause(predictions, y, settings, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        ensel.select(predictions, y, **settings)

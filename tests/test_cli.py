@@ -1,0 +1,141 @@
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from click.testing import CliRunner
+
+import ensel
+from ensel.cli.main import main
+from tests.pools import label_pool, soft_pool
+
+NAMES = np.array(["None", "cat", "dog"])
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def call(line, code=0):
+    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.stderr if code else result.stdout
+
+
+def predicted(line):
+    return pd.read_csv(io.StringIO(call(line)), keep_default_na=False)
+
+
+def label_table():
+    labels, y = label_pool(members=5)
+    table = pd.DataFrame(NAMES[labels]).add_prefix("m")
+    return table.assign(y=NAMES[y], row_id=np.arange(200) * 3)
+
+
+def test_one_table_an_npz_and_shuffled_files_agree():
+    table = label_table()
+    members = list(table.columns[:5])
+    table.to_csv("all.csv", index=False)
+    np.savez(
+        "all.npz",
+        predictions=table[members].to_numpy(str),
+        y=table["y"].to_numpy(str),
+        members=members,
+    )
+    table[["row_id", "y"]].to_csv("y.csv", index=False)
+    for seed, name in enumerate(members):
+        own = table[["row_id", name]].rename(columns={name: "guess"})
+        own.sample(frac=1, random_state=seed).to_csv(f"{name}.csv", index=False)
+    files = " ".join(f"{name}.csv" for name in members)
+    forms = ["all.csv --target Y", "all.npz", f"{files} --labels y.csv --target y"]
+    results = [json.loads(call(f"select {form} --size 3 --json --save c.json")) for form in forms]
+    assert results[0] == results[1] == results[2]
+    chosen = ensel.select(table[members], table["y"], size=3)
+    assert results[0]["members"] == chosen.names
+    for source in ("all.csv", "all.npz"):
+        assert predicted(f"predict c.json {source}")["prediction"].tolist() == list(
+            chosen.predict(table)
+        )
+    joined = predicted(f"predict c.json {files}").sort_values("row_id")
+    assert joined["prediction"].tolist() == list(chosen.predict(table))
+    assert "best single member" in call("select all.csv --target y")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_probabilities_in_columns(classes):
+    soft, y = soft_pool(members=4, classes=classes)
+    columns = {
+        f"m{m}_{NAMES[c]}": soft[:, m, c] for m in range(4) for c in reversed(range(classes))
+    }
+    if classes == 2:
+        columns = {f"m{m}": soft[:, m, 1] for m in range(4)}
+    pd.DataFrame(columns).assign(y=NAMES[y]).to_csv("p.csv", index=False, sep=";", decimal=",")
+    call("select p.csv --target y --metric log_loss --size 2 --fusion mean --save c.json")
+    chosen = ensel.select(soft, y, metric="log_loss", size=2, fusion="mean")
+    table = predicted("predict c.json p.csv --probabilities")
+    np.testing.assert_allclose(table.iloc[:, 1:], chosen.predict_proba(soft))
+
+
+def test_scores_come_from_rows_that_the_selection_did_not_see():
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.integers(2, size=(300, 201))).add_prefix("c")
+    noise.to_csv("p.csv", index=False)
+    result = json.loads(call("select p.csv --target c0 --size 15 --json"))
+    assert ensel.measure("accuracy", noise[result["members"]], noise["c0"]) > 0.65
+    assert all(one["score"] < 0.57 for one in result["cross_validated"].values())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t[1:], "lacks the ids '0'"),
+        (lambda t: pd.concat([t, t[:1]]), "row 202 repeats the id"),
+        (lambda t: t.drop(columns="row_id")[1:], "199 rows"),
+        (lambda t: t.drop(columns="row_id")[::-1], "misaligned"),
+        (lambda t: t.assign(m1=t["m1"].mask(t.index == 4)), "row 6, column 'm1' is empty"),
+        (lambda t: t.assign(m1=t["m1"].str.upper()), "Write them alike"),
+    ],
+)
+def test_bad_predictions_are_refused(change, message):
+    table = label_table()
+    table[["row_id", "m0", "y"]].to_csv("a.csv", index=False)
+    change(table[["row_id", "m1", "y"]]).to_csv("b.csv", index=False)
+    assert message in call("select a.csv b.csv --target y", code=1)
+
+
+def test_costs_groups_and_search_options(folder):
+    label_table().assign(site=np.arange(200) % 7).to_csv("p.csv", index=False)
+    (folder / "costs.csv").write_text("member,cost\nm4,9\nm3,9\nm2,1\nm1,9\nm0,1\n")
+    line = "select p.csv --target y --group site --costs costs.csv --budget 2 --size 2 --json"
+    assert json.loads(call(f"{line} --search ga --set generations=9"))["members"] == ["m0", "m2"]
+    assert "also an input" in call(f"{line} --save p.csv", code=1)
+
+
+def test_init_drops_ids_and_never_overwrites(folder):
+    label_table().rename(columns={"y": "no"}).to_csv("on.csv", index=False)
+    call("init on.csv --target no")
+    data = yaml.safe_load((folder / "ensel.yaml").read_text())["datasets"]["on"]
+    assert (data["target"], data["drop"]) == ("no", ["row_id"])
+    assert "exists already" in call("init on.csv --target no", code=1)
+
+
+def test_usage_and_config_errors(folder):
+    assert "Missing option" in call(f"init {__file__}", code=2)
+    assert "did you mean 'ko2006-selection'" in call("run ko2006-selecton", code=1)
+    (folder / "ensel.yaml").write_text("seed: 1\nseed: 2\n")
+    assert "line 2 repeats 'seed'" in call("run", code=1)
+
+
+def test_list():
+    assert all(name in call("list") for name in ("compound_kw", "nsga2", "nist_digits", "slurm"))
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, ensel.cli.main; print({'numpy', 'pandas', 'snakemake'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,151 @@
+"""Downloads, against a server of the tests' own on loopback."""
+
+import gzip
+import hashlib
+import json
+import socket
+import threading
+import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+
+from ensel.data import catalog, openml
+from ensel.data.digit_features import digit_features
+from ensel.data.downloads import locate
+from ensel.data.sources import load_source
+from ensel.workflow.config import validate
+
+CONTENT = b"1,2,3\n" * 100
+SHA = hashlib.sha256(CONTENT).hexdigest()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    (tmp_path / "data").mkdir()
+    monkeypatch.setenv("ENSEL_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("ENSEL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            httpd.asked.append(self.path)
+            body = httpd.files.get(self.path)
+            self.send_response(404 if body is None else 200)
+            self.send_header("Content-Length", str(len(body or b"") + 50 * ("cut" in self.path)))
+            self.end_headers()
+            self.wfile.write(body or b"")
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        httpd.files = {"/good.data": CONTENT, "/cut.data": CONTENT[:99], "/other.data": b"other"}
+        httpd.asked, httpd.url = [], f"http://127.0.0.1:{httpd.server_port}"
+        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
+        yield httpd
+        httpd.shutdown()
+
+
+def test_a_file_is_downloaded_once(server):
+    for _ in range(2):
+        assert locate(f"{server.url}/good.data", SHA).read_bytes() == CONTENT
+    assert server.asked == ["/good.data"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("cut", "broke off"), ("other", "wrong checksum"), ("absent", "404")]
+)
+def test_a_failed_download_leaves_nothing(server, tmp_path, name, cause):
+    with pytest.raises(OSError, match=f"{cause}.*Put {name}.data in {tmp_path / 'data'}"):
+        locate(f"{server.url}/{name}.data", SHA)
+    assert not list((tmp_path / "cache").iterdir())
+
+
+def test_without_a_network_it_says_which_file_to_put_where(server):
+    with socket.socket() as deaf:  # Bound by this test, and not listening.
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(OSError, match=r"no connection.*Put good.data in"):
+            locate(f"http://127.0.0.1:{deaf.getsockname()[1]}/good.data", SHA)
+
+
+def test_the_data_folder_comes_first_and_is_checked(server, tmp_path):
+    (local := tmp_path / "data" / "good.data").write_bytes(CONTENT)
+    assert locate(f"{server.url}/good.data", SHA) == local
+    local.write_bytes(b"changed")
+    with pytest.raises(ValueError, match="wrong checksum"):
+        locate(f"{server.url}/good.data", SHA)
+    assert not server.asked
+
+
+def test_catalog_entries(server, monkeypatch):
+    def serve(path, content):
+        server.files[path] = content
+        monkeypatch.setitem(
+            catalog.SHA256, path.rsplit("/")[-1], hashlib.sha256(content).hexdigest()
+        )
+
+    for base in ("_UCI", "_MNIST", "_QMNIST"):
+        monkeypatch.setattr(catalog, base, f"{server.url}/")
+    serve("/heart-disease/processed.cleveland.data", b"1,?,0\n2,5,3\n")
+    heart = load_source("heart")
+    assert heart.labels.tolist() == [0, 1]
+    assert heart.features.isna().to_numpy().tolist() == [[False, True], [False, False]]
+
+    serve("/image/segmentation.data", b";;\n;;\n\nA,B\n\nSKY,1,2\n")
+    serve("/image/segmentation.test", b";;\n;;\n\nA,B\n\nSKY,1,2\nPATH,3,4\n")
+    assert load_source("segmentation").is_test.tolist() == [False, True, True]
+    assert load_source("segmentation", {"official_split": False}).labels.tolist() == ["SKY", "PATH"]
+
+    origin = np.array([[7, 0, 0, 0, 0, 0, 0, 0], [1, 4, 0, 0, 0, 0, 0, 0]], ">i4").tobytes()
+    for part, other in [("train", "train"), ("t10k", "test")]:
+        serve(f"/{part}-images-idx3-ubyte.gz", gzip.compress(bytes(16) + b"\xff" * 1568))
+        serve(f"/{part}-labels-idx1-ubyte.gz", gzip.compress(bytes(8) + bytes([7, 1])))
+        serve(f"/qmnist-{other}-labels-idx2-int.gz", gzip.compress(bytes(12) + origin))
+    digits = load_source("nist_digits")
+    assert digits.features.shape == (4, 132)
+    assert digits.labels[digits.is_test].tolist() == [1, 1]
+
+
+def test_digit_features_of_a_ring_and_a_cup():
+    images = np.zeros((2, 28, 28), np.uint8)
+    images[:, 5:14, 5:11] = 255
+    images[0, 6:13, 6:10] = images[1, 5:13, 6:10] = 0
+    ring, cup = digit_features(images).to_numpy().reshape(2, 6, 22)
+    middle_left = 2  # Three by three pixels, of which the left column is ink.
+    assert ring[middle_left, [12, 21]] == pytest.approx([6 / 9, 3 / 9])
+    assert cup[middle_left, [4, 12]] == pytest.approx([6 / 9, 0])
+    assert ring[middle_left, 13:21].tolist() == [0.5, 0, 0, 0, 0.5, 0, 0, 0]
+
+
+def test_an_openml_suite(server, monkeypatch):
+    arff = b"@relation t\n@attribute x numeric\n@attribute y {a,b}\n@data\n1,a\n2,b\n"
+    flags = {"is_ignore": "false", "is_row_identifier": "false", "number_of_missing_values": "0"}
+    features = [
+        {"index": "0", "name": "x", "data_type": "numeric", "is_target": "false", **flags},
+        {"index": "1", "name": "y", "data_type": "nominal", "is_target": "true", **flags},
+    ]
+    description = {"name": "t", "version": "1", "status": "active", "format": "ARFF", "id": "31"}
+    description |= {"file_id": "31", "url": f"{server.url}/data/v1/download/31"}
+    description["md5_checksum"] = hashlib.md5(arff).hexdigest()
+    answers = {
+        "study/99": {"study": {"data": {"data_id": ["31", "37"]}}},
+        "data/31": {"data_set_description": description},
+        "data/features/31": {"data_features": {"feature": features}},
+        "data/qualities/31": {"data_qualities": {"quality": []}},
+    }
+    server.files |= {f"/api/v1/json/{k}": json.dumps(v).encode() for k, v in answers.items()}
+    server.files["/data/v1/download/31"] = arff
+
+    def stand_in(request, *arguments, **options):
+        return urllib.request.urlopen(server.url + request.selector)
+
+    monkeypatch.setattr("sklearn.datasets._openml.urlopen", stand_in)
+    monkeypatch.setattr(openml, "SUITE_URL", server.url + "/api/v1/json/study/{}")
+    datasets = validate({"datasets": {"cc": {"openml_suite": 99}}}).datasets
+    assert {name: data.openml for name, data in datasets.items()} == {"cc_31": 31, "cc_37": 37}
+    data = load_source("openml", {"id": 31})
+    assert (data.features["x"].tolist(), data.labels.tolist()) == ([1, 2], ["a", "b"])
+    with pytest.raises(ValueError, match="cannot list OpenML suite 5"):
+        validate({"datasets": {"cc": {"openml_suite": 5}}})

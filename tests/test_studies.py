@@ -1,0 +1,161 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.datasets import load_wine
+
+from ensel.encoding import encode
+from ensel.metrics import METRICS
+from ensel.report.answer import wilson
+from ensel.report.blocks import Table
+from ensel.selection.problem import random_masks
+from ensel.studies.comparison import compare
+from ensel.studies.complexity import flip_labels, vary_complexity
+from ensel.studies.complexity_summary import MEASURES, TARGETS, judge_fusions, judge_measures
+from ensel.studies.correlation import correlate
+from ensel.studies.evaluation import near_best
+from tests import literal
+from tests.pools import label_pool
+
+SIZES = {"min_size": 4, "max_size": 4, "ensembles": 12, "replications": 2}
+
+
+def test_correlations_are_taken_within_replications_against_test_accuracy():
+    pools = {"test": label_pool(0), "optimization": label_pool(1)}
+    splits = {name: encode(*pool)[0] for name, pool in pools.items()}
+    rows, _ = correlate(splits, np.random.default_rng, objectives=["q"], **SIZES)
+    draws = random_masks(np.full(24, 4), 10, np.random.default_rng(4)).reshape(2, 12, 10)
+
+    def values(name, split):
+        labels, y = pools[split]
+        return np.array([[literal.objective(name, labels[:, m], y) for m in d] for d in draws])
+
+    for row in rows:
+        sides = (
+            values("q", row["measured_on"]),
+            -values("mve", "test"),
+            values("me", row["measured_on"]),
+        )
+        matrices = [np.corrcoef(three) for three in zip(*sides, strict=True)]
+        assert row["correlation"] == pytest.approx(np.mean([m[0, 1] for m in matrices]))
+        partial = [-p[0, 1] / np.sqrt(p[0, 0] * p[1, 1]) for p in map(np.linalg.inv, matrices)]
+        assert row["partial_correlation"] == pytest.approx(np.mean(partial))
+
+
+def test_undefined_correlations_are_counted():
+    labels, y = label_pool()
+    same = encode(labels[:, [0] * 8], y)[0]
+    (row,), _ = correlate({"test": same}, np.random.default_rng, objectives=["compound_q"], **SIZES)
+    assert np.isnan(row["correlation"])
+    assert row["undefined"] == row["draws"] == 2
+
+
+def selection(scores, objectives, size=np.nan):
+    """``scores`` is data sets by objectives by repeats."""
+    index = pd.MultiIndex.from_product(
+        [range(len(scores)), objectives, range(scores.shape[2])],
+        names=["dataset", "objective", "repeat"],
+    )
+    fixed = {"pool": "p", "search": "s", "fusion": "f", "size": 5, "target_size": size}
+    return pd.DataFrame(
+        {"test_score": scores.ravel(), "random_test_score": -9, **fixed}, index
+    ).reset_index()
+
+
+def test_noise_is_not_called_a_difference_more_often_than_the_level():
+    """Repeats share most of their noise, so counting them as samples would find differences."""
+    rng, alpha, trials, holm, friedman = np.random.default_rng(0), 0.1, 200, 0, 0
+    for _ in range(trials):
+        scores = (
+            rng.normal(size=(15, 1, 1))
+            + rng.normal(size=(15, 4, 1))
+            + rng.normal(0, 0.1, (15, 4, 5))
+        )
+        table = compare(selection(scores, list("abcd")), "higher", "a", alpha)
+        holm += table["different"].eq(True).any()
+        friedman += table["p_friedman"].iloc[0] < alpha
+    assert holm / trials <= alpha
+    assert stats.binomtest(int(friedman), trials, alpha, "greater").pvalue > 0.05
+
+
+def test_a_real_difference_is_found_with_holms_correction():
+    scores = np.random.default_rng(0).normal(0, 0.1, (10, 3, 1)) + np.array([0, 0, 1])[:, None]
+    table = compare(selection(scores, list("abc")), "higher", "a").set_index("objective")
+    assert table.loc["c", ["mean_rank", "p_holm", "different"]].tolist() == [1, 2 * 2 / 2**10, True]
+    assert not table.loc["b", "different"]
+    few = compare(selection(scores[:5], list("abc")), "lower", "a").set_index("objective")
+    assert few.loc["c", "mean_rank"] == 3
+    assert few[["p_friedman", "p_wilcoxon", "p_holm"]].isna().all(axis=None)
+
+
+def test_one_function_counts_once_and_fixed_sizes_meet_random_ensembles():
+    scores = np.tile(np.array([3, 3, 2, 2, 1.0])[:, None], (2, 1, 1))
+    names = ["compound_dm", "compound_en", "dm", "kw", "me"]
+    ranks = compare(selection(scores, names, size=5), "higher").set_index("objective")["mean_rank"]
+    assert ranks[[*names, "none"]].tolist() == [1, 1, 2, 2, 3, 4]
+
+
+def test_the_smaller_of_near_equals_is_recommended():
+    names = dict.fromkeys(["search", "objective", "fusion", "fusion_used", "replication"], "")
+    rows = [
+        names | {"size": n, "validation_score": v} for n, v in [(30, 0.9), (9, 0.899), (3, 0.88)]
+    ]
+    assert [row["size"] for row in near_best(rows, METRICS["accuracy"], 5000)] == [9, 30]
+
+
+@pytest.mark.parametrize(
+    ("learner", "key", "values"), [("mlp", "epochs", [1, 30]), ("tree", "max_depth", [1, None])]
+)
+def test_complexity_with_noise_on_training_rows_only(learner, key, values):
+    table, y = load_wine(return_X_y=True, as_frame=True)
+    train, test = ((table[start::2], y.to_numpy()[start::2]) for start in (0, 1))
+
+    def run(grid):
+        training = {"generator": "bagging", "learners": [(learner, {})], "size": 15}
+        settings = {
+            "training": training,
+            "grid": {key: grid},
+            "noise": [0, 0.3],
+            "fusions": ["spectral"],
+        }
+        return vary_complexity(
+            train, test, np.arange(3), lambda *_: np.random.default_rng(0), **settings
+        )
+
+    simple, rich, _, noisy = run(values)
+    assert rich["train_error"] < simple["train_error"]
+    assert rich["member_error"] < noisy["member_error"]
+    assert noisy["vote_error"] < 0.3
+    assert run(values[:1])[0] == pytest.approx(simple)
+    assert (
+        np.mean(
+            flip_labels(np.arange(90) % 3, 0.3, 3, np.random.default_rng(0)) != np.arange(90) % 3
+        )
+        == 0.3
+    )
+
+
+def test_picks_and_what_they_cost():
+    table = pd.DataFrame({"dataset": "d", "noise": 0, "repeat": 0, "epochs": [1, 2, 4]})
+    table = table.assign(
+        **dict.fromkeys(MEASURES, (1, 2, 3)), **dict.fromkeys(TARGETS, (0.4, 0.1, 0.2))
+    )
+    judged = judge_measures(table, ["epochs"]).groupby("measure").first()
+    assert judged.loc["sigma", ["pick", "regret"]].tolist() == ["epochs=4", pytest.approx(0.1)]
+    assert judged.loc["q", ["pick", "regret"]].tolist() == ["epochs=1", pytest.approx(0.3)]
+    assert judge_fusions(table, ["epochs"])["spread"].tolist() == pytest.approx([0.3, 0.3])
+
+
+def test_wilson_interval():
+    assert wilson(0.9, 50) == pytest.approx(
+        tuple(stats.binomtest(45, 50).proportion_ci(method="wilson"))
+    )
+
+
+def test_latex_is_escaped():
+    (text,) = Table("t", "a\nb", pd.DataFrame({"a_b": [r"[x] 5% & $#{}~^\<"]})).files().values()
+    assert text.splitlines()[3:6] == [
+        r"a\_b \\",
+        r"\midrule",
+        r"{[}x{]} 5\% \& \$\#\{\}\textasciitilde{}\textasciicircum{}\textbackslash{}\textless{} \\",
+    ]

@@ -1,0 +1,54 @@
+"""Running the real workflow in a folder."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).parent.parent
+
+
+def command(folder, config, *options, root=ROOT):
+    (folder / "ensel.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    snakefile = ["--snakefile", str(root / "Snakefile")]
+    return [sys.executable, "-m", "snakemake", *snakefile, *options, "--configfile", "ensel.yaml"]
+
+
+def snakemake(folder, config, *options, root=ROOT, fails=False):
+    """Run, and return what was printed."""
+    cores = [] if "--cores" in options else ["--cores", "2"]
+    return run(command(folder, config, *options, *cores, root=root), folder, fails)
+
+
+def run(arguments, folder, fails=False, **environment):
+    done = subprocess.run(
+        arguments,
+        cwd=folder,
+        env=os.environ | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=1200,
+    )
+    assert bool(done.returncode) == fails, done.stdout[-5000:]
+    return done.stdout
+
+
+def jobs_run(folder, config, root=ROOT):
+    """Run, and return the jobs that wrote their output, as ``rule/names``."""
+
+    def outputs():
+        return {(p, p.stat().st_mtime_ns) for p in (folder / "results" / "cache").glob("*/*/*.npz")}
+
+    before = outputs()
+    snakemake(folder, config, root=root)
+    return {"/".join(path.parts[-3:-1]) for path, _ in outputs() - before}
+
+
+def published(folder):
+    """The content of the tables and of the models' records."""
+    results = folder / "results"
+    paths = [*results.glob("*.csv"), *results.glob("models/*.json")]
+    return {str(path.relative_to(results)): path.read_text() for path in paths}
