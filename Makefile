@@ -9,7 +9,7 @@ run: $(VENV)/.ready  ## The demo
 	$(BIN)/snakemake --cores all --quiet rules host
 
 test: lint  ## Lint, types and tests
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.ready-dev
 	$(BIN)/ruff check .

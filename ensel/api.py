@@ -141,7 +141,7 @@ def select(
     groups : array, optional
         Rows that share a value stay together when the fusion is cross-validated.
     classes : array, optional
-        All the classes, in the order of the probabilities, if ``y`` lacks some.
+        All the classes, sorted, if ``y`` lacks some.
     random_state : int, Generator or None
     **options
         The search's options, such as ``generations`` for ``ga``.

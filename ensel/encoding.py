@@ -26,12 +26,10 @@ def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.n
     limits.check("classes", len(known))
     if classes is not None:
         given = vector(classes, "classes")
-        stated, order = factorize(given, "classes")
-        if len(stated) != len(given):
-            raise ValueError("classes names a class twice")
+        stated, _ = factorize(given, "classes")
+        if len(stated) != len(given) or (table.dtype.kind == "f" and (given != stated).any()):
+            raise ValueError("classes, like the probabilities' columns, must be distinct and sorted")
         y_codes, known = positions(known, stated, "y")[y_codes], stated
-        if table.ndim == 3 and table.shape[2] == len(order) and (given != stated).any():
-            table = table[:, :, np.argsort(order)]
     elif table.ndim == 3 and _numbers_some_of(known, table.shape[2]):
         y_codes, known = known.astype(np.int64)[y_codes], np.arange(table.shape[2])
     outputs, widened = encode_new(table, known)

@@ -1,5 +1,6 @@
 """Run one job of a plan: run_job.py PLAN KEY THREADS."""
 
+import gc
 import os
 import sys
 
@@ -9,8 +10,12 @@ for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
 os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
 
+gc.set_threshold(200_000)  # Imports make many objects and no garbage.
+
 if __name__ == "__main__":
     from ensel.workflow.job import run_job
 
     plan, key, threads = sys.argv[1:]
-    sys.exit(run_job(plan, key, int(threads)))
+    code = run_job(plan, key, int(threads))
+    gc.freeze()  # Nor need they be collected at exit.
+    sys.exit(code)

@@ -43,7 +43,7 @@ def test_a_class_missing_from_the_selection_rows():
     rows = SOFT_Y != 1
     chosen = ensel.select(SOFT[rows], SOFT_Y[rows], size=3, fusion="mean")
     np.testing.assert_allclose(chosen.predict_proba(SOFT), SOFT[:, chosen.members].mean(axis=1))
-    names = np.array(["z", "y", "x"])
+    names = np.array(["x", "y", "z"])
     named = ensel.select(SOFT[rows], names[SOFT_Y[rows]], size=3, fusion="mean", classes=names)
     assert named.members.tolist() == chosen.members.tolist()
     assert (named.predict(SOFT) == names[chosen.predict(SOFT)]).all()
@@ -110,6 +110,7 @@ def huge(*shape):
         (LABELS, np.linspace(0, 1, 200), {}, "continuous"),
         (np.column_stack([LABELS, range(200)]), Y, {}, "column 10"),
         (pd.DataFrame(LABELS), pd.Series(Y)[::-1], {}, "another order"),
+        (SOFT, SOFT_Y, {"classes": [2, 1, 0]}, "sorted"),
         (SOFT * 2, SOFT_Y, {}, "sum to 1"),
         (SOFT[:, :, 0], SOFT_Y, {}, "two classes"),
         (SOFT, np.array(list("aab"))[SOFT_Y], {}, "classes="),

@@ -127,7 +127,7 @@ def test_an_openml_suite(server, monkeypatch):
         {"index": "1", "name": "y", "data_type": "nominal", "is_target": "true", **flags},
     ]
     description = {"name": "t", "version": "1", "status": "active", "format": "ARFF", "id": "31"}
-    description |= {"file_id": "31", "url": f"{server.url}/data/v1/download/31"}
+    description |= {"description": "", "file_id": "31", "url": f"{server.url}/data/v1/download/31"}
     description["md5_checksum"] = hashlib.md5(arff).hexdigest()
     answers = {
         "study/99": {"study": {"data": {"data_id": ["31", "37"]}}},

@@ -1,5 +1,7 @@
 """The command group, and how errors end."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -39,3 +41,5 @@ def main() -> None:
     From a table:        ensel init data.csv --target label && ensel run
     From predictions:    ensel select predictions.csv --target y
     """
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
+    atexit.register(gc.freeze)

@@ -69,10 +69,9 @@ def _from_choice(path: str, files: tuple[str, ...], **reading: Any) -> tuple[Any
     if "features" in json.loads(Path(path).read_bytes()):
         raise ValueError(f"{path} only describes a model: give {Path(path).with_suffix('.skops')}")
     given = read_predictions(files, classes=choice.classes, members=choice.names, **reading)
-    if given.classes is not None and given.values.ndim == 3:
-        if sorted(given.classes.tolist()) != choice.classes.tolist():
-            raise ValueError(f"{files[0]} has other classes than {path}")
-        given.values = given.values[:, :, np.argsort(given.classes)]
+    named = given.classes is not None and given.values.ndim == 3
+    if named and not np.array_equal(np.asarray(given.classes), choice.classes):
+        raise ValueError(f"{files[0]} has other classes than {path}")
     if choice.names:  # Only the chosen members were read.
         choice = replace(choice, members=np.arange(len(choice.names)), pool_size=len(choice.names))
     return choice, given.values, given.ids

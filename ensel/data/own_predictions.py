@@ -106,7 +106,9 @@ def _read_npz(path: str, group: str | None, need_y: bool) -> Predictions:
     if not count or len(set(names)) != count or len(names) != count:
         raise ValueError(f"{path}: predictions of shape {values.shape} need a name for each member")
     groups = arrays[group] if group else None
-    return Predictions(names, values, arrays.get("y"), arrays.get("classes"), groups)
+    if (classes := arrays.get("classes")) is not None and values.shape[2:] == classes.shape:
+        values, classes = values[:, :, np.argsort(classes)], np.sort(classes)
+    return Predictions(names, values, arrays.get("y"), classes, groups)
 
 
 def _only(whole: Predictions, members: Sequence[str] | None) -> Predictions:
