@@ -1,6 +1,6 @@
 # A new measure against the built-in ones, on the ten UCI sets, at fixed sizes.
 results: results/compare
-plugins: [config/plugins/overlap.py]
+plugins: [config/plugins/ochiai.py]
 
 datasets:
   cancer: {source: cancer}
@@ -20,11 +20,11 @@ pools:
   boosting: {generator: boosting, learner: tree, params: {min_samples_leaf: 5}, size: 50}
 
 correlation:
-  objectives: [paper, vote_brier, overlap, compound_overlap]
+  objectives: [paper, vote_brier, ochiai, compound_ochiai]
   replications: 10
 
 selection:
-  objectives: [paper, vote_brier, overlap, compound_overlap]
+  objectives: [paper, vote_brier, ochiai, compound_ochiai]
   searches:
     swap: {size: [5, 11, 21]}
   fusions: [majority, weighted, naive_bayes, stacking]

@@ -28,7 +28,9 @@ def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.n
         given = vector(classes, "classes")
         stated, _ = factorize(given, "classes")
         if len(stated) != len(given) or (table.dtype.kind == "f" and (given != stated).any()):
-            raise ValueError("classes, like the probabilities' columns, must be distinct and sorted")
+            raise ValueError(
+                "classes, like the probabilities' columns, must be distinct and sorted"
+            )
         y_codes, known = positions(known, stated, "y")[y_codes], stated
     elif table.ndim == 3 and _numbers_some_of(known, table.shape[2]):
         y_codes, known = known.astype(np.int64)[y_codes], np.arange(table.shape[2])

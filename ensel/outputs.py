@@ -62,6 +62,8 @@ class Outputs:
     @cached_property
     def errors(self) -> np.ndarray:
         """(members,): the share of samples that each member gets wrong."""
+        if "common_errors" in self.tables:
+            return np.diagonal(self.tables["common_errors"]) / self.n_samples
         return _count_errors(self.labels, self.y) / self.n_samples
 
     @property

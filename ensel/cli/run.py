@@ -49,7 +49,16 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
         options += ["--cores", "all"]
     if not {"-n", "--dry-run", "--dryrun", "-q", "--quiet", "--verbose"} & set(options):
         options += ["--quiet", "rules", "host"]
-    command = [sys.executable, "-P", "-m", "snakemake", *options, "--rerun-incomplete"]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "snakemake",
+        "--scheduler",
+        "greedy",
+        *options,
+        "--rerun-incomplete",
+    ]
     command += ["--snakefile", str(workflow_root() / "Snakefile"), "--directory", directory]
     with _resumable(Path(directory)) as mark:
         process = subprocess.Popen([*command, "--configfile", str(config)], pass_fds=[mark])

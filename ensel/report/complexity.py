@@ -33,12 +33,14 @@ def _measures(rows: pd.DataFrame, noise: float) -> Table:
         for target in TARGETS:
             values = means[column].xs(target, level="target")
             cells[f"{heading}, {target.removesuffix('_error')}"] = values.map(style)
+    votes = rows[rows["target"] == "vote_error"].groupby("measure")
+    cells["Reversed, vote"] = votes["reverse_regret"].mean().map(percent)
     cells["Undefined"] = rows.groupby("measure")["undefined"].sum()
     caption = (
         f"With {noise:.0%} of training labels flipped: each measure's correlation across settings "
         "with the test error of the mean member, the vote and the sum. Where higher is better, r "
         "should be negative. Regret is the test error that following the measure adds to the best "
-        "setting's. Training error is the control."
+        "setting's; reversed, the measure's other end is followed. Training error is the control."
     )
     return Table(f"complexity-{noise:g}", caption, cells.reset_index(names="Measure"), labels=2)
 

@@ -87,7 +87,10 @@ def _box_plots(name: str, title: str, case: pd.DataFrame, scale: str, better: st
         chosen["objective"].str.startswith("compound_"),
     )
     groups = {"methods": chosen}
-    if plain.any() and compound.any() and chosen["method"].nunique() > 12:
+    if chosen["target_size"].nunique() > 1 and chosen["method"].nunique() > _MOST_BOXES:
+        sizes = chosen.groupby(chosen["target_size"].fillna(0).astype(int))
+        groups = {f"methods at size {size or 'free'}": rows for size, rows in sizes}
+    elif plain.any() and compound.any() and chosen["method"].nunique() > 12:
         groups = {"diversity measures": chosen[~compound], "compound functions": chosen[~plain]}
     figures = []
     for kind, rows in groups.items():

@@ -24,17 +24,20 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     Within a repeat, the measure is correlated with the error across settings, and picks the
     setting where it is best (the first in the grid at a tie). ``regret`` is that setting's error
     less the lowest. Both are averaged over repeats, and ``pick`` is the commonest choice.
+    ``reverse_regret`` takes the other end, since untrained members are the most diverse.
     """
     rows = []
     names = table[list(varied)].astype(str).apply(lambda c: f"{c.name}=" + c).agg(", ".join, axis=1)
     for (dataset, noise, _), group in table.groupby(["dataset", "noise", "repeat"], sort=False):
         correlations = group[[*MEASURES, *TARGETS]].round(12).corr()
         for measure, better in MEASURES.items():
-            pick = group[measure].idxmax() if better == "higher" else group[measure].idxmin()
+            merit = group[measure] * (1 if better == "higher" else -1)
+            pick, reverse = merit.idxmax(), merit.idxmin()
             rows += [
                 {"dataset": dataset, "noise": noise, "measure": measure, "target": target}
                 | {"correlation": correlations.at[measure, target], "pick": names[pick]}
                 | {"regret": group.at[pick, target] - group[target].min()}
+                | {"reverse_regret": group.at[reverse, target] - group[target].min()}
                 for target in TARGETS
             ]
     grouped = pd.DataFrame(rows).groupby(["dataset", "noise", "measure", "target"], sort=False)
@@ -43,6 +46,7 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
         undefined=("correlation", lambda values: values.isna().sum()),
         pick=("pick", lambda values: values.mode().iloc[0]),
         regret=("regret", "mean"),
+        reverse_regret=("reverse_regret", "mean"),
     ).reset_index()
 
 

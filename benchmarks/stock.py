@@ -1,0 +1,96 @@
+"""The usual way: a good NumPy fitness for one ensemble at a time, and DEAP's lists and operators."""
+
+import random
+
+import numpy as np
+from deap import algorithms, base, creator, tools
+
+import ensel
+from ensel import registry
+
+creator.create("Fitness", base.Fitness, weights=(-1.0,))
+creator.create("Individual", list, fitness=creator.Fitness)
+
+
+def fitness(name, labels, y):
+    """A function of member positions. Pair tables come ready-made, and samples stay narrow."""
+    wrong = np.ascontiguousarray((labels != y[:, None]).T).view(np.uint8)
+    errors, n = wrong.mean(axis=1), len(y)
+    if name == "me":
+        return lambda members: errors[members].mean()
+    if name == "mve":
+        ballots = np.ascontiguousarray(np.eye(y.max() + 1, dtype=np.uint8)[labels.T])
+        narrow = np.uint8 if len(wrong) < 256 else np.uint16
+        return lambda members: np.mean(
+            ballots[members].sum(axis=0, dtype=narrow).argmax(axis=1) != y
+        )
+    if name.startswith("compound_") or name in ("dm", "df", "q", "cor"):
+        return _pairwise(name, labels, y, np.log(np.maximum(errors, 0.5 / n)))
+
+    def whole(members):
+        size = len(members)
+        w = wrong[members].sum(axis=0, dtype=np.uint16).astype(float)
+        r = size - w
+        match name:
+            case "kw":
+                return r @ w / n / size**2
+            case "int":
+                p = r.mean() / size
+                return 1 - r @ w / n / (size * (size - 1) * p * (1 - p))
+            case "en":
+                return np.minimum(r, w).mean() / (size // 2)
+            case "diff":
+                return r.var() / size**2
+            case "gd":
+                return 1 - w @ (w - 1) / ((size - 1) * w.sum())
+            case "cfd":
+                return r[w > 0].mean() / (size - 1)
+
+    return whole
+
+
+def _pairwise(name, labels, y, log_errors):
+    measure = name.removeprefix("compound_")
+    table = ensel.pairwise(measure, labels, y)
+    if measure != name:
+        signed, as_is = measure in ("q", "cor", "int"), measure in ("df", "diff")
+        table = np.log(
+            np.maximum((1 + table) / 2 if signed else table if as_is else 1 - table, 0.5 / len(y))
+        )
+    np.fill_diagonal(table, 0)
+
+    def value(members):
+        size = len(members)
+        mean = table[members][:, members].sum() / (size * (size - 1))
+        return (
+            mean
+            if measure == name
+            else size / (size - 1) * np.exp(log_errors[members].mean() + mean)
+        )
+
+    return value
+
+
+def genetic(name, optimization, validation, generations, seed=0):
+    """The paper's search. Unchanged individuals are not scored again, on either set of rows."""
+    random.seed(seed)
+    sign = 1 if registry.get("objective", name).traits["better"] == "lower" else -1
+    search, check = fitness(name, *optimization), fitness(name, *validation)
+    members = optimization[0].shape[1]
+    toolbox = base.Toolbox()
+    toolbox.register("mate", tools.cxOnePoint)
+    toolbox.register("mutate", tools.mutFlipBit, indpb=0.01)
+    population = [creator.Individual(random.choices([0, 1], k=members)) for _ in range(128)]
+    archive = (np.inf, None)
+    for generation in range(generations + 1):
+        if generation:
+            parents = tools.selTournament(population, 127, tournsize=2)
+            population = tools.selBest(population, 1) + algorithms.varAnd(parents, toolbox, 0.8, 1)
+        for one in population:
+            if not one.fitness.valid:
+                while sum(one) < 3:
+                    one[random.randrange(members)] = 1
+                chosen = np.flatnonzero(one)
+                one.fitness.values = (sign * search(chosen),)
+                archive = min(archive, (sign * check(chosen), chosen), key=lambda pair: pair[0])
+    return archive[1]
