@@ -1,4 +1,4 @@
-"""The usual way: a good NumPy fitness for one ensemble at a time, and DEAP's lists and operators."""
+"""The usual way: a good NumPy fitness for one ensemble, and DEAP's lists and operators."""
 
 import random
 

@@ -12,6 +12,7 @@ from ensel.choice import Choice, column_names
 from ensel.encoding import as_table, encode, group_codes
 from ensel.fusion.auto import fit_fusion
 from ensel.metrics import get_metric
+from ensel.mistakes import check_orientation
 from ensel.outputs import Outputs
 from ensel.selection.run import (
     DEFAULT_SEARCH,
@@ -44,7 +45,9 @@ class Method:
         if self.objective != "auto":
             registry.get("objective", self.objective)
         search = registry.get("search", self.search)
-        self.options = part_options.resolve(search, self.options, also=tuple(vars(self)))
+        self.options = part_options.resolve(
+            search, self.options, also=tuple(key for key in vars(self) if key != "options")
+        )
 
     @property
     def needs_probabilities(self) -> bool:
@@ -158,10 +161,13 @@ def select(
     )
     names = column_names(predictions)
     method.costs = costs_in_order(costs, names)
+    if names and getattr(y, "name", None) in names and predictions[y.name].equals(y):
+        raise ValueError(f"predictions hold the target column {y.name!r}: drop it")
     if validation is None:
         (outputs, classes), checking = encode(predictions, y, classes), None
     else:
         outputs, checking, classes = _encode_both((predictions, y), validation, classes)
+    check_orientation(outputs, classes)
     groups = group_codes(groups, outputs.n_samples)
     return method.choose(outputs, classes, generator(random_state), checking, groups, names)
 

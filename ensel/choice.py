@@ -30,6 +30,7 @@ class Choice:
     names : the chosen columns' names, if the columns had any
     history : a record for each step or generation of the search
     front : for ``nsga2``, a record for each trade-off
+    label_members : the members whose files gave labels, where others gave probabilities
     """
 
     members: np.ndarray
@@ -44,6 +45,7 @@ class Choice:
     names: list[str] | None = None
     history: list[dict[str, Any]] = field(default_factory=list, repr=False)
     front: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    label_members: list[str] = field(default_factory=list, repr=False)
 
     @property
     def fusion(self) -> str:
@@ -91,6 +93,7 @@ class Choice:
             "pool_size": self.pool_size,
             "classes": self.classes.tolist(),
             "input": "probabilities" if self.from_probabilities else "labels",
+            "label_members": [name for name in self.names or () if name in self.label_members],
             "metric": self.metric,
             "search": self.search,
             "objective": self.objective,
@@ -116,6 +119,7 @@ class Choice:
                 record["search"],
                 record["objective"],
                 record["members"] if isinstance(record["members"][0], str) else None,
+                label_members=record["label_members"],
             )
         except (LookupError, AttributeError, TypeError) as error:
             raise ValueError(f"the record is damaged ({type(error).__name__}: {error})") from None
@@ -144,6 +148,11 @@ class Choice:
                     f"{self.pool_size}: pass all the original columns"
                 )
             table = table[:, self.members]
+        if table.ndim == 2 and set(self.label_members) & set(self.names or ()):
+            raise ValueError(
+                "this choice mixes members that give labels with ones that give probabilities: "
+                "pass samples by members by classes, or use `ensel predict`"
+            )
         return encode_new(table, self.classes, self.from_probabilities)
 
 

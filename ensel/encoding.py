@@ -1,5 +1,6 @@
 """From the arrays and data frames that users pass to coded ``Outputs``."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ensel import limits
 from ensel.compiled import kernel
 from ensel.messages import listing
+from ensel.mistakes import check_coding
 from ensel.outputs import Outputs, label_type
 
 _SUM_TOLERANCE = 0.05  # Probabilities that were saved with two decimals still pass.
@@ -40,6 +42,8 @@ def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.n
     if len(widened) < 2:
         raise ValueError(f"there is only one class, {listing(widened)}: nothing to tell apart")
     outputs.y = positions(known, widened, "y")[y_codes]
+    if len(widened) > len(known):
+        check_coding(outputs, widened)
     return outputs, widened
 
 
@@ -74,11 +78,18 @@ def encode_new(
 def as_table(predictions: Any) -> np.ndarray:
     """Predictions as an array of two or three axes, within the limits."""
     if len(shape := getattr(predictions, "shape", ())) in (2, 3):
-        limits.check_outputs(shape[0], shape[1], (*shape, 1)[2], len(shape) == 3)
+        limits.check_outputs(
+            shape[0], shape[1], shape[-1] if len(shape) == 3 else 1, len(shape) == 3
+        )
     try:
         table = np.asarray(predictions)
     except ValueError:
         raise ValueError("predictions are ragged: every row needs one for each member") from None
+    if table.dtype == object and table.ndim > 1 and _has_fraction(table):
+        import pandas as pd
+
+        with suppress(ValueError, TypeError):  # Nullable and mixed columns arrive as objects.
+            table = np.where(pd.isna(table), np.nan, table).astype(float)
     if table.ndim not in (2, 3):
         raise ValueError(
             "predictions must be samples by members (labels) or samples by members by classes "
@@ -147,6 +158,10 @@ def vector(values: Any, what: str) -> np.ndarray:
             f"{what} must be a flat list that is not empty, not of shape {array.shape}"
         )
     return array
+
+
+def _has_fraction(table: np.ndarray) -> bool:
+    return any(isinstance(value, float) and value % 1 > 0 for value in table[:1000].flat)
 
 
 def _check_alignment(ours: Any, theirs: Any) -> None:

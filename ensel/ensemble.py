@@ -1,5 +1,6 @@
 """A standalone classifier that holds only the chosen members."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,20 @@ from sklearn.utils.validation import validate_data
 
 from ensel import registry
 from ensel.choice import Choice
-from ensel.data.dataset import as_text
+from ensel.data.dataset import as_category
 from ensel.messages import listing
 from ensel.pools.base import LikeliestClass
 from ensel.pools.pool import Pool
+from ensel.pools.preprocessing import MAX_CATEGORIES
 
 
 class Ensemble(LikeliestClass):
-    """The members of ``pool``, fused as ``choice`` says. It is born fitted."""
+    """The members of ``pool``, fused as ``choice`` says. It is born fitted.
+
+    A model that was loaded from a file also has its ``record_``.
+    """
+
+    record_: dict[str, Any]
 
     def __init__(self, pool: Pool, choice: Choice) -> None:
         self.pool = pool
@@ -50,7 +57,16 @@ class Ensemble(LikeliestClass):
         recipes, table = self.pool.recipes or {}, pd.DataFrame(X).rename(columns=str)
         if missing := [name for name in recipes if name not in table]:
             raise ValueError(f"X must be a data frame with the columns {listing(missing)}")
-        text = {name: as_text(table[name]) for name in recipes if "categories" in recipes[name]}
+        text = {name: as_category(table[name]) for name in recipes if "categories" in recipes[name]}
+        for name, column in text.items():
+            known = recipes[name]["categories"]
+            unseen = column[~column.fillna("").isin(known)]
+            if len(known) < MAX_CATEGORIES and len(unseen) > max(10, len(column) / 2):
+                warnings.warn(
+                    f"most values of {name!r} are new to the model, such as {unseen.iloc[0]!r}. "
+                    f"It knows {listing(known)}",
+                    stacklevel=3,
+                )
         table = pd.DataFrame({name: text.get(name, table[name]) for name in recipes})
         if np.isinf(table.drop(columns=list(text)).to_numpy(dtype=float)).any():
             raise ValueError("X holds an infinite value")

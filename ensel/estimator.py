@@ -22,10 +22,11 @@ from ensel.encoding import group_codes
 from ensel.ensemble import Ensemble, forest_input
 from ensel.fusion.rule import plain_rule
 from ensel.metrics import get_metric
+from ensel.mistakes import check_coding
 from ensel.outputs import Outputs
 from ensel.pools import adapters
 from ensel.pools.pool import Pool
-from ensel.selection.run import DEFAULT_SEARCH, size_bounds
+from ensel.selection.run import DEFAULT_SEARCH, costs_in_order, size_bounds
 
 
 class EnsembleSelector(ClassifierMixin, BaseEstimator):
@@ -105,6 +106,7 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         X, groups = indexable(X)[0], group_codes(groups, len(y))
         listed, rng = adapters.named_members(self.pool), generator(self.random_state)
         method = self._method(self.pool.n_estimators if listed is None else len(listed))
+        method.costs = costs_in_order(self.costs, [name for name, _ in listed or ()])
         soft = method.needs_probabilities or (
             listed is not None and all(hasattr(one, "predict_proba") for _, one in listed)
         )
@@ -128,6 +130,7 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
             # These outputs are partly other members', so weights fitted to them would mislead.
             method = replace(method, fusion=plain_rule(get_metric(self.metric), soft))
 
+        check_coding(outputs, self.classes_)
         self.choice_ = method.choose(outputs, self.classes_, rng, groups=groups)
         self.members_ = self.choice_.members
         if pool is None:
@@ -202,7 +205,12 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         rng: np.random.Generator,
     ) -> tuple[Outputs, Any]:
         if self.cv is None or isinstance(self.cv, int):
-            fold = folds(np.searchsorted(self.classes_, y), self.cv or 5, rng, groups)
+            fold = folds(
+                np.searchsorted(self.classes_, y),
+                5 if self.cv is None else max(self.cv, 1),
+                rng,
+                groups,
+            )
             if not fold.any():
                 raise ValueError("cross-validation needs at least two folds, and two groups")
             splits = [

@@ -73,4 +73,6 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Ensemble:
     except ImportError as error:
         raise ValueError(f"{path} needs {error.name}: install it, or pass --plugin") from error
     members = [Member(**member) for member in content["members"]]
-    return Ensemble(Pool(members, choice.classes, content["recipes"]), choice)
+    ensemble = Ensemble(Pool(members, choice.classes, content["recipes"]), choice)
+    ensemble.record_ = record
+    return ensemble

@@ -83,6 +83,8 @@ class Outputs:
         With ``into``, the sum is added to that array.
         """
         weights = np.asarray(self.counts if weights is None else weights, dtype=np.float64)
+        if weights.shape != (self.n_members,):
+            raise ValueError(f"there are {weights.size} weights for {self.n_members} members")
         total = np.zeros((self.n_samples, self.n_classes)) if into is None else into
         if self.probabilities is None:
             _add_votes(self.labels, np.flatnonzero(weights), weights, total)

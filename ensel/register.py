@@ -4,6 +4,7 @@ A function's keyword-only parameters are its options. They are validated against
 annotations, so ``rate: Annotated[float, Field(gt=0)] = 1`` gives users a clear error.
 """
 
+import inspect
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Literal, TypeVar
@@ -20,9 +21,12 @@ def source(name: str) -> Callable[[F], F]:
     return _decorator("source", name)
 
 
-def generator(name: str) -> Callable[[F], F]:
-    """Register ``function(trainer, size, rng, **options) -> list of members``."""
-    return _decorator("generator", name)
+def generator(name: str, *, adaptive: bool = False) -> Callable[[F], F]:
+    """Register ``function(trainer, size, rng, **options) -> list of members``.
+
+    Declare ``adaptive`` if fitted members shape later ones, as in boosting.
+    """
+    return _decorator("generator", name, adaptive=adaptive)
 
 
 def learner(name: str) -> Callable[[F], F]:
@@ -52,7 +56,7 @@ def pairwise_measure(
         _decorator("pairwise measure", name, **traits)(function)
         # By name, so that code stamps do not make every part depend on the pair tables' code.
         import_module("ensel.diversity.pairs").add_objectives(
-            registry.Part("pairwise measure", name, function, registry.home(function), traits)
+            registry.Part("pairwise measure", name, function, _registering_module(), traits)
         )
         return function
 
@@ -83,14 +87,16 @@ def search(
     objective: bool = True,
     random: bool = True,
     check: Callable[..., None] | None = None,
+    uses: Callable[..., list[str]] | None = None,
 ) -> Callable[[F], F]:
     """Register ``function(problem, rng, **options) -> member positions``.
 
     Declare ``objective=False`` if the search has a criterion of its own, and ``random=False`` if
     it draws nothing: the workflow then runs it once, not for each objective or replication.
-    ``check(n_members, min_size, max_size, options)`` may raise to refuse a search before it starts.
+    ``check(outline, options)`` may raise to refuse a search before it starts, and
+    ``uses(options)`` names any further objectives that it scores.
     """
-    return _decorator("search", name, objective=objective, random=random, check=check)
+    return _decorator("search", name, objective=objective, random=random, check=check, uses=uses)
 
 
 def fusion(
@@ -110,7 +116,15 @@ def _decorator(kind: str, name: str, **traits: Any) -> Callable[[F], F]:
         raise ValueError(f"{kind} {name!r}: better must be 'lower' or 'higher'")
 
     def decorate(function: F) -> F:
-        registry.add(registry.Part(kind, name, function, registry.home(function), traits))
+        registry.add(registry.Part(kind, name, function, _registering_module(), traits))
         return function
 
     return decorate
+
+
+def _registering_module() -> str:
+    """The module whose top-level code is running. The function itself may come from another."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame.f_globals.get("__name__", "__main__") if frame else "__main__"

@@ -35,7 +35,7 @@ KINDS = tuple(_BUILT_IN)
 
 @dataclass(frozen=True)
 class Part:
-    """A named function, the module that defines it, and what it declares about itself."""
+    """A named function, the module that registered it, and what it declares about itself."""
 
     kind: str
     name: str
@@ -102,11 +102,6 @@ def parts(kind: str) -> dict[str, Part]:
 def configure(kind: str, name: str, options: Mapping[str, Any]) -> None:
     """Fix a part's options for the rest of this process."""
     _parts[kind][name] = replace(get(kind, name), options=options)
-
-
-def home(function: Callable[..., Any]) -> str:
-    """The module that defines a function, or the function inside a ``partial``."""
-    return getattr(function, "func", function).__module__
 
 
 def _identity(part: Part) -> tuple[str, object]:

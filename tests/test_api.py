@@ -29,6 +29,8 @@ def test_a_table_of_fractions_is_the_probability_of_the_last_class():
     y = np.array(["neg", "pos"])[y]
     flat, full = (ensel.select(p, y, size=3, metric="log_loss") for p in (soft[:, :, 1], soft))
     np.testing.assert_allclose(flat.predict_proba(soft[:, :, 1]), full.predict_proba(soft))
+    nullable = pd.DataFrame(soft[:, :, 1]).convert_dtypes()
+    assert (flat.predict(nullable) == full.predict(soft)).all()
     assert flat.predict(np.ones((1, 10))).tolist() == ["pos"]
 
 
@@ -111,6 +113,9 @@ def huge(*shape):
         (np.column_stack([LABELS, range(200)]), Y, {}, "column 10"),
         (pd.DataFrame(LABELS), pd.Series(Y)[::-1], {}, "another order"),
         (SOFT, SOFT_Y, {"classes": [2, 1, 0]}, "sorted"),
+        (LABELS, Y + 1, {}, "member 0 seems to predict positions"),
+        (soft_pool(classes=2)[0][:, :, 0], soft_pool(classes=2)[1], {}, "far worse than chance"),
+        (pd.DataFrame({"a": LABELS[:, 0], "y": Y}), pd.Series(Y, name="y"), {}, "target column"),
         (SOFT * 2, SOFT_Y, {}, "sum to 1"),
         (SOFT[:, :, 0], SOFT_Y, {}, "two classes"),
         (SOFT, np.array(list("aab"))[SOFT_Y], {}, "classes="),

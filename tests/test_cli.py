@@ -82,6 +82,43 @@ def test_probabilities_in_columns(classes):
     np.testing.assert_allclose(table.iloc[:, 1:], chosen.predict_proba(soft))
 
 
+def test_competition_files(folder):
+    """Each model's file has an id, a fold, and its prediction under the target's name."""
+    soft, y = soft_pool(members=3, classes=2)
+    pd.DataFrame({"id": np.arange(200.0), "y": y == 1}).to_csv("train.csv", index=False)
+    for member, name in enumerate("abc"):
+        own = pd.DataFrame({"id": range(200), "fold": np.arange(200) % 5, "y": soft[:, member, 1]})
+        for stage in ("oof", "test"):
+            own.to_csv(f"{name}_{stage}.csv", index=False)
+    call(
+        "select a_oof.csv b_oof.csv c_oof.csv --labels train.csv --target y"
+        " --size 3 --fusion mean -o c.json"
+    )
+    table = predicted("predict c.json c_test.csv a_test.csv b_test.csv")
+    assert table["prediction"].tolist() == (soft.mean(axis=1)[:, 1] > 0.5).tolist()
+
+
+def test_a_row_is_read_alike_whatever_rows_come_with_it(folder):
+    soft, y = soft_pool(members=2, classes=2)
+    table = pd.DataFrame(
+        {"no_id": soft[:, 0, 1], "hard": soft[:, 1].argmax(axis=1) + 1, "y": y + 1}
+    )
+    table.to_csv("p.csv", index=False)
+    call("select p.csv --target y --size 2 --fusion mean -o c.json")
+    (folder / "new.csv").write_text("no_id,hard\n1,1\n")
+    assert predicted("predict c.json new.csv --probabilities").to_numpy().tolist() == [
+        [1, 0.5, 0.5]
+    ]
+
+
+def test_columns_for_a_class_that_the_target_lacks():
+    soft, y = soft_pool(members=2)
+    columns = {f"m{m}_{NAMES[c]}": soft[:, m, c] for m in range(2) for c in range(3)}
+    pd.DataFrame(columns).assign(y=NAMES[y])[y != 1].to_csv("p.csv", index=False)
+    result = json.loads(call("select p.csv --target y --size 2 --json"))
+    assert (result["members"], result["classes"]) == (["m0", "m1"], list(NAMES))
+
+
 def test_scores_come_from_rows_that_the_selection_did_not_see():
     rng = np.random.default_rng(0)
     noise = pd.DataFrame(rng.integers(2, size=(300, 201))).add_prefix("c")

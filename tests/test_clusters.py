@@ -36,7 +36,7 @@ def test_slurm_gives_the_same_tables_in_few_submissions(tmp_path):
 
 def test_the_generic_profile(tmp_path, monkeypatch):
     (qsub := tmp_path / "qsub").write_text(
-        f'#!/bin/bash\necho "$@" >>{tmp_path}/submitted\nbash "${{@: -1}}" >/dev/null 2>&1\necho 1\n'
+        f'#!/bin/bash\necho "$@" >>{tmp_path}/submitted\nbash "${{@: -1}}" &>/dev/null\necho 1\n'
     )
     qsub.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")

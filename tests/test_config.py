@@ -1,4 +1,5 @@
 import copy
+import re
 
 import pytest
 import yaml
@@ -9,6 +10,7 @@ from ensel.workflow.config import validate
 from ensel.workflow.locations import presets
 from ensel.workflow.planning import plan_jobs
 from ensel.workflow.trials import try_parts
+from tests.workflow import snakemake
 
 BASE = {
     "datasets": {"w": {"source": "wine", "split": {"train": 50, "optimization": 50, "test": 50}}},
@@ -72,6 +74,9 @@ def plan(raw):
         ("selection.searches.ga.size", 1, "dm needs a size of at least 2"),
         ("selection.searches.ga.select", "selTornament", "ga.select: .*'selTournament'"),
         ("selection.searches.exhaustive", None, "exhaustive: too many ensembles"),
+        ("selection.searches.nsga2.against", "cost", "nsga2.against: .*needs costs"),
+        ("selection.searches.ga.costs", [1, 2], "ga: costs must be 40 numbers"),
+        ("pools.p", {"learner": "sklearn.svm.LinearSVC"}, "no predict_proba, which mean needs"),
         ("comparison.control", "dmm", "comparison.control: .*did you mean 'dm'"),
         ("complexity.grid.epoch", [1], "complexity.grid.epoch: .*did you mean 'epochs'"),
     ],
@@ -124,3 +129,29 @@ def test_a_resolved_config_resolves_to_itself():
 def test_presets_plan(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert len(plan(yaml.safe_load(presets()[name].read_text()))["jobs"]) > 30
+
+
+def test_all_that_shapes_a_plugin_is_stamped(tmp_path):
+    files = {
+        "made.py": "def make(n):\n    return lambda outputs: n\n",
+        "p.py": "import ensel, made\nensel.register.objective('a', better='lower')(made.make(1))\n",
+        "q.py": "import ensel\n@ensel.register.objective('b', better='lower')\n"
+        "def b(o): return ensel.measure('a', o.labels, o.y)\n",
+        "r.py": "import ensel\n@ensel.register.objective('c', better='lower')\n"
+        "def c(o, *, file: str): return 0\n",
+        "numbers.txt": "1",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    config = {"plugins": ["p.py", "q.py", "r.py"], "options": {"c": {"file": "numbers.txt"}}}
+    config |= {"datasets": {"wine": {}}, "selection": {"objectives": ["a", "b", "c", "me"]}}
+
+    def stamps():
+        return set(re.findall(r"swap\.(\w+)/(\w+)", snakemake(tmp_path, config, "--dry-run")))
+
+    before = stamps()
+    for name, expected in [("p.py", {"a", "b"}), ("numbers.txt", {"c"})]:
+        (tmp_path / name).write_text(files[name].replace("1", "22"))
+        after = stamps()
+        assert {objective for objective, _ in after - before} == expected
+        before = after

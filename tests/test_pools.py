@@ -151,6 +151,16 @@ def test_mixed_pools_are_the_same_on_any_number_of_threads():
     assert (one.probabilities == two.probabilities).all()
 
 
+def test_class_weights_are_by_label():
+    settings = {
+        "generator": "restarts",
+        "learners": [("tree", {"class_weight": {1: 9}})],
+        "size": 1,
+    }
+    pool = train_pool(TABLE, Y, np.array([1, 2, 3]), np.random.default_rng(0), **settings)
+    assert pool.members[0].estimator.class_weight == {0: 9}
+
+
 def test_weak_members_are_redrawn():
     settings = {"learners": ["naive_bayes"], "options": {"features": 1}}
     assert train(min_accuracy=0.65, **settings).outputs(TABLE, Y).errors.max() < 0.35

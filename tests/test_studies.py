@@ -95,6 +95,17 @@ def test_one_function_counts_once_and_fixed_sizes_meet_random_ensembles():
     assert ranks[[*names, "none"]].tolist() == [1, 1, 2, 2, 3, 4]
 
 
+def test_a_search_that_stops_short_keeps_its_data_sets_and_a_baseline_can_be_the_control():
+    table = selection(np.ones((6, 1, 1)), ["a"], size=5).assign(size=[5, 5, 4, 3, 2, 4])
+    best = table.assign(
+        search="single_best", objective="none", fusion="g", target_size=np.nan, test_score=0
+    )
+    row = (
+        compare(pd.concat([table, best]), "higher", "single_best").query("objective == 'a'").iloc[0]
+    )
+    assert row[["datasets", "control", "mean_rank"]].tolist() == [6, "single_best", 1]
+
+
 def test_the_smaller_of_near_equals_is_recommended():
     names = dict.fromkeys(["search", "objective", "fusion", "fusion_used", "replication"], "")
     rows = [

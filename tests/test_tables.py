@@ -86,6 +86,7 @@ def test_other_formats(tmp_path):
         ("x,label\n" + "1,a\n2,b\n" * 9 + "2o,b\n", "row 20, column 'x' .* not a number"),
         ("x,label\n" + "".join(f"1,{k / 7}\n" for k in range(50)), "'label' is continuous"),
         ("x,label\n1,0\n2,NA\n3,1\n", "row 3, column 'label' .* has no class"),
+        ("x,label\n1,Yes\n2,yes\n3,no\n", "row 2, column 'label' .* another letter case"),
         ("x,label\n", "no rows"),
         ("", "is empty"),
     ],
@@ -110,10 +111,17 @@ def test_a_test_file_follows_the_training_file(tmp_path):
     (tmp_path / "b.csv").write_text("Y;N;home;zip\n2;3,5;r;01\n1;4;s;02\n")
     paths = [str(tmp_path / "a.csv"), "y", str(tmp_path / "b.csv")]
     data = read_dataset(*paths, group="home")
-    assert data.features.to_dict("list") == {"zip": ["01", "x", "01", "02"], "n": [1, 2, 3.5, 4]}
+    assert data.features.to_dict("list") == {"zip": ["1", "x", "1", "2"], "n": [1, 2, 3.5, 4]}
     assert [part.tolist() for part in data.coded()] == [[0, 1], [0, 1, 2, 1]]
     with pytest.raises(ValueError, match="must not straddle"):
         read_dataset(*paths, group="zip")
+
+
+def test_a_test_file_does_not_guess_at_the_other_decimal_mark(tmp_path):
+    (tmp_path / "a.tsv").write_text("n\ty\n1,5\ta\n5.123\tb\n")
+    (tmp_path / "b.tsv").write_text("n\ty\n5.123\tb\n")
+    with pytest.raises(ValueError, match=r"b\.tsv.*Set `decimal`"):
+        read_dataset(str(tmp_path / "a.tsv"), "y", str(tmp_path / "b.tsv"))
 
 
 WORDS = st.text("abé ,;\"'\n|=", min_size=1, max_size=6).map(lambda text: f"w{text}w")

@@ -35,7 +35,7 @@ STUDY = {
         "fusions": ["majority", "auto", "stacking"],
         "replications": 2,
     },
-    "complexity": {"size": 4, "grid": {"hidden": [2], "epochs": [1, 4]}},
+    "complexity": {"learner": "tree", "size": 4, "grid": {"max_depth": [1, None]}},
 }
 
 
@@ -70,7 +70,7 @@ def test_results_hold_what_they_say(finished):
         error = ensel.measure("mve", oracle.predictions.iloc[:, row.members], oracle.y)
         assert (row.dataset, row.test_accuracy) == (HOSTILE, pytest.approx(1 - error))
     assert set(results.correlation["measured_on"]) == {"test", "optimization"}
-    assert {"hidden", "epochs", "sigma_prime", "sum_error"} < set(results.complexity)
+    assert list(results.complexity["max_depth"]) == ["1", "None"]
     assert set(results.run["input_sha256"]) == {"my données.csv", "test.csv"}
     assert not (finished / "results" / "cache" / "probabilities").exists()
 

@@ -20,7 +20,7 @@ datasets:
   {name}:  # {rows} rows, {columns} features, {classes} classes
     path: {path}
     target: {target}
-    drop: {drop}  # Columns to ignore. Those listed look like ids or free text.
+    drop: {drop}  # Columns to ignore, such as ids and free text.
 {extras}\
     # test_path: test.csv  # A test set of your own.
     # categorical: [zip]  # Numbers that are really categories.
@@ -48,6 +48,7 @@ selection:
 @click.option("--target", required=True, help="The column of classes.")
 @click.option("--group", help="A column whose rows must stay in one split.")
 @click.option("--categorical", multiple=True, metavar="COLUMN", help="Read a column as categories.")
+@click.option("--drop", multiple=True, metavar="COLUMN", help="A column to ignore.")
 @shared.metric
 @shared.decimal
 @click.option("--output", "-o", default="ensel.yaml", show_default=True, help="The file to write.")
@@ -62,7 +63,8 @@ def init(data: str, target: str, metric: str, output: str, force: bool, **readin
     if Path(output).exists() and not force:
         raise ValueError(f"{output} exists already: choose another --output, or add --force")
     dataset = read_dataset(data, target, **reading)
-    classes, _ = dataset.coded()
+    classes, codes = dataset.coded()
+    dropped = list(reading.pop("drop"))
     drop = [str(name) for name, column in dataset.features.items() if _is_id(str(name), column)]
     drop = drop if len(drop) < dataset.features.shape[1] else []
     extras = "".join(f"    {key}: {_yaml(value)}\n" for key, value in reading.items() if value)
@@ -77,12 +79,17 @@ def init(data: str, target: str, metric: str, output: str, force: bool, **readin
         classes=len(classes),
         path=_yaml(data),
         target=_yaml(target),
-        drop=_yaml(drop),
+        drop=_yaml(dropped + drop),
         extras=extras,
     )
     write_text(output, text)
+    counts = [f"{label} ({(codes == k).sum()} rows)" for k, label in enumerate(classes[:20])]
+    click.echo(f"Classes: {', '.join(counts)}{', ...' * (len(classes) > 20)}")
     if drop:
-        click.echo(f"Listed under `drop`, as ids or free text: {', '.join(drop)}")
+        click.echo(
+            f"Listed under `drop`, since nearly every row differs: {', '.join(drop)}. "
+            "To use a date or an amount with its unit, turn it into a plain number."
+        )
     click.echo(f"Wrote {output}. Next: ensel run {output}")
 
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import warnings
 from typing import Any
 
 import click
@@ -43,3 +44,4 @@ def main() -> None:
     """
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     atexit.register(gc.freeze)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"

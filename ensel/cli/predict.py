@@ -14,6 +14,7 @@ from ensel.cli import shared
 @click.option("--output", "-o", metavar="FILE", help="Write the CSV there instead of printing it.")
 @click.option("--probabilities", "--proba", is_flag=True, help="Add a column for each class.")
 @click.option("--id", help="A column to copy to the output, and by which files are joined.")
+@click.option("--drop", multiple=True, metavar="COLUMN", help="A column that is not a model's.")
 @click.option("--trust", multiple=True, metavar="NAME", help="A further type that MODEL may hold.")
 @shared.decimal
 @shared.plugin
@@ -68,7 +69,13 @@ def _from_choice(path: str, files: tuple[str, ...], **reading: Any) -> tuple[Any
     choice = Choice.load(path)
     if "features" in json.loads(Path(path).read_bytes()):
         raise ValueError(f"{path} only describes a model: give {Path(path).with_suffix('.skops')}")
-    given = read_predictions(files, classes=choice.classes, members=choice.names, **reading)
+    soft = {
+        n: choice.from_probabilities and n not in choice.label_members for n in choice.names or ()
+    }
+    given = read_predictions(files, classes=choice.classes, members=soft, **reading)
+    if choice.from_probabilities and soft and not any(soft.values()) and given.values.ndim == 2:
+        given.values = (given.values[:, :, None] == choice.classes).astype(float)
+    _mention_gaps(given.table)
     named = given.classes is not None and given.values.ndim == 3
     if named and not np.array_equal(np.asarray(given.classes), choice.classes):
         raise ValueError(f"{files[0]} has other classes than {path}")
@@ -78,7 +85,7 @@ def _from_choice(path: str, files: tuple[str, ...], **reading: Any) -> tuple[Any
 
 
 def _from_model(
-    path: str, files: tuple[str, ...], trust: tuple[str, ...], id: str | None, decimal: str | None
+    path: str, files: tuple[str, ...], trust: tuple[str, ...], id: str | None, **reading: Any
 ) -> tuple[Any, Any, Any]:
     import pandas as pd
 
@@ -89,6 +96,17 @@ def _from_model(
         raise click.UsageError("an exported model takes one table")
     ensemble = load_model(path, trust)
     kinds = {name: "categories" in recipe for name, recipe in (ensemble.pool.recipes or {}).items()}
-    table = read_table(files[0], kinds, decimal)
+    table = read_table(files[0], kinds, reading["decimal"])
+    table.expect_comma |= ensemble.record_["decimal_comma"]
+    _mention_gaps(table)
     ids = pd.Series(table.text(table.find(id)), name=table.find(id)) if id else None
     return ensemble, table.features(kinds, kinds), ids
+
+
+def _mention_gaps(table: Any) -> None:
+    if table and (empty := int(table.rows[-1] - table.rows[0] + 1 - len(table.rows))):
+        click.echo(
+            f"{table.path}: {empty} empty row(s) between others get no prediction. "
+            "Use --id to tell the rows apart",
+            err=True,
+        )

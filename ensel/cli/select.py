@@ -45,6 +45,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     from ensel.encoding import encode, group_codes
     from ensel.fusion.rule import plain_rule
     from ensel.metrics import get_metric
+    from ensel.mistakes import check_orientation
     from ensel.selection.run import best_member
     from ensel.studies.cross_validation import cross_validate
 
@@ -54,7 +55,9 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     table = read_predictions(files, **reading)
     outputs, classes = encode(table.values, table.y, table.classes)
     names, groups = table.names, group_codes(table.groups, outputs.n_samples)
+    label_members = table.label_members
     del table
+    check_orientation(outputs, classes)
     if given["costs"]:
         method.costs = _costs(given["costs"], names, given["decimal"])
 
@@ -63,6 +66,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
         return method.choose(rows, classes, rng, groups=their_groups, names=names)
 
     choice = choose(outputs, groups)
+    choice.label_members = label_members
     rng = seeds.generator(given["seed"], "folds")
     scores = cross_validate(choose, outputs, metric, given["folds"], rng, groups, _progress)
     plain = plain_rule(metric, outputs.probabilities is not None)

@@ -1,5 +1,8 @@
 """A labelled data set, in the form that every source delivers."""
 
+import re
+import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ensel import limits
+
+_WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
 
 @dataclass
@@ -20,6 +25,7 @@ class Dataset:
     groups : (rows,) or None. Rows that share a value stay in one split.
     is_test : (rows,) or None. Marks a test set that comes with the data.
     credit : who made and labelled the data
+    decimal_comma : whether its file wrote decimals with a comma
     """
 
     features: pd.DataFrame
@@ -27,6 +33,7 @@ class Dataset:
     groups: np.ndarray | None = None
     is_test: np.ndarray | None = None
     credit: str = ""
+    decimal_comma: bool = False
 
     def __post_init__(self) -> None:
         self.features = _typed(pd.DataFrame(self.features).reset_index(drop=True))
@@ -54,15 +61,40 @@ class Dataset:
         return classes, order.get_indexer(pd.Index(self.labels))
 
 
-def as_text(column: pd.Series) -> pd.Series:
+def as_text(column: Any) -> pd.Series:
     """A column as text, with whole numbers written alike whether stored as int or float."""
+    return _map_distinct(column, _word)
 
-    def word(value: Any) -> str:
-        whole = isinstance(value, float | np.floating) and float(value).is_integer()
-        return str(int(value) if whole else value).strip()
 
+def as_category(column: Any) -> pd.Series:
+    """As ``as_text``, with one spelling for what files and libraries write in several ways.
+
+    >>> as_category(["017", "17.0", 17, "2024-01-15 00:00:00", "TRUE"]).tolist()
+    ['17', '17', '17', '2024-01-15', 'True']
+    """
+
+    def category(value: Any) -> str:
+        word = _word(value)
+        if whole := _WHOLE.fullmatch(word):
+            return whole[1] + whole[2]
+        if word.casefold() in ("true", "false"):
+            return word.capitalize()
+        return word.removesuffix(" 00:00:00").removesuffix("T00:00:00")
+
+    return _map_distinct(column, category)
+
+
+def _word(value: Any) -> str:
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    text = str(value).strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
+def _map_distinct(column: Any, change: Callable[[Any], str]) -> pd.Series:
+    column = column if isinstance(column, pd.Series) else pd.Series(column, dtype=object)
     codes, distinct = pd.factorize(column)
-    words = np.array([*map(word, distinct), None], dtype=object)
+    words = np.array([*map(change, distinct.tolist()), None], dtype=object)
     return pd.Series(words[codes], index=column.index, name=column.name, dtype=object)
 
 
@@ -75,6 +107,6 @@ def _typed(frame: pd.DataFrame) -> pd.DataFrame:
                 row = np.isinf(column).argmax() + 1
                 raise ValueError(f"column {name!r} is infinite in row {row}")
         else:
-            column = as_text(column)
+            column = as_category(column)
         columns[str(name)] = column
     return pd.DataFrame(columns, index=frame.index)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from ensel.data.dataset import Dataset
+from ensel.data.dataset import Dataset, as_category
 from ensel.data.readers import read_table
 
 
@@ -21,7 +21,7 @@ def read_dataset(
     """Every column is a feature, but for the target, the group, a row index and ``drop``."""
     table = read_table(path, [target], decimal)
     labels = table.classes(table.find(target, "target"))
-    groups = table.keys(table.find(group, "group")) if group else None
+    groups = as_category(table.keys(table.find(group, "group"))).to_numpy() if group else None
     others = {table.find(name) for name in [target, *drop, *([group] if group else [])]}
     names = [name for name in table.columns if name not in others and name != table.index_column]
     if not names:
@@ -30,9 +30,10 @@ def read_dataset(
         )
     features = table.features(names, {table.find(name): True for name in categorical})
     if test_path is None:
-        return Dataset(features, labels, groups)
+        return Dataset(features, labels, groups, decimal_comma=table.decimal == ",")
 
     test = read_table(test_path, [target], decimal)
+    test.expect_comma |= table.decimal == ","
     kinds = {name: features[name].dtype.kind != "f" for name in names}
     test_labels = test.classes(test.find(target, "target"))
     if test_labels.dtype != labels.dtype:
@@ -43,15 +44,17 @@ def read_dataset(
         test_groups = (
             test.keys(test.find(group)) if test.has(group) else np.full(len(test.rows), "")
         )
+        test_groups = as_category(test_groups).to_numpy()
         if shared := sorted(set(groups) & set(test_groups)):
             raise ValueError(
                 f"{test_path}: {group} {shared[0]!r} is also in {path}, but a group must not "
                 "straddle two splits. Move its rows, or leave out `group`"
             )
-        groups = np.concatenate([groups, test_groups.astype(object)])
+        groups = np.concatenate([groups, test_groups])
     return Dataset(
         pd.concat([features, test.features(names, kinds)]),
         np.concatenate([labels, test_labels]),
         groups,
         np.arange(len(labels) + len(test_labels)) >= len(labels),
+        decimal_comma=table.decimal == ",",
     )

@@ -176,7 +176,9 @@ def _from_cells(
     if not filled.all():
         kept = [(name, column.filter(pa.array(filled))) for name, column in kept]
     _check_names(path, [name for name, _ in kept])
-    return Table(path, dict(kept), first_row + np.flatnonzero(filled), separator=separator)
+    return Table(
+        path, dict(kept), first_row + np.flatnonzero(filled), expect_comma=separator == ";"
+    )
 
 
 def _parquet(path: Path, expected: Collection[str]) -> Table:

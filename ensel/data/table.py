@@ -26,14 +26,15 @@ _UNITS = "$€£¥% \u00a0\u202f"
 class Table:
     """Columns by name, as Arrow arrays of trimmed text or of numbers.
 
-    ``rows`` holds each row's number in the file, for messages.
+    ``rows`` holds each row's number in the file, for messages. With ``expect_comma``, 1.234 is
+    not taken to have a decimal point unless other cells show one.
     """
 
     path: Path
     columns: dict[str, Any]
     rows: np.ndarray
     declared_text: set[str] = field(default_factory=set)
-    separator: str = ""
+    expect_comma: bool = False
     stated_decimal: str | None = None
 
     def find(self, name: str, role: str = "column") -> str:
@@ -70,13 +71,15 @@ class Table:
         self.refuse(pd.isna(values), name, "is empty. Fill it in, or remove the row")
         return values
 
-    def numbers(self, name: str, strict: bool = True) -> np.ndarray | None:
+    def numbers(
+        self, name: str, strict: bool = True, cure: str = "Correct it"
+    ) -> np.ndarray | None:
         """A column as floats, with NaN where it is missing. None for text, unless ``strict``."""
         column = self.columns[name]
         if pa.types.is_string(column.type):
             if name in self.declared_text and not strict:
                 return None
-            if (column := self._parse(name, strict)) is None:
+            if (column := self._parse(name, strict, cure)) is None:
                 return None
         values = np.asarray(column.to_numpy(zero_copy_only=False), dtype=float)
         self.refuse(np.isinf(values), name, "is infinite. Give a number, or leave the cell empty")
@@ -94,7 +97,7 @@ class Table:
             missing = blank
         self.refuse(missing[codes], name, "has no class. Fill it in, or remove the row")
         if numeric.all() and len(words) > min(100, max(20, len(codes) // 2)):
-            whole = _whole_numbers(words).dtype.kind == "i"
+            whole = typed_labels(words).dtype.kind == "i"
             if not whole or len(words) > len(codes) // 2:
                 raise ValueError(
                     f"{self.path}: column {name!r} is continuous, with {len(words)} different "
@@ -102,7 +105,10 @@ class Table:
                 )
         elif numeric.all() and len(words) == len(codes) > 5:
             raise ValueError(f"{self.path}: column {name!r} is continuous: no value occurs twice")
-        return _whole_numbers(words)[codes]
+        spellings = {key(word): word for word in words if len(word) > 1}
+        other = np.array([spellings.get(key(word), word) != word for word in words])
+        self.refuse(other[codes], name, "is also written in another letter case. Use one spelling")
+        return typed_labels(words)[codes]
 
     def features(
         self, names: Collection[str], kinds: Mapping[str, bool] | None = None
@@ -111,7 +117,10 @@ class Table:
         columns = {}
         for name in names:
             found, is_text = self.find(name), (kinds or {}).get(name)
-            values = None if is_text else self.numbers(found, strict=is_text is False)
+            cure = "Correct it" + ", or name the column in `categorical` or `drop`" * (
+                is_text is None
+            )
+            values = None if is_text else self.numbers(found, is_text is False, cure)
             columns[name] = pd.Series(self.text(found), dtype=object) if values is None else values
         return pd.DataFrame(columns)
 
@@ -126,24 +135,27 @@ class Table:
         """Each row's code, and the text that the codes stand for."""
         column = self.columns[name]
         distinct = pc.unique(column)
-        words = as_text(pd.Series(distinct.to_pylist(), dtype=object)).fillna("").to_numpy(object)
+        words = as_text(distinct.to_pylist()).fillna("").to_numpy(object)
         if {word.casefold() for word in words} <= {"true", "false", *_MISSING}:
             words = np.array([word.capitalize() for word in words], dtype=object)
         return np.asarray(pc.index_in(column, distinct)), words
 
-    def _parse(self, name: str, strict: bool) -> Any:
+    def _parse(self, name: str, strict: bool, cure: str) -> Any:
         column = self.columns[name]
         if self.stated_decimal != "," and not _fits(column[:100], ",", needs_mark=True):
             try:
                 return pc.cast(column, pa.float64())
             except pa.ArrowInvalid:
                 pass
-        missing = pc.is_in(pc.utf8_lower(column), pa.array(_MISSING_NUMBER))
+        lower = pc.utf8_lower(column)
+        missing = pc.is_in(lower, pa.array(_MISSING_NUMBER))
         bare = pc.replace_substring(pc.utf8_trim(column, _UNITS), "\u2212", "-")
         bare = pc.if_else(missing, None, pc.replace_substring_regex(bare, "^-[$€£¥]", "-"))
         marks = [mark for mark in self.stated_decimal or ".," if _fits(bare, mark)]
         if not marks:
-            self._explain(name, bare, strict)
+            if strict and pc.all(pc.is_in(lower, pa.array(["true", "false"]))).as_py():
+                return pc.cast(pc.equal(lower, "true"), pa.float64())
+            self._explain(name, bare, strict, cure)
             return None
         if len(marks) == 2 and _fits(bare, ",", needs_mark=True):
             marks = [self._settle(name, bare)]
@@ -154,9 +166,9 @@ class Table:
 
     def _settle(self, name: str, bare: Any) -> str:
         """The decimal mark of a column such as 1.234, going by the rest of the file."""
-        if self._decimal:
-            return self._decimal
-        if self.separator != ";" and not pc.any(pc.match_substring(bare, ",")).as_py():
+        if self.decimal:
+            return self.decimal
+        if not self.expect_comma and not pc.any(pc.match_substring(bare, ",")).as_py():
             return "."
         marked = pc.fill_null(pc.match_substring_regex(bare, "[.,]"), False)
         cure = 'could have a decimal mark or grouped thousands. Set `decimal` to "." or ","'
@@ -164,11 +176,14 @@ class Table:
         return "."
 
     @cached_property
-    def _decimal(self) -> str | None:
+    def decimal(self) -> str | None:
+        """The file's decimal mark, if it was stated or its cells settle it."""
+        if self.stated_decimal:
+            return self.stated_decimal
         texts = [column for column in self.columns.values() if pa.types.is_string(column.type)]
-        return decimal_mark({cell for column in texts for cell in column[:1000].to_pylist()})
+        return decimal_mark({cell for column in texts for cell in column[:200].to_pylist()})
 
-    def _explain(self, name: str, bare: Any, strict: bool) -> None:
+    def _explain(self, name: str, bare: Any, strict: bool, cure: str) -> None:
         """Stop at a column that is meant as numbers, but holds something else too."""
         matches = [
             pc.match_substring_regex(bare, number_pattern(mark))
@@ -177,8 +192,7 @@ class Table:
         fits = max(matches, key=lambda match: pc.sum(match).as_py())
         share, distinct = pc.mean(fits).as_py(), len(pc.unique(bare.filter(fits)))
         if strict or share >= 0.9 or (share > 0.5 and distinct > 10):
-            cure = "is not a number like the rest. Correct it, or list the column in `categorical`"
-            self.refuse(~np.asarray(pc.fill_null(fits, True)), name, cure)
+            self.refuse(~np.asarray(pc.fill_null(fits, True)), name, f"is not a number. {cure}")
 
     def refuse(self, bad: np.ndarray, name: str, problem: str) -> None:
         """If any row is ``bad``, stop with a message that points at the first."""
@@ -199,8 +213,13 @@ def _fits(cells: Any, mark: str, needs_mark: bool = False) -> bool:
     return pc.all(pc.match_substring_regex(cells, number_pattern(mark))).as_py() is not False
 
 
-def _whole_numbers(words: np.ndarray) -> np.ndarray:
-    """Labels such as 1, +1 and 1.0 as integers, unless some label is not like that."""
+def typed_labels(words: np.ndarray) -> np.ndarray:
+    """Labels such as 1, +1 and 1.0 as integers, unless some label is not like that.
+
+    True and False become booleans.
+    """
+    if set(words) <= {"True", "False"}:
+        return words == "True"
     matches = [re.fullmatch(r"([+-]?(0|[1-9]\d{0,17}))([.,]0+)?", word) for word in words]
     if all(matches):
         return np.array([int(match[1]) for match in matches if match])

@@ -1,7 +1,18 @@
-"""The objectives of Ko et al. by name, in the order of their Table II."""
+"""The two papers' objectives by name. Those of Ko et al. are in the order of their Table II."""
 
 MEASURES = ("dm", "df", "kw", "int", "en", "diff", "gd", "cfd", "q", "cor")
 PAPER = ("me", "mve", *MEASURES, *(f"compound_{name}" for name in MEASURES))
 
-SAME_FUNCTION = {"compound_en": "compound_dm"}
-SAME_AT_FIXED_SIZE = {"kw": "dm"}  # KW is DM times (L - 1) / 2L.
+WINDEATT = ("sigma_prime", "sigma", "q", "cor", "dm", "df")
+
+
+def twins(size: int) -> dict[str, str]:
+    """Objectives that order ensembles of a size (0 for any size) just as another one does."""
+    same = {"compound_en": "compound_dm"}
+    if size:
+        same["kw"] = "dm"
+    if size in (2, 3):
+        same["en"] = "dm"
+    if size == 2:
+        same["gd"] = "cfd"
+    return same

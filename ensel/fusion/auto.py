@@ -63,15 +63,18 @@ def _choose(
     return best
 
 
+def out_of_fold(rule: str, outputs: Outputs, metric: Metric, fold: np.ndarray) -> np.ndarray:
+    """(samples, classes): each fold's probabilities, from the rule as fitted on the others."""
+    if registry.get("fusion", rule).traits["fit"] is None or not fold.any():
+        return Fusion.fit(rule, outputs, metric).probabilities(outputs)
+    soft = np.empty((outputs.n_samples, outputs.n_classes))
+    for held in (fold == number for number in np.unique(fold)):
+        soft[held] = Fusion.fit(rule, outputs.rows(~held), metric).probabilities(outputs.rows(held))
+    return soft
+
+
 def _losses(rule: str, outputs: Outputs, metric: Metric, block: np.ndarray) -> Any:
     """The out-of-fold loss on all rows, and then without each block in turn."""
-    if registry.get("fusion", rule).traits["fit"] is None:
-        soft = Fusion.fit(rule, outputs, metric).probabilities(outputs)
-    else:
-        soft = np.empty((outputs.n_samples, outputs.n_classes))
-        for fold in range(_FOLDS):
-            held = block % _FOLDS == fold
-            fusion = Fusion.fit(rule, outputs.rows(~held), metric)
-            soft[held] = fusion.probabilities(outputs.rows(held))
+    soft = out_of_fold(rule, outputs, metric, block % _FOLDS)
     kept = (block != left_out for left_out in range(-1, block.max() + 1))
     return np.array([metric.loss(metric.score(outputs.y[rows], soft[rows])) for rows in kept])

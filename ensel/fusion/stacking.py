@@ -112,6 +112,10 @@ def _scores(
         scores = outputs.support(weights)
     else:
         table = matrix + weights[:, None, None] * np.eye(outputs.n_classes)
+        if len(table) != outputs.n_members:
+            raise ValueError(
+                f"stacking was fitted to {len(table)} members, not {outputs.n_members}"
+            )
         if outputs.probabilities is None:
             scores = _gather(outputs.labels, table)
         else:

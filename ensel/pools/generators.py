@@ -45,7 +45,7 @@ def random_forest(trainer: Trainer, size: int, rng: Rng, *, samples: Amount = 1.
     return trainer.fit(draws, max_features="sqrt")
 
 
-@register.generator("boosting")
+@register.generator("boosting", adaptive=True)
 def boosting(trainer: Trainer, size: int, rng: Rng) -> list[Member]:
     """Each member sees more of the rows that earlier ones got wrong (SAMME, by resampling)."""
     members = []

@@ -11,6 +11,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 
 from ensel import limits, registry
+from ensel.messages import unknown
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool
@@ -115,6 +116,7 @@ def train_pool(
     """Train ``size`` members. Those not above ``min_accuracy`` on the training rows are redrawn."""
     limits.check("members", size)
     part = registry.get("generator", generator)
+    learners = [(name, _with_coded_classes(params, classes)) for name, params in learners]
     trainer = Trainer(table, y, len(classes), learners, rng, scale, threads)
     members: list[Member] = []
     for _ in range(_REDRAWS):
@@ -135,3 +137,14 @@ def train_pool(
         f"after {_REDRAWS} rounds of draws only {len(members)} of {size} members are above "
         f"min_accuracy {min_accuracy}: lower it, or give members more features"
     )
+
+
+def _with_coded_classes(params: Mapping[str, Any], classes: np.ndarray) -> Mapping[str, Any]:
+    """Users weigh classes by their labels, but members learn codes."""
+    if not isinstance(weights := params.get("class_weight"), Mapping):
+        return params
+    codes = {str(label): code for code, label in enumerate(classes.tolist())}
+    for label in weights:
+        if str(label) not in codes:
+            raise ValueError(f"class_weight: {unknown('class', label, codes)}")
+    return {**params, "class_weight": {codes[str(label)]: w for label, w in weights.items()}}

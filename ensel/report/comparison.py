@@ -34,10 +34,14 @@ def section(results: Results) -> Section:
             f" There are too few data sets for a test ({count}; it takes {FEWEST_DATASETS}), so "
             "no p-value is given."
         )
+    if count < len(results.recommended):
+        text += " Data sets on which the score is undefined are left out."
     blocks: list[Table | Figure] = []
     if families and table["fusion"].nunique() > 1 < len(results.config["selection"]["fusions"]):
         blocks.append(_by_fusion(pd.concat(rows for _, rows in families)))
-    scores = dataset_scores(results.selection).groupby(FAMILY)
+    scores = dataset_scores(results.selection, results.config["comparison"].get("control")).groupby(
+        FAMILY
+    )
     first_fusion = results.config["selection"]["fusions"][0]
     for (size, fusion), rows in families:
         title = f"{f'{size} members' if size else 'Free size'}, {fusion} fusion"

@@ -49,7 +49,6 @@ def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
     axis = along(varied)
     others = [name for name in varied if name != axis]
     columns = [*TARGETS, *MEASURES, "kw_variance"]
-    rows = rows.astype(dict.fromkeys(varied, object)).fillna(dict.fromkeys(varied, "none"))
     steps = list(rows[axis].unique())
     lines: list[tuple[Any, Any]] = (
         list(rows.groupby(others, sort=False)) if others else [((), rows)]
@@ -60,7 +59,7 @@ def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
             name = ", ".join(f"{key} {value}" for key, value in zip(others, setting, strict=True))
             curve = own.groupby(axis, sort=False)[column].mean().reindex(steps)
             panel.plot(curve.to_numpy(), ".-", lw=1, ms=3, label=short(name or axis))
-        panel.set_xticks(range(len(steps)), [short(step, 6).removesuffix(".0") for step in steps])
+        panel.set_xticks(range(len(steps)), [short(step, 6) for step in steps])
         panel.set_title(f"{column} ({'training' if column in MEASURES else 'test'})")
     figure.supxlabel(short(axis), fontsize=9)
     legend(figure, axes[0])

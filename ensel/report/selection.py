@@ -227,7 +227,7 @@ def _fronts(table: pd.DataFrame, metric: str) -> Figure:
     axes.set(xlabel="members", ylabel=f"test {metric}")
     legend(figure, axes)
     caption = (
-        f"The first run's validated fronts, scored on the test rows: {title}. Where a curve "
-        "flattens, more members buy little."
+        f"The first run's validated fronts, scored on the test rows with the metric's plain rule: "
+        f"{title}. Where a curve flattens, more members buy little."
     )
     return Figure("fronts", caption, figure)

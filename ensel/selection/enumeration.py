@@ -8,7 +8,7 @@ import numpy as np
 
 from ensel import limits, register
 from ensel.options import Count
-from ensel.selection.problem import Problem, random_masks
+from ensel.selection.problem import Outline, Problem, random_masks
 
 _BATCH = 2048
 
@@ -21,10 +21,10 @@ def random(problem: Problem, rng: np.random.Generator, *, tries: Count = 1000) -
     return _best(problem, (random_masks(batch, problem.n_members, rng) for batch in batches))
 
 
-def _check_size(n_members: int, min_size: int, max_size: int, options: object) -> None:
+def _check_size(outline: Outline, options: object) -> None:
     """Refuse a search that is too large. A few sizes are enough to tell."""
-    sizes = range(min_size, min(max_size, min_size + 64) + 1)
-    total = sum(math.comb(n_members, size) for size in sizes)
+    sizes = range(outline.min_size, min(outline.max_size, outline.min_size + 64) + 1)
+    total = sum(math.comb(outline.n_members, size) for size in sizes)
     limits.check("ensembles for an exhaustive search", total)
 
 

@@ -11,7 +11,7 @@ from ensel import limits, register
 from ensel.options import Chance, Count, OptionError
 from ensel.selection import operators
 from ensel.selection.operators import Individual
-from ensel.selection.problem import Found, Problem, random_masks
+from ensel.selection.problem import Found, Outline, Problem, random_masks
 
 Operator = str | dict[str, Any] | None
 Options = Mapping[str, Any]
@@ -37,13 +37,21 @@ def evolve(toolbox: base.Toolbox, generations: int) -> tools.Logbook:
     return logbook
 
 
+def first_population(problem: Problem, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random ensembles. Under a budget the cheapest is among them, so that one is allowed."""
+    population = random_masks(sizes, problem.n_members, rng)
+    if problem.costs is not None and problem.budget is not None:
+        population[:1] = problem.masks([np.argsort(problem.costs)[: problem.min_size]])
+    return population
+
+
 def variation(
     problem: Problem, rng: np.random.Generator, population: int, crossover: float, mutation: float
 ) -> base.Toolbox:
     """A toolbox with the default ways to make and vary a population."""
     sizes = rng.binomial(problem.n_members, 0.5, population)
     toolbox = base.Toolbox()
-    toolbox.register("population", random_masks, sizes, problem.n_members, rng)
+    toolbox.register("population", first_population, problem, sizes, rng)
     toolbox.register("select", operators.tournament, rng=rng)
     toolbox.register("mate", operators.one_point, rate=crossover, rng=rng)
     toolbox.register("mutate", operators.flip, rate=mutation, rng=rng)
@@ -52,12 +60,14 @@ def variation(
     return toolbox
 
 
-def check_population(n_members: int, min_size: int, max_size: int, options: Options) -> None:
-    limits.check("bits in a population (individuals x members)", options["population"] * n_members)
+def check_population(outline: Outline, options: Options) -> None:
+    limits.check(
+        "bits in a population (individuals x members)", options["population"] * outline.n_members
+    )
 
 
-def _check(n_members: int, min_size: int, max_size: int, options: Options) -> None:
-    check_population(n_members, min_size, max_size, options)
+def _check(outline: Outline, options: Options) -> None:
+    check_population(outline, options)
     if options["elite"] >= options["population"]:
         raise OptionError("elite", f"must be below population, which is {options['population']}")
     for role in ("select", "mate", "mutate"):

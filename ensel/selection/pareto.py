@@ -10,25 +10,38 @@ from deap.tools.emo import assignCrowdingDist
 from ensel import register, registry
 from ensel.options import Chance, Count, OptionError
 from ensel.selection import operators
-from ensel.selection.genetic import Options, Population, check_population, evolve, variation
+from ensel.selection.genetic import (
+    Options,
+    Population,
+    check_population,
+    evolve,
+    first_population,
+    variation,
+)
 from ensel.selection.operators import Individual
-from ensel.selection.problem import INFEASIBLE, Found, Problem, random_masks
+from ensel.selection.problem import INFEASIBLE, Found, Outline, Problem
 
 
-def _check(n_members: int, min_size: int, max_size: int, options: Options) -> None:
-    check_population(n_members, min_size, max_size, options)
+def _check(outline: Outline, options: Options) -> None:
+    check_population(outline, options)
     if options["population"] > 2000:
         raise OptionError("population", "must be at most 2000, since all pairs are compared")
-    for name in _listed(options["against"]):
-        if name not in ("size", "cost"):
-            registry.get("objective", name)
+    if "cost" in _listed(options["against"]) and not outline.has_costs:
+        raise OptionError("against", "a front against cost needs costs")
+    for name in _other_objectives(options):
+        if (needed := registry.get("objective", name).traits["min_size"]) > outline.max_size:
+            raise OptionError("against", f"{name} needs a size of at least {needed}")
+
+
+def _other_objectives(options: Options) -> list[str]:
+    return [name for name in _listed(options["against"]) if name not in ("size", "cost")]
 
 
 def _listed(against: str | list[str]) -> list[str]:
     return [against] if isinstance(against, str) else against
 
 
-@register.search("nsga2", check=_check)
+@register.search("nsga2", check=_check, uses=_other_objectives)
 def nsga2(
     problem: Problem,
     rng: np.random.Generator,
@@ -45,25 +58,17 @@ def nsga2(
     one bit for each individual.
     """
     names = [problem.objective, *_listed(against)]
-    others = {name: problem.judged_by(name) for name in names[1:] if name not in ("size", "cost")}
-    if "cost" in names and problem.costs is None:
-        raise ValueError("a front against cost needs costs")
+    others = {name: problem.judged_by(name) for name in _other_objectives({"against": against})}
     needs = [registry.get("objective", name).traits["min_size"] for name in others]
     problem = problem.resized(max([problem.min_size, *needs]), problem.max_size)
-    if problem.min_size > problem.max_size:
-        raise ValueError(f"a front against {against} needs at least {problem.min_size} members")
     goals = {problem.objective: problem, **others}
+    costs = np.zeros(problem.n_members) if problem.costs is None else problem.costs
 
     def losses_of(masks: np.ndarray, validated: bool = False) -> np.ndarray:
-        columns = [
-            (goals[name].validation_loss if validated else goals[name].loss)(masks)
-            if name in goals
-            else masks.sum(axis=1)
-            if name == "size"
-            else masks @ problem.costs
-            for name in names
-        ]
-        table = np.column_stack(columns).astype(float)
+        columns = {"size": masks.sum(axis=1), "cost": masks @ costs}
+        for name, goal in goals.items():
+            columns[name] = goal.validation_loss(masks) if validated else goal.loss(masks)
+        table = np.column_stack([columns[name] for name in names]).astype(float)
         return np.where(table[:, :1] >= INFEASIBLE, table[:, :1], table)
 
     rate = 1 / problem.n_members if mutation is None else mutation
@@ -72,7 +77,7 @@ def nsga2(
     fitness = type("Fitness", (base.Fitness,), {"weights": (-1.0,) * len(names)})
     archive = _Archive(losses_of if problem.validation else None, fitness, problem.sign)
     ranks = np.arange(population, dtype=float)  # Survivors stand in order of merit.
-    toolbox.register("population", random_masks, sizes, problem.n_members, rng)
+    toolbox.register("population", first_population, problem, sizes, rng)
     toolbox.register("select", lambda masks, _: operators.tournament(masks, ranks, rng))
     toolbox.register("evaluate", losses_of)
     toolbox.register("survive", _survive, fitness)
@@ -118,7 +123,9 @@ def _survive(
         )
         left[front] = False
     first_copy = {mask.tobytes(): row for row, mask in reversed(list(enumerate(masks)))}
-    rest = sorted(np.flatnonzero(repeated), key=lambda row: first_copy[masks[row].tobytes()] != row)
+    rest = sorted(
+        np.flatnonzero(repeated).tolist(), key=lambda row: first_copy[masks[row].tobytes()] != row
+    )
     kept = [*order, *rest][: len(parents)]
     return masks[kept], values[kept]
 

@@ -3,7 +3,7 @@
 import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ensel.diversity.scorers import Scorer
 from ensel.outputs import Outputs
 from ensel.selection.objectives import prepare
 
+SLACK = 1 + 1e-9  # Rounding does not break a budget.
 INFEASIBLE = 1e12
 """Losses from here up mark an ensemble that is over the budget."""
 
@@ -26,6 +27,15 @@ class Found:
     members: Any
     history: list[dict[str, Any]] = field(default_factory=list)
     front: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Outline(NamedTuple):
+    """What is known of a problem before there are any outputs."""
+
+    n_members: int
+    min_size: int
+    max_size: int
+    has_costs: bool
 
 
 @dataclass
@@ -109,7 +119,7 @@ class Problem:
         return held | self.within_budget(spent + np.maximum(self.costs, cheapest.max(initial=0)))
 
     def within_budget(self, spent: Any) -> Any:
-        return self.budget is None or spent <= self.budget * (1 + 1e-9)
+        return self.budget is None or spent <= self.budget * SLACK
 
     def masks(self, ensembles: Any) -> np.ndarray:
         """(ensembles, members) booleans from lists of positions."""

@@ -9,7 +9,7 @@ import numpy as np
 from ensel import registry
 from ensel.metrics import Metric
 from ensel.outputs import Outputs
-from ensel.selection.problem import Found, Problem
+from ensel.selection.problem import SLACK, Found, Outline, Problem
 
 DEFAULT_SEARCH = "swap"
 
@@ -76,21 +76,25 @@ def make_problem(
 ) -> Problem:
     """A checked problem."""
     fewest, most = size_bounds(outputs.n_members, objective, search, **sizes)
-    if costs is not None:
-        costs = np.asarray(costs, dtype=float)
-        if costs.shape != (outputs.n_members,) or not (np.isfinite(costs) & (costs >= 0)).all():
-            raise ValueError(
-                f"costs must be {outputs.n_members} numbers from 0, one for each member"
-            )
-    problem = Problem(outputs, objective, fewest, most, validation, costs, budget)
-    if budget is not None:
-        if costs is None:
+    costs = checked_costs(costs, budget, outputs.n_members, fewest)
+    return Problem(outputs, objective, fewest, most, validation, costs, budget)
+
+
+def checked_costs(costs: Any, budget: float | None, n_members: int, fewest: int) -> Any:
+    """The costs as an array, if the budget can buy the ``fewest`` members allowed."""
+    if costs is None:
+        if budget is not None:
             raise ValueError("a budget needs costs, one for each member")
+        return None
+    costs = np.asarray(costs, dtype=float)
+    if costs.shape != (n_members,) or not (np.isfinite(costs) & (costs >= 0)).all():
+        raise ValueError(f"costs must be {n_members} numbers from 0, one for each member")
+    if budget is not None:
         if not isinstance(budget, Real) or not budget > 0:
             raise ValueError(f"budget must be a number above 0, not {budget!r}")
-        if not problem.within_budget(cheapest := np.sort(costs)[:fewest].sum()):
+        if (cheapest := np.sort(costs)[:fewest].sum()) > budget * SLACK:
             raise ValueError(f"budget {budget} is too low: the cheapest {fewest} cost {cheapest:g}")
-    return problem
+    return costs
 
 
 def run_search(
@@ -99,7 +103,8 @@ def run_search(
     """The search's result, checked, with its members in order."""
     part = registry.get("search", search)
     if check := part.traits["check"]:
-        check(problem.n_members, problem.min_size, problem.max_size, options)
+        has_costs = problem.costs is not None
+        check(Outline(problem.n_members, problem.min_size, problem.max_size, has_costs), options)
     found = part(problem, rng, **options)
     found = found if isinstance(found, Found) else Found(found)
     members = np.asarray(found.members)

@@ -1,4 +1,7 @@
-"""Make the members' errors and the ten pair tables, once for all searches."""
+"""Make the members' errors and the ten pair tables, once for all searches.
+
+A member's errors are its common errors with itself.
+"""
 
 from ensel.diversity.bits import common_errors
 from ensel.diversity.names import MEASURES
@@ -13,7 +16,6 @@ def run(job: Job) -> None:
     arrays = {}
     for split in ("optimization", "validation", "test"):
         if outputs := read_outputs(job, split):
-            arrays[f"{split}_errors"] = outputs.errors
             arrays[f"{split}_common_errors"] = common_errors(outputs)
             for name in MEASURES if outputs.n_members <= _MOST_MEMBERS else ():
                 arrays[f"{split}_{name}"] = pair_table(outputs, name)

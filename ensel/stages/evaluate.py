@@ -62,4 +62,5 @@ def _record(evaluator: Evaluator, row: Any, pool: dict[str, Any]) -> dict[str, A
         row["search"],
         row["objective_used"],
         [pool["members"][member] for member in row["members"]],
+        label_members=pool.get("label_members", []),
     ).record()

@@ -24,18 +24,22 @@ def run(job: Job) -> None:
     record = row.pop("record") | {"dataset": job.names[0], "pool": row["pool"]}
     record |= {key: value for key, value in row.items() if key.startswith(("validation_", "test_"))}
 
-    model = None
+    model, oracle = None, job.read_all("oracles")[position][1]
     if pools := job.read_all("pools"):
         from ensel.model_file import dump_model
 
         pool = pools[position][1].content.keep(row["members"])
         record["features"] = {member.name: list(member.columns) for member in pool.members}
+        record["decimal_comma"] = oracle.info["decimal_comma"]
         model = np.frombuffer(dump_model(pool, record), np.uint8)
-    test = read_labels(job.read_all("oracles")[position][1], "test").widened()
-    job.write({"record": record, "row": row | _diagrams(test, row["members"])}, model=model)
+    test = read_labels(oracle, "test").widened()
+    job.write(
+        {"record": record, "row": row | _diagrams(test, row["members"], np.array(row["weights"]))},
+        model=model,
+    )
 
 
-def _diagrams(test: Outputs, members: list[int]) -> dict[str, Any]:
+def _diagrams(test: Outputs, members: list[int], weights: np.ndarray) -> dict[str, Any]:
     """What the report draws to show why the ensemble works."""
     drawn = np.union1d(members[:_MOST_DRAWN], np.arange(min(test.n_members, _MOST_DRAWN)))
     outputs, (first, second) = test.members(drawn), np.triu_indices(len(drawn), 1)
@@ -48,6 +52,8 @@ def _diagrams(test: Outputs, members: list[int]) -> dict[str, Any]:
         },
         "margins": {
             "pool": np.quantile(margins(test), shares).round(3).tolist(),
-            "chosen": np.quantile(margins(test.members(members)), shares).round(3).tolist(),
+            "chosen": np.quantile(margins(test.members(members, weights)), shares)
+            .round(3)
+            .tolist(),
         },
     }

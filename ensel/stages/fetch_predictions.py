@@ -2,6 +2,7 @@
 
 from ensel.data.own_predictions import read_predictions
 from ensel.encoding import encode, group_codes
+from ensel.mistakes import check_orientation
 from ensel.workflow.job import Job
 
 
@@ -9,10 +10,12 @@ def run(job: Job) -> None:
     settings = dict(job.settings)
     given = read_predictions(settings.pop("predictions"), **settings)
     outputs, classes = encode(given.values, given.y, given.classes)
+    check_orientation(outputs, classes)
     job.write(
         {
             "classes": classes.tolist(),
             "members": given.names,
+            "label_members": given.label_members,
             "given_probabilities": outputs.probabilities is not None,
         },
         y=outputs.y,

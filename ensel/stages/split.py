@@ -18,6 +18,12 @@ def run(job: Job) -> None:
     rows = split(y, amounts, job.rng(), groups, is_test)
     if not len(rows["test"]):
         raise ValueError("there are no test rows: give split.test a share, or use fewer folds")
+    for name in ("train", "optimization", "validation"):
+        if len(np.unique(y[rows[name]])) == 1:
+            raise ValueError(
+                f"all {len(rows[name])} {name} rows are of one class, so nothing can be judged on "
+                "them. The other classes have too few rows or groups: add data, or change `split`"
+            )
     info = data.info | {"rows": {name: len(part) for name, part in rows.items()}}
     info.pop("members", None)
     if (fingerprints := data.get("fingerprints")) is not None:

@@ -13,7 +13,7 @@ from ensel.spreadsheets import to_csv
 from ensel.stages.publishing import publish
 from ensel.studies.comparison import compare
 from ensel.studies.complexity_summary import judge_fusions, judge_measures
-from ensel.workflow.job import Job
+from ensel.workflow.job import Job, remove_superseded
 from ensel.workflow.locations import safe_name
 from ensel.workflow.versions import versions
 
@@ -42,6 +42,8 @@ def run(job: Job) -> None:
     files["resolved-config.yaml"] = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
     files["run.json"] = json.dumps(_record(job, [n for n, t in tables.items() if len(t)]), indent=1)
     publish(job, files)
+    for _, oracle in () if job.settings["partial"] else job.read_all("oracle"):
+        remove_superseded(oracle.path)
 
 
 def _frame(keys: tuple[str, ...], groups: Iterable[tuple[list[Any], list[Any]]]) -> pd.DataFrame:
@@ -88,6 +90,8 @@ def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.Data
     if parts := job.read_all("complexity"):
         table = _frame(("dataset", "repeat"), ((names, cached.info) for names, cached in parts))
         varied = list(config["complexity"]["grid"])
+        for name in varied:  # As given, so that None stays a value and 2 does not become 2.0.
+            table[name] = [str(row[name]) for _, cached in parts for row in cached.info]
         yield "complexity", table
         yield "complexity_measures", judge_measures(table, varied)
         yield "complexity_fusions", judge_fusions(table, varied)
@@ -103,7 +107,7 @@ def _record(job: Job, tables: list[str]) -> dict[str, Any]:
         "tables": tables,
         "config": config,
         "versions": versions(),
-        "input_sha256": plan.content["file_hashes"],
+        "input_sha256": plan["file_hashes"],
         "datasets": {
             names[0]: split.info for names, split in job.read_all("split") if not names[1]
         },
@@ -111,5 +115,7 @@ def _record(job: Job, tables: list[str]) -> dict[str, Any]:
             {**dict(zip(_POOL, names, strict=True)), "file": os.path.relpath(oracle.path, folder)}
             for names, oracle in job.read_all("oracle")
         ],
-        "seeds": {key: spec["seed"] for key, spec in plan.jobs.items() if spec["seed"] is not None},
+        "seeds": {
+            key: spec["seed"] for key, spec in plan["jobs"].items() if spec["seed"] is not None
+        },
     }

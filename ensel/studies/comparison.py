@@ -10,23 +10,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensel.diversity.names import SAME_AT_FIXED_SIZE, SAME_FUNCTION
+from ensel.diversity.names import twins
 
 FEWEST_DATASETS = 6  # With five, Wilcoxon's two-sided p-value cannot fall below 0.0625.
 FAMILY, METHOD = ["target_size", "fusion"], ["search", "objective"]
 CHANCE = "random_ensembles"
 
 
-def dataset_scores(selection: pd.DataFrame) -> pd.DataFrame:
+def dataset_scores(selection: pd.DataFrame, control: str | None = None) -> pd.DataFrame:
     """Each method's mean test score and size on each data set. A free size is a target of 0.
 
-    Families of fixed size gain the method ``random_ensembles``.
+    Families of fixed size gain random ensembles. Those of free size hold the baselines, and a
+    baseline that is the ``control`` joins every family.
     """
     table = selection.assign(target_size=selection["target_size"].fillna(0).astype(int))
-    exact = table[(table["target_size"] > 0) & (table["size"] == table["target_size"])]
-    chance = exact.assign(search=CHANCE, objective="none", test_score=exact["random_test_score"])
+    is_baseline = table["search"].isin(["all", "single_best"])
+    chosen, baselines, run = table[~is_baseline], table[is_baseline], ["dataset", "pool", "repeat"]
+    fixed = chosen[chosen["target_size"] > 0]
+    # A search that picks with replacement may stop short of the size.
+    full = fixed[fixed["size"] == fixed.groupby([*FAMILY, *run])["size"].transform("max")]
+    parts = [
+        chosen,
+        full.assign(search=CHANCE, objective="none", test_score=full["random_test_score"]),
+    ]
+    for fusion, sizes in chosen.groupby("fusion")["target_size"]:
+        own = baselines[(baselines["fusion"] == fusion) | (baselines["search"] == "single_best")]
+        for size in {0, *sizes}:
+            joining = own[own["search"] == control] if size else own
+            parts.append(joining.assign(fusion=fusion, target_size=size))
     keys = [*FAMILY, *METHOD, "dataset"]
-    by_run = pd.concat([table, chance]).groupby([*keys, "pool", "repeat"], sort=False)
+    by_run = pd.concat([p for p in parts if len(p)]).groupby([*keys, "pool", "repeat"], sort=False)
     return by_run[["test_score", "size"]].mean().groupby(keys, sort=False).mean().reset_index()
 
 
@@ -42,12 +55,13 @@ def compare(
 ) -> pd.DataFrame:
     """A row for each method, as in ``comparison.csv``."""
     rows = []
-    for (size, fusion), family in dataset_scores(selection).groupby(FAMILY):
+    for (size, fusion), family in dataset_scores(selection, control).groupby(FAMILY):
         table = family_table(family)
         ranks = table.rank(axis=1, ascending=better == "lower").mean()
         reference = _control(list(table), [control, CHANCE, "all"])
         friedman, raw, adjusted = _tests(table, reference)
-        means = family.groupby(METHOD, sort=False)[["size", "test_score"]].mean()
+        ranked = family[family["dataset"].isin(table.index)] if len(table) else family
+        means = ranked.groupby(METHOD, sort=False)[["size", "test_score"]].mean()
         for method, (mean_size, mean_score) in means.iterrows():
             counted = method if method in table else _twin(method, family)
             rows.append(
@@ -72,8 +86,7 @@ def label(method: tuple[str, str]) -> str:
 
 
 def _twin(method: tuple[str, str], family: pd.DataFrame) -> tuple[str, str | None]:
-    same = SAME_FUNCTION | (SAME_AT_FIXED_SIZE if family["target_size"].iloc[0] else {})
-    return method[0], same.get(method[1])
+    return method[0], twins(family["target_size"].iloc[0]).get(method[1])
 
 
 def _control(methods: list[tuple[str, str]], wishes: list[str | None]) -> tuple[str, str]:

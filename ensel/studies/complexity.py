@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensel import registry
 from ensel.diversity.decomposition import bias_variance, margins
+from ensel.diversity.names import WINDEATT
 from ensel.fusion.auto import fit_fusion
 from ensel.metrics import METRICS
 from ensel.outputs import Outputs
@@ -18,7 +20,6 @@ from ensel.pools.training import train_pool
 from ensel.selection.objectives import value_of_all
 
 Rows = tuple[pd.DataFrame, np.ndarray]
-_OBJECTIVES = ("sigma_prime", "sigma", "q", "cor", "dm", "df")
 
 
 def vary_complexity(
@@ -70,12 +71,7 @@ def _pools(
 ) -> Iterator[tuple[dict[str, Any], Pool]]:
     """Networks are trained once for all epoch counts, unless earlier members shape later ones."""
     ((learner, params),) = training["learners"]
-    independent = training["generator"] in (
-        "restarts",
-        "bagging",
-        "random_subspace",
-        "random_patches",
-    )
+    independent = not registry.get("generator", training["generator"]).traits["adaptive"]
     epochs = grid.get("epochs", ()) if learner == "mlp" and independent else ()
     varied = {key: values for key, values in grid.items() if not (epochs and key == "epochs")}
     for values in itertools.product(*varied.values()):
@@ -96,7 +92,7 @@ def _measure(
     seen: Outputs, unseen: Outputs, fusions: Sequence[str], rng: np.random.Generator
 ) -> dict[str, float]:
     accuracy = METRICS["accuracy"]
-    row = {name: value_of_all(name, seen) for name in _OBJECTIVES}
+    row = {name: value_of_all(name, seen) for name in WINDEATT}
     row |= {"margin": float(margins(seen).mean()), "train_error": float(seen.errors.mean())}
     row["member_error"] = float(unseen.errors.mean())
     row["vote_error"] = 1 - accuracy.score(unseen.y, unseen.votes())

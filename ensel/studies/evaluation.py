@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ensel import registry
-from ensel.fusion.auto import fit_fusion
+from ensel.data.splits import folds
+from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.metrics import METRICS, Metric
 from ensel.outputs import Outputs
@@ -19,7 +20,7 @@ _NEAR = 0.02  # Within this share of the best loss, or one row, ensembles count 
 class Evaluator:
     """Fits fusion on the optimization rows, and scores ensembles on the validation and test rows.
 
-    Without validation rows, the optimization rows stand in for them.
+    Without validation rows, the optimization rows stand in, with fusion out of fold.
     """
 
     def __init__(
@@ -52,7 +53,12 @@ class Evaluator:
             row = {"fusion": rule, "fusion_used": fusion.rule, "size": len(distinct)}
             row |= {"members": distinct.tolist(), "weights": weights.tolist()}
             for split, outputs in self._scored.items():
-                soft = fusion.probabilities(self._pick(outputs, members, rule))
+                picked = self._pick(outputs, members, rule)
+                if outputs is self.fit:
+                    fold = folds(outputs.y, 5, self._rng_for("folds"), self._groups)
+                    soft = out_of_fold(fusion.rule, picked, self.metric, fold)
+                else:
+                    soft = fusion.probabilities(picked)
                 row[f"{split}_accuracy"] = accuracy = METRICS["accuracy"].score(outputs.y, soft)
                 is_accuracy = self.metric.name == "accuracy"
                 row[f"{split}_score"] = (

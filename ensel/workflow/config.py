@@ -1,10 +1,6 @@
 """Validating a config against the parts that it names, and filling in its defaults."""
 
-import glob
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,36 +8,13 @@ from pydantic import ValidationError
 from ensel import limits, options, plugins, registry
 from ensel.messages import unknown
 from ensel.options import OptionError
-from ensel.selection.run import size_bounds
+from ensel.pools.learners import make_learner
+from ensel.selection.problem import Outline
+from ensel.selection.run import checked_costs, size_bounds
+from ensel.workflow.dataset_config import checked_datasets
+from ensel.workflow.faults import ConfigError, at, at_key, describe
 from ensel.workflow.locations import locate_plugin
-from ensel.workflow.schema import Config, Data, Pool, Search, Selection, Split, WithOptions
-
-_KEYS_OF_ORIGIN = {
-    "source": set(),
-    "openml": {"target"},
-    "openml_suite": set(),
-    "path": {"target", "test_path", "drop", "group", "categorical", "decimal"},
-    "predictions": {"target", "labels", "id", "drop", "group", "decimal"},
-}
-
-
-class ConfigError(ValueError):
-    """A fault in the config, with the key at which it lies."""
-
-
-@contextmanager
-def at(*keys: object) -> Iterator[None]:
-    """Report errors in this block as faults of the config at ``keys``."""
-    try:
-        yield
-    except ConfigError:
-        raise
-    except (ValueError, TypeError) as error:
-        if isinstance(error, OptionError):
-            raise ConfigError(
-                f"{'.'.join(map(str, [*keys, error.key]))}: {error.problem}"
-            ) from None
-        raise ConfigError(f"{'.'.join(map(str, keys))}: {error}") from None
+from ensel.workflow.schema import Config, Data, Pool, Search, Selection, WithOptions
 
 
 def validate(raw: Mapping[str, Any]) -> Config:
@@ -49,7 +22,7 @@ def validate(raw: Mapping[str, Any]) -> Config:
     try:
         config = Config.model_validate(raw)
     except ValidationError as error:
-        raise ConfigError(_describe(error)) from None
+        raise ConfigError(describe(error)) from None
     with at("repeats"):
         limits.check("jobs", config.repeats * (config.folds if config.design == "kfold" else 1))
     with at("plugins"):
@@ -61,7 +34,7 @@ def validate(raw: Mapping[str, Any]) -> Config:
         with at("options", name):
             part = part_with_options(name)
             config.options[name] = options.resolve(part, config.options[name])
-    config.datasets = dict(sorted(_datasets(config)))
+    config.datasets = dict(sorted(checked_datasets(config)))
     if len({name.casefold() for name in config.datasets}) < len(config.datasets):
         raise ConfigError("datasets: two names differ only in letter case")
     config.pools = dict(sorted(config.pools.items()))
@@ -113,120 +86,12 @@ def complexity_pool(config: Config) -> Pool:
     return Pool(**shared)
 
 
-def _describe(error: ValidationError) -> str:
-    first = error.errors()[0]
-    keys = [
-        str(key) for key in first["loc"] if not re.fullmatch(r"int|float|\w*\[.*|.*-.*\]", str(key))
-    ]
-    problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    if first["type"] == "literal_error":
-        problem = unknown("value", first["input"], re.findall(r"'(.*?)'", problem))
-    elif first["type"] in ("model_type", "dict_type"):
-        problem = f"should be a section of keys and values, not {first['input']!r:.60}"
-    elif first["type"] == "missing":
-        problem = "is required"
-    elif first["type"] == "too_short":
-        problem = "should not be empty"
-    elif first["type"] != "value_error":
-        problem += f", not {first['input']!r:.60}"
-    return f"{'.'.join(keys)}: {problem}" if keys else problem
-
-
 def _fill_options(section: WithOptions, part: registry.Part) -> None:
     also = tuple(type(section).model_fields)
     section.__pydantic_extra__ = options.resolve(part, section.options, also)
 
 
-def _datasets(config: Config) -> Iterator[tuple[str, Data]]:
-    for name, data in config.datasets.items():
-        with at("datasets", name):
-            origins = [key for key in _KEYS_OF_ORIGIN if getattr(data, key) is not None]
-            if data.source:  # A source's options may have any name, such as `path`.
-                origins = ["source"]
-            for key in data.options if origins != ["source"] else ():
-                if origins or name not in registry.parts("source"):
-                    raise ValueError(unknown("key", key, Data.model_fields))
-            if not origins and name in registry.parts("source"):
-                data.source, origins = name, ["source"]
-            if len(origins) != 1:
-                raise ValueError(f"give exactly one of {', '.join(_KEYS_OF_ORIGIN)}")
-            data = _check_data(config, data, origins[0])
-            _check_split(config, data)
-            if data.openml_suite:
-                from ensel.data.openml import suite
-
-                for number in suite(data.openml_suite):
-                    changes = {"openml": number, "openml_suite": None}
-                    yield f"{name}_{number}", data.model_copy(update=changes)
-            else:
-                yield name, data
-
-
-def _check_data(config: Config, data: Data, origin: str) -> Data:
-    given = data.model_dump(exclude_defaults=True, exclude={"split", "subspace", origin})
-    if data.source:
-        with at_key("source"):
-            part = registry.get("source", data.source)
-        if config.design != "holdout" and "official_split" in options.declared(part.function):
-            given.setdefault("official_split", False)
-        data = Data(source=data.source, split=data.split, subspace=data.subspace)
-        data.__pydantic_extra__ = options.resolve(part, given, tuple(Data.model_fields))
-        return data
-    for key in given.keys() - _KEYS_OF_ORIGIN[origin]:
-        raise OptionError(key, f"does not go with `{origin}`")
-    if data.predictions:
-        data.predictions = [path for name in data.predictions for path in _matching(name)]
-    for key in ("path", "test_path", "labels", "predictions"):
-        value = getattr(data, key) or []
-        for name in [value] if isinstance(value, str) else value:
-            if not Path(name).is_file():
-                raise OptionError(key, f"there is no file {name} (from {Path.cwd()})")
-    is_table = data.path or (data.predictions and not data.predictions[0].endswith(".npz"))
-    if is_table and data.target is None:
-        raise OptionError("target", "is required: name the column of classes")
-    if data.test_path and config.design != "holdout":
-        raise OptionError("test_path", f"does not go with the design {config.design}")
-    return data
-
-
-def _matching(pattern: str) -> list[str]:
-    matches = [] if Path(pattern).exists() else glob.glob(pattern)  # noqa: PTH207
-    return sorted(matches) or [pattern]
-
-
-@contextmanager
-def at_key(key: str) -> Iterator[None]:
-    """Within ``at``, add one more key to errors in this block."""
-    try:
-        yield
-    except OptionError as error:
-        raise OptionError(f"{key}.{error.key}", error.problem) from None
-    except ValueError as error:
-        raise OptionError(key, str(error)) from None
-
-
-def _check_split(config: Config, data: Data) -> None:
-    if data.split is None:
-        shares = (0, 0.5, 0.25, 0.25) if data.predictions else (0.4, 0.2, 0.2, 0.2)
-        data.split = Split(**dict(zip(Split.model_fields, shares, strict=True)))
-    split = data.split
-    may_have_test = data.test_path or data.source or config.design != "holdout"
-    needed = {
-        "train": not data.predictions,
-        "optimization": config.selection,
-        "test": not may_have_test,
-    }
-    for key, is_needed in needed.items():
-        if is_needed and not getattr(split, key):
-            raise OptionError(f"split.{key}", "must be above 0")
-    amounts = [amount for _, amount in split if amount]
-    if split.test and any(isinstance(a, float) for a in amounts) and abs(sum(amounts) - 1) > 0.011:
-        raise OptionError("split", f"the shares add up to {sum(amounts):g}, not 1")
-
-
 def _check_pool(config: Config, pool: Pool, *keys: str) -> None:
-    from ensel.pools.learners import make_learner
-
     with at(*keys):
         with at_key("generator"):
             part = registry.get("generator", pool.generator)
@@ -296,16 +161,25 @@ def _check_selection(config: Config, study: Selection) -> None:
 def _check_search(config: Config, search: Search, method: str, objectives: list[str]) -> None:
     part = registry.get("search", method)
     _fill_options(search, part)
-    if search.budget is not None and search.costs is None:
-        raise OptionError("budget", "needs costs, one for each member")
     members = _smallest_pool(config)
     known = members < limits.LIMITS["members"]
+    costs = list(search.costs.values()) if isinstance(search.costs, dict) else search.costs
     for objective in objectives if part.traits["objective"] else ["auto"]:
         for size in [None] if search.size is None else search.size:
             objective = "me" if objective == "auto" else objective
             bounds = size_bounds(members, objective, method, size, search.min_size, search.max_size)
+            for count in (
+                {pool.size for pool in config.pools.values()} if known else [len(costs or ())]
+            ):
+                checked_costs(costs, search.budget, count, bounds[0])
             if check := part.traits["check"]:
-                check(*((members, *bounds) if known else (2, 1, 2)), search.options)
+                # Until predictions are read, all that is known is that they fill the least size.
+                sizes = (
+                    (members, *bounds)
+                    if known
+                    else (bounds[0] + 1, bounds[0], min(bounds[1], bounds[0] + 1))
+                )
+                check(Outline(*sizes, costs is not None), search.options)
 
 
 def _check_complexity(config: Config) -> None:
@@ -319,8 +193,6 @@ def _check_complexity(config: Config) -> None:
     pool = complexity_pool(config)
     _check_pool(config, pool, "complexity")
     study.__pydantic_extra__ = pool.options
-    from ensel.pools.learners import make_learner
-
     with at("complexity", "grid"):
         for key, values in study.grid.items():
             for value in values:

@@ -1,6 +1,7 @@
 """One planned job: what its stage is given, and running it."""
 
 import contextlib
+import pickle
 import sys
 import traceback
 from importlib import import_module
@@ -12,17 +13,17 @@ import numpy as np
 from ensel import plugins, registry, seeds
 from ensel.workflow import cache
 from ensel.workflow.cache import Cached
-from ensel.workflow.plan import Plan, cache_path, log_path
+from ensel.workflow.locations import cache_path, log_path
 
 
 class Job:
     """A stage's view of its job."""
 
-    def __init__(self, plan: Plan, key: str, threads: int = 1) -> None:
+    def __init__(self, plan: dict[str, Any], key: str, threads: int = 1) -> None:
         self.plan, self.key, self.threads = plan, key, threads
-        self.spec = plan.jobs[key]
+        self.spec = plan["jobs"][key]
         self.names, self.settings = self.spec["names"], self.spec["settings"]
-        self.output = Path(cache_path(plan.results, key))
+        self.output = Path(cache_path(plan["results"], key))
 
     def rng(self, *names: object) -> np.random.Generator:
         """A generator for the piece of this job's work that is called ``names``."""
@@ -32,12 +33,12 @@ class Job:
         return role in self.spec["inputs"]
 
     def read(self, role: str) -> Cached:
-        return Cached(cache_path(self.plan.results, self.spec["inputs"][role]))
+        return Cached(cache_path(self.plan["results"], self.spec["inputs"][role]))
 
     def read_all(self, role: str) -> list[tuple[list[Any], Cached]]:
         """The names and the output of each job in a role that holds several."""
         return [
-            (self.plan.jobs[key]["names"], Cached(cache_path(self.plan.results, key)))
+            (self.plan["jobs"][key]["names"], Cached(cache_path(self.plan["results"], key)))
             for key in self.spec["inputs"][role]
         ]
 
@@ -47,11 +48,11 @@ class Job:
 
 def run_job(plan_path: str, key: str, threads: int) -> int:
     """Run a job and return its exit code. A failure's cause goes to the terminal and the log."""
-    plan = Plan(Path(plan_path))
-    log = Path(log_path(plan.results, key))
+    plan = pickle.loads(Path(plan_path).read_bytes())
+    log = Path(log_path(plan["results"], key))
     rule, names, _ = key.split("/")
     try:
-        if key not in plan.jobs:
+        if key not in plan["jobs"]:
             raise ValueError("code or data has changed since this run was planned. Run it again")
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("w") as file, contextlib.redirect_stdout(file):
@@ -68,7 +69,8 @@ def run_job(plan_path: str, key: str, threads: int) -> int:
         cause = error if isinstance(error, ValueError | OSError) else repr(error)
         print(f"\nensel: {rule} failed for {names}: {cause}\n", file=sys.stderr)
         return 1
-    remove_superseded(job.output)
+    if rule != "oracle":  # The published results point at the old one until they are replaced.
+        remove_superseded(job.output)
     remove_superseded(log)
     return 0
 
@@ -92,7 +94,7 @@ def _run(job: Job) -> None:
 
 def _check_unchanged(job: Job) -> None:
     """An edit during a run must not put new results under the old stamp."""
-    sources = job.plan.content["sources"][job.spec["code"]]
+    sources = job.plan["sources"][job.spec["code"]]
     touched = {p: mark for p, (time, mark) in sources.items() if Path(p).stat().st_mtime_ns != time}
     if touched or job.spec["files"]:
         stamps = import_module("ensel.workflow.stamps")

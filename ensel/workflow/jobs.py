@@ -1,15 +1,15 @@
 """A list of jobs, in which each output's path holds a stamp of all that the output depends on.
 
 A changed setting, file or module changes the path, so Snakemake sees a missing file and reruns
-just that job and those after it. Nothing rests on modification times or on ``.snakemake/``.
+just that job and those after it, with or without ``.snakemake/``.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ensel import limits, plugins, registry, seeds
-from ensel.registry import Part, home
+from ensel import limits, registry, seeds
+from ensel.registry import Part
 from ensel.workflow import stamps
 from ensel.workflow.config import part_with_options
 from ensel.workflow.locations import locate_plugin, safe_name
@@ -27,7 +27,7 @@ class Jobs:
         self.by_key: dict[str, dict[str, Any]] = {}
         self.sources: dict[str, dict[str, list[Any]]] = {}
         self.file_hashes: dict[str, str] = {}
-        self._plugins = {plugins.load(ref): ref for ref in map(locate_plugin, config.plugins)}
+        self._plugins = [locate_plugin(reference) for reference in config.plugins]
         self._code: dict[tuple[Any, ...], dict[str, Any]] = {}
 
     def add(
@@ -46,19 +46,22 @@ class Jobs:
         """Add a job that uses these (kind, name) parts and reads these files. Return its key."""
         stage = stage or rule
         code = self._code_of(stage, tuple(parts))
+        if code["foreign"]:
+            given = [settings.get(key) for key in ("options", "learners", "training")]
+            files = [*files, *_named_files([given, [values for *_, values in code["options"]]])]
         job = {
             "stage": stage,
             "names": list(names),
             "seed": seeds.derive(self.config.seed, rule, *names) if seeded else None,
             "settings": settings,
             "inputs": {role: keys for role, keys in inputs.items() if keys is not None},
-            "files": {path: self._hash(path) for path in [*files, *code["files"]]},
+            "files": {path: self._hash(path) for path in files},
             "code": code["stamp"],
             "options": code["options"],
         }
         folder = ".".join(safe_name(str(name)) for name in names) or "all"
         key = f"{rule}/{folder}/{stamps.digest(job)}"
-        self.by_key[key] = job | {"plugins": code["plugins"], **unstamped}
+        self.by_key[key] = job | {"plugins": self._plugins if code["foreign"] else [], **unstamped}
         limits.check("jobs", len(self.by_key))
         return key
 
@@ -73,7 +76,8 @@ class Jobs:
             parts = [registry.get(kind, name) for kind, name in used if name not in by_path]
             modules = {f"ensel.stages.{stage}", *(part.module for part in parts)}
             modules |= {"ensel.diversity.pairs" for part in parts if "measure" in part.traits}
-            modules |= {home(part.traits["fit"]) for part in parts if part.traits.get("fit")}
+            if any(stamps.calls_ensel(part.module) for part in parts if not part.built_in):
+                modules |= _callable_by_name()
             marks = [*map(stamps.code, sorted(modules)), *map(stamps.class_code, by_path)]
             stamp = stamps.digest([mark for mark, _ in marks])
             self.sources[stamp] = {
@@ -81,13 +85,10 @@ class Jobs:
                 for _, files in marks
                 for path, mark in files.items()
             }
-            options = self._options(parts)
-            foreign = by_path or not all(part.built_in for part in parts)
             self._code[stage, used] = {
                 "stamp": stamp,
-                "options": options,
-                "files": [path for *_, values in options for path in named_files(values)],
-                "plugins": list(self._plugins.values()) if foreign else [],
+                "options": self._options(parts),
+                "foreign": bool(by_path) or not all(part.built_in for part in parts),
             }
         return self._code[stage, used]
 
@@ -99,11 +100,18 @@ class Jobs:
         return [[part_with_options(n).kind, n, self.config.options[n]] for n in sorted(names)]
 
 
-def named_files(options: Any) -> list[str]:
+def _callable_by_name() -> set[str]:
+    """The modules that a plugin can reach through ``ensel.measure`` and the like."""
+    kinds = ("pairwise measure", "objective", "search", "fusion")
+    modules = {part.module for kind in kinds for part in registry.parts(kind).values()}
+    return modules | {"ensel.analysis", "ensel.api"}
+
+
+def _named_files(options: Any) -> list[str]:
     """The files that a plugin's options name. Their content counts as a setting."""
-    if isinstance(options, dict | list):
+    if isinstance(options, dict | list | tuple):
         values = options.values() if isinstance(options, dict) else options
-        return [path for value in values for path in named_files(value)]
+        return [path for value in values for path in _named_files(value)]
     if not isinstance(options, str | Path) or not 0 < len(str(options)) < 256:
         return []
     return [str(options)] if Path(options).is_file() else []

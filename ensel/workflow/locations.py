@@ -13,6 +13,14 @@ def workflow_root() -> Path:
     return shipped if (shipped / "Snakefile").is_file() else PACKAGE.parent
 
 
+def cache_path(results: str, key: str) -> str:
+    return str(Path(results, "cache", f"{key}.npz"))
+
+
+def log_path(results: str, key: str) -> str:
+    return str(Path(results, "logs", f"{key}.log"))
+
+
 def presets() -> dict[str, Path]:
     """The shipped configs by name."""
     paths = sorted((workflow_root() / "config").glob("*.yaml"))

@@ -1,14 +1,16 @@
-"""The plan, as the Snakefile and the jobs see it.
+"""The plan, as the Snakefile sees it.
 
-Snakemake's main process makes the plan and saves it. Jobs, and the copies of Snakemake that a
-cluster starts, only load it, so this module imports nothing heavy.
+Snakemake's main process makes the plan and saves it. The copies of Snakemake that a cluster starts
+only load it, so this module imports nothing heavy.
 """
 
 import json
 import math
 import os
+import pickle
 import shlex
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -16,18 +18,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ensel.files import write_text
-from ensel.workflow.locations import PACKAGE, workflow_root
+from ensel.files import atomic, write_text
+from ensel.workflow.locations import PACKAGE, cache_path, log_path, workflow_root
 
+_KEPT_SECONDS = 90 * 24 * 3600  # Longer than any run that may still be reading its plan.
 _TRAINS = ("pool", "oracle", "probabilities", "complexity")
-
-
-def cache_path(results: str, key: str) -> str:
-    return str(Path(results, "cache", f"{key}.npz"))
-
-
-def log_path(results: str, key: str) -> str:
-    return str(Path(results, "logs", f"{key}.log"))
 
 
 class Plan:
@@ -35,20 +30,24 @@ class Plan:
 
     def __init__(self, path: Path, content: dict[str, Any] | None = None) -> None:
         self.path = path
-        self.content = content or json.loads(path.read_bytes())
+        self.content = content or pickle.loads(path.read_bytes())
         self.jobs, self.results = self.content["jobs"], self.content["results"]
 
     @classmethod
     def for_config(cls, raw: Mapping[str, Any], is_main: bool = True) -> "Plan":
         """Validate the config, try its plugins and plan its jobs; or load the saved plan."""
         stamp = import_module("ensel.workflow.stamps").digest(_keys_as_text(raw))
-        path = Path(".snakemake", "ensel", f"plan-{stamp}.json")
+        path = Path(".snakemake", "ensel", f"plan-{stamp}.pickle")
         if not is_main and path.exists():
             return cls(path)
         config = import_module("ensel.workflow.config").validate(_keys_as_text(raw))
         import_module("ensel.workflow.trials").try_parts(config)
         content = import_module("ensel.workflow.planning").plan_jobs(config)
-        write_text(path, json.dumps(content, default=str))
+        with atomic(path) as scratch:
+            scratch.write_bytes(pickle.dumps(content))
+        for other in path.parent.glob("plan-*"):
+            if time.time() - other.stat().st_mtime > _KEPT_SECONDS:
+                other.unlink(missing_ok=True)
         plan = cls(path, content)
         environment = import_module("ensel.workflow.versions").environment()
         write_text(plan.environment, json.dumps(environment, indent=1))
@@ -154,5 +153,8 @@ class Plan:
 def _keys_as_text(value: Any) -> Any:
     """Snakemake's mappings as plain dicts. Names are text, but a learner's parameters stay."""
     if isinstance(value, Mapping):
-        return {str(k): v if k == "params" else _keys_as_text(v) for k, v in value.items()}
+        return {
+            str(k): v if k in ("params", "options", "grid") else _keys_as_text(v)
+            for k, v in value.items()
+        }
     return value

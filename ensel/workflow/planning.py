@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ensel import limits, registry, seeds
+from ensel.diversity.names import WINDEATT
 from ensel.fusion.auto import candidates
 from ensel.metrics import METRICS
 from ensel.selection.run import default_objective
 from ensel.workflow import stamps
 from ensel.workflow.config import complexity_pool, generator_options, learners_of
-from ensel.workflow.jobs import Jobs, named_files
-from ensel.workflow.locations import PACKAGE, safe_name
-from ensel.workflow.plan import cache_path
+from ensel.workflow.jobs import Jobs
+from ensel.workflow.locations import PACKAGE, cache_path, safe_name
 from ensel.workflow.schema import Config, Data, Pool, Search
 
 Parts = list[tuple[str, str]]
@@ -107,10 +107,8 @@ def _plan_fetch(jobs: Jobs, name: str, data: Data) -> str:
     if data.source or data.openml:
         source = data.source or "openml"
         options = data.options if data.source else {"id": data.openml, "target": data.target}
-        settings, files = {"source": source, "options": options}, named_files(options)
-        return jobs.add(
-            "fetch", [name], settings, {}, [("source", source)], files=files, seeded=False
-        )
+        settings = {"source": source, "options": options}
+        return jobs.add("fetch", [name], settings, {}, [("source", source)], seeded=False)
     files = [path for path in (data.path, data.test_path, data.labels) if path]
     stage = "fetch_predictions" if data.predictions else "fetch_table"
     files += data.predictions or []
@@ -223,10 +221,7 @@ def _plan_select(jobs: Jobs, outputs: _Outputs, name: str, search: Search, objec
         used = [
             default_objective(METRICS[config.metric], part.name, soft) for soft in (False, True)
         ]
-    against = search.options.get("against", []) if part.name == "nsga2" else []
-    others = [
-        n for n in ([against] if isinstance(against, str) else against) if n not in ("size", "cost")
-    ]
+    others = part.traits["uses"](search.options) if part.traits["uses"] else []
     soft = any(
         _wants_probabilities(config, outputs, "objective", n)
         for n in [objective, *others]
@@ -264,7 +259,7 @@ def _plan_complexity(jobs: Jobs, name: str, repeat: int, data: Data, inputs: dic
     config, study = jobs.config, jobs.config.complexity
     assert study
     training, parts = _training(complexity_pool(config), data)
-    parts += [("objective", n) for n in ("sigma_prime", "sigma", "q", "cor", "dm", "df")]
+    parts += [("objective", n) for n in WINDEATT]
     parts += _fusion_parts(config, study.fusions)
     settings = study.model_dump(include={"grid", "noise", "fusions"}) | {"training": training}
     effort = len(study.noise) * sum(map(len, study.grid.values()))

@@ -15,12 +15,20 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
+from ensel.workflow.locations import PACKAGE
+
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml", "arff": "liac-arff"}
 
 
 def digest(value: Any) -> str:
     """A fingerprint of plain data, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(_ordered(value), default=repr).encode()).hexdigest()[:16]
+
+
+def _ordered(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {repr(key): _ordered(value[key]) for key in sorted(value, key=repr)}
+    return [_ordered(each) for each in value] if isinstance(value, list | tuple) else value
 
 
 def file_hash(path: str | Path) -> str:
@@ -52,6 +60,18 @@ def code(module: str) -> tuple[str, dict[str, str]]:
             imported = [i for i in _parse(path)[1] if package or not i.startswith(".")]
             waiting += [name.rpartition(".")[0], *(resolve_name(i, package) for i in imported)]
     return digest(marks), files
+
+
+def calls_ensel(module: str) -> bool:
+    """Whether a plugin may call a function of ensel's that takes parts by name."""
+    trees = (
+        ast.parse(Path(path).read_bytes())
+        for path in code(module)[1]
+        if not Path(path).is_relative_to(PACKAGE)
+    )
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    names = {getattr(node, "attr", None) or getattr(node, "name", None) for node in nodes}
+    return not names.isdisjoint({"measure", "pairwise", "per_sample", "select", "judged_by"})
 
 
 def class_code(import_path: str) -> tuple[str, dict[str, str]]:

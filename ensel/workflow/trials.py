@@ -15,7 +15,8 @@ from ensel.pools.training import train_pool
 from ensel.selection.objectives import prepare
 from ensel.selection.problem import random_masks
 from ensel.selection.run import make_problem, run_search
-from ensel.workflow.config import at, complexity_pool, learners_of, part_with_options
+from ensel.workflow.config import complexity_pool, learners_of, part_with_options
+from ensel.workflow.faults import at
 from ensel.workflow.schema import Config, Pool
 
 _ROWS, _MEMBERS = 80, 8
@@ -28,6 +29,10 @@ def try_parts(config: Config) -> None:
     for name, pool in config.pools.items():
         with at("pools", name):
             _try_pool(pool)
+            if reason := _needs_probabilities(config):
+                for learner, params in learners_of(pool):
+                    if not hasattr(make_learner(learner, params), "predict_proba"):
+                        raise ValueError(f"{learner} has no predict_proba, which {reason} needs")
     if study := config.complexity:
         with at("complexity"):
             pool = complexity_pool(config)
@@ -61,6 +66,24 @@ def try_parts(config: Config) -> None:
                 run_search(problem, method, _rng(), search.options)
 
 
+def _needs_probabilities(config: Config) -> str | None:
+    """The name of something that trained pools must give probabilities for."""
+    names = [
+        ("objective", n) for s in (config.correlation, config.selection) if s for n in s.objectives
+    ]
+    if config.selection:
+        names += [("objective", config.metric), *(("fusion", n) for n in config.selection.fusions)]
+    for kind, name in (
+        names if not all(data.predictions for data in config.datasets.values()) else ()
+    ):
+        is_metric = name in METRICS and METRICS[name].needs_probabilities
+        if is_metric or (
+            name != "auto" and registry.get(kind, name).traits["probabilities"] is True
+        ):
+            return name
+    return None
+
+
 def _plugins(kind: str, names: list[Any]) -> list[str]:
     named = [name for name in names if name != "auto" and "." not in name]
     return [name for name in named if not registry.get(kind, name).built_in]
@@ -90,6 +113,9 @@ def _try_pool(pool: Pool) -> None:
         table, y = _tiny_table(min(max([12, *counts]), 10_000))
         settings: dict[str, Any] = {"generator": pool.generator, "options": pool.options}
         try:
+            learners = [
+                (n, {k: v for k, v in p.items() if k != "class_weight"}) for n, p in learners
+            ]
             trained = train_pool(
                 table,
                 y,
