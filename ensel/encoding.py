@@ -1,5 +1,6 @@
 """From the arrays and data frames that users pass to coded ``Outputs``."""
 
+import math
 from contextlib import suppress
 from typing import Any
 
@@ -79,7 +80,7 @@ def as_table(predictions: Any) -> np.ndarray:
     """Predictions as an array of two or three axes, within the limits."""
     if len(shape := getattr(predictions, "shape", ())) in (2, 3):
         limits.check_outputs(
-            shape[0], shape[1], shape[-1] if len(shape) == 3 else 1, len(shape) == 3
+            shape[0], shape[1], math.prod(shape[2:]), len(shape) == 3
         )
     try:
         table = np.asarray(predictions)

@@ -14,10 +14,11 @@ def check_coding(outputs: Outputs, classes: np.ndarray) -> None:
     if len(true) < 2 or len(true) == len(classes) or classes.dtype.kind not in "iuf":
         return
     y = outputs.y[:_ROWS]
+    margin = max(0.1, 2 / np.sqrt(len(y)))
     for member, said in enumerate(outputs.labels[:_ROWS].T):
         as_positions = np.mean(classes[said] == np.searchsorted(true, y))
         only_positions = np.array_equal(classes[np.unique(said)], np.arange(len(true)))
-        if only_positions and as_positions > max(np.mean(said == y), 1 / len(true)) + 0.1:
+        if only_positions and as_positions > max(np.mean(said == y), 1 / len(true)) + margin:
             raise ValueError(
                 f"member {member} seems to predict positions (0, 1, ...), but the true labels are "
                 f"{listing(classes[true])}: turn its predictions back into those labels"

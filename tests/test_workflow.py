@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -239,7 +240,9 @@ def test_a_killed_run_resumes_with_the_same_results(tmp_path, how):
     (tmp_path / "slow.py").write_text(SLOW_SEARCH)
     (tmp_path / "hold").touch()
     line = [sys.executable, "-m", "ensel", "run"]
-    with subprocess.Popen(line, cwd=tmp_path, start_new_session=True) as process:
+    # A test run in the background inherits an ignored SIGINT, which a terminal would not have.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(line, cwd=tmp_path, start_new_session=True, preexec_fn=listen) as process:
         while not (tmp_path / "started").exists():
             assert process.poll() is None
             time.sleep(0.1)
