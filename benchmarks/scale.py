@@ -34,7 +34,7 @@ def plan():
     config |= {"selection": {"objectives": ["paper"], "searches": ["ga"]}}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "ensel.yaml").write_text(yaml.safe_dump(config))
-        line = [sys.executable, "-m", "ensel", "run", "--dry-run", "--quiet", "rules"]
+        line = [sys.executable, "-m", "ensel", "run", "--dry-run"]
         seconds, _ = timed(
             lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True)
         )

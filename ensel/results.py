@@ -51,7 +51,6 @@ class Results:
             dtype=dict.fromkeys(_TEXT, str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
         table = restore(table)
         for column in {"members", "weights", "values"} & set(table):

@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import yaml
@@ -19,6 +20,9 @@ def make_plan():
     sys.exit(f"ensel: cannot run this config. {problem}")
 
 
+gc.set_threshold(
+    200_000
+)  # A large study makes millions of objects, and little garbage.
 PLAN = make_plan()
 
 

@@ -6,8 +6,6 @@ rule complexity:
         PLAN.output("complexity"),
     log:
         PLAN.log("complexity"),
-    group:
-        "studies"
     conda:
         PLAN.environment
     threads: PLAN.threads("complexity")
@@ -15,6 +13,6 @@ rule complexity:
         mem_mb=PLAN.memory("complexity"),
         runtime=PLAN.runtime("complexity"),
     params:
-        command=PLAN.command("complexity"),
+        launch=PLAN.launcher("complexity"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"

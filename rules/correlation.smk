@@ -6,8 +6,6 @@ rule correlate:
         PLAN.output("correlate"),
     log:
         PLAN.log("correlate"),
-    group:
-        "studies"
     conda:
         PLAN.environment
     threads: PLAN.threads("correlate")
@@ -15,6 +13,6 @@ rule correlate:
         mem_mb=PLAN.memory("correlate"),
         runtime=PLAN.runtime("correlate"),
     params:
-        command=PLAN.command("correlate"),
+        launch=PLAN.launcher("correlate"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"

@@ -14,9 +14,9 @@ rule fetch:
         mem_mb=PLAN.memory("fetch"),
         runtime=PLAN.runtime("fetch"),
     params:
-        command=PLAN.command("fetch"),
+        launch=PLAN.launcher("fetch"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"
 
 
 rule split:
@@ -27,8 +27,6 @@ rule split:
         PLAN.output("split"),
     log:
         PLAN.log("split"),
-    group:
-        "prepare"
     conda:
         PLAN.environment
     threads: PLAN.threads("split")
@@ -36,6 +34,6 @@ rule split:
         mem_mb=PLAN.memory("split"),
         runtime=PLAN.runtime("split"),
     params:
-        command=PLAN.command("split"),
+        launch=PLAN.launcher("split"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"

@@ -6,8 +6,6 @@ rule pool:
         PLAN.output("pool"),
     log:
         PLAN.log("pool"),
-    group:
-        "prepare"
     conda:
         PLAN.environment
     threads: PLAN.threads("pool")
@@ -15,9 +13,9 @@ rule pool:
         mem_mb=PLAN.memory("pool"),
         runtime=PLAN.runtime("pool"),
     params:
-        command=PLAN.command("pool"),
+        launch=PLAN.launcher("pool"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"
 
 
 rule oracle:
@@ -28,8 +26,6 @@ rule oracle:
         PLAN.output("oracle"),
     log:
         PLAN.log("oracle"),
-    group:
-        "prepare"
     conda:
         PLAN.environment
     threads: PLAN.threads("oracle")
@@ -37,9 +33,9 @@ rule oracle:
         mem_mb=PLAN.memory("oracle"),
         runtime=PLAN.runtime("oracle"),
     params:
-        command=PLAN.command("oracle"),
+        launch=PLAN.launcher("oracle"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"
 
 
 rule probabilities:
@@ -50,8 +46,6 @@ rule probabilities:
         PLAN.output("probabilities"),
     log:
         PLAN.log("probabilities"),
-    group:
-        "prepare"
     conda:
         PLAN.environment
     threads: PLAN.threads("probabilities")
@@ -59,9 +53,9 @@ rule probabilities:
         mem_mb=PLAN.memory("probabilities"),
         runtime=PLAN.runtime("probabilities"),
     params:
-        command=PLAN.command("probabilities"),
+        launch=PLAN.launcher("probabilities"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"
 
 
 rule diversity:
@@ -72,8 +66,6 @@ rule diversity:
         PLAN.output("diversity"),
     log:
         PLAN.log("diversity"),
-    group:
-        "prepare"
     conda:
         PLAN.environment
     threads: PLAN.threads("diversity")
@@ -81,6 +73,6 @@ rule diversity:
         mem_mb=PLAN.memory("diversity"),
         runtime=PLAN.runtime("diversity"),
     params:
-        command=PLAN.command("diversity"),
+        launch=PLAN.launcher("diversity"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"

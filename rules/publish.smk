@@ -6,8 +6,6 @@ rule export:
         PLAN.output("export"),
     log:
         PLAN.log("export"),
-    group:
-        "publish"
     conda:
         PLAN.environment
     threads: PLAN.threads("export")
@@ -15,9 +13,9 @@ rule export:
         mem_mb=PLAN.memory("export"),
         runtime=PLAN.runtime("export"),
     params:
-        command=PLAN.command("export"),
+        launch=PLAN.launcher("export"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"
 
 
 rule tables:
@@ -29,8 +27,6 @@ rule tables:
         [report(update(path), category="Tables") for path in PLAN.published("tables")],
     log:
         PLAN.log("tables"),
-    group:
-        "publish"
     conda:
         PLAN.environment
     threads: PLAN.threads("tables")
@@ -38,9 +34,9 @@ rule tables:
         mem_mb=PLAN.memory("tables"),
         runtime=PLAN.runtime("tables"),
     params:
-        command=PLAN.command("tables"),
+        launch=PLAN.launcher("tables"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads}"
 
 
 rule report:
@@ -52,8 +48,6 @@ rule report:
         [report(update(path), category="Report") for path in PLAN.published("report")],
     log:
         PLAN.log("report"),
-    group:
-        "publish"
     conda:
         PLAN.environment
     threads: PLAN.threads("report")
@@ -61,6 +55,6 @@ rule report:
         mem_mb=PLAN.memory("report"),
         runtime=PLAN.runtime("report"),
     params:
-        command=PLAN.command("report"),
+        launch=PLAN.launcher("report"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads}"

@@ -6,8 +6,6 @@ rule select:
         PLAN.output("select"),
     log:
         PLAN.log("select"),
-    group:
-        "studies"
     conda:
         PLAN.environment
     threads: PLAN.threads("select")
@@ -15,9 +13,9 @@ rule select:
         mem_mb=PLAN.memory("select"),
         runtime=PLAN.runtime("select"),
     params:
-        command=PLAN.command("select"),
+        launch=PLAN.launcher("select"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"
 
 
 rule evaluate:
@@ -28,8 +26,6 @@ rule evaluate:
         PLAN.output("evaluate"),
     log:
         PLAN.log("evaluate"),
-    group:
-        "studies"
     conda:
         PLAN.environment
     threads: PLAN.threads("evaluate")
@@ -37,6 +33,6 @@ rule evaluate:
         mem_mb=PLAN.memory("evaluate"),
         runtime=PLAN.runtime("evaluate"),
     params:
-        command=PLAN.command("evaluate"),
+        launch=PLAN.launcher("evaluate"),
     shell:
-        "{params.command}"
+        "{params.launch} {threads} {wildcards.job}"

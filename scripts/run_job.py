@@ -1,4 +1,4 @@
-"""Run one job of a plan: run_job.py PLAN KEY THREADS."""
+"""Run one job of a plan: run_job.py PLAN RULE THREADS [JOB]."""
 
 import gc
 import os
@@ -15,7 +15,7 @@ gc.set_threshold(200_000)  # Imports make many objects and no garbage.
 if __name__ == "__main__":
     from ensel.workflow.job import run_job
 
-    plan, key, threads = sys.argv[1:]
-    code = run_job(plan, key, int(threads))
+    plan, rule, threads, *job = sys.argv[1:]
+    code = run_job(plan, "/".join([rule, *job]), int(threads))
     gc.freeze()  # Nor need they be collected at exit.
     sys.exit(code)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensel import limits
+from ensel.compiled import kernel
 from ensel.metrics import ranked_classes
 from ensel.outputs import Outputs
 
@@ -34,25 +35,29 @@ def sigma_prime_by_sample(outputs: Outputs, masks: np.ndarray) -> np.ndarray:
     outputs, held = outputs.without_probabilities().members(used), masks[:, used].T
     total, problems = np.zeros((outputs.n_samples, len(masks))), 0
     for inside, right in _two_class_problems(outputs):
-        sides = [(rows, right[rows].astype(float)) for rows in (inside, ~inside)]
-        hits = [side.sum(axis=0)[:, None] * held for _, side in sides]
-        misses = [len(side) * held - hit for (_, side), hit in zip(sides, hits, strict=True)]
+        sides = [np.flatnonzero(rows) for rows in (inside, ~inside)]
+        hits = [right[rows].sum(axis=0)[:, None] * held for rows in sides]
+        misses = [len(rows) * held - hit for rows, hit in zip(sides, hits, strict=True)]
         # Either class adds the same amount to the sums of A and of D.
-        sum_a, sum_d = (np.maximum(2 * (v[0] * v[1]).sum(axis=0), 1) for v in (hits, misses))
-        for (rows, side), hit, miss in zip(sides, hits[::-1], misses[::-1], strict=True):
-            total[rows] += _terms(side @ hit / sum_a, (miss.sum(axis=0) - side @ miss) / sum_d)
+        sum_a, sum_d = (np.maximum(2.0 * np.sum(v[0] * v[1], axis=0), 1) for v in (hits, misses))
+        for side, hit, miss in zip(sides, hits[::-1], misses[::-1], strict=True):
+            for rows in np.array_split(side, -(-len(side) // _BLOCK)):
+                block = right[rows].astype(float)
+                _add_terms(total, rows, block @ (hit / sum_a), (1 - block) @ (miss / sum_d))
         problems += 1
-    return total / problems
+    total /= problems
+    return total
 
 
 def sigma_by_sample(outputs: Outputs) -> np.ndarray:
     """(samples,): each sample's term of ``sigma``."""
-    terms = []
+    total, problems = np.zeros((outputs.n_samples, 1)), 0
     for inside, right in _two_class_problems(outputs):
         both = _sensitivity(inside, right, 2)
-        p, q = (s @ (1 / np.where(s.any(axis=0), s.sum(axis=0), 1)) for s in both)
-        terms.append(_terms(p, q))
-    return np.mean(terms, axis=0)
+        p, q = (s @ (1 / np.where(s.any(axis=0), s.sum(axis=0), 1))[:, None] for s in both)
+        _add_terms(total, np.arange(len(total)), p, q)
+        problems += 1
+    return total[:, 0] / problems
 
 
 def sensitivity(outputs: Outputs, k: float = 2) -> Sensitivity:
@@ -93,5 +98,9 @@ def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity
     return Sensitivity(total * right, total * ~right)
 
 
-def _terms(p: np.ndarray, q: np.ndarray) -> np.ndarray:
-    return np.maximum(p - q, 0) / np.maximum(p + q, 1e-300)
+@kernel
+def _add_terms(total: np.ndarray, rows: np.ndarray, p: np.ndarray, q: np.ndarray) -> None:
+    for place, row in enumerate(rows):
+        for column in range(total.shape[1]):
+            gain, both = p[place, column] - q[place, column], p[place, column] + q[place, column]
+            total[row, column] += gain / both if gain > 0 else 0.0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from ensel import limits
 from ensel.outputs import Outputs, label_type
@@ -32,6 +32,9 @@ class Member:
 
     def labels(self, X: Any, **options: Any) -> np.ndarray:
         """(samples,) class codes."""
+        if type(self.estimator) in (DecisionTreeClassifier, ExtraTreeClassifier):
+            verdicts = self.codes[self.estimator.tree_.value[:, 0].argmax(axis=1)]
+            return verdicts[self.estimator.apply(X, **options)]
         known = np.asarray(self.estimator.classes_)
         order = np.argsort(known)
         said = np.ravel(self.estimator.predict(X, **options))

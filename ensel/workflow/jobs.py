@@ -61,6 +61,8 @@ class Jobs:
         }
         folder = ".".join(safe_name(str(name)) for name in names) or "all"
         key = f"{rule}/{folder}/{stamps.digest(job)}"
+        upstream = (keys if isinstance(keys, str) else keys[0] for keys in inputs.values() if keys)
+        unstamped["fetch"] = next((self.by_key[each]["fetch"] for each in upstream), key)
         self.by_key[key] = job | {"plugins": self._plugins if code["foreign"] else [], **unstamped}
         limits.check("jobs", len(self.by_key))
         return key

@@ -14,11 +14,11 @@ def workflow_root() -> Path:
 
 
 def cache_path(results: str, key: str) -> str:
-    return str(Path(results, "cache", f"{key}.npz"))
+    return f"{results}/cache/{key}.npz"
 
 
 def log_path(results: str, key: str) -> str:
-    return str(Path(results, "logs", f"{key}.log"))
+    return f"{results}/logs/{key}.log"
 
 
 def presets() -> dict[str, Path]:

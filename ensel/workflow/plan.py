@@ -25,6 +25,16 @@ _KEPT_SECONDS = 90 * 24 * 3600  # Longer than any run that may still be reading 
 _TRAINS = ("pool", "oracle", "probabilities", "complexity")
 
 
+class _Untracked:
+    """Text that Snakemake does not compare between runs, so that a moved Python reruns nothing."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
 class Plan:
     """Answers the rules' questions. Most methods take a rule's name and return a function."""
 
@@ -77,15 +87,14 @@ class Plan:
     def inputs(self, rule: str) -> Callable[..., list[str]]:
         return lambda wildcards: self._inputs(self._key(rule, wildcards))
 
-    def command(self, rule: str) -> Callable[..., str]:
-        """Snakemake does not track a parameter that takes ``threads``: a move reruns nothing."""
+    def launcher(self, rule: str) -> "_Untracked":
+        """The command that runs a rule's job, up to its threads and its wildcard."""
         script = workflow_root() / "scripts" / "run_job.py"
         # The job must import the same ensel as the Snakefile did.
         paths = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
-        start = shlex.join(
-            ["env", f"PYTHONPATH={paths}", sys.executable, "-P", str(script), str(self.path)]
-        )
-        return lambda wildcards, threads: f"{start} {self._key(rule, wildcards)} {threads}"
+        python = ["env", f"PYTHONPATH={paths}", sys.executable, "-P"]
+        key = self.content["published"].get(rule, rule)
+        return _Untracked(shlex.join([*python, str(script), str(self.path), key]))
 
     def threads(self, rule: str) -> int:
         """A rule with few jobs spreads each over several cores."""
@@ -93,9 +102,12 @@ class Plan:
 
     def memory(self, rule: str) -> Callable[..., int]:
         """Megabytes, doubled on each retry."""
-        return lambda wildcards, attempt: math.ceil(
-            (700 + 4 * self._megabytes(rule, self._key(rule, wildcards))) * 2 ** (attempt - 1)
-        )
+
+        def megabytes(wildcards: Any, attempt: int) -> int:
+            size = self._megabytes(rule, self._key(rule, wildcards))
+            return math.ceil((700 + 4 * size) * 2 ** (attempt - 1))
+
+        return megabytes
 
     def runtime(self, rule: str) -> Callable[..., int]:
         """Minutes, doubled on each retry."""
@@ -129,24 +141,20 @@ class Plan:
         return [cache_path(self.results, each) for each in self._upstream(key)]
 
     def _megabytes(self, rule: str, key: str) -> float:
-        """The size of a job's input. Members multiply what a job that trains or predicts holds."""
+        """The size of a job's input. The data set's stands in for inputs that are not there yet."""
         job = self.jobs[key]
-        size = sum(Path(path).stat().st_size for path in job["files"]) / 1e6
-        size += sum(map(self._size, self._upstream(key)))
-        if rule in _TRAINS:
-            size += self._size(job["inputs"]["data"]) * job["members"] / 40
-        return size
+        files = sum(Path(path).stat().st_size for path in job["files"]) / 1e6
+        if rule == "fetch" or not (data := self._size(job["fetch"])):
+            return files
+        inputs = sum(self._size(each) or data for each in self._upstream(key))
+        return files + inputs + data * job.get("members", 0) / 40
 
     def _size(self, key: str) -> float:
-        """An output's megabytes, or while it does not exist, those of its first input."""
         if key not in self._sizes:
-            try:
-                self._sizes[key] = Path(cache_path(self.results, key)).stat().st_size / 1e6
-            except OSError:
-                first = self.jobs[key]["inputs"].get("data") or next(
-                    iter(self._upstream(key)), None
-                )
-                return self._size(first) if first else 0
+            path = cache_path(self.results, key)
+            if not os.access(path, os.F_OK):
+                return 0
+            self._sizes[key] = Path(path).stat().st_size / 1e6
         return self._sizes[key]
 
 

@@ -1,6 +1,7 @@
 """The shape of a config. Names and options are checked against the parts in ``config.py``."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -44,7 +45,7 @@ def _numbers(value: Any) -> Any:
 def _results_folder(path: str) -> str:
     if not path.strip() or re.search(r"[{}\x00-\x1f]", path):
         raise ValueError("must be a folder's name, without braces or control characters")
-    return path
+    return str(Path(path).expanduser())
 
 
 Many = BeforeValidator(_listed), AfterValidator(_distinct)

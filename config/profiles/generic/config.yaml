@@ -12,6 +12,19 @@ keep-going: true
 rerun-incomplete: true
 latency-wait: 60
 
-group-components:
+groups:  # Short jobs that follow each other share one submission.
+  - split=prepare
+  - pool=prepare
+  - oracle=prepare
+  - probabilities=prepare
+  - diversity=prepare
+  - correlate=studies
+  - select=studies
+  - evaluate=studies
+  - complexity=studies
+  - export=publish
+  - tables=publish
+  - report=publish
+group-components:  # So do several such chains.
   prepare: 4
   studies: 4

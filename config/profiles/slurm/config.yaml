@@ -17,6 +17,19 @@ latency-wait: 60
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 8
 
-group-components:  # Independent chains of short jobs that share one submission.
+groups:  # Short jobs that follow each other share one submission.
+  - split=prepare
+  - pool=prepare
+  - oracle=prepare
+  - probabilities=prepare
+  - diversity=prepare
+  - correlate=studies
+  - select=studies
+  - evaluate=studies
+  - complexity=studies
+  - export=publish
+  - tables=publish
+  - report=publish
+group-components:  # So do several such chains.
   prepare: 4
   studies: 4
