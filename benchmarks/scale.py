@@ -28,13 +28,13 @@ def select(rows, members):
     return seconds, int(peak.split()[1]) / 1e6
 
 
-def plan():
+def plan(*options):
     config = {"repeats": 10, "datasets": {f"d{k}": {"source": "wine"} for k in range(50)}}
     config |= {"pools": {name: {"learner": name} for name in ("knn", "qda", "tree")}}
     config |= {"selection": {"objectives": ["paper"], "searches": ["ga"]}}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "ensel.yaml").write_text(yaml.safe_dump(config))
-        line = [sys.executable, "-m", "ensel", "run", "--dry-run"]
+        line = [sys.executable, "-m", "ensel", "run", "--dry-run", *options]
         seconds, _ = timed(
             lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True)
         )
@@ -45,7 +45,8 @@ def main():
     header("Work", "Seconds", "Peak memory (GB)")
     sizes = [(100_000, 100), (1_000_000, 100), (200_000, 1000), (5000, 10_000)]
     works = {f"Default select, {m:,} members x {n:,} rows": (select, n, m) for n, m in sizes}
-    works["Dry run of 50 data sets x 3 pools x 10 repeats x 22 objectives"] = (plan,)
+    works["Planning 50 data sets x 3 pools x 10 repeats x 22 objectives"] = (plan, "--quiet")
+    works["The same dry run, describing every job"] = (plan,)
     for title, work in works.items():
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             row(title, *(f"{value:.3g}" for value in process.submit(*work).result()))

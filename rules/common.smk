@@ -1,3 +1,4 @@
+import atexit
 import gc
 import sys
 
@@ -20,9 +21,9 @@ def make_plan():
     sys.exit(f"ensel: cannot run this config. {problem}")
 
 
-gc.set_threshold(
-    200_000
-)  # A large study makes millions of objects, and little garbage.
+# A large study makes millions of objects, and little garbage.
+gc.set_threshold(1_000_000, 50)
+atexit.register(gc.freeze)
 PLAN = make_plan()
 
 

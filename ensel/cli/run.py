@@ -47,10 +47,8 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
         ]
     elif not any(option.startswith(("-c", "--cores", "-j", "--jobs")) for option in options):
         options += ["--cores", "all"]
-    if not {"-q", "--quiet", "--verbose", "-p", "--printshellcmds"} & set(options):
-        # A dry run then counts the jobs by rule, without the cost of describing each.
-        is_dry = {"-n", "--dry-run", "--dryrun"} & set(options)
-        options += ["--quiet", "rules", "progress" if is_dry else "host"]
+    if not {"-n", "--dry-run", "--dryrun", "-q", "--quiet", "--verbose"} & set(options):
+        options += ["--quiet", "rules", "host"]
     command = [
         sys.executable,
         "-P",

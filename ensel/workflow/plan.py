@@ -143,11 +143,12 @@ class Plan:
     def _megabytes(self, rule: str, key: str) -> float:
         """The size of a job's input. The data set's stands in for inputs that are not there yet."""
         job = self.jobs[key]
-        files = sum(Path(path).stat().st_size for path in job["files"]) / 1e6
-        if rule == "fetch" or not (data := self._size(job["fetch"])):
-            return files
+        if rule == "fetch":
+            return sum(Path(path).stat().st_size for path in job["files"]) / 1e6
+        if not (data := self._size(job["fetch"])):
+            return 0
         inputs = sum(self._size(each) or data for each in self._upstream(key))
-        return files + inputs + data * job.get("members", 0) / 40
+        return inputs + data * job.get("members", 0) / 40
 
     def _size(self, key: str) -> float:
         if key not in self._sizes:
