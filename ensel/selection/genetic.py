@@ -114,7 +114,7 @@ def genetic(
 def _keep_elite(
     elite: int, parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    best = losses.argsort(kind="stable")[:elite]
+    best = losses.argmin() if elite == 1 else losses.argsort(kind="stable")[:elite]
     offspring[:elite], fresh[:elite] = parents[best], losses[best]
     return offspring, fresh
 
