@@ -120,6 +120,15 @@ def test_only_data_sets_get_a_pool_and_a_selection_and_nothing_of_the_demo():
     assert config.correlation is None
 
 
+def test_five_by_two_pairs_each_half_with_its_complement():
+    jobs = plan({"datasets": {"satellite": {}}, "design": "5x2"})["jobs"]
+    splits = [job["settings"] for job in jobs.values() if job["stage"] == "split"]
+    assert [split["fold"] for split in splits] == [0, 1] * 5
+    assert [s["fold_seed"] for s in splits[::2]] == [s["fold_seed"] for s in splits[1::2]]
+    assert len({split["fold_seed"] for split in splits}) == 5
+    assert next(iter(jobs.values()))["settings"]["options"] == {"official_split": False}
+
+
 def test_a_resolved_config_resolves_to_itself():
     resolved = validate(BASE).model_dump(mode="json", exclude_none=True)
     assert plan(resolved)["jobs"].keys() == plan(BASE)["jobs"].keys()

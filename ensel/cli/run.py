@@ -17,7 +17,7 @@ import click
     "arguments", nargs=-1, type=click.UNPROCESSED, metavar="[CONFIG] [SNAKEMAKE OPTIONS]"
 )
 @click.option("--profile", help="A Snakemake profile: local, slurm, generic, or a folder.")
-@click.option("--directory", default=".", help="The working directory.")
+@click.option("--directory", "-d", default=".", help="The working directory.")
 def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None:
     """Run the workflow. Only what has changed is run again.
 
