@@ -78,7 +78,8 @@ def encode_new(
 
 def as_table(predictions: Any) -> np.ndarray:
     """Predictions as an array of two or three axes, within the limits."""
-    if len(shape := getattr(predictions, "shape", ())) in (2, 3):
+    shape: Any = getattr(predictions, "shape", ())
+    if len(shape) in (2, 3):
         limits.check_outputs(shape[0], shape[1], math.prod(shape[2:]), len(shape) == 3)
     try:
         table = np.asarray(predictions)
