@@ -158,8 +158,8 @@ def test_all_that_shapes_a_plugin_is_stamped(tmp_path):
     def stamps():
         return set(re.findall(r"swap\.(\w+)/(\w+)", snakemake(tmp_path, config, "--dry-run")))
 
-    before = stamps()
-    for name, expected in [("p.py", {"a", "b"}), ("numbers.txt", {"c"})]:
+    before = stamps()  # b calls parts by name, so it depends on every part and its options.
+    for name, expected in [("p.py", {"a", "b"}), ("numbers.txt", {"b", "c"})]:
         (tmp_path / name).write_text(files[name].replace("1", "22"))
         after = stamps()
         assert {objective for objective, _ in after - before} == expected

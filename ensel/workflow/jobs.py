@@ -79,7 +79,8 @@ class Jobs:
             modules = {f"ensel.stages.{stage}", *(part.module for part in parts)}
             modules |= {"ensel.diversity.pairs" for part in parts if "measure" in part.traits}
             if any(stamps.calls_ensel(part.module) for part in parts if not part.built_in):
-                modules |= _callable_by_name()
+                parts += _callable_by_name()
+                modules |= {"ensel.analysis", "ensel.api", *(part.module for part in parts)}
             marks = [*map(stamps.code, sorted(modules)), *map(stamps.class_code, by_path)]
             stamp = stamps.digest([mark for mark, _ in marks])
             self.sources[stamp] = {
@@ -102,11 +103,10 @@ class Jobs:
         return [[part_with_options(n).kind, n, self.config.options[n]] for n in sorted(names)]
 
 
-def _callable_by_name() -> set[str]:
-    """The modules that a plugin can reach through ``ensel.measure`` and the like."""
+def _callable_by_name() -> list[Part]:
+    """The parts that a plugin can reach through ``ensel.measure`` and the like."""
     kinds = ("pairwise measure", "objective", "search", "fusion")
-    modules = {part.module for kind in kinds for part in registry.parts(kind).values()}
-    return modules | {"ensel.analysis", "ensel.api"}
+    return [part for kind in kinds for part in registry.parts(kind).values()]
 
 
 def _named_files(options: Any) -> list[str]:
