@@ -26,7 +26,10 @@ from ensel.selection.run import (
 
 @dataclass
 class Method:
-    """A way to select, with its names checked. The fields are those of ``select``."""
+    """A way to select, with its names checked. The fields are those of ``select``.
+
+    ``min_size`` and ``max_size`` may also stand among the ``options``.
+    """
 
     size: int | None = None
     metric: str = "accuracy"
@@ -44,9 +47,11 @@ class Method:
         registry.get("fusion", self.fusion)
         if self.objective != "auto":
             registry.get("objective", self.objective)
-        search = registry.get("search", self.search)
+        search, options = registry.get("search", self.search), dict(self.options)
+        self.min_size = options.pop("min_size", self.min_size)
+        self.max_size = options.pop("max_size", self.max_size)
         self.options = part_options.resolve(
-            search, self.options, also=tuple(key for key in vars(self) if key != "options")
+            search, options, also=tuple(key for key in vars(self) if key != "options")
         )
 
     @property

@@ -152,12 +152,11 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
 
     def _method(self, n_members: int) -> Method:
         limits.check("members", n_members)
-        options = dict(self.search_options or {})
-        sizes = {key: options.pop(key, None) for key in ("min_size", "max_size")}
+        options = self.search_options or {}
         shared = ("size", "metric", "objective", "search", "fusion", "costs", "budget")
-        method = Method(**{key: getattr(self, key) for key in shared}, **sizes, options=options)
+        method = Method(**{key: getattr(self, key) for key in shared}, options=options)
         objective = "me" if self.objective == "auto" else self.objective
-        size_bounds(n_members, objective, self.search, self.size, **sizes)
+        size_bounds(n_members, objective, self.search, self.size, method.min_size, method.max_size)
         return method
 
     def _classes(self, y: np.ndarray, listed: Any) -> np.ndarray:

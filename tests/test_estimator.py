@@ -135,6 +135,13 @@ def test_prefit_members_are_never_refitted_and_only_chosen_ones_are_called():
     assert called.tolist() == model.best_estimator_.members_.tolist()
 
 
+def test_size_bounds_among_the_search_options():
+    options = {"min_size": 6, "max_size": 7}
+    model = EnsembleSelector(RandomForestClassifier(12), search_options=options).fit(X, Y)
+    assert len(model.members_) in (6, 7)
+    assert options == {"min_size": 6, "max_size": 7}
+
+
 def test_in_a_pipeline_with_nested_parameters():
     pipeline = make_pipeline(StandardScaler(), EnsembleSelector(RandomForestClassifier(12), size=5))
     search = GridSearchCV(pipeline, {"ensembleselector__pool__max_depth": [1, 5]}, cv=3).fit(X, Y)

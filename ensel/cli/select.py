@@ -91,9 +91,8 @@ def _method(given: dict[str, Any]) -> Any:
         options = {k: yaml.safe_load(v) for k, v in (s.split("=", 1) for s in given["settings"])}
     except (ValueError, yaml.YAMLError):
         raise click.BadParameter("expected KEY=VALUE", param_hint="--set") from None
-    sizes = {key: options.pop(key, None) for key in ("min_size", "max_size")}
     keys = ("size", "metric", "objective", "search", "fusion", "budget")
-    return Method(**{key: given[key] for key in keys}, **sizes, options=options)
+    return Method(**{key: given[key] for key in keys}, options=options)
 
 
 def _costs(path: str, names: list[str], decimal: str | None) -> list[float]:
