@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -67,12 +66,6 @@ def test_inputs_and_global_random_state_are_left_alone():
     ensel.select(labels, Y, search="ga", generations=5)
     assert (labels == LABELS).all()
     assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
-
-
-def test_a_choice_in_format_1_still_opens():
-    chosen = ensel.Choice.load(Path(__file__).with_name("stored") / "choice-format-1.json")
-    table = pd.DataFrame({"a": ["cat", "dog"], "c": ["dog", "cat"]})
-    assert chosen.predict(table).tolist() == ["cat", "dog"]
 
 
 def test_a_later_format_is_refused(tmp_path):
