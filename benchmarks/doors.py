@@ -17,8 +17,8 @@ from sklearn.tree import DecisionTreeClassifier
 import ensel
 from benchmarks import made_up
 from benchmarks.timing import header, row, timed
-from ensel import registry
-from ensel.data.own_data import read_dataset
+from ensel.data.tables.own_data import read_dataset
+from ensel.parts import registry
 from ensel.pools.training import train_pool
 
 ROWS = 3000

@@ -5,7 +5,7 @@ import numpy as np
 import ensel
 from benchmarks import autogluon
 from benchmarks.timing import agree, ours, ratio, ratio_header, timed
-from ensel.data.sources import load_source
+from ensel.data.catalog.sources import load_source
 from ensel.pools.training import train_pool
 
 

@@ -9,10 +9,10 @@ from sklearn.neighbors import KNeighborsClassifier
 import ensel
 from benchmarks import stock
 from benchmarks.timing import agree, ours, ratio, ratio_header, timed
-from ensel.data.sources import load_source
+from ensel.data.catalog.sources import load_source
+from ensel.data.encoding import encode
 from ensel.data.splits import split
 from ensel.diversity.names import MEASURES, PAPER
-from ensel.encoding import encode
 from ensel.pools.training import train_pool
 from ensel.selection.problem import random_masks
 from ensel.studies.correlation import correlate

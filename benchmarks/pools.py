@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ensel import seeds
-from ensel.data.sources import load_source
+from ensel.core import seeds
+from ensel.data.catalog.sources import load_source
 from ensel.data.splits import split
 from ensel.pools.training import train_pool
 

@@ -7,7 +7,7 @@ import ensel
 from benchmarks import autogluon
 from benchmarks.pools import FAMILIES, HELD_OUT, RARE, SPLITS, TUNING, case
 from benchmarks.timing import header, row
-from ensel.metrics import METRICS
+from ensel.core.metrics import METRICS
 
 PEER = {"search": "forward", "objective": "mve", "size": 15}
 METHODS = {

@@ -6,7 +6,7 @@ import numpy as np
 from deap import algorithms, base, creator, tools
 
 import ensel
-from ensel import registry
+from ensel.parts import registry
 
 creator.create("Fitness", base.Fitness, weights=(-1.0,))
 creator.create("Individual", list, fitness=creator.Fitness)

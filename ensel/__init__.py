@@ -12,17 +12,17 @@ if TYPE_CHECKING:
     from ensel.analysis import per_sample as per_sample
     from ensel.analysis import sensitivity as sensitivity
     from ensel.api import select as select
-    from ensel.choice import Choice as Choice
     from ensel.estimator import EnsembleSelector as EnsembleSelector
-    from ensel.model_file import load_model as load_model
+    from ensel.models.choice import Choice as Choice
+    from ensel.models.model_file import load_model as load_model
     from ensel.results import load_results as load_results
 
 # Each name is imported on first use: most jobs and commands need neither pandas nor scikit-learn.
 _HOMES = {
-    "Choice": "choice",
+    "Choice": "models.choice",
     "EnsembleSelector": "estimator",
     "bias_variance": "analysis",
-    "load_model": "model_file",
+    "load_model": "models.model_file",
     "load_results": "results",
     "margins": "analysis",
     "measure": "analysis",

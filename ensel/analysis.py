@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ensel.core.messages import unknown
+from ensel.data.encoding import encode, factorize, positions, vector
 from ensel.diversity import decomposition, pattern_pairs
 from ensel.diversity.pairs import pair_table
-from ensel.encoding import encode, factorize, positions, vector
-from ensel.messages import unknown
-from ensel.selection.objectives import value_of_all
+from ensel.selection.objectives.preparing import value_of_all
 
 
 def measure(name: str, predictions: Any, y: Any, *, classes: Any = None) -> float:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ensel import options as part_options
-from ensel import registry
-from ensel.choice import Choice, column_names
-from ensel.encoding import as_table, encode, group_codes
+from ensel.core.metrics import get_metric
+from ensel.core.outputs import Outputs
+from ensel.data.encoding import as_table, encode, group_codes
+from ensel.data.mistakes import check_orientation
 from ensel.fusion.auto import fit_fusion
-from ensel.metrics import get_metric
-from ensel.mistakes import check_orientation
-from ensel.outputs import Outputs
-from ensel.selection.run import (
+from ensel.models.choice import Choice, column_names
+from ensel.parts import options as part_options
+from ensel.parts import registry
+from ensel.selection.method import (
     DEFAULT_SEARCH,
     costs_in_order,
     default_objective,

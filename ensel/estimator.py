@@ -15,18 +15,18 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ensel import limits
 from ensel.api import Method, generator
+from ensel.core import limits
+from ensel.core.metrics import get_metric
+from ensel.core.outputs import Outputs
+from ensel.data.encoding import group_codes
+from ensel.data.mistakes import check_coding
 from ensel.data.splits import folds
-from ensel.encoding import group_codes
-from ensel.ensemble import Ensemble, forest_input
 from ensel.fusion.rule import plain_rule
-from ensel.metrics import get_metric
-from ensel.mistakes import check_coding
-from ensel.outputs import Outputs
+from ensel.models.ensemble import Ensemble, forest_input
 from ensel.pools import adapters
 from ensel.pools.pool import Pool
-from ensel.selection.run import DEFAULT_SEARCH, costs_in_order, size_bounds
+from ensel.selection.method import DEFAULT_SEARCH, costs_in_order, size_bounds
 
 
 class EnsembleSelector(ClassifierMixin, BaseEstimator):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Literal, TypeVar
 
-from ensel import registry
+from ensel.parts import registry
 
 F = TypeVar("F", bound=Callable[..., Any])
 Better = Literal["lower", "higher"]

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensel.core.messages import unknown
 from ensel.data.splits import SPLITS
-from ensel.messages import unknown
-from ensel.spreadsheets import restore
+from ensel.data.spreadsheets import restore
 from ensel.workflow.cache import Cached
 
 _TEXT = ("dataset", "pool", "search", "objective", "other", "fusion", "control", "same_as")

@@ -6,10 +6,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ensel.workflow.config import validate
+from ensel.workflow.config.trials import try_parts
+from ensel.workflow.config.validation import validate
 from ensel.workflow.locations import presets
 from ensel.workflow.planning import plan_jobs
-from ensel.workflow.trials import try_parts
 from tests.workflow import snakemake
 
 BASE = {

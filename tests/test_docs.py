@@ -10,11 +10,11 @@ import yaml
 from sklearn.datasets import load_wine
 
 import ensel
-from ensel import registry
-from ensel.limits import LIMITS
-from ensel.options import declared
-from ensel.workflow import schema
-from ensel.workflow.config import validate
+from ensel.core.limits import LIMITS
+from ensel.parts import registry
+from ensel.parts.options import declared
+from ensel.workflow.config import schema
+from ensel.workflow.config.validation import validate
 from tests.pools import label_pool
 from tests.workflow import ROOT, run, snakemake
 

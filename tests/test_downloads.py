@@ -11,11 +11,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from ensel.data import catalog, openml
-from ensel.data.digit_features import digit_features
-from ensel.data.downloads import locate
-from ensel.data.sources import load_source
-from ensel.workflow.config import validate
+from ensel.data.catalog import openml
+from ensel.data.catalog import published as catalog
+from ensel.data.catalog.digit_features import digit_features
+from ensel.data.catalog.downloads import locate
+from ensel.data.catalog.sources import load_source
+from ensel.workflow.config.validation import validate
 
 CONTENT = b"1,2,3\n" * 100
 SHA = hashlib.sha256(CONTENT).hexdigest()

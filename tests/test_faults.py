@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ensel.files import atomic
+from ensel.core.files import atomic
 from tests.workflow import ROOT, run
 
 

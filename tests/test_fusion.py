@@ -4,7 +4,7 @@ from scipy.optimize import check_grad
 from sklearn.naive_bayes import CategoricalNB
 
 import ensel
-from ensel import registry
+from ensel.parts import registry
 from tests import literal
 from tests.pools import label_pool, soft_pool
 

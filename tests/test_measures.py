@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import ensel
+from ensel.core.metrics import METRICS
+from ensel.data.encoding import encode
 from ensel.diversity.names import MEASURES, PAPER
-from ensel.encoding import encode
-from ensel.metrics import METRICS
-from ensel.selection.objectives import prepare
+from ensel.selection.objectives.preparing import prepare
 from tests import literal
 from tests.pools import label_pool, soft_pool
 

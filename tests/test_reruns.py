@@ -74,7 +74,7 @@ def assert_as_from_scratch(folder, config, root=ROOT):
 
 def test_comments_key_order_and_a_reinstall_rerun_nothing(folder, clone):
     edit(folder / "mine.py", "    return", '    """Words."""\n    # More words.\n    return')
-    edit(clone / "ensel" / "stages" / "pool.py", "def run", "# A comment.\ndef run")
+    edit(clone / "ensel/workflow/stages" / "pool.py", "def run", "# A comment.\ndef run")
     (folder / "a.csv").touch()
     config = yaml.safe_load(CONFIG)
     config["selection"]["searches"] = dict(reversed(config["selection"]["searches"].items()))
@@ -141,7 +141,7 @@ def test_code(folder, clone):
         (folder / "mine.py", "d ** POWER", "(d + b * c) ** POWER", {GA, TOP} | EVALUATE),
         (folder / "helper.py", "1", "-0 + 2", {GA, TOP} | EVALUATE),
         (
-            clone / "ensel/selection/operators.py",
+            clone / "ensel/selection/searches/operators.py",
             "<= losses[second]",
             "> losses[second]",
             {GA} | EVALUATE,

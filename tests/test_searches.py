@@ -6,9 +6,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, log_loss
 
 import ensel
-from ensel import registry
 from ensel.diversity.names import PAPER
-from ensel.selection import operators
+from ensel.parts import registry
+from ensel.selection.searches import operators
 from tests import literal
 from tests.pools import label_pool, soft_pool
 

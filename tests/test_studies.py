@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 from sklearn.datasets import load_wine
 
-from ensel.encoding import encode
-from ensel.metrics import METRICS
+from ensel.core.metrics import METRICS
+from ensel.data.encoding import encode
 from ensel.report.answer import wilson
 from ensel.report.blocks import Table
 from ensel.selection.problem import random_masks

@@ -55,9 +55,9 @@ selection:
 @click.option("--force", is_flag=True, help="Replace that file if it exists.")
 def init(data: str, target: str, metric: str, output: str, force: bool, **reading: Any) -> None:
     """Check the table DATA, and write a commented config for it."""
-    from ensel.data.own_data import read_dataset
-    from ensel.files import write_text
-    from ensel.metrics import get_metric
+    from ensel.core.files import write_text
+    from ensel.core.metrics import get_metric
+    from ensel.data.tables.own_data import read_dataset
 
     shared.check_output(output, [data])
     if Path(output).exists() and not force:
@@ -107,7 +107,7 @@ def _yaml(value: Any) -> str:
 
 
 def _is_id(name: str, column: Any) -> bool:
-    from ensel.data.dialect import ID_NAME
+    from ensel.data.tables.dialect import ID_NAME
 
     if len(column) < 20 or column.nunique() < 0.9 * len(column):
         return False

@@ -15,10 +15,10 @@ def list_parts(kind: str | None, config: str | None) -> None:
 
     import yaml
 
-    from ensel import plugins, registry
-    from ensel.messages import unknown
-    from ensel.metrics import METRICS
-    from ensel.options import declared
+    from ensel.core.messages import unknown
+    from ensel.core.metrics import METRICS
+    from ensel.parts import plugins, registry
+    from ensel.parts.options import declared
     from ensel.workflow.locations import locate_plugin, presets, profiles
 
     if (path := Path(config or "ensel.yaml")).is_file():

@@ -33,8 +33,8 @@ def predict(
     """
     import pandas as pd
 
-    from ensel.files import write_text
-    from ensel.spreadsheets import to_csv
+    from ensel.core.files import write_text
+    from ensel.data.spreadsheets import to_csv
 
     shared.check_output(output, [model, *files])
     if Path(model).suffix.lower() == ".json":
@@ -63,8 +63,8 @@ def _from_choice(path: str, files: tuple[str, ...], **reading: Any) -> tuple[Any
 
     import numpy as np
 
-    from ensel.choice import Choice
-    from ensel.data.own_predictions import read_predictions
+    from ensel.data.predictions.own_predictions import read_predictions
+    from ensel.models.choice import Choice
 
     choice = Choice.load(path)
     if "features" in json.loads(Path(path).read_bytes()):
@@ -89,8 +89,8 @@ def _from_model(
 ) -> tuple[Any, Any, Any]:
     import pandas as pd
 
-    from ensel.data.readers import read_table
-    from ensel.model_file import load_model
+    from ensel.data.tables.readers import read_table
+    from ensel.models.model_file import load_model
 
     if len(files) > 1:
         raise click.UsageError("an exported model takes one table")

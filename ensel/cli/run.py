@@ -25,7 +25,7 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
     ko2006-selection, windeatt2005 or compare. Other options go to Snakemake, such as --dry-run,
     --cores 4, --keep-going, or --config partial=true for a report of the data sets that finished.
     """
-    from ensel.messages import unknown
+    from ensel.core.messages import unknown
     from ensel.workflow.locations import presets, profiles, workflow_root
 
     named = bool(arguments) and not arguments[0].startswith("-")

@@ -40,13 +40,13 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     FILES is one table with a column for each model, an .npz, or a file for each model. Scores
     come from cross-validating the whole selection; the final choice then uses all rows.
     """
-    from ensel import seeds
-    from ensel.data.own_predictions import read_predictions
-    from ensel.encoding import encode, group_codes
+    from ensel.core import seeds
+    from ensel.core.metrics import get_metric
+    from ensel.data.encoding import encode, group_codes
+    from ensel.data.mistakes import check_orientation
+    from ensel.data.predictions.own_predictions import read_predictions
     from ensel.fusion.rule import plain_rule
-    from ensel.metrics import get_metric
-    from ensel.mistakes import check_orientation
-    from ensel.selection.run import best_member
+    from ensel.selection.method import best_member
     from ensel.studies.cross_validation import cross_validate
 
     shared.check_output(save, [*files, given["labels"], given["costs"]])
@@ -96,8 +96,8 @@ def _method(given: dict[str, Any]) -> Any:
 
 
 def _costs(path: str, names: list[str], decimal: str | None) -> list[float]:
-    from ensel.data.readers import read_table
-    from ensel.selection.run import costs_in_order
+    from ensel.data.tables.readers import read_table
+    from ensel.selection.method import costs_in_order
 
     table = read_table(path, ["cost"], decimal)
     values: Any = table.numbers(table.find("cost"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ensel import plugins
+from ensel.parts import plugins
 
 
 def _load_plugins(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ensel.compiled import kernel, popcount
-from ensel.outputs import Outputs
+from ensel.core.kernels import kernel, popcount
+from ensel.core.outputs import Outputs
 
 
 def pack_rows(flags: np.ndarray) -> np.ndarray:

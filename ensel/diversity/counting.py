@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ensel.compiled import inlined, kernel, popcount
+from ensel.core.kernels import inlined, kernel, popcount
+from ensel.core.outputs import Outputs
 from ensel.diversity.bits import wrong_bits
-from ensel.outputs import Outputs
 
 
 def samples_with_errors(outputs: Outputs) -> Callable[[np.ndarray], Any]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensel.outputs import Outputs
+from ensel.core.outputs import Outputs
 
 
 def margins(outputs: Outputs) -> np.ndarray:

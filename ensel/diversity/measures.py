@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ensel import register
+from ensel.core.outputs import Outputs
 from ensel.diversity.bits import common_errors
 from ensel.diversity.counting import excess_wrong, samples_with_errors
 from ensel.diversity.scorers import Scorer, TableScorer
-from ensel.outputs import Outputs
 
 Array = np.ndarray
 

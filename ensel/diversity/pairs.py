@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ensel import registry
+from ensel.core.outputs import Outputs
 from ensel.diversity.bits import common_errors
 from ensel.diversity.scorers import Scorer, TableScorer
-from ensel.outputs import Outputs
-from ensel.registry import Part
+from ensel.parts import registry
+from ensel.parts.registry import Part
 
 _BLOCK = 2**20  # Pairs handled together.
 

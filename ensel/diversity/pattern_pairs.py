@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensel import limits
-from ensel.compiled import kernel
-from ensel.metrics import ranked_classes
-from ensel.outputs import Outputs
+from ensel.core import limits
+from ensel.core.kernels import kernel
+from ensel.core.metrics import ranked_classes
+from ensel.core.outputs import Outputs
 
 _BLOCK = 1024  # Samples of each class handled together.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ensel.compiled import kernel
+from ensel.core.kernels import kernel
 
 
 class Scorer:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ensel.compiled import inlined, kernel, popcount
+from ensel.core.kernels import inlined, kernel, popcount
+from ensel.core.outputs import Outputs
 from ensel.diversity.bits import pack_rows
 from ensel.diversity.scorers import consensus
-from ensel.outputs import Outputs
 
 
 class LostVotes:

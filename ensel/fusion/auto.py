@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ensel import register, registry
+from ensel import register
+from ensel.core.metrics import Metric
+from ensel.core.outputs import Outputs
 from ensel.data.splits import folds
 from ensel.fusion.rule import Fusion
-from ensel.metrics import Metric
-from ensel.outputs import Outputs
+from ensel.parts import registry
 
 _FOLDS = 3
 _BLOCKS = 12  # For the jackknife. A multiple of the folds.

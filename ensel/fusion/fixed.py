@@ -3,8 +3,8 @@
 import numpy as np
 
 from ensel import register
-from ensel.metrics import SMALLEST_PROBABILITY
-from ensel.outputs import Outputs
+from ensel.core.metrics import SMALLEST_PROBABILITY
+from ensel.core.outputs import Outputs
 
 
 @register.fusion("majority")

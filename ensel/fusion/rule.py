@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ensel import registry
-from ensel.metrics import Metric
-from ensel.outputs import Outputs
-from ensel.registry import Part
+from ensel.core.metrics import Metric
+from ensel.core.outputs import Outputs
+from ensel.parts import registry
+from ensel.parts.registry import Part
 
 
 @dataclass

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from ensel import register
-from ensel.compiled import kernel
-from ensel.metrics import Metric
-from ensel.outputs import Outputs
+from ensel.core.kernels import kernel
+from ensel.core.metrics import Metric
+from ensel.core.outputs import Outputs
 
 # The spread that each kind of weight is expected to have. It is the inverse root of its penalty.
 _PLAIN, _BIAS, _MEMBER, _PAIR = 10.0, 0.3, 0.15, 0.3

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ensel import register
+from ensel.core.metrics import SMALLEST_PROBABILITY, Metric
+from ensel.core.outputs import Outputs
 from ensel.diversity.pattern_pairs import sensitivity
-from ensel.metrics import SMALLEST_PROBABILITY, Metric
-from ensel.outputs import Outputs
 
 _SPECTRAL_ROWS = 2000  # The coefficients take time quadratic in the rows.
 

@@ -8,7 +8,7 @@ from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomFore
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from ensel.outputs import Outputs
+from ensel.core.outputs import Outputs
 from ensel.pools.pool import Member, Pool
 
 FORESTS = (RandomForestClassifier, ExtraTreesClassifier)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensel import register
-from ensel.options import Amount, count_of
+from ensel.parts.options import Amount, count_of
 from ensel.pools.pool import Member
 from ensel.pools.training import Trainer
 

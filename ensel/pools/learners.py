@@ -8,9 +8,10 @@ from typing import Any
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from ensel import options, register, registry
-from ensel.messages import unknown
-from ensel.options import Chance, Count, OptionError
+from ensel import register
+from ensel.core.messages import unknown
+from ensel.parts import options, registry
+from ensel.parts.options import Chance, Count, OptionError
 from ensel.pools.discriminant import QuadraticDiscriminant
 from ensel.pools.neighbours import NearestNeighbours
 from ensel.pools.networks import Network

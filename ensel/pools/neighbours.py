@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ensel.compiled import kernel
+from ensel.core.kernels import kernel
 from ensel.pools.base import LikeliestClass
 
 _CELL = 96  # Training rows in a cell, at most.

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from ensel import limits
-from ensel.outputs import Outputs, label_type
+from ensel.core import limits
+from ensel.core.outputs import Outputs, label_type
 from ensel.pools.preprocessing import Recipes, encoded_columns, slots, transform
 
 

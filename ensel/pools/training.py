@@ -10,8 +10,9 @@ import pandas as pd
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 
-from ensel import limits, registry
-from ensel.messages import unknown
+from ensel.core import limits
+from ensel.core.messages import unknown
+from ensel.parts import registry
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ensel.metrics import METRICS
+from ensel.core.metrics import METRICS
 from ensel.report.blocks import INK, Figure, Section, Table, canvas, number, short
 from ensel.results import Results
 from ensel.studies.comparison import (

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import ScalarFormatter
 
+from ensel.core.metrics import METRICS
 from ensel.diversity.names import MEASURES
-from ensel.metrics import METRICS
 from ensel.report.blocks import (
     BLUE,
     GREY,

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensel import registry
+from ensel.core.outputs import Outputs
 from ensel.diversity.scorers import Scorer
-from ensel.outputs import Outputs
-from ensel.selection.objectives import prepare
+from ensel.parts import registry
+from ensel.selection.objectives.preparing import prepare
 
 SLACK = 1 + 1e-9  # Rounding does not break a budget.
 INFEASIBLE = 1e12

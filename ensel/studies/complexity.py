@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensel import registry
+from ensel.core.metrics import METRICS
+from ensel.core.outputs import Outputs
 from ensel.diversity.decomposition import bias_variance, margins
 from ensel.diversity.names import WINDEATT
 from ensel.fusion.auto import fit_fusion
-from ensel.metrics import METRICS
-from ensel.outputs import Outputs
+from ensel.parts import registry
 from ensel.pools.networks import Network
 from ensel.pools.pool import Pool
 from ensel.pools.training import train_pool
-from ensel.selection.objectives import value_of_all
+from ensel.selection.objectives.preparing import value_of_all
 
 Rows = tuple[pd.DataFrame, np.ndarray]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ensel.outputs import Outputs
-from ensel.selection.objectives import prepare
+from ensel.core.outputs import Outputs
+from ensel.selection.objectives.preparing import prepare
 from ensel.selection.problem import random_masks
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ensel.choice import Choice
+from ensel.core.metrics import METRICS, Metric
+from ensel.core.outputs import Outputs
 from ensel.data.splits import folds
 from ensel.fusion.rule import Fusion, plain_rule
-from ensel.metrics import METRICS, Metric
-from ensel.outputs import Outputs
-from ensel.selection.run import best_member
+from ensel.models.choice import Choice
+from ensel.selection.method import best_member
 
 
 def cross_validate(

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ensel import registry
+from ensel.core.metrics import METRICS, Metric
+from ensel.core.outputs import Outputs
 from ensel.data.splits import folds
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
-from ensel.metrics import METRICS, Metric
-from ensel.outputs import Outputs
-from ensel.selection.run import best_member, ensemble_outputs
+from ensel.parts import registry
+from ensel.selection.method import best_member, ensemble_outputs
 
 _RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5
 _NEAR = 0.02  # Within this share of the best loss, or one row, ensembles count as equally good.

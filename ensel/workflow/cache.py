@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ensel.files import atomic
+from ensel.core.files import atomic
 
 
 def write(path: str | Path, info: Any = None, content: Any = None, **arrays: Any) -> None:

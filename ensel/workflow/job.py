@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ensel import plugins, registry, seeds
+from ensel.core import seeds
+from ensel.parts import plugins, registry
 from ensel.workflow import cache
 from ensel.workflow.cache import Cached
 from ensel.workflow.locations import cache_path, log_path
@@ -89,7 +90,7 @@ def _run(job: Job) -> None:
         plugins.load(reference)
     for kind, name, options in job.spec["options"]:
         registry.configure(kind, name, options)
-    import_module(f"ensel.stages.{job.spec['stage']}").run(job)
+    import_module(f"ensel.workflow.stages.{job.spec['stage']}").run(job)
 
 
 def _check_unchanged(job: Job) -> None:
@@ -97,7 +98,7 @@ def _check_unchanged(job: Job) -> None:
     sources = job.plan["sources"][job.spec["code"]]
     touched = {p: mark for p, (time, mark) in sources.items() if Path(p).stat().st_mtime_ns != time}
     if touched or job.spec["files"]:
-        stamps = import_module("ensel.workflow.stamps")
+        stamps = import_module("ensel.workflow.fingerprints")
         for marks, measure in [
             (touched, stamps.source_hash),
             (job.spec["files"], stamps.file_hash),

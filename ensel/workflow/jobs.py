@@ -8,12 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ensel import limits, registry, seeds
-from ensel.registry import Part
-from ensel.workflow import stamps
-from ensel.workflow.config import part_with_options
+from ensel.core import limits, seeds
+from ensel.parts import registry
+from ensel.parts.registry import Part
+from ensel.workflow import fingerprints as stamps
+from ensel.workflow.config.schema import Config
+from ensel.workflow.config.validation import part_with_options
 from ensel.workflow.locations import locate_plugin, safe_name
-from ensel.workflow.schema import Config
 
 Inputs = Mapping[str, str | list[str] | None]
 """Other jobs' keys, by the role that they play."""
@@ -76,7 +77,7 @@ class Jobs:
         if (stage, used) not in self._code:
             by_path = [name for kind, name in used if kind == "learner" and "." in name]
             parts = [registry.get(kind, name) for kind, name in used if name not in by_path]
-            modules = {f"ensel.stages.{stage}", *(part.module for part in parts)}
+            modules = {f"ensel.workflow.stages.{stage}", *(part.module for part in parts)}
             modules |= {"ensel.diversity.pairs" for part in parts if "measure" in part.traits}
             if any(stamps.calls_ensel(part.module) for part in parts if not part.built_in):
                 parts += _callable_by_name()

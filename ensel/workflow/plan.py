@@ -18,7 +18,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ensel.files import atomic, write_text
+from ensel.core.files import atomic, write_text
 from ensel.workflow.locations import PACKAGE, cache_path, log_path, workflow_root
 
 _KEPT_SECONDS = 90 * 24 * 3600  # Longer than any run that may still be reading its plan.
@@ -46,12 +46,12 @@ class Plan:
     @classmethod
     def for_config(cls, raw: Mapping[str, Any], is_main: bool = True) -> "Plan":
         """Validate the config, try its plugins and plan its jobs; or load the saved plan."""
-        stamp = import_module("ensel.workflow.stamps").digest(_keys_as_text(raw))
+        stamp = import_module("ensel.workflow.fingerprints").digest(_keys_as_text(raw))
         path = Path(".snakemake", "ensel", f"plan-{stamp}.pickle")
         if not is_main and path.exists():
             return cls(path)
-        config = import_module("ensel.workflow.config").validate(_keys_as_text(raw))
-        import_module("ensel.workflow.trials").try_parts(config)
+        config = import_module("ensel.workflow.config.validation").validate(_keys_as_text(raw))
+        import_module("ensel.workflow.config.trials").try_parts(config)
         content = import_module("ensel.workflow.planning").plan_jobs(config)
         with atomic(path) as scratch:
             scratch.write_bytes(pickle.dumps(content))

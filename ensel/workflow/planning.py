@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ensel import limits, registry, seeds
+from ensel.core import limits, seeds
+from ensel.core.metrics import METRICS
 from ensel.diversity.names import WINDEATT
 from ensel.fusion.auto import candidates
-from ensel.metrics import METRICS
-from ensel.selection.run import default_objective
-from ensel.workflow import stamps
-from ensel.workflow.config import complexity_pool, generator_options, learners_of
+from ensel.parts import registry
+from ensel.selection.method import default_objective
+from ensel.workflow import fingerprints as stamps
+from ensel.workflow.config.schema import Config, Data, Pool, Search
+from ensel.workflow.config.validation import complexity_pool, generator_options, learners_of
 from ensel.workflow.jobs import Jobs
 from ensel.workflow.locations import PACKAGE, cache_path, safe_name
-from ensel.workflow.schema import Config, Data, Pool, Search
 
 Parts = list[tuple[str, str]]
 _GATHERED = ("split", "oracle", "correlate", "evaluate", "complexity", "export")

@@ -1,0 +1,1 @@
+"""What everything else stands on: members' outputs, metrics, kernels, seeds and limits."""

@@ -1,0 +1,128 @@
+"""The public data sets of the two papers, by name."""
+
+import gzip
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ensel import register
+from ensel.data.catalog.checksums import SHA256
+from ensel.data.catalog.downloads import locate
+from ensel.data.dataset import Dataset
+
+_UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
+_MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist/"
+_QMNIST = "https://raw.githubusercontent.com/facebookresearch/qmnist/master/"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    folder: str
+    files: tuple[str, ...]  # A second file is the official test set.
+    credit: str
+    target: int = -1
+    has_id: bool = False
+    separator: str = ","
+    header_lines: int = 0
+    test_repeats_training: bool = False
+    zero_against_rest: bool = False
+
+
+_ENTRIES = {
+    "wdbc": _Entry(
+        "breast-cancer-wisconsin/", ("wdbc.data",), "Wolberg, Street and Mangasarian", 1, True
+    ),
+    "satellite": _Entry(
+        "statlog/satimage/", ("sat.trn", "sat.tst"), "Srinivasan (Statlog)", separator=" "
+    ),
+    "segmentation": _Entry(
+        "image/",
+        ("segmentation.data", "segmentation.test"),
+        "the Vision Group, University of Massachusetts",
+        target=0,
+        header_lines=5,
+        test_repeats_training=True,
+    ),
+    "letter": _Entry("letter-recognition/", ("letter-recognition.data",), "Slate", target=0),
+    "cancer": _Entry(
+        "breast-cancer-wisconsin/", ("breast-cancer-wisconsin.data",), "Wolberg", has_id=True
+    ),
+    "card": _Entry("credit-screening/", ("crx.data",), "a confidential source, through Quinlan"),
+    "heart": _Entry(
+        "heart-disease/", ("processed.cleveland.data",), "Detrano", zero_against_rest=True
+    ),
+    "ionosphere": _Entry("ionosphere/", ("ionosphere.data",), "Sigillito, Johns Hopkins APL"),
+    "vote": _Entry(
+        "voting-records/",
+        ("house-votes-84.data",),
+        "the Congressional Quarterly Almanac and Schlimmer",
+        target=0,
+    ),
+    "sonar": _Entry(
+        "undocumented/connectionist-bench/sonar/", ("sonar.all-data",), "Gorman and Sejnowski"
+    ),
+}
+
+
+def _read_uci(entry: _Entry, official_split: bool) -> Dataset:
+    files = entry.files[1:] if entry.test_repeats_training and not official_split else entry.files
+    frames = [
+        pd.read_csv(
+            locate(_UCI + entry.folder + name, SHA256[name]),
+            sep=entry.separator,
+            header=None,
+            skiprows=entry.header_lines,
+            na_values="?",
+        )
+        for name in files
+    ]
+    table = pd.concat(frames, ignore_index=True)
+    labels = table.pop(table.columns[entry.target]).to_numpy()
+    table = table.iloc[:, int(entry.has_id) :]
+    table.columns = [f"x{position + 1}" for position in range(table.shape[1])]
+    has_test = official_split and len(frames) == 2
+    return Dataset(
+        table,
+        (labels > 0).astype(int) if entry.zero_against_rest else labels,
+        is_test=np.arange(len(table)) >= len(frames[0]) if has_test else None,
+        credit=f"UCI Machine Learning Repository (CC BY 4.0), by {entry.credit}",
+    )
+
+
+def _uci_source(entry: _Entry) -> Callable[..., Dataset]:
+    def load(*, official_split: bool = True) -> Dataset:
+        return _read_uci(entry, official_split)
+
+    load.__doc__ = f"UCI data by {entry.credit}."
+    return load
+
+
+for _name, _entry in _ENTRIES.items():
+    register.source(_name)(_uci_source(_entry))
+
+
+@register.source("nist_digits")
+def nist_digits(*, official_split: bool = True) -> Dataset:
+    """MNIST as 132 concavity, contour and surface features, tested on other writers' digits."""
+    from ensel.data.catalog.digit_features import digit_features
+
+    def read(base: str, name: str, dtype: str, header: int) -> np.ndarray:
+        content = gzip.decompress(locate(base + name, SHA256[name]).read_bytes())
+        return np.frombuffer(content, dtype, offset=header)
+
+    features, labels, series = [], [], []
+    for part, qmnist_part in [("train", "train"), ("t10k", "test")]:
+        images = read(_MNIST, f"{part}-images-idx3-ubyte.gz", "u1", 16).reshape(-1, 28, 28)
+        origin = read(_QMNIST, f"qmnist-{qmnist_part}-labels-idx2-int.gz", ">i4", 12)
+        features.append(digit_features(images))
+        labels.append(read(_MNIST, f"{part}-labels-idx1-ubyte.gz", "u1", 8))
+        series.append(origin.reshape(-1, 8)[: len(images), 1])
+    return Dataset(
+        pd.concat(features),
+        np.concatenate(labels),
+        is_test=np.concatenate(series) == 4 if official_split else None,
+        credit="MNIST by LeCun, Cortes and Burges, with NIST's labels; series from QMNIST by "
+        "Yadav and Bottou",
+    )

@@ -1,0 +1,1 @@
+"""Reading models' predictions from files."""

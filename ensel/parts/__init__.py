@@ -1,0 +1,1 @@
+"""The table of parts, their options, and the loading of plugins."""

@@ -1,0 +1,92 @@
+"""Checking the options given to a part against its function's signature."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+
+from annotated_types import Ge, Gt, Le
+
+from ensel.core.messages import unknown
+from ensel.parts.registry import Part
+
+Count = Annotated[int, Ge(1), Le(10_000_000)]
+Chance = Annotated[float, Ge(0), Le(1)]
+
+
+@dataclass(frozen=True)
+class _Wording:
+    """Marks a union whose failure reads better as one sentence than as one for each branch."""
+
+    expected: str
+
+
+Amount = Annotated[
+    Annotated[int, Ge(1)] | Annotated[float, Gt(0), Le(1)],
+    _Wording("should be a whole number from 1, or a share above 0 and up to 1.0"),
+]
+
+
+class OptionError(ValueError):
+    """A bad option. ``key`` names it."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"{key}: {problem}")
+        self.key, self.problem = key, problem
+
+
+def count_of(amount: float, total: int) -> int:
+    """An ``Amount`` of ``total`` things: an int is a count and a float a share."""
+    return amount if isinstance(amount, int) else max(1, round(amount * total))
+
+
+@cache
+def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """A function's options: its keyword-only parameters."""
+    parameters = inspect.signature(function, eval_str=True).parameters.values()
+    return {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
+
+
+def resolve(part: Part, given: Mapping[str, Any], also: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The part's options, validated, with defaults filled in.
+
+    ``also`` lists other keys that are valid in the same place, to be offered for a misspelt one.
+    """
+    parameters = declared(part.function)
+    for key in given:
+        if key not in parameters:
+            raise OptionError(key, unknown(f"option of {part}:", key, [*parameters, *also]))
+    options = {}
+    for key, parameter in parameters.items():
+        if key in given:
+            options[key] = _validate(parameter, given[key])
+        elif parameter.default is parameter.empty:
+            raise OptionError(key, f"is required by {part}")
+        else:
+            options[key] = parameter.default
+    return options
+
+
+def _validate(parameter: inspect.Parameter, value: Any) -> Any:
+    from pydantic import ValidationError
+
+    annotation = parameter.annotation
+    if annotation is parameter.empty:
+        if not isinstance(parameter.default, bool | int | float | str):
+            return value
+        annotation = bool if isinstance(parameter.default, bool) else type(parameter.default)
+        annotation = int | float if annotation is int else annotation
+    try:
+        return _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        notes = [m for m in getattr(annotation, "__metadata__", ()) if isinstance(m, _Wording)]
+        problem = notes[0].expected if notes else error.errors()[0]["msg"].removeprefix("Input ")
+        raise OptionError(parameter.name, f"{problem}, not {value!r}") from None
+
+
+@cache
+def _adapter(annotation: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(annotation)

@@ -1,0 +1,115 @@
+"""The table of parts. Built-in parts and plugins enter it alike, through ``ensel.register``."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import Any
+
+from ensel.core.messages import unknown
+from ensel.parts import plugins
+
+# Imported when their kind is first asked for, so that a job loads only what it can use.
+_BUILT_IN = {
+    "source": ["data.catalog.sources", "data.catalog.published", "data.catalog.openml"],
+    "generator": ["pools.generators"],
+    "learner": ["pools.learners"],
+    "pairwise measure": ["diversity.measures"],
+    "objective": [
+        "diversity.measures",
+        "selection.objectives.of_errors",
+        "selection.objectives.of_metrics",
+        "selection.objectives.of_patterns",
+    ],
+    "search": [
+        "selection.searches.greedy",
+        "selection.searches.enumeration",
+        "selection.searches.genetic",
+        "selection.searches.pareto",
+        "selection.searches.pruners",
+    ],
+    "fusion": ["fusion.fixed", "fusion.weights", "fusion.stacking", "fusion.auto"],
+}
+KINDS = tuple(_BUILT_IN)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A named function, the module that registered it, and what it declares about itself."""
+
+    kind: str
+    name: str
+    function: Callable[..., Any]
+    module: str
+    traits: Mapping[str, Any]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def built_in(self) -> bool:
+        return self.module.startswith("ensel.")
+
+    @property
+    def summary(self) -> str:
+        return self.traits.get("summary") or (inspect.getdoc(self.function) or "").split("\n")[0]
+
+    def __str__(self) -> str:
+        origin = "" if self.built_in else f" of plugin {plugins.describe(self.module)}"
+        return f"{self.kind} {self.name!r}{origin}"
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return self.function(*arguments, **{**self.options, **options})
+        except Exception as error:
+            if self.built_in:
+                raise
+            raise ValueError(f"{self} failed: {type(error).__name__}: {error}") from error
+
+
+_parts: dict[str, dict[str, Part]] = {kind: {} for kind in KINDS}
+_loaded: set[str] = set()
+
+
+def add(part: Part) -> None:
+    """Enter a part. Only the function that holds a name may take it again, as in a notebook."""
+    if not isinstance(part.name, str) or not part.name.replace("-", "_").isidentifier():
+        raise ValueError(f"{part}: a name is made of letters, digits, '_' and '-'")
+    if not part.built_in:
+        _load_built_in(part.kind)
+    holder = _parts[part.kind].get(part.name)
+    if holder and _identity(holder) != _identity(part):
+        owner = f"the built-in {holder}" if holder.built_in else str(holder)
+        raise ValueError(f"{part} clashes with {owner}; give it another name")
+    _parts[part.kind][part.name] = part
+
+
+def get(kind: str, name: str) -> Part:
+    """The part of that kind and name, or an error that offers the nearest name."""
+    if not isinstance(name, str):
+        raise TypeError(f"the {kind} must be given by name, not as {type(name).__name__}")
+    _load_built_in(kind)
+    if name not in _parts[kind] and name not in parts(kind):
+        raise ValueError(unknown(kind, name, _parts[kind]))
+    return _parts[kind][name]
+
+
+def parts(kind: str) -> dict[str, Part]:
+    """Every part of one kind by name, those of installed plugins included."""
+    _load_built_in(kind)
+    plugins.load_installed()
+    return dict(_parts[kind])
+
+
+def configure(kind: str, name: str, options: Mapping[str, Any]) -> None:
+    """Fix a part's options for the rest of this process."""
+    _parts[kind][name] = replace(get(kind, name), options=options)
+
+
+def _identity(part: Part) -> tuple[str, object]:
+    return part.module, getattr(part.function, "__qualname__", None)
+
+
+def _load_built_in(kind: str) -> None:
+    if kind not in _loaded:
+        for module in _BUILT_IN[kind]:
+            import_module(f"ensel.{module}")
+        _loaded.add(kind)

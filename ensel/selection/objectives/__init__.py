@@ -1,0 +1,1 @@
+"""What a search minimizes. The measures of diversity are in ``ensel.diversity``."""

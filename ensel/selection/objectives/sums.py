@@ -1,0 +1,42 @@
+"""The base of objectives that judge the sum of the members' votes or probabilities."""
+
+import numpy as np
+
+from ensel.core.metrics import Metric
+from ensel.core.outputs import Outputs
+from ensel.diversity.scorers import Scorer
+
+
+class RunningSum:
+    """An ensemble's summed support, updated by the members that came and went since last asked."""
+
+    def __init__(self, outputs: Outputs) -> None:
+        self._outputs = outputs
+        self._counts = np.zeros(outputs.n_members, np.int64)
+        self._total = np.zeros((outputs.n_samples, outputs.n_classes))
+
+    def of(self, counts: np.ndarray) -> np.ndarray:
+        """(samples, classes). The array is reused by the next call."""
+        change = counts - self._counts
+        # Subtracting probabilities would leave rounding errors that break ties.
+        inexact = self._outputs.probabilities is not None and change.min() < 0
+        if inexact or np.count_nonzero(change) > np.count_nonzero(counts):
+            self._total[:] = 0
+            change = counts
+        self._outputs.support(change, into=self._total)
+        self._counts = counts.astype(np.int64)
+        return self._total
+
+
+class MetricScorer(Scorer):
+    """A metric of the mean of probabilities, or of the vote shares if there are none."""
+
+    repeats = True
+
+    def __init__(self, outputs: Outputs, metric: Metric) -> None:
+        self.outputs, self.metric, self.sum = outputs, metric, RunningSum(outputs)
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        distinct, back = np.unique(masks, axis=0, return_inverse=True)
+        y, counts = self.outputs.y, distinct.astype(np.int64)
+        return np.array([self.metric.score(y, self.sum.of(c) / c.sum()) for c in counts])[back]

@@ -1,0 +1,78 @@
+"""Metrics of the winning label as objectives: accuracy, balanced accuracy and macro F1."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ensel.core.kernels import kernel
+from ensel.diversity.voting import LostVotes
+from ensel.selection.objectives.sums import MetricScorer
+
+
+class TallyScorer(MetricScorer):
+    """Tries each candidate only on the samples whose winner one more member could change."""
+
+    @cached_property
+    def _lost(self) -> LostVotes:
+        return LostVotes(self.outputs)
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        by_vote = self.outputs.probabilities is None and self.metric.name == "accuracy"
+        if by_vote and len(masks) > 1:
+            return (self.outputs.n_samples - self._lost(masks)) / self.outputs.n_samples
+        return super().__call__(masks)
+
+    def additions(self, counts: np.ndarray) -> np.ndarray:
+        outputs, total = self.outputs, self.sum.of(counts)
+        soft = outputs.probabilities if counts.any() else None
+        hits_only = self.metric.name == "accuracy"
+        hits, said = _tally(outputs.labels, soft, outputs.y, total, hits_only)
+        assert self.metric.of_tallies
+        true = np.bincount(outputs.y, minlength=outputs.n_classes)
+        return self.metric.of_tallies(hits.T, said.T, true)
+
+
+@kernel
+def _tally(
+    labels: np.ndarray, soft: Any, y: np.ndarray, total: np.ndarray, hits_only: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """(classes, members) twice: with each member added, each class's hits and its predictions."""
+    members, n_classes = labels.shape[1], total.shape[1]
+    hits, said = np.zeros((n_classes, members), np.int32), np.zeros((n_classes, members), np.int32)
+    sure_hits, sure_said = np.zeros((n_classes, 1), np.int32), np.zeros((n_classes, 1), np.int32)
+    contenders, wins = np.empty(n_classes + 1, np.int64), np.empty(n_classes, np.int32)
+    winner, highest = np.empty(members, np.int32), np.empty(members)
+    for row in range(len(y)):
+        leader, lead, truth = 0, total[row, 0], y[row]
+        for label in range(1, n_classes):
+            leader = label if total[row, label] > lead else leader
+            lead = max(lead, total[row, label])
+        count = 0
+        for label in range(n_classes):
+            contenders[count] = label
+            raised = total[row, label] + 1
+            takes_over = (raised > lead) | ((raised == lead) & (label < leader))
+            wins[label] = label if takes_over else leader
+            count += takes_over
+        if count == 1 or (hits_only and wins[truth] != truth):
+            sure_hits[truth, 0] += leader == truth
+            sure_said[leader, 0] += 1
+            continue
+        if soft is None:
+            for member in range(members):
+                winner[member] = wins[labels[row, member]]
+        else:
+            highest[:] = -1
+            for label in contenders[:count]:
+                so_far = total[row, label]
+                for member in range(members):
+                    value = so_far + soft[row, member, label]
+                    winner[member] = label if value > highest[member] else winner[member]
+                    highest[member] = value if value > highest[member] else highest[member]
+        for member in range(members):
+            hits[truth, member] += winner[member] == truth
+        if not hits_only:
+            for member in range(members):
+                said[winner[member], member] += 1
+    return hits + sure_hits, said + sure_said

@@ -1,0 +1,169 @@
+"""Searches that change one member at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ensel import register
+from ensel.parts.options import Chance, Count
+from ensel.selection.problem import Found, Problem
+
+Rng = np.random.Generator
+_PATIENCE = 15  # Steps without a gain after which a search for the size stops.
+_ROUNDS = 10  # Passes of swaps, at most.
+
+
+@register.search("forward", random=False)
+def forward(problem: Problem, rng: Rng) -> Found:
+    """Add the member that helps most, and keep the best prefix."""
+    order, losses = _grow(problem)
+    return _found(problem, order[: best_prefix(problem, order, losses)], losses)
+
+
+@register.search("swap", random=False)
+def swap(problem: Problem, rng: Rng, *, tolerance: Chance = 0.01) -> Found:
+    """Forward selection, then swaps while any helps. The default search.
+
+    Without a size, it stops at the first prefix whose loss is within ``tolerance`` of the best.
+    """
+    results = []
+    for per_cost in [False] if problem.budget is None else [False, True]:
+        order, losses = _grow(problem, per_cost=per_cost)
+        size = best_prefix(problem, order, losses, tolerance)
+        members, loss = _swap(problem, order[:size], losses[size - 1])
+        results.append((loss, members, losses))
+    _, members, losses = min(results)
+    return _found(problem, members, losses)
+
+
+@register.search("caruana", random=False)
+def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
+    """Forward selection with replacement, keeping the best prefix (Caruana et al., 2004).
+
+    How often a member was picked is its weight. A size takes the place of ``steps``.
+    """
+    fewest = problem.smallest_scored if problem.fixed_size else problem.min_size
+    relaxed = problem.resized(fewest, problem.max_size)
+    counts, order, losses = np.zeros(problem.n_members, np.int64), [], []
+    for step in range(problem.max_size if problem.fixed_size else max(steps, fewest)):
+        options = relaxed.additions(counts, repeats=True)
+        if np.count_nonzero(counts) == problem.max_size:
+            options[counts == 0] = np.inf
+        if np.isinf(options.min()):
+            break
+        tied = options <= options.min() + 1e-12 * abs(options.min())
+        order.append(int(np.argmax(tied * (1 + (counts > 0)))))  # A tie keeps the ensemble small.
+        counts[order[-1]] += 1
+        losses.append(options[order[-1]] if step + 1 >= fewest else np.inf)
+    enough = [len(set(order[: step + 1])) >= fewest for step in range(len(order))]
+    best = np.argmin(np.round(np.where(enough, losses, np.inf), 12)) if any(enough) else len(order)
+    kept = order[: best + 1]
+    if len(set(kept)) < fewest:
+        kept = _grow(problem.resized(fewest, fewest), start=kept)[0]
+    return _found(problem, kept, losses)
+
+
+@register.search("backward", random=False)
+def backward(problem: Problem, rng: Rng) -> Found:
+    """From the whole pool, drop the member that is missed least, and keep the best stage."""
+    held, stages = np.ones(problem.n_members, bool), []
+    while True:
+        if held.sum() <= problem.max_size:
+            stages.append(held)
+        if held.sum() == problem.min_size:
+            break
+        masks = held & ~np.eye(problem.n_members, dtype=bool)[held]
+        held = masks[problem.loss(masks).argmin()]
+    stages.reverse()
+    return Found(np.flatnonzero(stages[problem.validation_loss(np.array(stages)).argmin()]))
+
+
+@register.search("top", random=False)
+def top(problem: Problem, rng: Rng) -> Found:
+    """The members that are best alone or, for a measure of diversity, in pairs on average."""
+    singles = np.eye(problem.n_members, dtype=np.int64)
+    free = problem.resized(problem.min_size, problem.max_size, keep_budget=False)
+    if problem.smallest_scored == 2:
+        merit = np.array([free.additions(one)[one == 0].mean() for one in singles])
+    else:
+        merit = free.additions(0 * singles[0])
+    order = rank(problem, merit)
+    return Found(order[: best_prefix(problem, order)])
+
+
+def rank(problem: Problem, merit: np.ndarray) -> list[int]:
+    """Up to ``max_size`` members by rising ``merit``, passing over those that break the budget."""
+    held, order = np.zeros(problem.n_members, bool), list[int]()
+    for member in np.argsort(merit, kind="stable"):
+        if len(order) < problem.max_size and problem.affordable(held)[member]:
+            held[member] = True
+            order.append(int(member))
+    return order
+
+
+def best_prefix(
+    problem: Problem, order: Sequence[int], losses: Sequence[float] = (), tolerance: float = 0
+) -> int:
+    """The length of the shortest best prefix, judged on the validation rows if there are any."""
+    sizes = np.arange(problem.min_size, len(order) + 1)
+    if len(sizes) == 1:
+        return len(order)
+    if losses and problem.validation is None:
+        values = np.array(losses)[sizes - 1]
+    else:
+        values = problem.validation_loss(problem.masks([order[:size] for size in sizes.tolist()]))
+    # A score such as accuracy is judged by its distance from 1.
+    scale = abs(values.min()) if problem.sign > 0 else min(-values.min(), abs(1 + values.min()))
+    return int(sizes[np.argmax(values <= values.min() + tolerance * abs(scale))])
+
+
+def _grow(
+    problem: Problem, per_cost: bool = False, start: Sequence[int] = ()
+) -> tuple[list[int], list[float]]:
+    """The order in which members are added, and the loss after each."""
+    counts = np.bincount(np.array(start, dtype=np.int64), minlength=problem.n_members)
+    order, losses, best, stale = list(start), list[float](), np.inf, 0
+    while np.count_nonzero(counts) < problem.max_size and stale < _PATIENCE:
+        options = problem.additions(counts)
+        if np.isinf(options.min()):
+            break
+        choice = options.argmin()
+        if per_cost and problem.costs is not None:
+            scored = len(order) >= problem.smallest_scored
+            gains = (losses[-1] if scored else options[np.isfinite(options)].max()) - options
+            if gains.max() > 0:
+                choice = np.argmax(gains / (problem.costs + 1e-9 * problem.costs.mean() + 1e-300))
+        counts[choice] += 1
+        order.append(int(choice))
+        losses.append(float(options[choice]))
+        if len(order) >= problem.min_size:
+            stale = 0 if losses[-1] < best - 1e-4 * abs(losses[-1]) else stale + 1
+            best = min(best, losses[-1])
+    return order, losses
+
+
+def _swap(problem: Problem, members: list[int], loss: float) -> tuple[list[int], float]:
+    """Offer each place in turn to the best outsider, until a whole round changes nothing."""
+    counts = np.bincount(members, minlength=problem.n_members)
+    unchanged = 0
+    for turn in range(_ROUNDS * len(members)):
+        place = turn % len(members)
+        counts[members[place]] = 0
+        options = problem.additions(counts)
+        unchanged += 1
+        if options.min() < loss - 1e-12 * abs(loss):
+            members[place], loss, unchanged = int(options.argmin()), float(options.min()), 1
+        counts[members[place]] = 1
+        if unchanged == len(members):
+            break
+    return members, loss
+
+
+def _found(problem: Problem, members: Sequence[int], losses: Sequence[float]) -> Found:
+    steps = enumerate(losses, start=1)
+    history = [
+        {"step": step, "optimization": problem.sign * float(loss)}
+        for step, loss in steps
+        if step >= problem.smallest_scored and np.isfinite(loss)
+    ]
+    return Found(members, history)

@@ -1,0 +1,155 @@
+"""NSGA-II (Deb et al., 2002): the front of the objective against size, cost or other objectives."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from deap import base, tools
+from deap.tools.emo import assignCrowdingDist
+
+from ensel import register
+from ensel.parts import registry
+from ensel.parts.options import Chance, Count, OptionError
+from ensel.selection.problem import INFEASIBLE, Found, Outline, Problem
+from ensel.selection.searches import operators
+from ensel.selection.searches.genetic import (
+    Options,
+    Population,
+    check_population,
+    evolve,
+    first_population,
+    variation,
+)
+from ensel.selection.searches.operators import Individual
+
+
+def _check(outline: Outline, options: Options) -> None:
+    check_population(outline, options)
+    if options["population"] > 2000:
+        raise OptionError("population", "must be at most 2000, since all pairs are compared")
+    if "cost" in _listed(options["against"]) and not outline.has_costs:
+        raise OptionError("against", "a front against cost needs costs")
+    for name in _other_objectives(options):
+        if (needed := registry.get("objective", name).traits["min_size"]) > outline.max_size:
+            raise OptionError("against", f"{name} needs a size of at least {needed}")
+
+
+def _other_objectives(options: Options) -> list[str]:
+    return [name for name in _listed(options["against"]) if name not in ("size", "cost")]
+
+
+def _listed(against: str | list[str]) -> list[str]:
+    return [against] if isinstance(against, str) else against
+
+
+@register.search("nsga2", check=_check, uses=_other_objectives)
+def nsga2(
+    problem: Problem,
+    rng: np.random.Generator,
+    *,
+    against: str | list[str] = "size",
+    population: Population = 128,
+    generations: Count = 200,
+    mutation: Chance | None = None,
+    crossover: Chance = 0.8,
+) -> Found:
+    """The front of trade-offs on the validation rows. Its best on the objective is the result.
+
+    ``against`` is ``size``, ``cost``, an objective, or a list of them. ``mutation`` defaults to
+    one bit for each individual.
+    """
+    names = [problem.objective, *_listed(against)]
+    others = {name: problem.judged_by(name) for name in _other_objectives({"against": against})}
+    needs = [registry.get("objective", name).traits["min_size"] for name in others]
+    problem = problem.resized(max([problem.min_size, *needs]), problem.max_size)
+    goals = {problem.objective: problem, **others}
+    costs = np.zeros(problem.n_members) if problem.costs is None else problem.costs
+
+    def losses_of(masks: np.ndarray, validated: bool = False) -> np.ndarray:
+        columns = {"size": masks.sum(axis=1), "cost": masks @ costs}
+        for name, goal in goals.items():
+            columns[name] = goal.validation_loss(masks) if validated else goal.loss(masks)
+        table = np.column_stack([columns[name] for name in names]).astype(float)
+        return np.where(table[:, :1] >= INFEASIBLE, table[:, :1], table)
+
+    rate = 1 / problem.n_members if mutation is None else mutation
+    toolbox = variation(problem, rng, population, crossover, rate)
+    sizes = np.geomspace(problem.min_size, problem.max_size, population).round()
+    fitness = type("Fitness", (base.Fitness,), {"weights": (-1.0,) * len(names)})
+    archive = _Archive(losses_of if problem.validation else None, fitness, problem.sign)
+    ranks = np.arange(population, dtype=float)  # Survivors stand in order of merit.
+    toolbox.register("population", first_population, problem, sizes, rng)
+    toolbox.register("select", lambda masks, _: operators.tournament(masks, ranks, rng))
+    toolbox.register("evaluate", losses_of)
+    toolbox.register("survive", _survive, fitness)
+    toolbox.register("archive", archive.update)
+    logbook = evolve(toolbox, generations)
+
+    signs = [goals[name].sign if name in goals else 1 for name in names]
+    front = [
+        {"members": np.flatnonzero(one).tolist(), "size": sum(one)}
+        | {
+            n: s * v
+            for n, s, v in zip(names, signs, one.fitness.values, strict=True)
+            if n != "size"
+        }
+        for one in archive.front
+    ]
+    return Found(front[0]["members"], list(logbook), front)
+
+
+def _dominance(losses: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(losses, others): whether the first is nowhere worse than the second."""
+    table = np.ones((len(losses), len(others)), bool)
+    for ours, theirs in zip(losses.T, others.T, strict=True):
+        table &= ours[:, None] <= theirs
+    return table
+
+
+def _survive(
+    fitness: type, parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill the population front by front, the least crowded first. Ties, then copies, come last."""
+    masks, values = np.concatenate([parents, offspring]), np.concatenate([losses, fresh])
+    covers = _dominance(values, values)
+    repeated = np.triu(covers & covers.T, 1).any(axis=0)
+    beats = (covers & ~covers.T).astype(np.float32)
+    left, order = ~repeated, list[int]()
+    while left.any() and len(order) < len(parents):
+        front = np.flatnonzero(left & (left @ beats == 0))
+        people = [Individual((), tuple(value), fitness) for value in values[front].tolist()]
+        assignCrowdingDist(people)
+        order += list(
+            front[np.argsort([-one.fitness.crowding_dist for one in people], kind="stable")]
+        )
+        left[front] = False
+    first_copy = {mask.tobytes(): row for row, mask in reversed(list(enumerate(masks)))}
+    rest = sorted(
+        np.flatnonzero(repeated).tolist(), key=lambda row: first_copy[masks[row].tobytes()] != row
+    )
+    kept = [*order, *rest][: len(parents)]
+    return masks[kept], values[kept]
+
+
+class _Archive:
+    def __init__(
+        self, validate: Callable[..., np.ndarray] | None, fitness: type, sign: int
+    ) -> None:
+        self.front = tools.ParetoFront(similar=lambda one, other: True)
+        self._validate, self._fitness, self._sign = validate, fitness, sign
+        self._values: np.ndarray | None = None
+
+    def update(self, population: np.ndarray, losses: np.ndarray) -> dict[str, Any]:
+        checked = self._validate(population, validated=True) if self._validate else losses
+        news: Any = np.ones(len(checked), bool)
+        if self._values is not None:
+            news = ~_dominance(self._values, checked).any(axis=0)
+        if news.any():
+            pairs = zip(population[news].tolist(), checked[news].tolist(), strict=True)
+            self.front.update([Individual(bits, tuple(v), self._fitness) for bits, v in pairs])
+            self._values = np.array([one.fitness.values for one in self.front])
+        return {
+            "optimization": self._sign * float(losses[:, 0].min()),
+            "validation": self._sign * float(checked[:, 0].min()),
+            "archive": self._sign * self.front[0].fitness.values[0],
+        }

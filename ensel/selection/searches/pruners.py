@@ -1,0 +1,92 @@
+"""Classic pruning methods. Each orders the members by a criterion of its own.
+
+Without a size, the prefix with the lowest vote error is kept, except where noted.
+"""
+
+import numpy as np
+
+from ensel import register
+from ensel.core.outputs import Outputs
+from ensel.diversity.bits import common_errors, disagreements
+from ensel.selection.objectives.sums import RunningSum
+from ensel.selection.problem import Found, Problem
+from ensel.selection.searches.greedy import best_prefix, rank, swap
+
+Rng = np.random.Generator
+
+
+@register.search("reduced_error", objective=False, random=False)
+def reduced_error(problem: Problem, rng: Rng) -> Found:
+    """Add the member that lowers the vote error most, then backfit (Margineantu and Dietterich)."""
+    return swap(problem.judged_by("mve"), rng, tolerance=0)
+
+
+@register.search("kappa", objective=False, random=False)
+def kappa(problem: Problem, rng: Rng) -> list[int]:
+    """Take the pairs that agree least beyond chance (Margineantu and Dietterich, 1997)."""
+    first, second = np.triu_indices(problem.n_members, 1)
+    by_kappa = np.argsort(kappa_table(problem.outputs)[first, second], kind="stable")
+    appearances = np.column_stack([first[by_kappa], second[by_kappa]]).ravel()
+    return _prefix(problem, np.unique(appearances, return_index=True)[1])
+
+
+@register.search("complementariness", objective=False, random=False)
+def complementariness(problem: Problem, rng: Rng) -> list[int]:
+    """Add the member that is right most often where the vote is wrong (Martínez-Muñoz, Suárez)."""
+    outputs = problem.outputs.without_probabilities()
+    oracle, votes = outputs.oracle, RunningSum(outputs)
+    counts, order = np.zeros(problem.n_members, np.int64), list[int]()
+    lost = np.ones(outputs.n_samples, bool)
+    while len(order) < problem.max_size:
+        allowed = (counts == 0) & problem.affordable(counts > 0)
+        if not allowed.any():
+            break
+        order.append(int(np.where(allowed, oracle[lost].sum(axis=0), -1).argmax()))
+        counts[order[-1]] = 1
+        lost = votes.of(counts).argmax(axis=1) != outputs.y
+    return order[: best_prefix(problem.judged_by("mve"), order)]
+
+
+@register.search("orientation", objective=False, random=False)
+def orientation(problem: Problem, rng: Rng) -> list[int]:
+    """Order by the angle to the direction that the pool lacks (Martínez-Muñoz and Suárez, 2006).
+
+    A member's signature is +1 where it is right and -1 elsewhere. The reference is the part of
+    the all-right signature that is perpendicular to the mean signature. Without a size, members
+    are kept whose angle is at most the mean of those below a right angle.
+    """
+    n, common = problem.outputs.n_samples, common_errors(problem.outputs)
+    wrong = np.diagonal(common)
+    with_mean = (n - 2 * (wrong[:, None] + wrong - 2 * common)).mean(axis=1)
+    with_all_right = n - 2 * wrong
+    share = with_all_right.mean() / with_mean.mean() if with_mean.mean() else 0
+    length = np.sqrt(n * max(n - share * with_all_right.mean(), 1e-9))
+    angles = np.arccos(np.clip((with_all_right - share * with_mean) / length, -1, 1))
+    acute = angles[angles < np.pi / 2]
+    natural = np.sum(angles <= acute.mean()) if len(acute) else 0
+    return rank(problem, angles)[: max(natural, problem.min_size)]
+
+
+@register.search("individual_contribution", objective=False, random=False)
+def individual_contribution(problem: Problem, rng: Rng) -> list[int]:
+    """Reward being right in the minority, and punish being wrong with the majority (Lu, 2010)."""
+    outputs, rows = problem.outputs, np.arange(problem.outputs.n_samples)
+    votes = outputs.votes()
+    second, most = np.sort(votes, axis=1)[:, -2:].T
+    true = votes[rows, outputs.y]
+    worth = (true - most)[:, None] - votes
+    worth[rows, outputs.y] = np.where(true == most, second, 2 * most - true)
+    return _prefix(problem, -np.array([worth[rows, said].sum() for said in outputs.labels.T]))
+
+
+def kappa_table(outputs: Outputs) -> np.ndarray:
+    """(members, members): Cohen's kappa between the members' labels; 1 where it is 0/0."""
+    counts = np.array([np.bincount(said, minlength=outputs.n_classes) for said in outputs.labels.T])
+    n = outputs.n_samples
+    by_chance = n * n - counts.astype(float) @ counts.T
+    return 1 - disagreements(outputs) * n / np.maximum(by_chance, 1)
+
+
+def _prefix(problem: Problem, merit: np.ndarray) -> list[int]:
+    order = rank(problem, merit)
+    return order[: best_prefix(problem.judged_by("mve"), order)]

@@ -1,0 +1,1 @@
+"""A config's schema, its validation, and trials of the parts that it names."""

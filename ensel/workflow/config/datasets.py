@@ -1,0 +1,96 @@
+"""Validating a config's data sets, and filling in their defaults."""
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+
+from ensel.core.messages import unknown
+from ensel.parts import options, registry
+from ensel.parts.options import OptionError
+from ensel.workflow.config.faults import at, at_key
+from ensel.workflow.config.schema import Config, Data, Split
+
+_KEYS_OF_ORIGIN = {
+    "source": set(),
+    "openml": {"target"},
+    "openml_suite": set(),
+    "path": {"target", "test_path", "drop", "group", "categorical", "decimal"},
+    "predictions": {"target", "labels", "id", "drop", "group", "decimal"},
+}
+
+
+def checked_datasets(config: Config) -> Iterator[tuple[str, Data]]:
+    """Each data set with its name. A suite gives several."""
+    for name, data in config.datasets.items():
+        with at("datasets", name):
+            origins = [key for key in _KEYS_OF_ORIGIN if getattr(data, key) is not None]
+            if data.source:  # A source's options may have any name, such as `path`.
+                origins = ["source"]
+            for key in data.options if origins != ["source"] else ():
+                if origins or name not in registry.parts("source"):
+                    raise ValueError(unknown("key", key, Data.model_fields))
+            if not origins and name in registry.parts("source"):
+                data.source, origins = name, ["source"]
+            if len(origins) != 1:
+                raise ValueError(f"give exactly one of {', '.join(_KEYS_OF_ORIGIN)}")
+            data = _check_data(config, data, origins[0])
+            _check_split(config, data)
+            if data.openml_suite:
+                from ensel.data.catalog.openml import suite
+
+                for number in suite(data.openml_suite):
+                    changes = {"openml": number, "openml_suite": None}
+                    yield f"{name}_{number}", data.model_copy(update=changes)
+            else:
+                yield name, data
+
+
+def _check_data(config: Config, data: Data, origin: str) -> Data:
+    given = data.model_dump(exclude_defaults=True, exclude={"split", "subspace", origin})
+    if data.source:
+        with at_key("source"):
+            part = registry.get("source", data.source)
+        if config.design != "holdout" and "official_split" in options.declared(part.function):
+            given.setdefault("official_split", False)
+        data = Data(source=data.source, split=data.split, subspace=data.subspace)
+        data.__pydantic_extra__ = options.resolve(part, given, tuple(Data.model_fields))
+        return data
+    for key in given.keys() - _KEYS_OF_ORIGIN[origin]:
+        raise OptionError(key, f"does not go with `{origin}`")
+    if data.predictions:
+        data.predictions = [path for name in data.predictions for path in _matching(name)]
+    for key in ("path", "test_path", "labels", "predictions"):
+        value = getattr(data, key) or []
+        for name in [value] if isinstance(value, str) else value:
+            if not Path(name).is_file():
+                raise OptionError(key, f"there is no file {name} (from {Path.cwd()})")
+    is_table = data.path or (data.predictions and not data.predictions[0].endswith(".npz"))
+    if is_table and data.target is None:
+        raise OptionError("target", "is required: name the column of classes")
+    if data.test_path and config.design != "holdout":
+        raise OptionError("test_path", f"does not go with the design {config.design}")
+    return data
+
+
+def _matching(pattern: str) -> list[str]:
+    matches = [] if Path(pattern).exists() else glob.glob(pattern)  # noqa: PTH207
+    return sorted(matches) or [pattern]
+
+
+def _check_split(config: Config, data: Data) -> None:
+    if data.split is None:
+        shares = (0, 0.5, 0.25, 0.25) if data.predictions else (0.4, 0.2, 0.2, 0.2)
+        data.split = Split(**dict(zip(Split.model_fields, shares, strict=True)))
+    split = data.split
+    may_have_test = data.test_path or data.source or config.design != "holdout"
+    needed = {
+        "train": not data.predictions,
+        "optimization": config.selection,
+        "test": not may_have_test,
+    }
+    for key, is_needed in needed.items():
+        if is_needed and not getattr(split, key):
+            raise OptionError(f"split.{key}", "must be above 0")
+    amounts = [amount for _, amount in split if amount]
+    if split.test and any(isinstance(a, float) for a in amounts) and abs(sum(amounts) - 1) > 0.011:
+        raise OptionError("split", f"the shares add up to {sum(amounts):g}, not 1")

@@ -1,0 +1,209 @@
+"""The shape of a config. Names and options are checked against the parts in ``config.py``."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    model_validator,
+)
+
+from ensel.core.limits import LIMITS
+from ensel.core.messages import unknown
+from ensel.core.metrics import get_metric
+from ensel.diversity.names import PAPER
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+def _expand_paper(names: list[str]) -> list[str]:
+    return _distinct([each for name in names for each in (PAPER if name == "paper" else [name])])
+
+
+def _numbers(value: Any) -> Any:
+    """YAML takes 1e-3 for text."""
+    if isinstance(value, dict):
+        return {key: _numbers(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_numbers(each) for each in value]
+    is_number = isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*[eE][+-]?\d+", value)
+    return float(value) if is_number else value
+
+
+def _results_folder(path: str) -> str:
+    if not path.strip() or re.search(r"[{}\x00-\x1f]", path):
+        raise ValueError("must be a folder's name, without braces or control characters")
+    return str(Path(path).expanduser())
+
+
+Many = BeforeValidator(_listed), AfterValidator(_distinct)
+Names = Annotated[list[str], *Many]
+SomeNames = Annotated[Names, Field(min_length=1)]
+Objectives = Annotated[SomeNames, AfterValidator(_expand_paper)]
+Params = Annotated[dict[str, Any], BeforeValidator(_numbers)]
+Count = Annotated[StrictInt, Field(ge=1, le=100_000)]
+Size = Annotated[StrictInt, Field(ge=1, le=LIMITS["members"])]
+Part = Annotated[StrictInt | float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Section(BaseModel):
+    """Refuses unknown keys, unless it takes them as the options of a part."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
+            for key in data:
+                if key not in cls.model_fields:
+                    raise ValueError(unknown("key", key, cls.model_fields))
+        return {} if data is None else data
+
+
+class WithOptions(Section):
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Split(Section):
+    train: Part = 0
+    optimization: Part = 0
+    validation: Part = 0
+    test: Part = 0
+
+    @model_validator(mode="after")
+    def _shares_or_counts(self) -> Self:
+        amounts = [amount for _, amount in self if amount]
+        if not all(isinstance(amount, int) for amount in amounts) and max(amounts) > 1:
+            raise ValueError("give either whole numbers of rows, or shares up to 1")
+        return self
+
+
+class Data(WithOptions):
+    source: str | None = None
+    openml: Count | None = None
+    openml_suite: Count | None = None
+    path: str | None = None
+    predictions: SomeNames | None = None
+    target: str | None = None
+    test_path: str | None = None
+    labels: str | None = None
+    id: str | None = None
+    drop: Names = []
+    group: str | None = None
+    categorical: Names = []
+    decimal: Literal[".", ","] | None = None
+    split: Split | None = None
+    subspace: StrictInt | float | None = None
+
+
+class Pool(WithOptions):
+    generator: str = "random_subspace"
+    learner: SomeNames = ["tree"]
+    params: Params = {}
+    size: Annotated[Size, Field(ge=2)] = 100
+    scale: bool = True
+    min_accuracy: Annotated[float, Field(ge=0, lt=1)] | None = None
+
+
+class Correlation(Section):
+    objectives: Objectives = list(PAPER)
+    min_size: Annotated[Size, Field(ge=2)] = 3
+    max_size: Size = 15
+    ensembles: Annotated[Count, Field(ge=3)] = 50
+    replications: Count = 30
+
+
+class Search(WithOptions):
+    method: str | None = None
+    size: Annotated[list[Size], *Many, Field(min_length=1)] | None = None
+    min_size: Size | None = None
+    max_size: Size | None = None
+    costs: list[Part] | dict[str, Part] | None = None
+    budget: Annotated[float, Field(gt=0)] | None = None
+
+
+class Selection(Section):
+    objectives: Objectives = ["auto"]
+    searches: Annotated[dict[str, Search], Field(min_length=1)] = {"swap": Search()}
+    fusions: SomeNames = ["auto"]
+    replications: Count = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _searches_by_name(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(data.get("searches"), list | str):
+            names = _listed(data["searches"])
+            if all(isinstance(name, str) for name in names):
+                return data | {"searches": {name: {} for name in names}}
+        return data
+
+
+class Complexity(WithOptions):
+    learner: str = "mlp"
+    params: Params = {}
+    generator: str | None = None
+    size: Annotated[Size, Field(ge=2)] = 25
+    grid: Annotated[
+        dict[str, Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]],
+        BeforeValidator(_numbers),
+        Field(min_length=1),
+    ] = {"hidden": [2, 4, 8, 16], "epochs": [1, 2, 4, 8, 16, 32, 64]}
+    noise: Annotated[list[Annotated[float, Field(ge=0, lt=1)]], *Many, Field(min_length=1)] = [0.0]
+    fusions: Names = ["weighted", "spectral", "trained"]
+
+
+class Comparison(Section):
+    control: str | None = None
+    alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
+
+
+class Config(Section):
+    seed: Annotated[StrictInt, Field(ge=0)] = 0
+    repeats: Count = 1
+    design: Literal["holdout", "kfold", "5x2"] = "holdout"
+    folds: Annotated[Count, Field(ge=2)] = 5
+    metric: Annotated[str, AfterValidator(lambda name: get_metric(name).name)] = "accuracy"
+    results: Annotated[str, AfterValidator(_results_folder)] = "results"
+    partial: bool = False
+    plugins: Names = []
+    options: dict[str, Params] = {}
+    datasets: Annotated[dict[str, Data], Field(min_length=1)]
+    pools: Annotated[dict[str, Pool], Field(min_length=1)] = {
+        "forest": Pool(generator="random_forest")
+    }
+    correlation: Correlation | None = None
+    selection: Selection | None = None
+    complexity: Complexity | None = None
+    comparison: Comparison = Comparison()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _studies(cls, data: Any) -> Any:
+        """An empty section runs its study with the defaults. With none, selection runs."""
+        if not isinstance(data, dict):
+            return data
+        named = [key for key in ("correlation", "selection", "complexity") if key in data]
+        return data | {key: {} for key in named or ["selection"] if data.get(key) is None}
+
+    @property
+    def outer_splits(self) -> list[tuple[int, int, int]]:
+        """For each value of the ``repeat`` column: its round, its fold, and the number of folds."""
+        rounds, folds = {"holdout": (1, 1), "kfold": (1, self.folds), "5x2": (5, 2)}[self.design]
+        return [(r, fold, folds) for r in range(rounds * self.repeats) for fold in range(folds)]

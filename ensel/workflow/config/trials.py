@@ -1,0 +1,150 @@
+"""Trying learners and plugins on a tiny pool, so that a fault shows before any job is submitted."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.core.metrics import METRICS
+from ensel.core.outputs import Outputs
+from ensel.fusion.rule import Fusion
+from ensel.parts import registry
+from ensel.pools.learners import make_learner
+from ensel.pools.training import train_pool
+from ensel.selection.method import make_problem, run_search
+from ensel.selection.objectives.preparing import prepare
+from ensel.selection.problem import random_masks
+from ensel.workflow.config.faults import at
+from ensel.workflow.config.schema import Config, Pool
+from ensel.workflow.config.validation import complexity_pool, learners_of, part_with_options
+
+_ROWS, _MEMBERS = 80, 8
+
+
+def try_parts(config: Config) -> None:
+    """Raise a ``ConfigError`` for the first part that fails. Data sources are not run."""
+    for name, options in config.options.items():
+        registry.configure(part_with_options(name).kind, name, options)
+    for name, pool in config.pools.items():
+        with at("pools", name):
+            _try_pool(pool)
+            if reason := _needs_probabilities(config):
+                for learner, params in learners_of(pool):
+                    if not hasattr(make_learner(learner, params), "predict_proba"):
+                        raise ValueError(f"{learner} has no predict_proba, which {reason} needs")
+    if study := config.complexity:
+        with at("complexity"):
+            pool = complexity_pool(config)
+            _try_pool(pool)
+            for key, values in study.grid.items() if study.learner != "mlp" else ():
+                for value in values:
+                    _try_parameters(study.learner, study.params | {key: value})
+    for key in ("correlation", "selection", "complexity"):
+        section = getattr(config, key)
+        for name in _plugins("objective", getattr(section, "objectives", [])):
+            with at(key, "objectives"):
+                sizes = np.full(3, max(3, registry.get("objective", name).traits["min_size"]))
+                count = max(_MEMBERS, sizes[0])
+                prepare(name, _tiny_pool(count))(random_masks(sizes, count, _rng()))
+        for name in _plugins("fusion", getattr(section, "fusions", [])):
+            with at(key, "fusions"):
+                Fusion.fit(name, _tiny_pool(), METRICS[config.metric]).probabilities(_tiny_pool())
+    for name, search in config.selection.searches.items() if config.selection else ():
+        for method in _plugins("search", [search.method]):
+            with at("selection", "searches", name):
+                size = search.size and min(search.size[0], _MEMBERS // 2)
+                costs = np.ones(_MEMBERS) if search.costs else None
+                problem = make_problem(
+                    _tiny_pool(),
+                    "mve",
+                    method,
+                    size=size or None,
+                    validation=_tiny_pool(),
+                    costs=costs,
+                )
+                run_search(problem, method, _rng(), search.options)
+
+
+def _needs_probabilities(config: Config) -> str | None:
+    """The name of something that trained pools must give probabilities for."""
+    names = [
+        ("objective", n) for s in (config.correlation, config.selection) if s for n in s.objectives
+    ]
+    if config.selection:
+        names += [("objective", config.metric), *(("fusion", n) for n in config.selection.fusions)]
+    for kind, name in (
+        names if not all(data.predictions for data in config.datasets.values()) else ()
+    ):
+        is_metric = name in METRICS and METRICS[name].needs_probabilities
+        if is_metric or (
+            name != "auto" and registry.get(kind, name).traits["probabilities"] is True
+        ):
+            return name
+    return None
+
+
+def _plugins(kind: str, names: list[Any]) -> list[str]:
+    named = [name for name in names if name != "auto" and "." not in name]
+    return [name for name in named if not registry.get(kind, name).built_in]
+
+
+def _rng() -> np.random.Generator:
+    return np.random.default_rng(0)
+
+
+def _tiny_pool(members: int = _MEMBERS) -> Outputs:
+    y = np.arange(_ROWS) % 2
+    second = np.clip(_rng().normal(0.35 + 0.3 * y[:, None], 0.25, (_ROWS, members)), 0.01, 0.99)
+    return Outputs(second > 0.5, y, 2, np.stack([1 - second, second], axis=2))
+
+
+def _tiny_table(columns: int = 12) -> tuple[pd.DataFrame, np.ndarray]:
+    y = np.arange(_ROWS) % 2
+    return pd.DataFrame(_rng().random((_ROWS, columns)) + y[:, None] / 2).rename(columns=str), y
+
+
+def _try_pool(pool: Pool) -> None:
+    learners = learners_of(pool)
+    for name, params in learners:
+        _try_parameters(name, params)
+    if _plugins("generator", [pool.generator]) or _plugins("learner", pool.learner):
+        counts = [value for value in pool.options.values() if isinstance(value, int)]
+        table, y = _tiny_table(min(max([12, *counts]), 10_000))
+        settings: dict[str, Any] = {"generator": pool.generator, "options": pool.options}
+        try:
+            learners = [
+                (n, {k: v for k, v in p.items() if k != "class_weight"}) for n, p in learners
+            ]
+            trained = train_pool(
+                table,
+                y,
+                np.arange(2),
+                _rng(),
+                learners=learners,
+                size=len(learners) + 1,
+                **settings,
+            )
+            trained.outputs(table)
+        except Exception as error:
+            parts = [registry.get("learner", name) for name in _plugins("learner", pool.learner)]
+            culprit = "".join(f"with {part}: " for part in parts)
+            raise ValueError(f"{culprit}{error}") from error
+
+
+def _try_parameters(name: str, params: dict[str, Any]) -> None:
+    """Only a parameter's invalid value counts. Other failures may be the tiny table's fault."""
+    from sklearn.base import is_regressor
+
+    estimator = make_learner(name, params)
+    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
+        raise ValueError(f"{name} is a regressor, not a classifier")
+    if not params or type(estimator).__module__.startswith("ensel."):
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            estimator.fit(*_tiny_table())
+    except Exception as error:
+        # scikit-learn's error for an invalid parameter is of both these types.
+        if isinstance(error, TypeError) and isinstance(error, ValueError):
+            raise

@@ -1,0 +1,200 @@
+"""Validating a config against the parts that it names, and filling in its defaults."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from ensel.core import limits
+from ensel.core.messages import unknown
+from ensel.parts import options, plugins, registry
+from ensel.parts.options import OptionError
+from ensel.pools.learners import make_learner
+from ensel.selection.method import checked_costs, size_bounds
+from ensel.selection.problem import Outline
+from ensel.workflow.config.datasets import checked_datasets
+from ensel.workflow.config.faults import ConfigError, at, at_key, describe
+from ensel.workflow.config.schema import Config, Data, Pool, Search, Selection, WithOptions
+from ensel.workflow.locations import locate_plugin
+
+
+def validate(raw: Mapping[str, Any]) -> Config:
+    """The config with its plugins loaded, its names checked and its defaults filled in."""
+    try:
+        config = Config.model_validate(raw)
+    except ValidationError as error:
+        raise ConfigError(describe(error)) from None
+    with at("repeats"):
+        limits.check("jobs", config.repeats * (config.folds if config.design == "kfold" else 1))
+    with at("plugins"):
+        plugins.allow_local_imports()
+        for reference in config.plugins:
+            plugins.load(locate_plugin(reference))
+        plugins.load_installed()
+    for name in config.options:
+        with at("options", name):
+            part = part_with_options(name)
+            config.options[name] = options.resolve(part, config.options[name])
+    config.datasets = dict(sorted(checked_datasets(config)))
+    if len({name.casefold() for name in config.datasets}) < len(config.datasets):
+        raise ConfigError("datasets: two names differ only in letter case")
+    config.pools = dict(sorted(config.pools.items()))
+    for name, pool in config.pools.items():
+        _check_pool(config, pool, "pools", name)
+    if config.correlation:
+        _check_correlation(config)
+    if config.selection:
+        _check_selection(config, config.selection)
+    if config.complexity:
+        _check_complexity(config)
+    return config
+
+
+def part_with_options(name: str) -> registry.Part:
+    """The part that an entry under ``options`` is for."""
+    kinds = ("fusion", "objective", "pairwise measure")
+    known = {key: part for kind in kinds for key, part in registry.parts(kind).items()}
+    if name not in known:
+        raise ValueError(unknown("measure, objective or fusion rule", name, known))
+    return known[name]
+
+
+def learners_of(pool: Pool) -> list[tuple[str, dict[str, Any]]]:
+    """Each learner with its parameters. In a mixed pool, ``params`` is keyed by learner."""
+    if len(pool.learner) == 1 and pool.learner[0] not in pool.params:
+        return [(pool.learner[0], pool.params)]
+    for key, params in pool.params.items():
+        if key not in pool.learner or not isinstance(params, dict):
+            problem = (
+                f"with several learners, give params for each, as in {pool.learner[0]}: {{...}}"
+            )
+            raise OptionError(f"params.{key}", problem)
+    return [(name, pool.params.get(name, {})) for name in pool.learner]
+
+
+def generator_options(pool: Pool, data: Data | None = None) -> dict[str, Any]:
+    """The generator's options, with the data set's ``subspace`` in place of ``features``."""
+    given = pool.options
+    if data and data.subspace is not None and "features" in given:
+        given["features"] = data.subspace
+    return options.resolve(registry.get("generator", pool.generator), given)
+
+
+def complexity_pool(config: Config) -> Pool:
+    """The complexity study's pool, before the grid is applied."""
+    assert config.complexity
+    shared = config.complexity.model_dump(exclude={"grid", "noise", "fusions"})
+    return Pool(**shared)
+
+
+def _fill_options(section: WithOptions, part: registry.Part) -> None:
+    also = tuple(type(section).model_fields)
+    section.__pydantic_extra__ = options.resolve(part, section.options, also)
+
+
+def _check_pool(config: Config, pool: Pool, *keys: str) -> None:
+    with at(*keys):
+        with at_key("generator"):
+            part = registry.get("generator", pool.generator)
+        _fill_options(pool, part)
+        for name, params in learners_of(pool):
+            with at_key("learner"):
+                if "." not in name:
+                    registry.get("learner", name)
+            with at_key("params" if params else "learner"):
+                make_learner(name, params)
+    for name, data in config.datasets.items():
+        with at("datasets", name, "subspace"):
+            generator_options(pool, data)
+
+
+def _smallest_pool(config: Config) -> int:
+    """The fewest members that a pool is known to have."""
+    trains = any(not data.predictions for data in config.datasets.values())
+    return min(pool.size for pool in config.pools.values()) if trains else limits.LIMITS["members"]
+
+
+def _check_names(config: Config, kind: str, names: list[str], *keys: str) -> None:
+    for name in names:
+        with at(*keys):
+            if name != "auto" or keys[0] != "selection":
+                part = registry.get(kind, name)
+                own = part.traits.get("measure", name)
+                if own not in config.options:
+                    options.resolve(part_with_options(own), {})
+
+
+def _check_correlation(config: Config) -> None:
+    study = config.correlation
+    assert study
+    _check_names(config, "objective", study.objectives, "correlation", "objectives")
+    most = _smallest_pool(config)
+    if study.max_size > most and "max_size" in study.model_fields_set:
+        raise ConfigError(f"correlation.max_size: is above the {most} members of a pool")
+    if study.min_size > min(study.max_size, most):
+        raise ConfigError(f"correlation.min_size: must be at most {min(study.max_size, most)}")
+
+
+def _check_selection(config: Config, study: Selection) -> None:
+    _check_names(config, "objective", study.objectives, "selection", "objectives")
+    _check_names(config, "fusion", study.fusions, "selection", "fusions")
+    study.searches = dict(sorted(study.searches.items()))
+    for name, search in study.searches.items():
+        with at("selection", "searches", name):
+            if name in ("all", "single_best", "random_ensembles"):
+                raise ValueError("that name is taken by a baseline")
+            search.method = search.method or name
+            _check_search(config, search, search.method, study.objectives)
+    if (control := config.comparison.control) is not None:
+        pairs = [f"{search}/{name}" for search in study.searches for name in study.objectives]
+        known = [
+            *study.objectives,
+            *study.searches,
+            *pairs,
+            "all",
+            "single_best",
+            "random_ensembles",
+        ]
+        if control not in known:
+            raise ConfigError(f"comparison.control: {unknown('method', control, known)}")
+
+
+def _check_search(config: Config, search: Search, method: str, objectives: list[str]) -> None:
+    part = registry.get("search", method)
+    _fill_options(search, part)
+    members = _smallest_pool(config)
+    known = members < limits.LIMITS["members"]
+    costs = list(search.costs.values()) if isinstance(search.costs, dict) else search.costs
+    for objective in objectives if part.traits["objective"] else ["auto"]:
+        for size in [None] if search.size is None else search.size:
+            objective = "me" if objective == "auto" else objective
+            bounds = size_bounds(members, objective, method, size, search.min_size, search.max_size)
+            for count in (
+                {pool.size for pool in config.pools.values()} if known else [len(costs or ())]
+            ):
+                checked_costs(costs, search.budget, count, bounds[0])
+            if check := part.traits["check"]:
+                # Until predictions are read, all that is known is that they fill the least size.
+                sizes = (
+                    (members, *bounds)
+                    if known
+                    else (bounds[0] + 1, bounds[0], min(bounds[1], bounds[0] + 1))
+                )
+                check(Outline(*sizes, costs is not None), search.options)
+
+
+def _check_complexity(config: Config) -> None:
+    study = config.complexity
+    assert study
+    if all(data.predictions for data in config.datasets.values()):
+        raise ConfigError("complexity: needs a data set with features to train on")
+    study.generator = study.generator or ("restarts" if study.learner == "mlp" else "bagging")
+    study.grid = dict(sorted(study.grid.items()))
+    _check_names(config, "fusion", study.fusions, "complexity", "fusions")
+    pool = complexity_pool(config)
+    _check_pool(config, pool, "complexity")
+    study.__pydantic_extra__ = pool.options
+    with at("complexity", "grid"):
+        for key, values in study.grid.items():
+            for value in values:
+                make_learner(study.learner, study.params | {key: value})

@@ -1,0 +1,30 @@
+"""Load a data set from a registered source."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+
+from ensel.data.catalog.sources import load_source
+from ensel.data.dataset import Dataset
+from ensel.workflow.job import Job
+
+
+def run(job: Job) -> None:
+    save(job, load_source(job.settings["source"], job.settings["options"]))
+
+
+def save(job: Job, data: Dataset) -> None:
+    """The features go in as they are. Splitting needs only the small arrays beside them."""
+    classes, y = data.coded()
+    fingerprints = pd.util.hash_pandas_object(data.features, index=False).to_numpy()
+    job.write(
+        {"classes": classes.tolist(), "columns": data.features.shape[1], "credit": data.credit}
+        | {"decimal_comma": data.decimal_comma}
+        | {"content_sha256": hashlib.sha256(fingerprints.tobytes() + y.tobytes()).hexdigest()},
+        data.features,
+        y=y,
+        groups=None if data.groups is None else pd.factorize(np.asarray(data.groups))[0],
+        is_test=data.is_test,
+        fingerprints=fingerprints,
+    )

@@ -1,0 +1,12 @@
+"""Cut a user's predictions into the splits."""
+
+from ensel.core.outputs import Outputs
+from ensel.workflow.job import Job
+from ensel.workflow.stages.outputs_file import write_outputs
+
+
+def run(job: Job) -> None:
+    data = job.read("data")
+    soft = data.get("probabilities") if job.settings["probabilities"] else None
+    outputs = Outputs(data.get("labels"), data.get("y"), len(data.info["classes"]), soft)
+    write_outputs(job, data.info["members"], outputs.rows)

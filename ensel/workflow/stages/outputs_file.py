@@ -1,0 +1,52 @@
+"""How members' outputs are kept in the cache."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ensel.core.outputs import Outputs
+from ensel.data.splits import SPLITS
+from ensel.diversity.names import MEASURES
+from ensel.workflow.cache import Cached
+from ensel.workflow.job import Job
+
+
+def write_outputs(job: Job, members: list[str], ask: Callable[[np.ndarray], Outputs]) -> None:
+    """Save the oracle or the probabilities. ``ask`` gives the members' outputs on some rows."""
+    data, split = job.read("data"), job.read("split")
+    y, groups = data.get("y"), data.get("groups")
+    soft = job.settings["probabilities"]
+    parts = {name: split.get(name) for name in SPLITS if not (soft and name == "train")}
+    outputs = ask(np.concatenate(list(parts.values())))
+    arrays: dict[str, Any] = {}
+    start = 0
+    for name, rows in parts.items():
+        part, start = slice(start, start + len(rows)), start + len(rows)
+        if soft:
+            arrays[name] = None if outputs.probabilities is None else outputs.probabilities[part]
+            continue
+        arrays[f"{name}_labels"], arrays[f"{name}_y"] = outputs.labels[part], y[rows]
+        arrays[f"{name}_right"] = np.packbits(outputs.labels[part] == y[rows, None], axis=1)
+        arrays[f"{name}_rows"] = rows
+        arrays[f"{name}_groups"] = None if groups is None else groups[rows]
+    job.write(data.info | {"members": members}, **arrays)
+
+
+def read_outputs(job: Job, split: str, tables_for: tuple[str, ...] = ()) -> Outputs | None:
+    """One split's outputs, or None if it is empty. With the cached tables of some objectives."""
+    outputs = read_labels(job.read("oracle"), split)
+    if job.has("probabilities"):
+        outputs.probabilities = job.read("probabilities").get(split)
+    if tables_for:
+        diversity = job.read("diversity")
+        measures = {name.removeprefix("compound_") for name in tables_for} & set(MEASURES)
+        for name in ["common_errors", *measures]:
+            if (table := diversity.get(f"{split}_{name}")) is not None:
+                outputs.tables[name] = table
+    return outputs if outputs.n_samples else None
+
+
+def read_labels(oracle: Cached, split: str) -> Outputs:
+    labels, y = oracle.get(f"{split}_labels"), oracle.get(f"{split}_y")
+    return Outputs(labels, y, len(oracle.info["classes"]))
