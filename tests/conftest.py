@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from ensel.parts import registry
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 
@@ -12,3 +14,9 @@ def private_data_folders(tmp_path_factory):
     """No test sees the user's data files or download cache."""
     os.environ["ENSEL_DATA"] = str(tmp_path_factory.mktemp("data"))
     os.environ["ENSEL_CACHE"] = str(tmp_path_factory.mktemp("downloads"))
+
+
+@pytest.fixture
+def own_parts(monkeypatch):
+    """The parts that a test registers are forgotten after it."""
+    monkeypatch.setattr(registry, "_parts", {kind: registry.parts(kind) for kind in registry.KINDS})

@@ -10,7 +10,7 @@ import ensel
 from ensel.core.metrics import METRICS
 from ensel.data.encoding import encode
 from ensel.diversity.names import MEASURES, PAPER
-from ensel.selection.objectives.preparing import prepare
+from ensel.selection.objectives.preparing import prepare, value_of_all
 from tests import literal
 from tests.pools import label_pool, soft_pool
 
@@ -133,3 +133,11 @@ def test_counts_stay_exact_past_float32():
     y = np.zeros(n, np.uint8)
     assert ensel.pairwise("df", labels, y)[0].tolist() == [1, (n - 1) / n, (n - 2) / n]
     assert ensel.measure("kw", labels, y) * 9 * n == pytest.approx(4)
+
+
+@pytest.mark.parametrize("name", ["disagreements", "common_errors"])
+def test_a_measure_named_like_a_table_of_counts_has_its_own_value(name, own_parts):
+    ensel.register.pairwise_measure(name, better="higher")(lambda a, b, c, d: b + c)
+    outputs = encode(*label_pool())[0]
+    value_of_all("vote_brier", outputs)
+    assert value_of_all(name, outputs) == pytest.approx(value_of_all("dm", outputs))

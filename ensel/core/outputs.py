@@ -1,6 +1,6 @@
 """What a pool's members say about some samples. The whole numerical core works on this."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +25,8 @@ class Outputs:
     n_classes : int
     probabilities : (samples, members, classes), or None
     weights : (members,) how often each member counts, or None for once each
-    tables : members-by-members tables already computed from these outputs, by name
+    pair_counts : (members, members) counts of samples that are known already, by name
+    pair_tables : (members, members) pairwise measures that are known already, by name
     """
 
     labels: np.ndarray
@@ -33,7 +34,8 @@ class Outputs:
     n_classes: int
     probabilities: np.ndarray | None = None
     weights: np.ndarray | None = None
-    tables: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    pair_counts: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    pair_tables: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.labels = np.ascontiguousarray(self.labels, dtype=label_type(self.n_classes))
@@ -62,8 +64,8 @@ class Outputs:
     @cached_property
     def errors(self) -> np.ndarray:
         """(members,): the share of samples that each member gets wrong."""
-        if "common_errors" in self.tables:
-            return np.diagonal(self.tables["common_errors"]) / self.n_samples
+        if "common_errors" in self.pair_counts:
+            return np.diagonal(self.pair_counts["common_errors"]) / self.n_samples
         return _count_errors(self.labels, self.y) / self.n_samples
 
     @property
@@ -112,7 +114,7 @@ class Outputs:
         return Outputs(self.labels, self.y, self.n_classes + missing, soft, self.weights)
 
     def without_probabilities(self) -> "Outputs":
-        return Outputs(self.labels, self.y, self.n_classes, None, self.weights, self.tables)
+        return replace(self, probabilities=None)
 
 
 @kernel

@@ -20,19 +20,19 @@ def wrong_bits(outputs: Outputs) -> np.ndarray:
 
 def common_errors(outputs: Outputs) -> np.ndarray:
     """(members, members): the number of samples that both members get wrong."""
-    if "common_errors" not in outputs.tables:
+    if "common_errors" not in outputs.pair_counts:
         wrong = _planes(outputs.labels, outputs.y, 0)
         errors = np.bitwise_count(wrong).sum(axis=(1, 2), dtype=np.int64)
-        outputs.tables["common_errors"] = (errors[:, None] + errors - _differences(wrong)) // 2
-    return outputs.tables["common_errors"]
+        outputs.pair_counts["common_errors"] = (errors[:, None] + errors - _differences(wrong)) // 2
+    return outputs.pair_counts["common_errors"]
 
 
 def disagreements(outputs: Outputs) -> np.ndarray:
     """(members, members): the number of samples on which the two members' labels differ."""
-    if "disagreements" not in outputs.tables:
+    if "disagreements" not in outputs.pair_counts:
         planes = _planes(outputs.labels, outputs.y, (outputs.n_classes - 1).bit_length())
-        outputs.tables["disagreements"] = _differences(planes)
-    return outputs.tables["disagreements"]
+        outputs.pair_counts["disagreements"] = _differences(planes)
+    return outputs.pair_counts["disagreements"]
 
 
 @kernel

@@ -16,7 +16,7 @@ _BLOCK = 2**20  # Pairs handled together.
 
 def pair_table(outputs: Outputs, name: str) -> np.ndarray:
     """(members, members): the pairwise measure ``name`` of every pair."""
-    if name not in outputs.tables:
+    if name not in outputs.pair_tables:
         part = registry.get("pairwise measure", name)
         common, n = common_errors(outputs), outputs.n_samples
         wrong = np.diagonal(common)
@@ -27,8 +27,8 @@ def pair_table(outputs: Outputs, name: str) -> np.ndarray:
             b, c = wrong - d, wrong[start : start + step, None] - d
             shares = [(n - b - c - d) / n, b / n, c / n, d / n]
             table[start : start + step] = _apply(part, shares, start)
-        outputs.tables[name] = table
-    return outputs.tables[name]
+        outputs.pair_tables[name] = table
+    return outputs.pair_tables[name]
 
 
 def _apply(part: Part, shares: list[np.ndarray], first_row: int) -> np.ndarray:

@@ -38,12 +38,13 @@ def read_outputs(job: Job, split: str, tables_for: tuple[str, ...] = ()) -> Outp
     outputs = read_labels(job.read("oracle"), split)
     if job.has("probabilities"):
         outputs.probabilities = job.read("probabilities").get(split)
-    if tables_for:
+    if tables_for and outputs.n_samples:
         diversity = job.read("diversity")
         measures = {name.removeprefix("compound_") for name in tables_for} & set(MEASURES)
-        for name in ["common_errors", *measures]:
+        outputs.pair_counts["common_errors"] = diversity.get(f"{split}_common_errors")
+        for name in measures:
             if (table := diversity.get(f"{split}_{name}")) is not None:
-                outputs.tables[name] = table
+                outputs.pair_tables[name] = table
     return outputs if outputs.n_samples else None
 
 
