@@ -6,7 +6,6 @@ annotations, so ``rate: Annotated[float, Field(gt=0)] = 1`` gives users a clear 
 
 import inspect
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, Literal, TypeVar
 
 from ensel.parts import registry
@@ -50,17 +49,7 @@ def pairwise_measure(
     """
     if range is not None and not (len(range) == 2 and range[0] < range[1]):
         raise ValueError(f"pairwise measure {name!r}: range must be (lowest, highest)")
-
-    def decorate(function: F) -> F:
-        traits = {"better": better, "range": range, "undefined": undefined}
-        _decorator("pairwise measure", name, **traits)(function)
-        # By name, so that code stamps do not make every part depend on the pair tables' code.
-        import_module("ensel.diversity.pairs").add_objectives(
-            registry.Part("pairwise measure", name, function, _registering_module(), traits)
-        )
-        return function
-
-    return decorate
+    return _decorator("pairwise measure", name, better=better, range=range, undefined=undefined)
 
 
 def objective(

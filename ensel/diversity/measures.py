@@ -13,9 +13,13 @@ from ensel import register
 from ensel.core.outputs import Outputs
 from ensel.diversity.bits import common_errors
 from ensel.diversity.counting import excess_wrong, samples_with_errors
+from ensel.diversity.pairs import add_objectives
 from ensel.diversity.scorers import Scorer, TableScorer
+from ensel.parts import registry
 
 Array = np.ndarray
+
+registry.when_added("pairwise measure", add_objectives)
 
 
 def _ratio(top: Array, bottom: Array, undefined: Any) -> Array:

@@ -1,9 +1,12 @@
 """The table of parts. Built-in parts and plugins enter it alike, through ``ensel.register``."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from importlib import import_module
+from types import MappingProxyType
 from typing import Any
 
 from ensel.core.messages import unknown
@@ -32,6 +35,9 @@ _BUILT_IN = {
 }
 KINDS = tuple(_BUILT_IN)
 
+PartOptions = Mapping[tuple[str, str], Mapping[str, Any]]
+"""Options by the kind and name of their part."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -42,7 +48,11 @@ class Part:
     function: Callable[..., Any]
     module: str
     traits: Mapping[str, Any]
-    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """What the surrounding ``with_options`` gives this part."""
+        return _options.get().get((self.kind, self.name), {})
 
     @property
     def built_in(self) -> bool:
@@ -67,6 +77,8 @@ class Part:
 
 _parts: dict[str, dict[str, Part]] = {kind: {} for kind in KINDS}
 _loaded: set[str] = set()
+_followers: dict[str, list[Callable[[Part], None]]] = {kind: [] for kind in KINDS}
+_options: ContextVar[PartOptions] = ContextVar("options", default=MappingProxyType({}))
 
 
 def add(part: Part) -> None:
@@ -80,6 +92,13 @@ def add(part: Part) -> None:
         owner = f"the built-in {holder}" if holder.built_in else str(holder)
         raise ValueError(f"{part} clashes with {owner}; give it another name")
     _parts[part.kind][part.name] = part
+    for follow in _followers[part.kind]:
+        follow(part)
+
+
+def when_added(kind: str, follow: Callable[[Part], None]) -> None:
+    """Call ``follow`` with each part of this kind that is entered from now on."""
+    _followers[kind].append(follow)
 
 
 def get(kind: str, name: str) -> Part:
@@ -99,9 +118,14 @@ def parts(kind: str) -> dict[str, Part]:
     return dict(_parts[kind])
 
 
-def configure(kind: str, name: str, options: Mapping[str, Any]) -> None:
-    """Fix a part's options for the rest of this process."""
-    _parts[kind][name] = replace(get(kind, name), options=options)
+@contextmanager
+def with_options(options: PartOptions) -> Iterator[None]:
+    """Give parts their options within this block, also where a plugin calls them by name."""
+    token = _options.set(options)
+    try:
+        yield
+    finally:
+        _options.reset(token)
 
 
 def _identity(part: Part) -> tuple[str, object]:

@@ -88,9 +88,8 @@ def _run(job: Job) -> None:
     plugins.allow_local_imports()
     for reference in job.spec["plugins"]:
         plugins.load(reference)
-    for kind, name, options in job.spec["options"]:
-        registry.configure(kind, name, options)
-    import_module(f"ensel.workflow.stages.{job.spec['stage']}").run(job)
+    with registry.with_options({(kind, name): given for kind, name, given in job.spec["options"]}):
+        import_module(f"ensel.workflow.stages.{job.spec['stage']}").run(job)
 
 
 def _check_unchanged(job: Job) -> None:

@@ -24,8 +24,14 @@ _ROWS, _MEMBERS = 80, 8
 
 def try_parts(config: Config) -> None:
     """Raise a ``ConfigError`` for the first part that fails. Data sources are not run."""
-    for name, options in config.options.items():
-        registry.configure(part_with_options(name).kind, name, options)
+    options = {
+        (part_with_options(name).kind, name): config.options[name] for name in config.options
+    }
+    with registry.with_options(options):
+        _try_parts(config)
+
+
+def _try_parts(config: Config) -> None:
     for name, pool in config.pools.items():
         with at("pools", name):
             _try_pool(pool)
