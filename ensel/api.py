@@ -1,110 +1,16 @@
 """``ensel.select``: from predictions to a choice of members."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ensel.core.metrics import get_metric
 from ensel.core.outputs import Outputs
+from ensel.core.seeds import from_random_state
 from ensel.data.encoding import as_table, encode, group_codes
 from ensel.data.mistakes import check_orientation
-from ensel.fusion.auto import fit_fusion
 from ensel.models.choice import Choice, column_names
-from ensel.parts import options as part_options
-from ensel.parts import registry
-from ensel.selection.method import (
-    DEFAULT_SEARCH,
-    costs_in_order,
-    default_objective,
-    ensemble_outputs,
-    make_problem,
-    run_search,
-)
-
-
-@dataclass
-class Method:
-    """A way to select, with its names checked. The fields are those of ``select``.
-
-    ``min_size`` and ``max_size`` may also stand among the ``options``.
-    """
-
-    size: int | None = None
-    metric: str = "accuracy"
-    objective: str = "auto"
-    search: str = DEFAULT_SEARCH
-    fusion: str = "auto"
-    min_size: int | None = None
-    max_size: int | None = None
-    costs: Any = None
-    budget: float | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        get_metric(self.metric)
-        registry.get("fusion", self.fusion)
-        if self.objective != "auto":
-            registry.get("objective", self.objective)
-        search, options = registry.get("search", self.search), dict(self.options)
-        self.min_size = options.pop("min_size", self.min_size)
-        self.max_size = options.pop("max_size", self.max_size)
-        self.options = part_options.resolve(
-            search, options, also=tuple(key for key in vars(self) if key != "options")
-        )
-
-    @property
-    def needs_probabilities(self) -> bool:
-        parts = [registry.get("fusion", self.fusion)]
-        if self.objective != "auto":
-            parts.append(registry.get("objective", self.objective))
-        asked = any(part.traits["probabilities"] is True for part in parts)
-        return asked or get_metric(self.metric).needs_probabilities
-
-    def choose(
-        self,
-        outputs: Outputs,
-        classes: np.ndarray,
-        rng: np.random.Generator,
-        validation: Outputs | None = None,
-        groups: np.ndarray | None = None,
-        names: list[str] | None = None,
-    ) -> Choice:
-        """Search for members, then fit their fusion."""
-        metric, objective = get_metric(self.metric), self.objective
-        has_probabilities = outputs.probabilities is not None
-        fusion_takes = registry.get("fusion", self.fusion).traits["probabilities"]
-        if fusion_takes is True and not has_probabilities:
-            raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
-        if objective == "auto":
-            soft = has_probabilities and bool(fusion_takes)
-            objective = default_objective(metric, self.search, soft)
-        if self.metric == "roc_auc" and not np.ptp(outputs.y):
-            raise ValueError("roc_auc needs samples of two classes")
-        bounds = {key: getattr(self, key) for key in ("size", "min_size", "max_size", "budget")}
-        problem = make_problem(
-            outputs, objective, self.search, validation=validation, costs=self.costs, **bounds
-        )
-        found = run_search(problem, self.search, rng, self.options)
-        fusion = fit_fusion(
-            self.fusion, ensemble_outputs(outputs, found.members), metric, rng, groups
-        )
-        members, weights = np.unique(found.members, return_counts=True)
-        return Choice(
-            members,
-            weights,
-            classes,
-            fusion,
-            outputs.n_members,
-            has_probabilities,
-            self.metric,
-            self.search,
-            objective,
-            names and [names[member] for member in members],
-            found.history,
-            found.front,
-        )
+from ensel.selection.bounds import costs_in_order
+from ensel.selection.method import DEFAULT_SEARCH, Method
 
 
 def select(
@@ -161,11 +67,19 @@ def select(
     >>> chosen.members, chosen.predict([[1, 0, 0]])
     (array([0]), array([1]))
     """
-    method = Method(
-        size, metric, objective, search, fusion, min_size, max_size, costs, budget, options
-    )
     names = column_names(predictions)
-    method.costs = costs_in_order(costs, names)
+    method = Method(
+        size=size,
+        metric=metric,
+        objective=objective,
+        search=search,
+        fusion=fusion,
+        min_size=min_size,
+        max_size=max_size,
+        costs=costs_in_order(costs, names),
+        budget=budget,
+        options=options,
+    ).resolved()
     if names and getattr(y, "name", None) in names and predictions[y.name].equals(y):
         raise ValueError(f"predictions hold the target column {y.name!r}: drop it")
     if validation is None:
@@ -174,14 +88,7 @@ def select(
         outputs, checking, classes = _encode_both((predictions, y), validation, classes)
     check_orientation(outputs, classes)
     groups = group_codes(groups, outputs.n_samples)
-    return method.choose(outputs, classes, generator(random_state), checking, groups, names)
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    """A generator from any of the forms that NumPy and scikit-learn take."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    return np.random.default_rng(random_state)
+    return method.choose(outputs, classes, from_random_state(random_state), checking, groups, names)
 
 
 def _encode_both(

@@ -15,10 +15,10 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ensel.api import Method, generator
 from ensel.core import limits
 from ensel.core.metrics import get_metric
 from ensel.core.outputs import Outputs
+from ensel.core.seeds import from_random_state
 from ensel.data.encoding import group_codes
 from ensel.data.mistakes import check_coding
 from ensel.data.splits import folds
@@ -26,7 +26,8 @@ from ensel.fusion.rule import plain_rule
 from ensel.models.ensemble import Ensemble, forest_input
 from ensel.pools import adapters
 from ensel.pools.pool import Pool
-from ensel.selection.method import DEFAULT_SEARCH, costs_in_order, size_bounds
+from ensel.selection.bounds import costs_in_order
+from ensel.selection.method import DEFAULT_SEARCH, Method
 
 
 class EnsembleSelector(ClassifierMixin, BaseEstimator):
@@ -104,9 +105,8 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         check_consistent_length(X, y)
         X, groups = indexable(X)[0], group_codes(groups, len(y))
-        listed, rng = adapters.named_members(self.pool), generator(self.random_state)
-        method = self._method(self.pool.n_estimators if listed is None else len(listed))
-        method.costs = costs_in_order(self.costs, [name for name, _ in listed or ()])
+        listed, rng = adapters.named_members(self.pool), from_random_state(self.random_state)
+        method = self._method(listed)
         soft = method.needs_probabilities or (
             listed is not None and all(hasattr(one, "predict_proba") for _, one in listed)
         )
@@ -150,13 +150,17 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "ensemble_")
         return self.ensemble_.predict(X)
 
-    def _method(self, n_members: int) -> Method:
+    def _method(self, listed: Any) -> Method:
+        """The method, checked before any member is trained."""
+        n_members = self.pool.n_estimators if listed is None else len(listed)
         limits.check("members", n_members)
-        options = self.search_options or {}
-        shared = ("size", "metric", "objective", "search", "fusion", "costs", "budget")
-        method = Method(**{key: getattr(self, key) for key in shared}, options=options)
-        objective = "me" if self.objective == "auto" else self.objective
-        size_bounds(n_members, objective, self.search, self.size, method.min_size, method.max_size)
+        shared = ("size", "metric", "objective", "search", "fusion", "budget")
+        method = Method(
+            **{key: getattr(self, key) for key in shared},
+            costs=costs_in_order(self.costs, [name for name, _ in listed or ()]),
+            options=self.search_options or {},
+        ).resolved()
+        method.check(n_members)
         return method
 
     def _classes(self, y: np.ndarray, listed: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ annotations, so ``rate: Annotated[float, Field(gt=0)] = 1`` gives users a clear 
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeVar
 
 from ensel.parts import registry
@@ -77,15 +77,33 @@ def search(
     random: bool = True,
     check: Callable[..., None] | None = None,
     uses: Callable[..., list[str]] | None = None,
+    min_size: int = 1,
+    with_replacement: bool = False,
+    on_metric: bool = False,
+    tables: Sequence[Literal["convergence", "fronts"]] = (),
 ) -> Callable[[F], F]:
     """Register ``function(problem, rng, **options) -> member positions``.
 
-    Declare ``objective=False`` if the search has a criterion of its own, and ``random=False`` if
-    it draws nothing: the workflow then runs it once, not for each objective or replication.
-    ``check(outline, options)`` may raise to refuse a search before it starts, and
-    ``uses(options)`` names any further objectives that it scores.
+    Parameters
+    ----------
+    objective : False if the search has a criterion of its own. The workflow then runs it once,
+        not for each objective.
+    random : False if it draws nothing. The workflow then runs it once, not for each replication.
+    check : ``check(outline, options)`` may raise to refuse a search before it starts.
+    uses : ``uses(options)`` names any further objectives that it scores.
+    min_size : The fewest members, where the user gives no size.
+    with_replacement : Whether it may pick a member again, and so end with fewer than the size.
+    on_metric : Whether the objective ``auto`` is the metric itself, not a smooth stand-in.
+    tables : The workflow's tables that the ``history`` and ``front`` of its ``Found`` fill.
     """
-    return _decorator("search", name, objective=objective, random=random, check=check, uses=uses)
+    traits: dict[str, Any] = {
+        "objective": objective,
+        "random": random,
+        "check": check,
+        "uses": uses,
+    }
+    traits |= {"min_size": min_size, "with_replacement": with_replacement, "on_metric": on_metric}
+    return _decorator("search", name, tables=tables, **traits)
 
 
 def fusion(

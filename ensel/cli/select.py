@@ -46,7 +46,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     from ensel.data.mistakes import check_orientation
     from ensel.data.predictions.own_predictions import read_predictions
     from ensel.fusion.rule import plain_rule
-    from ensel.selection.method import best_member
+    from ensel.selection.problem import best_member
     from ensel.studies.cross_validation import cross_validate
 
     shared.check_output(save, [*files, given["labels"], given["costs"]])
@@ -85,19 +85,19 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
 def _method(given: dict[str, Any]) -> Any:
     import yaml
 
-    from ensel.api import Method
+    from ensel.selection.method import Method
 
     try:
         options = {k: yaml.safe_load(v) for k, v in (s.split("=", 1) for s in given["settings"])}
     except (ValueError, yaml.YAMLError):
         raise click.BadParameter("expected KEY=VALUE", param_hint="--set") from None
     keys = ("size", "metric", "objective", "search", "fusion", "budget")
-    return Method(**{key: given[key] for key in keys}, options=options)
+    return Method(**{key: given[key] for key in keys}, options=options).resolved()
 
 
 def _costs(path: str, names: list[str], decimal: str | None) -> list[float]:
     from ensel.data.tables.readers import read_table
-    from ensel.selection.method import costs_in_order
+    from ensel.selection.bounds import costs_in_order
 
     table = read_table(path, ["cost"], decimal)
     values: Any = table.numbers(table.find("cost"))

@@ -99,6 +99,11 @@ class Outputs:
         soft = None if self.probabilities is None else self.probabilities.take(positions, axis=1)
         return Outputs(self.labels.take(positions, axis=1), self.y, self.n_classes, soft, weights)
 
+    def ensemble(self, members: Any) -> "Outputs":
+        """The outputs of a search's result, weighted by how often it holds each member."""
+        distinct, counts = np.unique(members, return_counts=True)
+        return self.members(distinct, counts.astype(float) if counts.max() > 1 else None)
+
     def rows(self, rows: Any) -> "Outputs":
         """The outputs on some samples."""
         soft = None if self.probabilities is None else self.probabilities[rows]

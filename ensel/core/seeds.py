@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from typing import Any
 
 import numpy as np
 
@@ -15,3 +16,10 @@ def derive(seed: int, *names: object) -> int:
 def generator(seed: int, *names: object) -> np.random.Generator:
     """A random generator for the piece of work called ``names``."""
     return np.random.default_rng(derive(seed, *names))
+
+
+def from_random_state(random_state: Any) -> np.random.Generator:
+    """A generator from any of the forms that NumPy and scikit-learn take."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)

@@ -1,134 +1,181 @@
-"""Setting up and running one search. Every door to ensel comes through here."""
+"""A way to select. Python, the command line, the estimator and the workflow all come here."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from ensel.core.metrics import Metric
+from ensel.core.metrics import METRICS, get_metric
 from ensel.core.outputs import Outputs
+from ensel.fusion.auto import fit_fusion
+from ensel.models.choice import Choice
+from ensel.parts import options as part_options
 from ensel.parts import registry
-from ensel.selection.problem import SLACK, Found, Outline, Problem
+from ensel.selection.bounds import checked_costs, size_bounds
+from ensel.selection.problem import Found, Outline, Problem
 
 DEFAULT_SEARCH = "swap"
 
 
-def default_objective(metric: Metric, search: str, has_probabilities: bool) -> str:
-    """A smooth stand-in for the metric, since counting errors overfits the rows that it counts."""
-    if search == "caruana":
-        return metric.name
-    if metric.balance == 1:
-        return "balanced_vote_brier"
-    if not has_probabilities:
-        return "vote_brier"
-    return "log_loss" if metric.name in ("log_loss", "roc_auc") else "brier"
+def takes_probabilities(kind: str, name: str, metric: str, at_hand: bool = False) -> bool:
+    """Whether an objective or a fusion rule is given probabilities.
+
+    A part that can do without them gets them if they are ``at_hand``, or the metric needs them.
+    """
+    trait = registry.get(kind, name).traits["probabilities"]
+    if trait != "optional":
+        return trait
+    judges = [METRICS[each] for each in (name, metric) if each in METRICS]
+    return at_hand or any(judge.needs_probabilities for judge in judges)
 
 
-def size_bounds(
-    n_members: int,
-    objective: str,
-    search: str,
-    size: int | None = None,
-    min_size: int | None = None,
-    max_size: int | None = None,
-) -> tuple[int, int]:
-    """The fewest and the most members that a search may return."""
-    if n_members < 2:
-        raise ValueError("the pool has one member: there is nothing to select from")
-    for name, value in [("size", size), ("min_size", min_size), ("max_size", max_size)]:
-        if value is not None and (isinstance(value, bool) or not isinstance(value, Integral)):
-            raise TypeError(f"{name} must be a whole number, not {value!r}")
-        if value is not None and (value < 1 or (value > n_members and name != "max_size")):
-            raise ValueError(
-                f"{name} must be from 1 to the pool's {n_members} members, not {value}"
-            )
-    needed = registry.get("objective", objective).traits["min_size"]
-    most = min(size or max_size or n_members, n_members)
-    fewest = size or min_size or max(needed, min(most, 3 if search == "ga" else 1))
-    if size is not None and not (min_size or 1) <= size <= (max_size or size):
-        raise ValueError(f"size {size} is outside min_size {min_size} and max_size {max_size}")
-    if min(fewest, most) < needed:
-        raise ValueError(f"{objective} needs a size of at least {needed}, not {min(fewest, most)}")
-    if fewest > most:
-        raise ValueError(f"min_size {fewest} is above max_size {most}")
-    return int(fewest), int(most)
+@dataclass
+class Method:
+    """The fields are the arguments of ``ensel.select``. ``options`` are the search's."""
+
+    size: int | None = None
+    metric: str = "accuracy"
+    objective: str = "auto"
+    search: str = DEFAULT_SEARCH
+    fusion: str = "auto"
+    min_size: int | None = None
+    max_size: int | None = None
+    costs: Any = None
+    budget: float | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def resolved(self) -> Self:
+        """With its names checked, and its options validated and filled in.
+
+        ``min_size`` and ``max_size`` may stand among the options.
+        """
+        get_metric(self.metric)
+        registry.get("fusion", self.fusion)
+        registry.get("objective", self.objective_for(has_probabilities=False))
+        options = dict(self.options)
+        sizes = {key: options.pop(key) for key in ("min_size", "max_size") if key in options}
+        own_keys = tuple(key for key in vars(self) if key != "options")
+        options = part_options.resolve(self._search, options, also=own_keys)
+        return replace(self, options=options, **sizes)
+
+    @property
+    def further_objectives(self) -> list[str]:
+        """The objectives that the search scores besides its own."""
+        uses = self._search.traits["uses"]
+        return uses(self.options) if uses else []
+
+    def searches_on_probabilities(self, at_hand: bool = False) -> bool:
+        """Whether the search is given probabilities. For ``auto``, the fusion has a say."""
+        soft = takes_probabilities("fusion", self.fusion, self.metric, at_hand)
+        if self.objective == "auto" and soft:
+            return True
+        names = [self.objective_for(soft), *self.further_objectives]
+        return any(takes_probabilities("objective", name, self.metric, at_hand) for name in names)
+
+    @property
+    def needs_probabilities(self) -> bool:
+        """Whether labels alone will not do."""
+        objectives = [self.objective_for(has_probabilities=False), *self.further_objectives]
+        parts = [registry.get("objective", name) for name in objectives]
+        parts.append(registry.get("fusion", self.fusion))
+        demanded = any(part.traits["probabilities"] is True for part in parts)
+        return demanded or get_metric(self.metric).needs_probabilities
+
+    def objective_for(self, has_probabilities: bool) -> str:
+        """The objective's name.
+
+        ``auto`` is a smooth stand-in for the metric, since counting errors overfits the rows that
+        it counts. It judges what will be fused: probabilities, or votes.
+        """
+        if self.objective != "auto":
+            return self.objective
+        if self._search.traits["on_metric"]:
+            return self.metric
+        if get_metric(self.metric).balance == 1:
+            return "balanced_vote_brier"
+        if not (has_probabilities and registry.get("fusion", self.fusion).traits["probabilities"]):
+            return "vote_brier"
+        return "log_loss" if self.metric in ("log_loss", "roc_auc") else "brier"
+
+    def size_bounds(self, n_members: int) -> tuple[int, int]:
+        """The fewest and the most members that the search may return."""
+        objective = registry.get("objective", self.objective_for(has_probabilities=False))
+        sizes = (self.size, self.min_size, self.max_size)
+        return size_bounds(n_members, objective, self._search, *sizes)
+
+    def check(self, n_members: int) -> None:
+        """Refuse what cannot work on a pool of this size."""
+        fewest, most = self.size_bounds(n_members)
+        checked_costs(self.costs, self.budget, n_members, fewest)
+        if check := self._search.traits["check"]:
+            check(Outline(n_members, fewest, most, self.costs is not None), self.options)
+
+    def problem(self, outputs: Outputs, validation: Outputs | None = None) -> Problem:
+        """What the search is to solve. One problem serves any number of searches."""
+        self.check(outputs.n_members)
+        fewest, most = self.size_bounds(outputs.n_members)
+        objective = self.objective_for(outputs.probabilities is not None)
+        costs = None if self.costs is None else np.asarray(self.costs, dtype=float)
+        return Problem(outputs, objective, fewest, most, validation, costs, self.budget)
+
+    def solve(self, problem: Problem, rng: np.random.Generator) -> Found:
+        """The search's result, checked, with its members in order."""
+        found = self._search(problem, rng, **self.options)
+        found = found if isinstance(found, Found) else Found(found)
+        found.members = _checked_members(self._search, problem, np.asarray(found.members))
+        return found
+
+    def choose(
+        self,
+        outputs: Outputs,
+        classes: np.ndarray,
+        rng: np.random.Generator,
+        validation: Outputs | None = None,
+        groups: np.ndarray | None = None,
+        names: list[str] | None = None,
+    ) -> Choice:
+        """Search for members, then fit their fusion."""
+        has_probabilities = outputs.probabilities is not None
+        fusion_takes = registry.get("fusion", self.fusion).traits["probabilities"]
+        if fusion_takes is True and not has_probabilities:
+            raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
+        if self.metric == "roc_auc" and not np.ptp(outputs.y):
+            raise ValueError("roc_auc needs samples of two classes")
+        problem = self.problem(outputs, validation)
+        found = self.solve(problem, rng)
+        chosen = outputs.ensemble(found.members)
+        members, weights = np.unique(found.members, return_counts=True)
+        return Choice(
+            members=members,
+            weights=weights,
+            classes=classes,
+            fitted=fit_fusion(self.fusion, chosen, get_metric(self.metric), rng, groups),
+            pool_size=outputs.n_members,
+            from_probabilities=has_probabilities,
+            metric=self.metric,
+            search=self.search,
+            objective=problem.objective,
+            names=names and [names[member] for member in members],
+            history=found.history,
+            front=found.front,
+        )
+
+    @property
+    def _search(self) -> registry.Part:
+        return registry.get("search", self.search)
 
 
-def costs_in_order(costs: Any, names: Sequence[str] | None) -> Any:
-    """Costs that are keyed by the members' names, as a list. Others stay as they are."""
-    if not (names and hasattr(costs, "keys") and all(isinstance(key, str) for key in costs.keys())):  # noqa: SIM118
-        return costs
-    if missing := [name for name in names if name not in costs]:
-        raise ValueError(f"costs has none for the member {missing[0]!r}")
-    return [costs[name] for name in names]
-
-
-def make_problem(
-    outputs: Outputs,
-    objective: str,
-    search: str,
-    *,
-    validation: Outputs | None = None,
-    costs: Any = None,
-    budget: float | None = None,
-    **sizes: int | None,
-) -> Problem:
-    """A checked problem."""
-    fewest, most = size_bounds(outputs.n_members, objective, search, **sizes)
-    costs = checked_costs(costs, budget, outputs.n_members, fewest)
-    return Problem(outputs, objective, fewest, most, validation, costs, budget)
-
-
-def checked_costs(costs: Any, budget: float | None, n_members: int, fewest: int) -> Any:
-    """The costs as an array, if the budget can buy the ``fewest`` members allowed."""
-    if costs is None:
-        if budget is not None:
-            raise ValueError("a budget needs costs, one for each member")
-        return None
-    costs = np.asarray(costs, dtype=float)
-    if costs.shape != (n_members,) or not (np.isfinite(costs) & (costs >= 0)).all():
-        raise ValueError(f"costs must be {n_members} numbers from 0, one for each member")
-    if budget is not None:
-        if not isinstance(budget, Real) or not budget > 0:
-            raise ValueError(f"budget must be a number above 0, not {budget!r}")
-        if (cheapest := np.sort(costs)[:fewest].sum()) > budget * SLACK:
-            raise ValueError(f"budget {budget} is too low: the cheapest {fewest} cost {cheapest:g}")
-    return costs
-
-
-def run_search(
-    problem: Problem, search: str, rng: np.random.Generator, options: Mapping[str, Any]
-) -> Found:
-    """The search's result, checked, with its members in order."""
-    part = registry.get("search", search)
-    if check := part.traits["check"]:
-        has_costs = problem.costs is not None
-        check(Outline(problem.n_members, problem.min_size, problem.max_size, has_costs), options)
-    found = part(problem, rng, **options)
-    found = found if isinstance(found, Found) else Found(found)
-    members = np.asarray(found.members)
+def _checked_members(search: registry.Part, problem: Problem, members: np.ndarray) -> np.ndarray:
     is_list = members.ndim == 1 and len(members) and members.dtype.kind in "iu"
     if not is_list or members.min() < 0 or members.max() >= problem.n_members:
-        raise ValueError(f"{part} must return member positions from 0 to {problem.n_members - 1}")
+        raise ValueError(f"{search} must return member positions from 0 to {problem.n_members - 1}")
     distinct = np.unique(members)
-    with_replacement = search == "caruana" or len(distinct) < len(members)
-    if not (1 if with_replacement else problem.min_size) <= len(distinct) <= problem.max_size:
+    may_stop_short = search.traits["with_replacement"] or len(distinct) < len(members)
+    fewest = 1 if may_stop_short else problem.min_size
+    if not fewest <= len(distinct) <= problem.max_size:
         wanted = f"{problem.min_size} to {problem.max_size}"
-        raise ValueError(f"{part} returned {len(distinct)} members, not {wanted}")
+        raise ValueError(f"{search} returned {len(distinct)} members, not {wanted}")
     if problem.costs is not None and not problem.within_budget(problem.costs[distinct].sum()):
-        raise ValueError(f"{part} found no ensemble within the budget; the default search will")
-    found.members = np.sort(members)
-    return found
-
-
-def ensemble_outputs(outputs: Outputs, members: Any) -> Outputs:
-    """The outputs of a search's result, weighted by how often it holds each member."""
-    distinct, counts = np.unique(members, return_counts=True)
-    return outputs.members(distinct, counts.astype(float) if counts.max() > 1 else None)
-
-
-def best_member(outputs: Outputs, metric: Metric) -> int:
-    """The member that is best alone by the metric."""
-    alone = outputs if metric.needs_probabilities else outputs.without_probabilities()
-    return int(Problem(alone, metric.name, 1, 1).additions(np.zeros(alone.n_members, int)).argmin())
+        raise ValueError(f"{search} found no ensemble within the budget; the default search will")
+    return np.sort(members)

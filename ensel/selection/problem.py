@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.diversity.scorers import Scorer
 from ensel.parts import registry
@@ -144,3 +145,9 @@ class Problem:
 def random_masks(sizes: np.ndarray, n_members: int, rng: np.random.Generator) -> np.ndarray:
     """(ensembles, members): a random ensemble of each size."""
     return rng.permuted(np.arange(n_members) < sizes[:, None], axis=1)
+
+
+def best_member(outputs: Outputs, metric: Metric) -> int:
+    """The member that is best alone by the metric."""
+    alone = outputs if metric.needs_probabilities else outputs.without_probabilities()
+    return int(Problem(alone, metric.name, 1, 1).additions(np.zeros(alone.n_members, int)).argmin())

@@ -10,7 +10,7 @@ from ensel.core.outputs import Outputs
 from ensel.data.splits import folds
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.models.choice import Choice
-from ensel.selection.method import best_member
+from ensel.selection.problem import best_member
 
 
 def cross_validate(

@@ -11,7 +11,7 @@ from ensel.data.splits import folds
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.parts import registry
-from ensel.selection.method import best_member, ensemble_outputs
+from ensel.selection.problem import best_member
 
 _RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5
 _NEAR = 0.02  # Within this share of the best loss, or one row, ensembles count as equally good.
@@ -102,8 +102,8 @@ class Evaluator:
         return self._scored["validation"].n_samples
 
     def _pick(self, outputs: Outputs, members: Sequence[int], rule: str) -> Outputs:
-        return ensemble_outputs(
-            outputs if rule in self._soft else outputs.without_probabilities(), members
+        return (outputs if rule in self._soft else outputs.without_probabilities()).ensemble(
+            members
         )
 
 

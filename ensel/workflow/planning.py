@@ -10,7 +10,7 @@ from ensel.core.metrics import METRICS
 from ensel.diversity.names import WINDEATT
 from ensel.fusion.auto import candidates
 from ensel.parts import registry
-from ensel.selection.method import default_objective
+from ensel.selection.method import Method
 from ensel.workflow import fingerprints as stamps
 from ensel.workflow.config.schema import Config, Data, Pool, Search
 from ensel.workflow.config.validation import complexity_pool, generator_options, learners_of
@@ -220,7 +220,8 @@ def _plan_select(jobs: Jobs, outputs: _Outputs, name: str, search: Search, objec
     if objective == "auto":
         settings["metric"] = config.metric
         used = [
-            default_objective(METRICS[config.metric], part.name, soft) for soft in (False, True)
+            Method(metric=config.metric, search=part.name).objective_for(soft)
+            for soft in (False, True)
         ]
     others = part.traits["uses"](search.options) if part.traits["uses"] else []
     soft = any(

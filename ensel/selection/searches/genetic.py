@@ -76,7 +76,7 @@ def _check(outline: Outline, options: Options) -> None:
             operators.stock(role, options[role], 0.5)
 
 
-@register.search("ga", check=_check)
+@register.search("ga", check=_check, min_size=3, tables=["convergence"])
 def genetic(
     problem: Problem,
     rng: np.random.Generator,

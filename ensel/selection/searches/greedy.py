@@ -36,7 +36,7 @@ def swap(problem: Problem, rng: Rng, *, tolerance: Chance = 0.01) -> Found:
     return _found(problem, members, losses)
 
 
-@register.search("caruana", random=False)
+@register.search("caruana", random=False, with_replacement=True, on_metric=True)
 def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
     """Forward selection with replacement, keeping the best prefix (Caruana et al., 2004).
 

@@ -12,7 +12,7 @@ from ensel.fusion.rule import Fusion
 from ensel.parts import registry
 from ensel.pools.learners import make_learner
 from ensel.pools.training import train_pool
-from ensel.selection.method import make_problem, run_search
+from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.objectives.preparing import prepare
 from ensel.selection.problem import random_masks
 from ensel.workflow.config.faults import at
@@ -57,37 +57,30 @@ def _try_parts(config: Config) -> None:
             with at(key, "fusions"):
                 Fusion.fit(name, _tiny_pool(), METRICS[config.metric]).probabilities(_tiny_pool())
     for name, search in config.selection.searches.items() if config.selection else ():
-        for method in _plugins("search", [search.method]):
+        if _plugins("search", [search.method]):
             with at("selection", "searches", name):
-                size = search.size and min(search.size[0], _MEMBERS // 2)
-                costs = np.ones(_MEMBERS) if search.costs else None
-                problem = make_problem(
-                    _tiny_pool(),
-                    "mve",
-                    method,
-                    size=size or None,
-                    validation=_tiny_pool(),
-                    costs=costs,
+                method = Method(
+                    size=min(search.size[0], _MEMBERS // 2) if search.size else None,
+                    objective="mve",
+                    search=search.method or name,
+                    costs=np.ones(_MEMBERS) if search.costs else None,
+                    options=search.options,
                 )
-                run_search(problem, method, _rng(), search.options)
+                method.solve(method.problem(_tiny_pool(), _tiny_pool()), _rng())
 
 
 def _needs_probabilities(config: Config) -> str | None:
     """The name of something that trained pools must give probabilities for."""
-    names = [
-        ("objective", n) for s in (config.correlation, config.selection) if s for n in s.objectives
-    ]
-    if config.selection:
-        names += [("objective", config.metric), *(("fusion", n) for n in config.selection.fusions)]
-    for kind, name in (
-        names if not all(data.predictions for data in config.datasets.values()) else ()
-    ):
-        is_metric = name in METRICS and METRICS[name].needs_probabilities
-        if is_metric or (
-            name != "auto" and registry.get(kind, name).traits["probabilities"] is True
-        ):
-            return name
-    return None
+    if all(data.predictions for data in config.datasets.values()):
+        return None
+    parts = []
+    if study := config.correlation:
+        parts += [("objective", name) for name in study.objectives]
+    if selection := config.selection:
+        parts += [("objective", n) for n in [config.metric, *selection.objectives] if n != "auto"]
+        parts += [("fusion", name) for name in selection.fusions]
+    needing = (name for kind, name in parts if takes_probabilities(kind, name, config.metric))
+    return next(needing, None)
 
 
 def _plugins(kind: str, names: list[Any]) -> list[str]:

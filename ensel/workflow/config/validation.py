@@ -10,8 +10,7 @@ from ensel.core.messages import unknown
 from ensel.parts import options, plugins, registry
 from ensel.parts.options import OptionError
 from ensel.pools.learners import make_learner
-from ensel.selection.method import checked_costs, size_bounds
-from ensel.selection.problem import Outline
+from ensel.selection.method import Method
 from ensel.workflow.config.datasets import checked_datasets
 from ensel.workflow.config.faults import ConfigError, at, at_key, describe
 from ensel.workflow.config.schema import Config, Data, Pool, Search, Selection, WithOptions
@@ -108,10 +107,10 @@ def _check_pool(config: Config, pool: Pool, *keys: str) -> None:
             generator_options(pool, data)
 
 
-def _smallest_pool(config: Config) -> int:
-    """The fewest members that a pool is known to have."""
+def _pool_sizes(config: Config) -> list[int]:
+    """The sizes of the pools that will be trained."""
     trains = any(not data.predictions for data in config.datasets.values())
-    return min(pool.size for pool in config.pools.values()) if trains else limits.LIMITS["members"]
+    return sorted({pool.size for pool in config.pools.values()}) if trains else []
 
 
 def _check_names(config: Config, kind: str, names: list[str], *keys: str) -> None:
@@ -128,7 +127,7 @@ def _check_correlation(config: Config) -> None:
     study = config.correlation
     assert study
     _check_names(config, "objective", study.objectives, "correlation", "objectives")
-    most = _smallest_pool(config)
+    most = min(_pool_sizes(config), default=limits.LIMITS["members"])
     if study.max_size > most and "max_size" in study.model_fields_set:
         raise ConfigError(f"correlation.max_size: is above the {most} members of a pool")
     if study.min_size > min(study.max_size, most):
@@ -144,7 +143,7 @@ def _check_selection(config: Config, study: Selection) -> None:
             if name in ("all", "single_best", "random_ensembles"):
                 raise ValueError("that name is taken by a baseline")
             search.method = search.method or name
-            _check_search(config, search, search.method, study.objectives)
+            _check_search(config, search, study.objectives)
     if (control := config.comparison.control) is not None:
         pairs = [f"{search}/{name}" for search in study.searches for name in study.objectives]
         known = [
@@ -159,28 +158,32 @@ def _check_selection(config: Config, study: Selection) -> None:
             raise ConfigError(f"comparison.control: {unknown('method', control, known)}")
 
 
-def _check_search(config: Config, search: Search, method: str, objectives: list[str]) -> None:
-    part = registry.get("search", method)
+def method_of(config: Config, search: Search, **fields: Any) -> Method:
+    """A search's section as a ``Method``, with any further ``fields``, such as its size."""
+    assert search.method
+    bounds = search.model_dump(include={"min_size", "max_size", "costs", "budget"})
+    return Method(
+        metric=config.metric, search=search.method, options=search.options, **bounds, **fields
+    )
+
+
+def _check_search(config: Config, search: Search, objectives: list[str]) -> None:
+    part = registry.get("search", search.method or "")
     _fill_options(search, part)
-    members = _smallest_pool(config)
-    known = members < limits.LIMITS["members"]
-    costs = list(search.costs.values()) if isinstance(search.costs, dict) else search.costs
     for objective in objectives if part.traits["objective"] else ["auto"]:
         for size in [None] if search.size is None else search.size:
-            objective = "me" if objective == "auto" else objective
-            bounds = size_bounds(members, objective, method, size, search.min_size, search.max_size)
-            for count in (
-                {pool.size for pool in config.pools.values()} if known else [len(costs or ())]
-            ):
-                checked_costs(costs, search.budget, count, bounds[0])
-            if check := part.traits["check"]:
-                # Until predictions are read, all that is known is that they fill the least size.
-                sizes = (
-                    (members, *bounds)
-                    if known
-                    else (bounds[0] + 1, bounds[0], min(bounds[1], bounds[0] + 1))
-                )
-                check(Outline(*sizes, costs is not None), search.options)
+            method = method_of(config, search, objective=objective, size=size)
+            if isinstance(method.costs, dict):
+                method.costs = list(method.costs.values())
+            for n_members in _pool_sizes(config) or [_plausible_pool_size(method)]:
+                method.check(n_members)
+
+
+def _plausible_pool_size(method: Method) -> int:
+    """Until predictions are read, their number is known only from their costs."""
+    if method.costs is not None:
+        return len(method.costs)
+    return method.size_bounds(limits.LIMITS["members"])[0] + 1
 
 
 def _check_complexity(config: Config) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.metrics import METRICS
-from ensel.selection.method import costs_in_order, default_objective, make_problem, run_search
+from ensel.selection.bounds import costs_in_order
+from ensel.selection.method import Method
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs
 
@@ -14,26 +14,26 @@ _CURVE_POINTS = 100
 
 def run(job: Job) -> None:
     settings, objective = job.settings, job.names[-1]
-    method = settings["method"]
     outputs, validation = (
         read_outputs(job, split, (objective,)) for split in ("optimization", "validation")
     )
     assert outputs
-    if objective == "auto":
-        soft = outputs.probabilities is not None
-        objective = default_objective(METRICS[settings["metric"]], method, soft)
-    bounds = {key: settings[key] for key in ("min_size", "max_size", "budget")}
-    bounds["costs"] = costs_in_order(settings["costs"], job.read("oracle").info["members"])
     results, curves = [], []
     for size in settings["size"] or [None]:
-        scored_by = "mve" if objective == "none" else objective
-        problem = make_problem(
-            outputs, scored_by, method, validation=validation, size=size, **bounds
+        method = Method(
+            size=size,
+            metric=settings.get("metric", "accuracy"),
+            objective="mve" if objective == "none" else objective,
+            search=settings["method"],
+            costs=costs_in_order(settings["costs"], job.read("oracle").info["members"]),
+            **{key: settings[key] for key in ("min_size", "max_size", "budget", "options")},
         )
+        problem = method.problem(outputs, validation)
+        used = "none" if objective == "none" else problem.objective
         histories = []
         for replication in range(settings["replications"]):
-            found = run_search(problem, method, job.rng(size, replication), settings["options"])
-            names = {"target_size": size, "replication": replication, "objective_used": objective}
+            found = method.solve(problem, job.rng(size, replication))
+            names = {"target_size": size, "replication": replication, "objective_used": used}
             results.append(names | {"members": found.members.tolist(), "front": found.front})
             histories.append(found.history)
         curves += [{"target_size": size} | point for point in _mean_curve(histories)]

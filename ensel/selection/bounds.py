@@ -1,0 +1,68 @@
+"""Checking the sizes and the budget that an ensemble must keep to."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ensel.parts.registry import Part
+from ensel.selection.problem import SLACK
+
+
+def size_bounds(
+    n_members: int,
+    objective: Part,
+    search: Part,
+    size: int | None = None,
+    min_size: int | None = None,
+    max_size: int | None = None,
+) -> tuple[int, int]:
+    """The fewest and the most members that a search may return."""
+    if n_members < 2:
+        raise ValueError("the pool has one member: there is nothing to select from")
+    for name, value in [("size", size), ("min_size", min_size), ("max_size", max_size)]:
+        if value is not None and (isinstance(value, bool) or not isinstance(value, Integral)):
+            raise TypeError(f"{name} must be a whole number, not {value!r}")
+        if value is not None and (value < 1 or (value > n_members and name != "max_size")):
+            raise ValueError(
+                f"{name} must be from 1 to the pool's {n_members} members, not {value}"
+            )
+    needed = objective.traits["min_size"]
+    most = min(size or max_size or n_members, n_members)
+    fewest = size or min_size or max(needed, min(most, search.traits["min_size"]))
+    if size is not None and not (min_size or 1) <= size <= (max_size or size):
+        raise ValueError(f"size {size} is outside min_size {min_size} and max_size {max_size}")
+    if min(fewest, most) < needed:
+        raise ValueError(
+            f"{objective.name} needs a size of at least {needed}, not {min(fewest, most)}"
+        )
+    if fewest > most:
+        raise ValueError(f"min_size {fewest} is above max_size {most}")
+    return int(fewest), int(most)
+
+
+def costs_in_order(costs: Any, names: Sequence[str] | None) -> Any:
+    """Costs that are keyed by the members' names, as a list. Others stay as they are."""
+    if not (names and hasattr(costs, "keys") and all(isinstance(key, str) for key in costs.keys())):  # noqa: SIM118
+        return costs
+    if missing := [name for name in names if name not in costs]:
+        raise ValueError(f"costs has none for the member {missing[0]!r}")
+    return [costs[name] for name in names]
+
+
+def checked_costs(costs: Any, budget: float | None, n_members: int, fewest: int) -> Any:
+    """The costs as an array, if the budget can buy the ``fewest`` members allowed."""
+    if costs is None:
+        if budget is not None:
+            raise ValueError("a budget needs costs, one for each member")
+        return None
+    costs = np.asarray(costs, dtype=float)
+    if costs.shape != (n_members,) or not (np.isfinite(costs) & (costs >= 0)).all():
+        raise ValueError(f"costs must be {n_members} numbers from 0, one for each member")
+    if budget is not None:
+        if not isinstance(budget, Real) or not budget > 0:
+            raise ValueError(f"budget must be a number above 0, not {budget!r}")
+        if (cheapest := np.sort(costs)[:fewest].sum()) > budget * SLACK:
+            raise ValueError(f"budget {budget} is too low: the cheapest {fewest} cost {cheapest:g}")
+    return costs
