@@ -1,17 +1,27 @@
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/pool.smk"
-include: "rules/correlation.smk"
+include: "rules/studies.smk"
 include: "rules/selection.smk"
-include: "rules/complexity.smk"
 include: "rules/publish.smk"
 
 
 rule all:
     default_target: True
     input:
-        PLAN.targets,
+        published("tables"),
+        published("report"),
+
+
+for rule_file in RUN.tasks.rule_files:
+
+    include: Path(rule_file).absolute()
+
+
+onstart:
+    gc.freeze()
+    gc.enable()
 
 
 onsuccess:
-    print(f"The report is in {PLAN.published('report')[0]}", file=sys.stderr)
+    announce_report()

@@ -15,14 +15,18 @@ if TYPE_CHECKING:
     from ensel.estimator import EnsembleSelector as EnsembleSelector
     from ensel.models.choice import Choice as Choice
     from ensel.models.model_file import load_model as load_model
+    from ensel.results import load_cached as load_cached
+    from ensel.results import load_oracle as load_oracle
     from ensel.results import load_results as load_results
 
 # Each name is imported on first use: most jobs and commands need neither pandas nor scikit-learn.
-_HOMES = {
+HOMES = {
     "Choice": "models.choice",
     "EnsembleSelector": "estimator",
     "bias_variance": "analysis",
+    "load_cached": "results",
     "load_model": "models.model_file",
+    "load_oracle": "results",
     "load_results": "results",
     "margins": "analysis",
     "measure": "analysis",
@@ -32,7 +36,7 @@ _HOMES = {
     "sensitivity": "analysis",
 }
 __all__ = ["register"]
-__all__ += list(_HOMES)
+__all__ += list(HOMES)
 
 
 def __getattr__(name: str) -> Any:
@@ -40,8 +44,8 @@ def __getattr__(name: str) -> Any:
         return import_module("ensel.register")
     if name == "__version__":
         return import_module("importlib.metadata").version("ensel")
-    if name in _HOMES:
-        return getattr(import_module(f"ensel.{_HOMES[name]}"), name)
+    if name in HOMES:
+        return getattr(import_module(f"ensel.{HOMES[name]}"), name)
     raise AttributeError(f"module 'ensel' has no attribute {name!r}")
 
 

@@ -116,6 +116,22 @@ def fusion(
     return _decorator("fusion", name, probabilities=probabilities, fit=fit)
 
 
+def study(
+    name: str,
+    *,
+    probabilities: Probabilities = False,
+    tables: Sequence[str] = (),
+    uses: Callable[..., list[str]] | None = None,
+) -> Callable[[F], F]:
+    """Register ``function(splits, rng, **options) -> DataFrame``, to run on each pool and repeat.
+
+    ``splits`` holds the pool's ``Outputs`` on each split that has rows. A study that declares
+    further ``tables`` returns a dict of data frames, with its own name among the keys.
+    ``uses(options)`` names any objectives that it scores.
+    """
+    return _decorator("study", name, probabilities=probabilities, tables=tables, uses=uses)
+
+
 def _decorator(kind: str, name: str, **traits: Any) -> Callable[[F], F]:
     if not isinstance(name, str):
         raise TypeError(f'a {kind} is registered under a name, as in @register.search("my_search")')

@@ -15,6 +15,7 @@ from ensel.data.spreadsheets import restore
 from ensel.workflow.cache import Cached
 
 _TEXT = ("dataset", "pool", "search", "objective", "other", "fusion", "control", "same_as")
+_JSON = {"selection": ("members", "weights"), "fronts": ("members", "weights", "values")}
 
 
 @dataclass
@@ -48,12 +49,14 @@ class Results:
             raise AttributeError(f"these results have no table {name!r}")
         table = pd.read_csv(
             self.folder / f"{name}.csv",
-            dtype=dict.fromkeys(_TEXT, str),
+            dtype=dict.fromkeys(
+                _TEXT[:2] if name in self.config.get("studies", ()) else _TEXT, str
+            ),
             keep_default_na=False,
             na_values=[""],
         )
         table = restore(table)
-        for column in {"members", "weights", "values"} & set(table):
+        for column in _JSON.get(name, ()):
             table[column] = table[column].map(json.loads)
         setattr(self, name, table)
         return table
@@ -76,22 +79,42 @@ class Results:
             if value not in choices and not (value is None and len(choices) == 1):
                 raise ValueError(unknown(key, value, choices))
             entries = [entry for entry in entries if value in (entry[key], None)]
-        if split not in SPLITS:
-            raise ValueError(unknown("split", split, SPLITS))
-        cached = Cached(self.folder / entries[0]["file"])
-        classes, members = np.array(cached.info["classes"]), cached.info["members"]
-        labels, y, rows, right = (
-            cached.get(f"{split}_{k}") for k in ("labels", "y", "rows", "right")
-        )
-        is_new = y >= len(classes)
-        named = np.append(classes.astype(object), [None]) if is_new.any() else classes
-        return Oracle(
-            pd.DataFrame(classes[labels], index=rows, columns=members),
-            named[np.minimum(y, len(classes))],
-            np.unpackbits(right, axis=1, count=len(members)).astype(bool),
-        )
+        entry = entries[0]
+        path = self.folder / entry["file"]
+        if "id" in entry and Cached(path).record["id"] != entry["id"]:
+            raise ValueError(
+                f"{path} has been made anew since these results. Finish that run, or open the "
+                "file with ensel.load_oracle"
+            )
+        return load_oracle(path, split)
 
 
 def load_results(folder: str | Path = "results") -> Results:
     """Open a results folder: its tables, its config, its record and its cached oracles."""
     return Results(folder)
+
+
+def load_oracle(path: str | Path, split: str = "test") -> Oracle:
+    """One split of a file in ``results/cache/oracle``."""
+    if split not in SPLITS:
+        raise ValueError(unknown("split", split, SPLITS))
+    cached = Cached(path)
+    labels, y, rows, right = (cached.get(f"{split}_{k}") for k in ("labels", "y", "rows", "right"))
+    if labels is None:
+        raise ValueError(f"{path} is not an oracle. ensel.load_cached opens any cached file")
+    classes, members = np.array(cached.info["classes"]), cached.info["members"]
+    is_new = y >= len(classes)
+    named = np.append(classes.astype(object), [None]) if is_new.any() else classes
+    return Oracle(
+        pd.DataFrame(classes[labels], index=rows, columns=members),
+        named[np.minimum(y, len(classes))],
+        np.unpackbits(right, axis=1, count=len(members)).astype(bool),
+    )
+
+
+def load_cached(path: str | Path) -> dict[str, Any]:
+    """Any file in ``results/cache``: its arrays by name, with ``info``, ``record`` and ``content``.
+
+    ``content`` is a pickle, so open only files that you trust.
+    """
+    return Cached(path).everything()

@@ -1,31 +1,144 @@
-import atexit
 import gc
+import inspect
+import os
+import re
 import sys
+from pathlib import Path
 
-import yaml
+from ensel.workflow import start, workers
+from ensel.workflow.publishing import Published
 
-from ensel.workflow.locations import workflow_root
-from ensel.workflow.plan import Plan
+# The workers start first, to import their libraries while the config is checked.
+CORES = workflow.resource_settings.cores or os.cpu_count()
+RUNS_JOBS_HERE = workflow.is_main_process and not workflow.output_settings.dryrun
+SCRIPT = workers.job_command(min(CORES, os.cpu_count()) if RUNS_JOBS_HERE else 0)
 
+RUN = start.start(workflow, config)  # This also sets <results>.
+ENVIRONMENT = str(start.ENVIRONMENT.absolute())
+PUBLISHED = Published(RUN.folder)
 
-def make_plan():
-    """Only a call with no config file and no data set runs the demo."""
-    settings = dict(config)
-    if "datasets" not in settings and not workflow.overwrite_configfiles:
-        demo = workflow_root() / "config" / "config.yaml"
-        settings = yaml.safe_load(demo.read_text()) | settings
-    try:
-        return Plan.for_config(settings, workflow.is_main_process)
-    except (ValueError, OSError) as error:
-        problem = error
-    sys.exit(f"ensel: cannot run this config. {problem}")
-
-
-# A large study makes millions of objects, and little garbage.
-gc.set_threshold(1_000_000, 50)
-atexit.register(gc.freeze)
-PLAN = make_plan()
+# The inputs go through a pipe, since there may be more than a command line holds.
+RUN_STAGE = "printf '%s\\n' {input:q} | {params.stage} {log:q} {threads} {wildcards}"
 
 
 wildcard_constraints:
-    job=r"[\w.-]+/[0-9a-f]+",
+    study="[^/]+",
+    dataset="[^/]+",
+    pool="[^/]+",
+    search="[^/]+",
+    objective="[^/]+",
+    repeat=r"0|[1-9][0-9]*",
+
+
+def stage(rule_name):
+    """The script of scripts/ that runs a rule's stage, with that rule's settings.
+
+    The stages are in ensel/workflow/stages, and their settings in ensel/workflow/settings.py.
+    """
+    return workers.Command(*SCRIPT, str(RUN.saved), rule_name)
+
+
+def clock(rule_name):
+    """An input that is newer than the job's file exactly when that file is out of date."""
+
+    newer = local(str(RUN.clock))
+    older = ancient(local(str(RUN.clock)))
+
+    def path(wildcards):
+        return older if RUN.is_current(rule_name, dict(wildcards.items())) else newer
+
+    path.__signature__ = inspect.signature(path)  # Snakemake asks twice for each job.
+    return path
+
+
+def each(rule_name, pattern):
+    """The files of all the jobs of a rule that share this job's wildcards."""
+    return lambda wildcards: RUN.paths(rule_name, pattern, dict(wildcards.items()))
+
+
+def if_trained(path):
+    """A data set of predictions has no pool to read."""
+    return lambda wildcards: (
+        path if RUN.tasks.find("pool", dict(wildcards.items())) else []
+    )
+
+
+def if_needed(rule_name, probabilities):
+    """Probabilities are made only for the jobs that need them."""
+    needs = {task.settings["probabilities"] for task in RUN.tasks.of(rule_name)}
+    if len(needs) < 2:  # A large study is planned faster without a function.
+        return {"probabilities": probabilities} if True in needs else {}
+
+    def of_job(wildcards):
+        task = RUN.task(rule_name, dict(wildcards.items()))
+        return probabilities if task.settings["probabilities"] else []
+
+    return {"probabilities": of_job}
+
+
+def data_files(wildcards):
+    """A user's files. Their content counts and not their date, unless a rule makes them."""
+    task, files = RUN.task("fetch", dict(wildcards.items())), []
+    for path in task.files:
+        if any(one.is_producer(path) for one in workflow.rules):
+            files.append(local(path))
+        elif not Path(path).is_file():
+            sys.exit(
+                f"ensel: cannot run this config. datasets.{task.names['dataset']}: "
+                f"there is no file {path} (from {Path.cwd()}), and no rule makes it"
+            )
+        elif not re.search("[{}<]", path):  # Snakemake would take these for wildcards.
+            files.append(ancient(local(path)))
+    return files
+
+
+def memory(rule_name):
+    return lambda wildcards, input, attempt: RUN.megabytes(
+        rule_name, dict(wildcards.items()), input, attempt
+    )
+
+
+def minutes(rule_name):
+    return lambda wildcards, input, attempt: RUN.minutes(
+        rule_name, dict(wildcards.items()), input, attempt
+    )
+
+
+def in_results(name):
+    return f"<results>/partial/{name}" if RUN.partial else f"<results>/{name}"
+
+
+def published(rule_name):
+    """The files that a rule writes for users to read."""
+    return [in_results(name) for name in RUN.task(rule_name, {}).settings["published"]]
+
+
+def clock_unless_in_the_way(rule_name):
+    """As ``clock``, but first refuse a run that would replace a file of the user's."""
+
+    def path(wildcards):
+        inputs = [path for task in RUN.tasks.of("fetch") for path in task.files]
+        try:
+            PUBLISHED.check(
+                rule_name, RUN.task(rule_name, {}).settings["published"], inputs
+            )
+        except ValueError as error:
+            problem = error
+        else:
+            return clock(rule_name)(wildcards)
+        sys.exit(f"ensel: cannot run this config. {problem}")
+
+    return path
+
+
+def published_earlier():
+    """A pattern for the files of earlier runs that no rule declares, such as figures."""
+    declared = [*published("tables"), *published("report")]
+    names = [name for name in PUBLISHED.names if in_results(name) not in declared]
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def announce_report():
+    """For plain Snakemake. `ensel run` says more."""
+    if "ensel.cli.progress" not in sys.modules and RUN.has_report():
+        print(f"The report is in {RUN.folder / 'report.html'}", file=sys.stderr)

@@ -1,39 +1,36 @@
 rule fetch:
     """Read or download a data set, on the submitting host."""
     input:
-        PLAN.inputs("fetch"),
+        clock("fetch"),
+        files=data_files,
     output:
-        PLAN.output("fetch"),
+        "<results>/cache/fetch/{dataset}.npz",
     log:
-        PLAN.log("fetch"),
+        "<results>/logs/fetch/{dataset}.log",
     localrule: True
     conda:
-        PLAN.environment
-    threads: PLAN.threads("fetch")
-    resources:
-        mem_mb=PLAN.memory("fetch"),
-        runtime=PLAN.runtime("fetch"),
+        ENVIRONMENT
     params:
-        launch=PLAN.launcher("fetch"),
+        stage=stage("fetch"),
     shell:
-        "{params.launch} {threads} {wildcards.job}"
+        RUN_STAGE
 
 
 rule split:
     """Draw the train, optimization, validation and test rows."""
     input:
-        PLAN.inputs("split"),
+        clock("split"),
+        fetch="<results>/cache/fetch/{dataset}.npz",
     output:
-        PLAN.output("split"),
+        "<results>/cache/split/{dataset}/{repeat}.npz",
     log:
-        PLAN.log("split"),
+        "<results>/logs/split/{dataset}/{repeat}.log",
     conda:
-        PLAN.environment
-    threads: PLAN.threads("split")
+        ENVIRONMENT
     resources:
-        mem_mb=PLAN.memory("split"),
-        runtime=PLAN.runtime("split"),
+        mem_mb=memory("split"),
+        runtime=minutes("split"),
     params:
-        launch=PLAN.launcher("split"),
+        stage=stage("split"),
     shell:
-        "{params.launch} {threads} {wildcards.job}"
+        RUN_STAGE

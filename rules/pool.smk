@@ -1,78 +1,86 @@
 rule pool:
     """Train the members."""
     input:
-        PLAN.inputs("pool"),
+        clock("pool"),
+        fetch="<results>/cache/fetch/{dataset}.npz",
+        split="<results>/cache/split/{dataset}/{repeat}.npz",
     output:
-        PLAN.output("pool"),
+        "<results>/cache/pool/{dataset}/{pool}/{repeat}.npz",
     log:
-        PLAN.log("pool"),
+        "<results>/logs/pool/{dataset}/{pool}/{repeat}.log",
     conda:
-        PLAN.environment
-    threads: PLAN.threads("pool")
+        ENVIRONMENT
+    threads: RUN.threads("pool")
     resources:
-        mem_mb=PLAN.memory("pool"),
-        runtime=PLAN.runtime("pool"),
+        mem_mb=memory("pool"),
+        runtime=minutes("pool"),
     params:
-        launch=PLAN.launcher("pool"),
+        stage=stage("pool"),
     shell:
-        "{params.launch} {threads} {wildcards.job}"
+        RUN_STAGE
 
 
 rule oracle:
     """Record each member's labels, and where they are right, on every split."""
     input:
-        PLAN.inputs("oracle"),
+        clock("oracle"),
+        fetch="<results>/cache/fetch/{dataset}.npz",
+        split="<results>/cache/split/{dataset}/{repeat}.npz",
+        pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
     output:
-        PLAN.output("oracle"),
+        "<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
     log:
-        PLAN.log("oracle"),
+        "<results>/logs/oracle/{dataset}/{pool}/{repeat}.log",
     conda:
-        PLAN.environment
-    threads: PLAN.threads("oracle")
+        ENVIRONMENT
+    threads: RUN.threads("oracle")
     resources:
-        mem_mb=PLAN.memory("oracle"),
-        runtime=PLAN.runtime("oracle"),
+        mem_mb=memory("oracle"),
+        runtime=minutes("oracle"),
     params:
-        launch=PLAN.launcher("oracle"),
+        stage=stage("oracle"),
     shell:
-        "{params.launch} {threads} {wildcards.job}"
+        RUN_STAGE
 
 
 rule probabilities:
     """Record each member's probabilities, if a later stage needs them."""
     input:
-        PLAN.inputs("probabilities"),
+        clock("probabilities"),
+        fetch="<results>/cache/fetch/{dataset}.npz",
+        split="<results>/cache/split/{dataset}/{repeat}.npz",
+        pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
     output:
-        PLAN.output("probabilities"),
+        "<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
     log:
-        PLAN.log("probabilities"),
+        "<results>/logs/probabilities/{dataset}/{pool}/{repeat}.log",
     conda:
-        PLAN.environment
-    threads: PLAN.threads("probabilities")
+        ENVIRONMENT
+    threads: RUN.threads("probabilities")
     resources:
-        mem_mb=PLAN.memory("probabilities"),
-        runtime=PLAN.runtime("probabilities"),
+        mem_mb=memory("probabilities"),
+        runtime=minutes("probabilities"),
     params:
-        launch=PLAN.launcher("probabilities"),
+        stage=stage("probabilities"),
     shell:
-        "{params.launch} {threads} {wildcards.job}"
+        RUN_STAGE
 
 
 rule diversity:
     """Make the members' errors and the ten pair tables."""
     input:
-        PLAN.inputs("diversity"),
+        clock("diversity"),
+        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
     output:
-        PLAN.output("diversity"),
+        "<results>/cache/diversity/{dataset}/{pool}/{repeat}.npz",
     log:
-        PLAN.log("diversity"),
+        "<results>/logs/diversity/{dataset}/{pool}/{repeat}.log",
     conda:
-        PLAN.environment
-    threads: PLAN.threads("diversity")
+        ENVIRONMENT
     resources:
-        mem_mb=PLAN.memory("diversity"),
-        runtime=PLAN.runtime("diversity"),
+        mem_mb=memory("diversity"),
+        runtime=minutes("diversity"),
     params:
-        launch=PLAN.launcher("diversity"),
+        stage=stage("diversity"),
     shell:
-        "{params.launch} {threads} {wildcards.job}"
+        RUN_STAGE

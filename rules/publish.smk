@@ -1,60 +1,68 @@
-rule export:
-    """Save the ensemble that the validation rows recommend."""
-    input:
-        PLAN.inputs("export"),
-    output:
-        PLAN.output("export"),
-    log:
-        PLAN.log("export"),
-    conda:
-        PLAN.environment
-    threads: PLAN.threads("export")
-    resources:
-        mem_mb=PLAN.memory("export"),
-        runtime=PLAN.runtime("export"),
-    params:
-        launch=PLAN.launcher("export"),
-    shell:
-        "{params.launch} {threads} {wildcards.job}"
-
-
 rule tables:
     """Gather the tables, the models and the record of the run."""
     input:
-        PLAN.inputs("tables"),
+        clock_unless_in_the_way("tables"),
+        split=each("split", "<results>/cache/split/{dataset}/{repeat}.npz"),
+        oracle=each("oracle", "<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz"),
+        correlate=each(
+            "correlate", "<results>/cache/correlate/{dataset}/{pool}/{repeat}.npz"
+        ),
+        study=each(
+            "study", "<results>/cache/study/{study}/{dataset}/{pool}/{repeat}.npz"
+        ),
+        complexity=each(
+            "complexity", "<results>/cache/complexity/{dataset}/{repeat}.npz"
+        ),
+        evaluate=each(
+            "evaluate", "<results>/cache/evaluate/{dataset}/{pool}/{repeat}.npz"
+        ),
+        export=each("export", "<results>/cache/export/{dataset}.npz"),
     output:
-        PLAN.output("tables"),
-        [report(update(path), category="Tables") for path in PLAN.published("tables")],
+        "<results>/cache/tables.npz",
+        [report(update(path), category="Tables") for path in published("tables")],
     log:
-        PLAN.log("tables"),
+        "<results>/logs/tables.log",
+    localrule: True
     conda:
-        PLAN.environment
-    threads: PLAN.threads("tables")
-    resources:
-        mem_mb=PLAN.memory("tables"),
-        runtime=PLAN.runtime("tables"),
+        ENVIRONMENT
     params:
-        launch=PLAN.launcher("tables"),
+        stage=stage("tables"),
     shell:
-        "{params.launch} {threads}"
+        RUN_STAGE
 
 
 rule report:
     """Write the page, and its tables and figures for papers."""
     input:
-        PLAN.inputs("report"),
+        clock_unless_in_the_way("report"),
+        tables="<results>/cache/tables.npz",
     output:
-        PLAN.output("report"),
-        [report(update(path), category="Report") for path in PLAN.published("report")],
+        "<results>/cache/report.npz",
+        [report(update(path), category="Report") for path in published("report")],
     log:
-        PLAN.log("report"),
+        "<results>/logs/report.log",
+    localrule: True
     conda:
-        PLAN.environment
-    threads: PLAN.threads("report")
-    resources:
-        mem_mb=PLAN.memory("report"),
-        runtime=PLAN.runtime("report"),
+        ENVIRONMENT
     params:
-        launch=PLAN.launcher("report"),
+        stage=stage("report"),
     shell:
-        "{params.launch} {threads}"
+        RUN_STAGE
+
+
+rule earlier_file:
+    """Bring a figure that is asked for by name up to date, or say that it is no longer made."""
+    input:
+        "<results>/cache/report.npz",
+    output:
+        update(in_results("{name}")),
+    log:
+        "<results>/logs/earlier_file/{name}.log",
+    wildcard_constraints:
+        name=published_earlier(),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "test -f {output:q} && touch {output:q} || "
+        "{{ echo ensel: this config no longer makes {output:q} | tee {log:q} >&2; exit 1; }}"

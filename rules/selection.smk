@@ -1,38 +1,73 @@
 rule select:
     """Run one search on one objective, with all its sizes and replications."""
     input:
-        PLAN.inputs("select"),
+        clock("select"),
+        **if_needed(
+            "select",
+            probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+        ),
+        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
+        diversity="<results>/cache/diversity/{dataset}/{pool}/{repeat}.npz",
     output:
-        PLAN.output("select"),
+        "<results>/cache/select/{dataset}/{pool}/{repeat}/{search}/{objective}.npz",
     log:
-        PLAN.log("select"),
+        "<results>/logs/select/{dataset}/{pool}/{repeat}/{search}/{objective}.log",
     conda:
-        PLAN.environment
-    threads: PLAN.threads("select")
+        ENVIRONMENT
     resources:
-        mem_mb=PLAN.memory("select"),
-        runtime=PLAN.runtime("select"),
+        mem_mb=memory("select"),
+        runtime=minutes("select"),
     params:
-        launch=PLAN.launcher("select"),
+        stage=stage("select"),
     shell:
-        "{params.launch} {threads} {wildcards.job}"
+        RUN_STAGE
 
 
 rule evaluate:
     """Fuse and score every selected ensemble, beside the baselines."""
     input:
-        PLAN.inputs("evaluate"),
+        clock("evaluate"),
+        **if_needed(
+            "evaluate",
+            probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+        ),
+        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
+        select=each(
+            "select",
+            "<results>/cache/select/{dataset}/{pool}/{repeat}/{search}/{objective}.npz",
+        ),
     output:
-        PLAN.output("evaluate"),
+        "<results>/cache/evaluate/{dataset}/{pool}/{repeat}.npz",
     log:
-        PLAN.log("evaluate"),
+        "<results>/logs/evaluate/{dataset}/{pool}/{repeat}.log",
     conda:
-        PLAN.environment
-    threads: PLAN.threads("evaluate")
+        ENVIRONMENT
     resources:
-        mem_mb=PLAN.memory("evaluate"),
-        runtime=PLAN.runtime("evaluate"),
+        mem_mb=memory("evaluate"),
+        runtime=minutes("evaluate"),
     params:
-        launch=PLAN.launcher("evaluate"),
+        stage=stage("evaluate"),
     shell:
-        "{params.launch} {threads} {wildcards.job}"
+        RUN_STAGE
+
+
+rule export:
+    """Save the ensemble that the first repeat's validation rows recommend."""
+    input:
+        clock("export"),
+        evaluate=each("evaluate", "<results>/cache/evaluate/{dataset}/{pool}/0.npz"),
+        oracle=each("oracle", "<results>/cache/oracle/{dataset}/{pool}/0.npz"),
+        pool=each("pool", "<results>/cache/pool/{dataset}/{pool}/0.npz"),
+    output:
+        "<results>/cache/export/{dataset}.npz",
+    log:
+        "<results>/logs/export/{dataset}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory("export"),
+        runtime=minutes("export"),
+    params:
+        stage=stage("export"),
+    shell:
+        RUN_STAGE

@@ -1,16 +1,16 @@
 import copy
-import re
 
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import ensel
 from ensel.workflow.config.trials import try_parts
 from ensel.workflow.config.validation import validate
 from ensel.workflow.locations import presets
-from ensel.workflow.planning import plan_jobs
-from tests.workflow import snakemake
+from ensel.workflow.preparation import tasks_of
+from tests.workflow import jobs_run, snakemake
 
 BASE = {
     "datasets": {"w": {"source": "wine", "split": {"train": 50, "optimization": 50, "test": 50}}},
@@ -37,7 +37,7 @@ def changed(path, value):
 def plan(raw):
     config = validate(raw)
     try_parts(config)
-    return plan_jobs(config)
+    return tasks_of(config)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,11 @@ def plan(raw):
         ("datasets.w.source", "wien", "datasets.w.source: .*did you mean 'wine'"),
         ("datasets.w.subspce", 3, "datasets.w.subspce: .*did you mean 'subspace'"),
         ("datasets.w", {"pth": "a.csv"}, "datasets.w: .*did you mean 'path'"),
-        ("datasets.w", {"path": "a.csv", "target": "y"}, "datasets.w.path: there is no file"),
+        ("pools.P", {}, "pools: 'p' and 'P' differ only in letter case"),
+        ("selection.searches.GA.method", "ga", "selection.searches: 'ga' and 'GA' differ"),
+        ("studies", ["hardnes"], "studies.hardnes: unknown study"),
+        ("studies.correlation", {}, "studies.correlation: has a section of its own"),
+        ("plugins", ["absent.smk"], "plugins: plugin absent.smk: no such file"),
         ("datasets.w.split", {"train": 0.5, "test": 0.5}, "split.optimization: must be above 0"),
         ("datasets.w.split.test", 0.5, "datasets.w.split: give either"),
         ("pools.p.featurs", 3, "pools.p.featurs: .*did you mean 'features'"),
@@ -106,11 +110,11 @@ VALUES = (
 @given(st.sampled_from(list(paths(BASE))), VALUES)
 def test_any_value_anywhere_is_planned_or_refused_by_key(path, value):
     try:
-        jobs = plan(changed(path, value))["jobs"]
+        tasks = plan(changed(path, value))
     except ValueError as error:
         assert str(error).split(":")[0].split(".")[0] in BASE
     else:
-        assert any(key.startswith("report/") for key in jobs)
+        assert tasks.of("report")
 
 
 def test_only_data_sets_get_a_pool_and_a_selection_and_nothing_of_the_demo():
@@ -120,27 +124,32 @@ def test_only_data_sets_get_a_pool_and_a_selection_and_nothing_of_the_demo():
     assert config.correlation is None
 
 
-def test_five_by_two_pairs_each_half_with_its_complement():
-    jobs = plan({"datasets": {"satellite": {}}, "design": "5x2"})["jobs"]
-    splits = [job["settings"] for job in jobs.values() if job["stage"] == "split"]
-    assert [split["fold"] for split in splits] == [0, 1] * 5
-    assert [s["fold_seed"] for s in splits[::2]] == [s["fold_seed"] for s in splits[1::2]]
-    assert len({split["fold_seed"] for split in splits}) == 5
-    assert next(iter(jobs.values()))["settings"]["options"] == {"official_split": False}
+def test_five_by_two_pairs_each_half_with_its_complement(tmp_path):
+    config = {"datasets": {"wine": {}}, "design": "5x2"}
+    snakemake(tmp_path, config, "--until", "split")
+    paths = (tmp_path / f"results/cache/split/wine/{repeat}.npz" for repeat in range(10))
+    halves = [frozenset(ensel.load_cached(path)["test"]) for path in paths]
+    assert len(set(halves)) == 10
+    assert all(a ^ b == set(range(178)) for a, b in zip(halves[::2], halves[1::2], strict=True))
+
+
+def test_folds_take_the_place_of_an_official_split():
+    (fetch,) = plan({"datasets": {"satellite": {}}, "design": "5x2"}).of("fetch")
+    assert fetch.settings["options"] == {"official_split": False}
 
 
 def test_a_resolved_config_resolves_to_itself():
-    resolved = validate(BASE).model_dump(mode="json", exclude_none=True)
-    assert plan(resolved)["jobs"].keys() == plan(BASE)["jobs"].keys()
+    assert plan(validate(BASE).resolved()) == plan(BASE)
 
 
 @pytest.mark.parametrize("name", sorted(presets()))
 def test_presets_plan(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert len(plan(yaml.safe_load(presets()[name].read_text()))["jobs"]) > 30
+    (tables,) = plan(yaml.safe_load(presets()[name].read_text())).of("tables")
+    assert len(tables.settings["tables"]) > 1
 
 
-def test_all_that_shapes_a_plugin_is_stamped(tmp_path):
+def test_all_that_shapes_a_plugin_is_in_its_fingerprint(tmp_path):
     files = {
         "made.py": "def make(n):\n    return lambda outputs: n\n",
         "p.py": "import ensel, made\nensel.register.objective('a', better='lower')(made.make(1))\n",
@@ -155,12 +164,12 @@ def test_all_that_shapes_a_plugin_is_stamped(tmp_path):
     config = {"plugins": ["p.py", "q.py", "r.py"], "options": {"c": {"file": "numbers.txt"}}}
     config |= {"datasets": {"wine": {}}, "selection": {"objectives": ["a", "b", "c", "me"]}}
 
-    def stamps():
-        return set(re.findall(r"swap\.(\w+)/(\w+)", snakemake(tmp_path, config, "--dry-run")))
+    def searches_run():
+        jobs = jobs_run(tmp_path, config, "--until", "select")
+        return {job.split("/")[-1] for job in jobs if job.startswith("select/")}
 
-    before = stamps()  # b calls parts by name, so it depends on every part and its options.
+    assert searches_run() == {"a", "b", "c", "me"}
+    # b calls parts by name, so it depends on every part and its options.
     for name, expected in [("p.py", {"a", "b"}), ("numbers.txt", {"b", "c"})]:
         (tmp_path / name).write_text(files[name].replace("1", "22"))
-        after = stamps()
-        assert {objective for objective, _ in after - before} == expected
-        before = after
+        assert searches_run() == expected

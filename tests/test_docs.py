@@ -16,11 +16,7 @@ from ensel.parts.options import declared
 from ensel.workflow.config import schema
 from ensel.workflow.config.validation import validate
 from tests.pools import label_pool
-from tests.workflow import ROOT, run, snakemake
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+from tests.workflow import ROOT, blocks, run, snakemake
 
 
 def test_the_readme_runs(tmp_path, monkeypatch):

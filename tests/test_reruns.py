@@ -1,13 +1,16 @@
 """Each change reruns exactly the jobs that it affects, on the real workflow."""
 
+import os
 import shutil
+import sys
 
 import pandas as pd
 import pytest
 import yaml
 from sklearn.datasets import load_wine
 
-from tests.workflow import ROOT, jobs_run, published, snakemake
+import ensel
+from tests.workflow import ROOT, jobs_run, published, run, snakemake
 
 CONFIG = """
 plugins: [mine.py]
@@ -26,14 +29,14 @@ from helper import POWER
 def mine(a, b, c, d):
     return d ** POWER
 """
-GATHER = {"tables/all", "report/all"}
-EVALUATE = {"evaluate/a.p.0", "export/a"} | GATHER
-GA, TOP = "select/a.p.0.ga.mine", "select/a.p.0.top.mine"
+GATHER = {"tables", "report"}
+EVALUATE = {"evaluate/a/p/0", "export/a"} | GATHER
+GA, TOP = "select/a/p/0/ga/mine", "select/a/p/0/top/mine"
 
 
 def chain(names):
     stages = [f"{rule}/{names}" for rule in ("pool", "oracle", "diversity", "evaluate")]
-    return {*stages, f"select/{names}.ga.mine", f"select/{names}.top.mine"} | GATHER
+    return {*stages, f"select/{names}/ga/mine", f"select/{names}/top/mine"} | GATHER
 
 
 def edit(path, old, new):
@@ -78,7 +81,10 @@ def test_comments_key_order_and_a_reinstall_rerun_nothing(folder, clone):
     (folder / "a.csv").touch()
     config = yaml.safe_load(CONFIG)
     config["selection"]["searches"] = dict(reversed(config["selection"]["searches"].items()))
-    assert jobs_run(folder, yaml.safe_load(yaml.safe_dump(config, sort_keys=True)), clone) == set()
+    assert (
+        jobs_run(folder, yaml.safe_load(yaml.safe_dump(config, sort_keys=True)), root=clone)
+        == set()
+    )
     assert jobs_run(folder, dict(reversed(config.items()))) == set()
 
 
@@ -88,7 +94,7 @@ def test_settings(folder):
         ("generations: 4", "generations: 5", {GA} | EVALUATE),
         ("0.2, crossover: 0.7", "0.7, crossover: 0.2", {GA} | EVALUATE),
         ("[majority]", "[majority, weighted]", EVALUATE),
-        ("weighted]", "weighted, mean]", {"probabilities/a.p.0"} | EVALUATE),
+        ("weighted]", "weighted, mean]", {"probabilities/a/p/0"} | EVALUATE),
     ]:
         text = text.replace(old, new)
         assert jobs_run(folder, yaml.safe_load(text)) == expected, new
@@ -100,13 +106,13 @@ def test_settings(folder):
 
 def test_one_more_and_one_fewer(folder):
     before, text = published(folder), CONFIG
-    new_data = {"fetch/b", "split/b.0", "export/b"} | chain("b.p.0")
+    new_data = {"fetch/b", "split/b/0", "export/b"} | chain("b/p/0")
     for old, new, expected in [
-        ("[mine]", "[me, mine]", {"select/a.p.0.ga.me", "select/a.p.0.top.me"} | EVALUATE),
+        ("[mine]", "[me, mine]", {"select/a/p/0/ga/me", "select/a/p/0/top/me"} | EVALUATE),
         ("[me, mine]", "[mine]", EVALUATE),
-        ("pools: {", "pools: {o: {size: 4}, ", chain("a.o.0") | {"export/a"}),
+        ("pools: {", "pools: {o: {size: 4}, ", chain("a/o/0") | {"export/a"}),
         ("o: {size: 4}, ", "", {"export/a"} | GATHER),
-        ("plugins:", "repeats: 2\nplugins:", chain("a.p.1") | {"split/a.1"}),
+        ("plugins:", "repeats: 2\nplugins:", chain("a/p/1") | {"split/a/1"}),
         ("repeats: 2\n", "", GATHER),
         ("datasets: {", "datasets: {b: {source: wine}, ", new_data),
         ("b: {source: wine}, ", "", GATHER),
@@ -128,10 +134,10 @@ def test_what_was_added_equals_a_run_from_scratch(folder):
 
 def test_data_and_learners(folder):
     pd.read_csv(folder / "a.csv")[1:].to_csv(folder / "a.csv", index=False)
-    everything = {"fetch/a", "split/a.0", "export/a"} | chain("a.p.0")
+    everything = {"fetch/a", "split/a/0", "export/a"} | chain("a/p/0")
     assert jobs_run(folder, yaml.safe_load(CONFIG)) == everything
     config = yaml.safe_load(CONFIG.replace("max_depth: 2", "max_depth: 3"))
-    assert jobs_run(folder, config) == chain("a.p.0") | {"export/a"}
+    assert jobs_run(folder, config) == chain("a/p/0") | {"export/a"}
     assert_as_from_scratch(folder, config)
 
 
@@ -147,10 +153,99 @@ def test_code(folder, clone):
             {GA} | EVALUATE,
         ),
         (clone / "ensel/studies/evaluation.py", "= 30, 5", "= 3, 5", EVALUATE),
-        (clone / "ensel/report/page.html.j2", "<h1>ensel", "<h1>Our", {"report/all"}),
+        (clone / "ensel/report/page.html.j2", "<h1>ensel", "<h1>Our", {"report"}),
     ]:
         edit(path, old, new)
-        assert jobs_run(folder, config, clone) == expected, path.name
+        assert jobs_run(folder, config, root=clone) == expected, path.name
     assert "<h1>Our" in (folder / "results" / "report.html").read_text()
     assert published(folder) != before
     assert_as_from_scratch(folder, config, clone)
+
+
+LARGER = yaml.safe_load(CONFIG.replace("size: 6", "size: 12"))
+
+
+@pytest.fixture(params=["with .snakemake", "without .snakemake"])
+def either(folder, request):
+    if request.param.startswith("without"):
+        shutil.rmtree(folder / ".snakemake")
+    return folder
+
+
+def whole_pool(path):
+    return pd.read_csv(path).query("search == 'all'")["size"].item()
+
+
+def test_a_target_by_name_is_never_stale(either):
+    oracle, figure = "results/cache/oracle/a/p/0.npz", either / "results/figures/margins.pdf"
+    assert jobs_run(either, LARGER, oracle) == {"pool/a/p/0", "oracle/a/p/0"}
+    assert ensel.load_oracle(either / oracle).correct.shape[1] == 12
+    with pytest.raises(ValueError, match="made anew since these results"):
+        ensel.load_results(either / "results").oracle("a")
+
+    shutil.rmtree(either / ".snakemake")
+    for path in (either / "results").rglob("*"):  # Not even dates tell what is stale.
+        os.utime(path, (4e9, 4e9) if "diversity" in path.parts else (1e9, 1e9))
+    rest = {"diversity/a/p/0", GA, TOP} | EVALUATE - {"report"}
+    assert jobs_run(either, LARGER, "results/selection.csv") == rest
+    assert whole_pool(either / "results/selection.csv") == 12
+
+    drawn = figure.read_bytes()
+    assert jobs_run(either, LARGER, "results/figures/margins.pdf") == {"report"}
+    assert figure.read_bytes() != drawn
+
+
+def test_a_rule_that_reads_from_a_module_is_never_stale(either):
+    for config, size in [(yaml.safe_load(CONFIG), 6), (LARGER, 12)]:
+        (either / "Snakefile").write_text(
+            f"module ensel:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {config!r}\n"
+            "use rule * from ensel as ensel_*\n"
+            "rule mine:\n    input: 'results/selection.csv'\n    output: 'mine.csv'\n"
+            "    shell: 'cp {input} {output}'\n"
+        )
+        run([sys.executable, "-m", "snakemake", "mine.csv", "--cores", "2"], either)
+        assert whole_pool(either / "mine.csv") == size
+
+
+def test_data_that_is_replaced_by_an_older_file(either):
+    pd.read_csv(either / "a.csv")[1:].to_csv(either / "a.csv", index=False)
+    os.utime(either / "a.csv", (1e9, 1e9))
+    target = "results/cache/split/a/0.npz"
+    assert jobs_run(either, yaml.safe_load(CONFIG), target) == {"fetch/a", "split/a/0"}
+    assert sum(ensel.load_cached(either / target)["info"]["rows"].values()) == 177
+
+
+def test_a_change_is_seen_behind_deleted_files(folder):
+    for rule in ("pool", "oracle"):
+        shutil.rmtree(folder / "results" / "cache" / rule)
+    snakemake(folder, LARGER, "results/selection.csv")
+    assert whole_pool(folder / "results/selection.csv") == 12
+
+
+def test_a_file_that_the_config_no_longer_makes_is_not_served(folder):
+    config = yaml.safe_load(CONFIG)
+    config["selection"]["searches"].pop("ga")
+    output = snakemake(folder, config, f"results/cache/{GA}.npz", fails=True)
+    assert "unknown search 'ga'" in output
+    output = snakemake(folder, config, "results/convergence.csv", fails=True)
+    assert "no longer makes results/convergence.csv" in output
+    assert not (folder / "results/convergence.csv").exists()
+
+
+def test_a_dry_run_with_another_config_changes_nothing(folder):
+    assert "rule pool:" in snakemake(folder, LARGER, "--dry-run")
+    assert jobs_run(folder, yaml.safe_load(CONFIG)) == set()
+
+
+def test_forcerun_and_until(folder):
+    config = yaml.safe_load(CONFIG)
+    assert jobs_run(folder, config, "--forcerun", "select") == {GA, TOP} | EVALUATE
+    assert jobs_run(folder, LARGER, "--until", "oracle") == {"pool/a/p/0", "oracle/a/p/0"}
+
+
+def test_a_plugin_that_calls_ensel_depends_on_all_that_it_can_call(folder, clone):
+    edit(folder / "mine.py", "    return", "    ensel.margins([[0, 1]], [1])\n    return")
+    target = f"results/cache/{TOP}.npz"
+    assert jobs_run(folder, yaml.safe_load(CONFIG), target, root=clone) == {TOP}
+    edit(clone / "ensel/analysis.py", "decomposition.margins(outputs)", "-outputs.errors")
+    assert jobs_run(folder, yaml.safe_load(CONFIG), target, root=clone) == {TOP}

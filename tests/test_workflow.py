@@ -18,7 +18,7 @@ import ensel
 from ensel.cli.main import main
 from ensel.data.splits import SPLITS
 from tests.pools import soft_pool
-from tests.workflow import ROOT, jobs_run, published, run, snakemake
+from tests.workflow import command, jobs_run, published, run, snakemake
 
 HOSTILE = "=<script>alert(1)</script> $(touch x) ../../a_&$\\"
 STUDY = {
@@ -172,15 +172,34 @@ def test_test_labels_influence_no_choice(copy):
 
 
 @pytest.mark.parametrize("damage", ["truncated", "foreign"])
-def test_a_bad_cache_file_is_named_and_earlier_results_stay(copy, damage):
+def test_a_bad_cache_file_is_made_anew(copy, damage):
     before = published(copy)
-    (oracle,), (other,) = (
-        (copy / "results" / "cache" / r).glob("*/*.npz") for r in ("oracle", "split")
-    )
+    (oracle,), (other,) = ((copy / "results/cache" / r).rglob("*.npz") for r in ("oracle", "split"))
     oracle.write_bytes(oracle.read_bytes()[:500] if damage == "truncated" else other.read_bytes())
-    output = snakemake(copy, STUDY, fails=True)
-    assert f"{oracle.name} is unusable" in output
+    assert any(job.startswith("oracle/") for job in jobs_run(copy, STUDY))
     assert published(copy) == before
+
+
+def test_a_flipped_bit_in_the_cache_is_named_and_earlier_results_stay(copy):
+    before, (oracle,) = published(copy), (copy / "results/cache/oracle").rglob("*.npz")
+    content = bytearray(oracle.read_bytes())
+    content[content.index(b"optimization_labels.npy") + 300] ^= 1
+    oracle.write_bytes(content)
+    assert f"{oracle.relative_to(copy)} is unusable" in snakemake(
+        copy, STUDY, "--forcerun", "select", fails=True
+    )
+    assert published(copy) == before
+
+
+def test_every_cached_file_loads(finished):
+    cache = finished / "results" / "cache"
+    loaded = [ensel.load_cached(path) for path in cache.rglob("*.npz")]
+    by_rule = {each["record"]["rule"]: each for each in loaded}
+    assert len(by_rule) == 12
+    assert len(by_rule["pool"]["content"].members) == 10
+    assert by_rule["diversity"]["test_q"].shape == (10, 10)
+    with pytest.raises(ValueError, match="is not an oracle"):
+        ensel.load_oracle(cache / "tables.npz")
 
 
 def test_snakemakes_own_report(copy):
@@ -256,13 +275,38 @@ def test_a_killed_run_resumes_with_the_same_results(tmp_path, how):
     assert published(tmp_path) == resumed
 
 
-def test_as_a_module(tmp_path):
-    (tmp_path / "Snakefile").write_text(
-        f"module ensel:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n"
-        "    config: {'datasets': {'wine': {}}, 'pools': {'p': {'size': 5}}}\n"
-        "use rule * from ensel as ensel_*\n"
-        "rule mine:\n    input: 'results/selection.csv'\n    output: 'mine.csv'\n"
-        "    shell: 'cp {input} {output}'\n"
-    )
-    run([sys.executable, "-m", "snakemake", "mine.csv", "--cores", "2"], tmp_path)
-    assert set(pd.read_csv(tmp_path / "mine.csv")["dataset"]) == {"wine"}
+def test_a_live_lock_stays_even_after_a_killed_run(tmp_path):
+    config = {"datasets": {"wine": {}}, "pools": {"p": {"size": 5}}, "plugins": ["slow.py"]}
+    config["selection"] = {"searches": ["slow"]}
+    (tmp_path / "slow.py").write_text(SLOW_SEARCH)
+    (tmp_path / "hold").touch()
+    plain = command(tmp_path, config, "--cores", "1", "--rerun-incomplete")
+    for line in ([sys.executable, "-m", "ensel", "run"], plain):
+        with subprocess.Popen(line, cwd=tmp_path, start_new_session=True) as process:
+            try:
+                while not (tmp_path / "started").exists():
+                    assert process.poll() is None
+                    time.sleep(0.1)
+                (tmp_path / "started").unlink()
+                if line is plain:
+                    output = run([sys.executable, "-m", "ensel", "run"], tmp_path, fails=True)
+                    assert "cannot be locked" in output
+                    assert list((tmp_path / ".snakemake" / "locks").iterdir())
+            finally:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_auto_gives_what_select_gives_for_each_fusion(tmp_path):
+    soft, y = soft_pool(classes=2, members=12)
+    table = pd.DataFrame(soft[:, :, 1]).add_prefix("m")
+    table.assign(y=y).to_csv(tmp_path / "p.csv", index=False)
+    config = {"datasets": {"p": {"predictions": "p.csv", "target": "y"}}}
+    config["selection"] = {"searches": {"swap": {"size": 3}}, "fusions": ["majority", "mean"]}
+    snakemake(tmp_path, config, "results/selection.csv")
+    results = ensel.load_results(tmp_path / "results")
+    rows = results.oracle("p", split="optimization").predictions.index
+    found = results.selection.query("search == 'swap'")
+    assert list(found["objective_used"]) == ["vote_brier", "brier"]
+    for row in found.itertuples():
+        chosen = ensel.select(table.iloc[rows], y[rows], size=3, fusion=row.fusion)
+        assert (row.objective_used, row.members) == (chosen.objective, chosen.members.tolist())

@@ -1,6 +1,7 @@
 """Running the real workflow in a folder."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,11 @@ from pathlib import Path
 import yaml
 
 ROOT = Path(__file__).parent.parent
+
+
+def blocks(page, language):
+    """A page's examples."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
 def command(folder, config, *options, root=ROOT):
@@ -36,15 +42,16 @@ def run(arguments, folder, fails=False, **environment):
     return done.stdout
 
 
-def jobs_run(folder, config, root=ROOT):
-    """Run, and return the jobs that wrote their output, as ``rule/names``."""
+def jobs_run(folder, config, *targets, root=ROOT):
+    """Run, and return the names of the jobs that wrote their output."""
+    cache = folder / "results" / "cache"
 
     def outputs():
-        return {(p, p.stat().st_mtime_ns) for p in (folder / "results" / "cache").glob("*/*/*.npz")}
+        return {(path, path.stat().st_mtime_ns) for path in cache.rglob("*.npz")}
 
     before = outputs()
-    snakemake(folder, config, root=root)
-    return {"/".join(path.parts[-3:-1]) for path, _ in outputs() - before}
+    snakemake(folder, config, *targets, root=root)
+    return {str(path.relative_to(cache).with_suffix("")) for path, _ in outputs() - before}
 
 
 def published(folder):

@@ -27,7 +27,8 @@ def list_parts(kind: str | None, config: str | None) -> None:
         except (yaml.YAMLError, AttributeError) as error:
             raise ValueError(f"{path} is not a config: {error}") from None
         for reference in [named] if isinstance(named, str) else named:
-            plugins.load(locate_plugin(reference))
+            if not reference.endswith(".smk"):
+                plugins.load(locate_plugin(reference))
     plain = {"metric": list(METRICS), "preset": list(presets()), "profile": list(profiles())}
     kinds = [*registry.KINDS, *plain]
     if kind and not (kinds := [k for k in kinds if kind.replace("_", " ").startswith(k)]):

@@ -23,3 +23,9 @@ def from_random_state(random_state: Any) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)
     return np.random.default_rng(random_state)
+
+
+def branch(rng: np.random.Generator, *names: object) -> np.random.Generator:
+    """A generator for one piece of ``rng``'s work, whatever has been drawn from that so far."""
+    sequence: Any = rng.bit_generator.seed_seq
+    return generator(sequence.entropy, *names)

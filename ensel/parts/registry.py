@@ -32,6 +32,7 @@ _BUILT_IN = {
         "selection.searches.pruners",
     ],
     "fusion": ["fusion.fixed", "fusion.weights", "fusion.stacking", "fusion.auto"],
+    "study": ["studies.correlation"],
 }
 KINDS = tuple(_BUILT_IN)
 

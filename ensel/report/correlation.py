@@ -17,7 +17,7 @@ def section(results: Results) -> Section:
     for split, rows in table.groupby("measured_on", sort=False):
         blocks.append(_table_two(rows, split))
     blocks += [_against_size(on_test), _beyond_error(on_test)]
-    if "objective_correlation" in results.run["tables"]:
+    if table["objective"].nunique() > 1:
         blocks.append(_mutual(results.objective_correlation, list(table["objective"].unique())))
     text = "Does an objective's value tell how accurate a random ensemble's vote will be?"
     return Section("Correlation", text, blocks)

@@ -11,6 +11,8 @@ from ensel.report import answer, comparison, complexity, correlation, selection
 from ensel.report.blocks import STYLE, Section, Table, number, percent
 from ensel.results import Results
 
+_MOST_ROWS = 30
+
 
 def render(results: Results) -> dict[str, str | bytes]:
     """The page, with each table as LaTeX and each figure as PDF, by file name."""
@@ -27,6 +29,8 @@ def render(results: Results) -> dict[str, str | bytes]:
         for name, study in [("correlation", correlation), ("complexity", complexity)]:
             if name in results.run["tables"]:
                 sections.append(study.section(results))
+    if names := results.config.get("studies"):
+        sections.append(Section("Studies", blocks=[_study(results, name) for name in names]))
     sections.append(Section("Data", blocks=[_data(results)]))
 
     environment = jinja2.Environment(
@@ -46,6 +50,13 @@ def render(results: Results) -> dict[str, str | bytes]:
     )
     files = {n: c for s in sections for block in s.blocks for n, c in block.files().items()}
     return files | {"report.html": page}
+
+
+def _study(results: Results, name: str) -> Table:
+    table = getattr(results, name)
+    cells = table.head(_MOST_ROWS).map(lambda v: number(v, 4) if isinstance(v, float) else str(v))
+    shown = f"The first {_MOST_ROWS} rows" if len(table) > _MOST_ROWS else "The rows"
+    return Table(f"study.{name}", f"{shown} of {name}.csv.", cells, labels=2)
 
 
 def _data(results: Results) -> Table:

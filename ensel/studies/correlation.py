@@ -1,18 +1,26 @@
 """Ko et al.'s section V: how well each objective tracks the vote accuracy of random ensembles."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ensel import register
+from ensel.core import seeds
 from ensel.core.outputs import Outputs
 from ensel.selection.objectives.preparing import prepare
 from ensel.selection.problem import random_masks
 
 
+def _objectives(options: Mapping[str, Any]) -> list[str]:
+    return ["me", "mve", *options["objectives"]]
+
+
+@register.study("correlation", tables=["objective_correlation"], uses=_objectives)
 def correlate(
     splits: Mapping[str, Outputs],
-    rng_for: Callable[[int], np.random.Generator],
+    rng: np.random.Generator,
     *,
     objectives: Sequence[str],
     min_size: int,
@@ -20,12 +28,13 @@ def correlate(
     ensembles: int,
     replications: int,
     with_probabilities: Collection[str] = (),
-) -> tuple[list[dict[str, Any]], np.ndarray]:
-    """A row for each split, objective and size; and the objectives' correlations with each other.
+) -> dict[str, pd.DataFrame]:
+    """How well each objective tracks the vote accuracy of random ensembles.
 
     Pearson's r is taken within each replication's ensembles, against accuracy on ``test``, and
     then averaged. Where either side is constant it is undefined, and counted as such.
     """
+    splits = {split: splits[split] for split in ("test", "optimization") if split in splits}
     n_members = splits["test"].n_members
     if min_size > n_members:
         raise ValueError(f"correlation.min_size is {min_size}, but there are {n_members} members")
@@ -38,7 +47,9 @@ def correlate(
     }
     rows, mutual = [], []
     for size in range(min_size, min(max_size, n_members) + 1):
-        masks = random_masks(np.full(replications * ensembles, size), n_members, rng_for(size))
+        masks = random_masks(
+            np.full(replications * ensembles, size), n_members, seeds.branch(rng, size)
+        )
         unit = {
             key: _unit(scorer(masks).reshape(replications, -1)) for key, scorer in scorers.items()
         }
@@ -67,7 +78,16 @@ def correlate(
                     strict=True,
                 )
             ]
-    return rows, _mean(np.concatenate(mutual, axis=-1))
+    means = _mean(np.concatenate(mutual, axis=-1))
+    pairs = [
+        (objectives[first], objectives[second], means[first, second])
+        for first in range(len(objectives))
+        for second in range(first)
+    ]
+    return {
+        "correlation": pd.DataFrame(rows),
+        "objective_correlation": pd.DataFrame(pairs, columns=["objective", "other", "correlation"]),
+    }
 
 
 def _unit(values: np.ndarray, scale: float | None = None) -> np.ndarray:

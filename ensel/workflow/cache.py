@@ -1,8 +1,11 @@
-"""Cache files: an .npz of arrays and JSON that knows its stamp, with a checksum on each entry."""
+"""Cache files: an .npz of arrays and JSON, with a checksum on each entry."""
 
 import json
 import pickle
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -12,11 +15,11 @@ import numpy as np
 from ensel.core.files import atomic
 
 
-def write(path: str | Path, info: Any = None, content: Any = None, **arrays: Any) -> None:
-    """Save ``info`` as JSON, ``content`` as a pickle, and the arrays that are not None."""
+def write(path: str | Path, record: Any, info: Any, content: Any, arrays: dict[str, Any]) -> None:
+    """Save ``record`` and ``info`` as JSON, ``content`` as a pickle, and any arrays."""
     entries = {name: array for name, array in arrays.items() if array is not None}
-    entries["stamp"] = np.array(Path(path).stem)
-    entries["info"] = np.frombuffer(json.dumps(info).encode(), np.uint8)
+    for name, value in [("record", record), ("info", info)]:
+        entries[name] = np.frombuffer(json.dumps(value).encode(), np.uint8)
     if content is not None:
         entries["content"] = np.frombuffer(pickle.dumps(content, protocol=5), np.uint8)
     with atomic(path) as scratch:
@@ -28,26 +31,40 @@ class Cached:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        if str(self.get("stamp")) != self.path.stem:
-            raise self._damaged("it belongs to another job")
 
     def get(self, name: str) -> Any:
         """An array, or None if the file has none of that name."""
-        try:
-            with self.path.open("rb") as file:
-                return np.lib.npyio.NpzFile(file).get(name)
-        except (BadZipFile, ValueError, EOFError, OSError, zlib.error) as error:
-            raise self._damaged(str(error)) from error
+        with self._opened() as entries:
+            return entries.get(name)
 
-    @property
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """What the file was made from, as ``freshness`` describes it."""
+        return self._json("record")
+
+    @cached_property
     def info(self) -> Any:
-        return json.loads(self.get("info").tobytes())
+        return self._json("info")
 
     @property
     def content(self) -> Any:
         return pickle.loads(self.get("content"))
 
-    def _damaged(self, cause: str) -> ValueError:
-        return ValueError(
-            f"the cache file {self.path} is unusable ({cause}). Delete it and run again"
-        )
+    def everything(self) -> dict[str, Any]:
+        with self._opened() as entries:
+            arrays = dict(entries)
+        return arrays | {n: getattr(self, n) for n in ("record", "info", "content") if n in arrays}
+
+    def _json(self, name: str) -> Any:
+        with self._opened() as entries:
+            return json.loads(entries[name].tobytes())
+
+    @contextmanager
+    def _opened(self) -> Iterator[np.lib.npyio.NpzFile]:
+        with self.path.open("rb") as file:
+            try:
+                yield np.lib.npyio.NpzFile(file)
+            except (BadZipFile, ValueError, KeyError, EOFError, OSError, zlib.error) as error:
+                raise ValueError(
+                    f"the cache file {self.path} is unusable ({error}). Delete it and run again"
+                ) from error

@@ -1,4 +1,4 @@
-"""Fingerprints of code and data. A job's output is named after those of all that it depends on.
+"""Fingerprints of code, of plain data and of files.
 
 Code is compared by syntax tree, so comments, docstrings and layout do not count. Imports are
 followed through ensel and through local modules; an installed library counts by its version.
@@ -15,9 +15,10 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
-from ensel.workflow.locations import PACKAGE
-
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml", "arff": "liac-arff"}
+
+Marks = tuple[str, dict[str, tuple[int, str]]]
+"""A fingerprint of some code, and the modification time and hash of each file behind it."""
 
 
 def digest(value: Any) -> str:
@@ -28,6 +29,8 @@ def digest(value: Any) -> str:
 def _ordered(value: Any) -> Any:
     if isinstance(value, dict):
         return {repr(key): _ordered(value[key]) for key in sorted(value, key=repr)}
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
     return [_ordered(each) for each in value] if isinstance(value, list | tuple) else value
 
 
@@ -37,13 +40,13 @@ def file_hash(path: str | Path) -> str:
 
 
 def source_hash(path: str | Path) -> str:
-    """A fingerprint of what a Python file does."""
-    return _parse(Path(path))[0]
+    """A fingerprint of what a Python file does now."""
+    return _parse.__wrapped__(Path(path))[1]
 
 
 @cache
-def code(module: str) -> tuple[str, dict[str, str]]:
-    """A fingerprint of a module and all that it imports, and the hash of each file behind it."""
+def code(module: str) -> Marks:
+    """A fingerprint of a module and all that it imports."""
     own, marks, files = module.partition(".")[0], {}, {}
     waiting, seen = [module], set()
     while waiting:
@@ -55,26 +58,15 @@ def code(module: str) -> tuple[str, dict[str, str]]:
         if top not in (own, "ensel") and _is_installed(top):
             marks[top] = library_version(top)
         elif path := _source(name):
-            marks[name] = files[str(path)] = source_hash(path)
+            modified, marks[name], imports = _parse(path)
+            files[str(path)] = modified, marks[name]
             package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-            imported = [i for i in _parse(path)[1] if package or not i.startswith(".")]
+            imported = [i for i in imports if package or not i.startswith(".")]
             waiting += [name.rpartition(".")[0], *(resolve_name(i, package) for i in imported)]
     return digest(marks), files
 
 
-def calls_ensel(module: str) -> bool:
-    """Whether a plugin may call a function of ensel's that takes parts by name."""
-    trees = (
-        ast.parse(Path(path).read_bytes())
-        for path in code(module)[1]
-        if not Path(path).is_relative_to(PACKAGE)
-    )
-    nodes = (node for tree in trees for node in ast.walk(tree))
-    names = {getattr(node, "attr", None) or getattr(node, "name", None) for node in nodes}
-    return not names.isdisjoint({"measure", "pairwise", "per_sample", "select", "judged_by"})
-
-
-def class_code(import_path: str) -> tuple[str, dict[str, str]]:
+def class_code(import_path: str) -> Marks:
     """As ``code``, for a learner that is given by import path."""
     top = import_path.partition(".")[0]
     if _is_installed(top):
@@ -116,10 +108,11 @@ def _source(name: str) -> Path | None:
 
 
 @cache
-def _parse(path: Path) -> tuple[str, list[str]]:
+def _parse(path: Path) -> tuple[int, str, list[str]]:
+    modified = path.stat().st_mtime_ns
     tree = ast.parse(path.read_bytes(), path)
     imports = list(_visit(tree))
-    return digest(ast.dump(tree)), imports
+    return modified, digest(ast.dump(tree)), imports
 
 
 def _visit(node: Any) -> Iterator[str]:

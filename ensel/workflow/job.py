@@ -1,9 +1,10 @@
-"""One planned job: what its stage is given, and running it."""
+"""One job: what its stage is given, and running it."""
 
 import contextlib
 import pickle
-import sys
 import traceback
+from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,96 +13,101 @@ import numpy as np
 
 from ensel.core import seeds
 from ensel.parts import plugins, registry
-from ensel.workflow import cache
+from ensel.workflow import cache as cache_files
 from ensel.workflow.cache import Cached
-from ensel.workflow.locations import cache_path, log_path
+from ensel.workflow.fingerprints import source_hash
+from ensel.workflow.freshness import job_seed, make_record
+from ensel.workflow.locations import cache_path, published_folder
+from ensel.workflow.tasks import Tasks, job_name
 
 
 class Job:
-    """A stage's view of its job."""
+    """A stage's view of its job: its rule's settings, and its inputs by the rule that made them.
 
-    def __init__(self, plan: dict[str, Any], key: str, threads: int = 1) -> None:
-        self.plan, self.key, self.threads = plan, key, threads
-        self.spec = plan["jobs"][key]
-        self.names, self.settings = self.spec["names"], self.spec["settings"]
-        self.output = Path(cache_path(plan["results"], key))
+    ``arguments`` and ``inputs`` are what a rule passes to ``scripts/run_stage.py``.
+    """
+
+    def __init__(self, arguments: Sequence[str], inputs: str) -> None:
+        saved, rule, log, threads, *wildcards = arguments
+        self._tasks, self._log, self.threads = _load(saved), Path(log), int(threads)
+        pairs = wildcards[0].split(",") if wildcards else []
+        self._wildcards = dict(pair.split("=") for pair in pairs)
+        task = self._tasks.find(rule, self._wildcards)
+        assert task, "Snakemake starts only the jobs that have a task"
+        self.task, self.settings, self.names = task, task.settings, task.names_in(self._wildcards)
+        self.seed = job_seed(self._tasks, task, self._wildcards)
+        self._inputs: dict[str, list[Cached]] = {}
+        cache_folder = Path(self._tasks.results, "cache")
+        for path in map(Path, inputs.split("\n")):
+            if path.is_relative_to(cache_folder) and rule != "fetch":  # Not the clock.
+                maker = path.relative_to(cache_folder).with_suffix("").parts[0]
+                self._inputs.setdefault(maker, []).append(Cached(path))
+
+    @property
+    def folder(self) -> Path:
+        """Where tables, models and the report go."""
+        return published_folder(self._tasks.results, self.settings["partial"])
 
     def rng(self, *names: object) -> np.random.Generator:
         """A generator for the piece of this job's work that is called ``names``."""
-        return seeds.generator(self.spec["seed"], *names)
+        assert self.seed is not None
+        return seeds.generator(self.seed, *names)
 
-    def has(self, role: str) -> bool:
-        return role in self.spec["inputs"]
+    def has(self, rule: str) -> bool:
+        return rule in self._inputs
 
-    def read(self, role: str) -> Cached:
-        return Cached(cache_path(self.plan["results"], self.spec["inputs"][role]))
+    def read(self, rule: str) -> Cached:
+        return self._inputs[rule][0]
 
-    def read_all(self, role: str) -> list[tuple[list[Any], Cached]]:
-        """The names and the output of each job in a role that holds several."""
-        return [
-            (self.plan["jobs"][key]["names"], Cached(cache_path(self.plan["results"], key)))
-            for key in self.spec["inputs"][role]
-        ]
+    def read_all(self, rule: str) -> list[tuple[dict[str, Any], Cached]]:
+        """Each of a rule's files, after the names of the job that made it."""
+        return [(each.record["names"], each) for each in self._inputs.get(rule, ())]
 
     def write(self, info: Any = None, content: Any = None, **arrays: Any) -> None:
-        cache.write(self.output, info, content, **arrays)
+        self._check_code()
+        path = cache_path(self._tasks.results, self.record["job"])
+        cache_files.write(path, self.record, info, content, arrays)
+
+    def run(self) -> str:
+        """Run the stage. Return nothing, or why it failed, which is also its log's last line."""
+        try:
+            with self._log.open("w") as log, contextlib.redirect_stdout(log):
+                try:
+                    self._run()
+                except Exception as error:
+                    traceback.print_exc(file=log)
+                    cause = error if isinstance(error, ValueError | OSError) else repr(error)
+                    print(message := self.failure(cause))
+                    return message
+        except OSError as error:  # Not even the log could be written.
+            return self.failure(error)
+        return ""
+
+    def failure(self, cause: object) -> str:
+        """One line that names the stage, the data set and the cause."""
+        names = ", ".join(f"{key} {name!r}" for key, name in self.names.items())
+        whose = f" for {names.replace('dataset', 'data set', 1)}" if names else ""
+        return f"ensel: {self.task.rule} failed{whose}: {' '.join(str(cause).splitlines())}"
+
+    def _run(self) -> None:
+        name = job_name(self.task.rule, self._wildcards)
+        print(f"{name} with {self.threads} thread(s) and seed {self.seed}", flush=True)
+        self._check_code()
+        records = (each.record for files in self._inputs.values() for each in files)
+        self.record = make_record(self._tasks, self.task, self._wildcards, records)
+        plugins.allow_local_imports()
+        for reference in self.task.code.plugins:
+            plugins.load(reference)
+        with registry.with_options(self.task.code.options):
+            import_module(f"ensel.workflow.stages.{self.task.stage}").run(self)
+
+    def _check_code(self) -> None:
+        """An edit during a run must not put new results under the old fingerprint."""
+        for path, (modified, mark) in self.task.code.sources.items():
+            if Path(path).stat().st_mtime_ns != modified and source_hash(path) != mark:
+                raise ValueError(f"{path} has changed since this run began. Run it again")
 
 
-def run_job(plan_path: str, key: str, threads: int) -> int:
-    """Run a job and return its exit code. A failure's cause goes to the terminal and the log."""
-    plan = pickle.loads(Path(plan_path).read_bytes())
-    log = Path(log_path(plan["results"], key))
-    rule, names, _ = key.split("/")
-    try:
-        if key not in plan["jobs"]:
-            raise ValueError("code or data has changed since this run was planned. Run it again")
-        log.parent.mkdir(parents=True, exist_ok=True)
-        with log.open("w") as file, contextlib.redirect_stdout(file):
-            job = Job(plan, key, threads)
-            print(f"{key} with {threads} thread(s) and seed {job.spec['seed']}")
-            try:
-                _run(job)
-            except Exception:
-                traceback.print_exc(file=file)
-                raise
-    except KeyboardInterrupt:
-        return 130
-    except Exception as error:
-        cause = error if isinstance(error, ValueError | OSError) else repr(error)
-        print(f"\nensel: {rule} failed for {names}: {cause}\n", file=sys.stderr)
-        return 1
-    if rule != "oracle":  # The published results point at the old one until they are replaced.
-        remove_superseded(job.output)
-    remove_superseded(log)
-    return 0
-
-
-def remove_superseded(path: Path) -> None:
-    """Delete the same job's files under other stamps, and what a killed run left half-written."""
-    for other in path.parent.glob(f"*{path.suffix}"):
-        if other != path:
-            other.unlink(missing_ok=True)
-
-
-def _run(job: Job) -> None:
-    _check_unchanged(job)
-    plugins.allow_local_imports()
-    for reference in job.spec["plugins"]:
-        plugins.load(reference)
-    with registry.with_options({(kind, name): given for kind, name, given in job.spec["options"]}):
-        import_module(f"ensel.workflow.stages.{job.spec['stage']}").run(job)
-
-
-def _check_unchanged(job: Job) -> None:
-    """An edit during a run must not put new results under the old stamp."""
-    sources = job.plan["sources"][job.spec["code"]]
-    touched = {p: mark for p, (time, mark) in sources.items() if Path(p).stat().st_mtime_ns != time}
-    if touched or job.spec["files"]:
-        stamps = import_module("ensel.workflow.fingerprints")
-        for marks, measure in [
-            (touched, stamps.source_hash),
-            (job.spec["files"], stamps.file_hash),
-        ]:
-            for path, mark in marks.items():
-                if measure(path) != mark:
-                    raise ValueError(f"{path} has changed since this run was planned. Run it again")
+@cache
+def _load(saved: str) -> Tasks:
+    return pickle.loads(Path(saved).read_bytes())[1]

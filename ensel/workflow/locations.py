@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 PACKAGE = Path(__file__).absolute().parent.parent
+STATE = Path(".snakemake", "ensel")
 
 
 def workflow_root() -> Path:
@@ -13,12 +14,13 @@ def workflow_root() -> Path:
     return shipped if (shipped / "Snakefile").is_file() else PACKAGE.parent
 
 
-def cache_path(results: str, key: str) -> str:
-    return f"{results}/cache/{key}.npz"
+def cache_path(results: str, job: str) -> str:
+    """A job's file, as its rule declares it."""
+    return f"{results}/cache/{job}.npz"
 
 
-def log_path(results: str, key: str) -> str:
-    return f"{results}/logs/{key}.log"
+def published_folder(results: str, partial: bool) -> Path:
+    return Path(results, "partial") if partial else Path(results)
 
 
 def presets() -> dict[str, Path]:

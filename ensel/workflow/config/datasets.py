@@ -59,11 +59,6 @@ def _check_data(config: Config, data: Data, origin: str) -> Data:
         raise OptionError(key, f"does not go with `{origin}`")
     if data.predictions:
         data.predictions = [path for name in data.predictions for path in _matching(name)]
-    for key in ("path", "test_path", "labels", "predictions"):
-        value = getattr(data, key) or []
-        for name in [value] if isinstance(value, str) else value:
-            if not Path(name).is_file():
-                raise OptionError(key, f"there is no file {name} (from {Path.cwd()})")
     is_table = data.path or (data.predictions and not data.predictions[0].endswith(".npz"))
     if is_table and data.target is None:
         raise OptionError("target", "is required: name the column of classes")

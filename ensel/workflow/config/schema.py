@@ -1,6 +1,7 @@
 """The shape of a config. Names and options are checked against the parts in ``config.py``."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -42,9 +43,20 @@ def _numbers(value: Any) -> Any:
     return float(value) if is_number else value
 
 
+def _by_name(sections: Any) -> Any:
+    """Sections may be given as a list of names, and any of them may be empty."""
+    if isinstance(sections, list | str) and all(isinstance(n, str) for n in _listed(sections)):
+        return {name: {} for name in _listed(sections)}
+    if isinstance(sections, dict):
+        return {name: {} if each is None else each for name, each in sections.items()}
+    return sections
+
+
 def _results_folder(path: str) -> str:
-    if not path.strip() or re.search(r"[{}\x00-\x1f]", path):
-        raise ValueError("must be a folder's name, without braces or control characters")
+    if not path.strip() or re.search(r"[{}\x00-\x1f]|<[a-z]\w*>", path):
+        raise ValueError(
+            "must be a folder's name, without braces, angle brackets or control characters"
+        )
     return str(Path(path).expanduser())
 
 
@@ -112,6 +124,19 @@ class Data(WithOptions):
     split: Split | None = None
     subspace: StrictInt | float | None = None
 
+    @property
+    def files(self) -> list[str]:
+        """The user's files."""
+        single = [path for path in (self.path, self.test_path, self.labels) if path]
+        return [*single, *(self.predictions or ())]
+
+    def move_files(self, place: Callable[[str], str]) -> None:
+        for key in ("path", "test_path", "labels"):
+            if path := getattr(self, key):
+                setattr(self, key, place(path))
+        if self.predictions:
+            self.predictions = [place(path) for path in self.predictions]
+
 
 class Pool(WithOptions):
     generator: str = "random_subspace"
@@ -141,18 +166,11 @@ class Search(WithOptions):
 
 class Selection(Section):
     objectives: Objectives = ["auto"]
-    searches: Annotated[dict[str, Search], Field(min_length=1)] = {"swap": Search()}
+    searches: Annotated[dict[str, Search], BeforeValidator(_by_name), Field(min_length=1)] = {
+        "swap": Search()
+    }
     fusions: SomeNames = ["auto"]
     replications: Count = 1
-
-    @model_validator(mode="before")
-    @classmethod
-    def _searches_by_name(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(data.get("searches"), list | str):
-            names = _listed(data["searches"])
-            if all(isinstance(name, str) for name in names):
-                return data | {"searches": {name: {} for name in names}}
-        return data
 
 
 class Complexity(WithOptions):
@@ -191,19 +209,43 @@ class Config(Section):
     correlation: Correlation | None = None
     selection: Selection | None = None
     complexity: Complexity | None = None
+    studies: Annotated[dict[str, Params], BeforeValidator(_by_name)] = {}
     comparison: Comparison = Comparison()
 
     @model_validator(mode="before")
     @classmethod
     def _studies(cls, data: Any) -> Any:
-        """An empty section runs its study with the defaults. With none, selection runs."""
+        """An empty section runs its study with the defaults, and ``false`` turns it off.
+
+        With none of these sections, selection runs.
+        """
         if not isinstance(data, dict):
             return data
         named = [key for key in ("correlation", "selection", "complexity") if key in data]
-        return data | {key: {} for key in named or ["selection"] if data.get(key) is None}
+        empty: dict[str, Any] = {key: {} for key in named or ["selection"] if data.get(key) is None}
+        return data | empty | {key: None for key in named if data[key] is False}
 
     @property
-    def outer_splits(self) -> list[tuple[int, int, int]]:
-        """For each value of the ``repeat`` column: its round, its fold, and the number of folds."""
-        rounds, folds = {"holdout": (1, 1), "kfold": (1, self.folds), "5x2": (5, 2)}[self.design]
-        return [(r, fold, folds) for r in range(rounds * self.repeats) for fold in range(folds)]
+    def n_folds(self) -> int:
+        return {"holdout": 1, "kfold": self.folds, "5x2": 2}[self.design]
+
+    @property
+    def n_splits(self) -> int:
+        """How many values the ``repeat`` column takes: one for each fold of each round."""
+        rounds = 5 * self.repeats if self.design == "5x2" else self.repeats
+        return rounds * self.n_folds
+
+    @property
+    def rule_files(self) -> list[str]:
+        return [reference for reference in self.plugins if reference.endswith(".smk")]
+
+    @property
+    def python_plugins(self) -> list[str]:
+        return [reference for reference in self.plugins if reference not in self.rule_files]
+
+    def resolved(self) -> dict[str, Any]:
+        """The config as plain data that resolves to the same again."""
+        plain = self.model_dump(mode="json", exclude={"results", "partial"}, exclude_none=True)
+        if not (self.correlation or self.selection or self.complexity):
+            plain["selection"] = False
+        return plain

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ensel.core.metrics import METRICS
 from ensel.core.outputs import Outputs
+from ensel.data.splits import SPLITS
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
 from ensel.pools.learners import make_learner
@@ -15,19 +16,17 @@ from ensel.pools.training import train_pool
 from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.objectives.preparing import prepare
 from ensel.selection.problem import random_masks
+from ensel.studies.running import run_study
 from ensel.workflow.config.faults import at
 from ensel.workflow.config.schema import Config, Pool
-from ensel.workflow.config.validation import complexity_pool, learners_of, part_with_options
+from ensel.workflow.config.validation import complexity_pool, learners_of, part_options
 
 _ROWS, _MEMBERS = 80, 8
 
 
 def try_parts(config: Config) -> None:
     """Raise a ``ConfigError`` for the first part that fails. Data sources are not run."""
-    options = {
-        (part_with_options(name).kind, name): config.options[name] for name in config.options
-    }
-    with registry.with_options(options):
+    with registry.with_options(part_options(config)):
         _try_parts(config)
 
 
@@ -56,6 +55,9 @@ def _try_parts(config: Config) -> None:
         for name in _plugins("fusion", getattr(section, "fusions", [])):
             with at(key, "fusions"):
                 Fusion.fit(name, _tiny_pool(), METRICS[config.metric]).probabilities(_tiny_pool())
+    for name, options in config.studies.items():
+        with at("studies", name):
+            run_study(name, {split: _tiny_pool() for split in SPLITS}, _rng(), options)
     for name, search in config.selection.searches.items() if config.selection else ():
         if _plugins("search", [search.method]):
             with at("selection", "searches", name):
@@ -73,7 +75,7 @@ def _needs_probabilities(config: Config) -> str | None:
     """The name of something that trained pools must give probabilities for."""
     if all(data.predictions for data in config.datasets.values()):
         return None
-    parts = []
+    parts = [("study", name) for name in config.studies]
     if study := config.correlation:
         parts += [("objective", name) for name in study.objectives]
     if selection := config.selection:

@@ -1,6 +1,7 @@
 """Validating a config against the parts that it names, and filling in its defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,7 +15,14 @@ from ensel.selection.method import Method
 from ensel.workflow.config.datasets import checked_datasets
 from ensel.workflow.config.faults import ConfigError, at, at_key, describe
 from ensel.workflow.config.schema import Config, Data, Pool, Search, Selection, WithOptions
-from ensel.workflow.locations import locate_plugin
+from ensel.workflow.locations import locate_plugin, safe_name
+
+# The built-in tables, and the other attributes of a results folder in Python.
+_TAKEN_TABLES = (
+    *("selection", "comparison", "convergence", "fronts", "correlation", "objective_correlation"),
+    *("complexity", "complexity_measures", "complexity_fusions"),
+    *("run", "config", "folder", "recommended", "oracle"),
+)
 
 
 def validate(raw: Mapping[str, Any]) -> Config:
@@ -24,10 +32,13 @@ def validate(raw: Mapping[str, Any]) -> Config:
     except ValidationError as error:
         raise ConfigError(describe(error)) from None
     with at("repeats"):
-        limits.check("jobs", config.repeats * (config.folds if config.design == "kfold" else 1))
+        limits.check("jobs", config.n_splits)
     with at("plugins"):
         plugins.allow_local_imports()
-        for reference in config.plugins:
+        for reference in config.rule_files:
+            if not Path(locate_plugin(reference)).is_file():
+                raise ValueError(f"plugin {reference}: no such file")
+        for reference in config.python_plugins:
             plugins.load(locate_plugin(reference))
         plugins.load_installed()
     for name in config.options:
@@ -35,8 +46,8 @@ def validate(raw: Mapping[str, Any]) -> Config:
             part = part_with_options(name)
             config.options[name] = options.resolve(part, config.options[name])
     config.datasets = dict(sorted(checked_datasets(config)))
-    if len({name.casefold() for name in config.datasets}) < len(config.datasets):
-        raise ConfigError("datasets: two names differ only in letter case")
+    _check_distinct(config.datasets, "datasets")
+    _check_distinct(config.pools, "pools")
     config.pools = dict(sorted(config.pools.items()))
     for name, pool in config.pools.items():
         _check_pool(config, pool, "pools", name)
@@ -46,7 +57,21 @@ def validate(raw: Mapping[str, Any]) -> Config:
         _check_selection(config, config.selection)
     if config.complexity:
         _check_complexity(config)
+    _check_studies(config)
     return config
+
+
+def part_options(config: Config) -> registry.PartOptions:
+    """The config's ``options``, by the kind and name of their parts."""
+    return {(part_with_options(name).kind, name): config.options[name] for name in config.options}
+
+
+def _check_distinct(names: Iterable[str], key: str) -> None:
+    """Names become file names, and some file systems ignore case."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            raise ConfigError(f"{key}: {other!r} and {name!r} differ only in letter case")
 
 
 def part_with_options(name: str) -> registry.Part:
@@ -137,6 +162,8 @@ def _check_correlation(config: Config) -> None:
 def _check_selection(config: Config, study: Selection) -> None:
     _check_names(config, "objective", study.objectives, "selection", "objectives")
     _check_names(config, "fusion", study.fusions, "selection", "fusions")
+    _check_distinct(study.objectives, "selection.objectives")
+    _check_distinct(study.searches, "selection.searches")
     study.searches = dict(sorted(study.searches.items()))
     for name, search in study.searches.items():
         with at("selection", "searches", name):
@@ -201,3 +228,19 @@ def _check_complexity(config: Config) -> None:
         for key, values in study.grid.items():
             for value in values:
                 make_learner(study.learner, study.params | {key: value})
+
+
+def _check_studies(config: Config) -> None:
+    if not (config.correlation or config.selection or config.complexity or config.studies):
+        raise ConfigError("selection: is off, and there is no other study to run")
+    config.studies, taken = dict(sorted(config.studies.items())), set(_TAKEN_TABLES)
+    for name, given in config.studies.items():
+        with at("studies", name):
+            if name in ("correlation", "selection", "complexity"):
+                raise ValueError("has a section of its own, at the top level")
+            part = registry.get("study", name)
+            config.studies[name] = options.resolve(part, given)
+            for table in [name, *part.traits["tables"]]:
+                if table.casefold() in taken or safe_name(table) != table:
+                    raise ValueError(f"{part} cannot write a table {table!r}; give it another name")
+                taken.add(table.casefold())

@@ -7,7 +7,7 @@ from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    data, split = job.read("data"), job.read("split")
+    data, split = job.read("fetch"), job.read("split")
     table, y = data.content, data.get("y")
     train, test = ((table.iloc[rows], y[rows]) for rows in map(split.get, ("train", "test")))
     classes = np.array(data.info["classes"])

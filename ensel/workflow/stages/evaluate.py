@@ -21,20 +21,22 @@ def run(job: Job) -> None:
         settings["with_probabilities"],
     )
     rows, fronts, curves = [], [], []
-    for (*_, search, objective), selection in job.read_all("selections"):
-        info, names = selection.info, {"search": search, "objective": objective}
-        curves += [names | point for point in info["convergence"]]
-        for result in info["results"]:
-            members, front = result.pop("members"), result.pop("front")
+    for names, selection in job.read_all("select"):
+        method, variants = {key: names[key] for key in ("search", "objective")}, selection.info
+        curves += [method | point for point in variants[0]["convergence"]]
+        for position, first in enumerate(variants[0]["results"]):
             for rule in settings["fusions"]:
-                scores = evaluator.scores(members, rule)
-                rows.append(names | result | scores | evaluator.by_chance(scores["size"], rule))
-            for point in front:
+                variant = _variant_for(variants, rule in settings["with_probabilities"])
+                result = variant["results"][position]
+                scores = evaluator.scores(result["members"], rule)
+                chance = evaluator.by_chance(scores["size"], rule)
+                rows.append(method | _run_of(result) | scores | chance)
+            for point in first["front"]:
                 scores = evaluator.scores(point.pop("members"), evaluator.plain)
-                fronts.append(names | result | scores | {"values": point})
+                fronts.append(method | _run_of(first) | scores | {"values": point})
     finalists = [
         {**row, "record": _record(evaluator, row, oracle.info)}
-        for row in (evaluator.recommend(rows) if job.names[-1] == 0 else ())
+        for row in (evaluator.recommend(rows) if job.names["repeat"] == 0 else ())
     ]
     common = {"objective": "none", "objective_used": "none", "replication": 0}
     job.write(
@@ -47,6 +49,15 @@ def run(job: Job) -> None:
             "validation_rows": evaluator.validation_rows,
         }
     )
+
+
+def _variant_for(variants: list[dict[str, Any]], fuses_probabilities: bool) -> dict[str, Any]:
+    """A search that has one variant serves every fusion rule."""
+    return next((one for one in variants if one["for_votes"] != fuses_probabilities), variants[0])
+
+
+def _run_of(result: dict[str, Any]) -> dict[str, Any]:
+    return {key: result[key] for key in ("target_size", "replication", "objective_used")}
 
 
 def _record(evaluator: Evaluator, row: Any, pool: dict[str, Any]) -> dict[str, Any]:

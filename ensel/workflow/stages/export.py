@@ -16,16 +16,16 @@ _MOST_DRAWN = 100  # Members in the kappa-error diagram, besides the chosen ones
 
 
 def run(job: Job) -> None:
-    evaluations = [(names[1], cached.info) for names, cached in job.read_all("evaluations")]
+    evaluations = [(names["pool"], cached.info) for names, cached in job.read_all("evaluate")]
     finalists = [row | {"pool": pool} for pool, info in evaluations for row in info["finalists"]]
     metric, n_rows = METRICS[job.settings["metric"]], evaluations[0][1]["validation_rows"]
     row = dict(near_best(finalists, metric, n_rows)[0])
     position = [pool for pool, _ in evaluations].index(row["pool"])
-    record = row.pop("record") | {"dataset": job.names[0], "pool": row["pool"]}
+    record = row.pop("record") | {"dataset": job.names["dataset"], "pool": row["pool"]}
     record |= {key: value for key, value in row.items() if key.startswith(("validation_", "test_"))}
 
-    model, oracle = None, job.read_all("oracles")[position][1]
-    if pools := job.read_all("pools"):
+    model, oracle = None, job.read_all("oracle")[position][1]
+    if pools := job.read_all("pool"):
         from ensel.models.model_file import dump_model
 
         pool = pools[position][1].content.keep(row["members"])

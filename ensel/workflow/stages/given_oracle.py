@@ -6,7 +6,7 @@ from ensel.workflow.stages.outputs_file import write_outputs
 
 
 def run(job: Job) -> None:
-    data = job.read("data")
+    data = job.read("fetch")
     soft = data.get("probabilities") if job.settings["probabilities"] else None
     outputs = Outputs(data.get("labels"), data.get("y"), len(data.info["classes"]), soft)
     write_outputs(job, data.info["members"], outputs.rows)

@@ -8,7 +8,7 @@ from ensel.workflow.stages.outputs_file import write_outputs
 
 
 def run(job: Job) -> None:
-    pool, table = job.read("pool").content, job.read("data").content
+    pool, table = job.read("pool").content, job.read("fetch").content
     soft = job.settings["probabilities"]
 
     def ask(rows: np.ndarray) -> Outputs:

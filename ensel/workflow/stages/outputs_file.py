@@ -1,6 +1,6 @@
 """How members' outputs are kept in the cache."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ensel.workflow.job import Job
 
 def write_outputs(job: Job, members: list[str], ask: Callable[[np.ndarray], Outputs]) -> None:
     """Save the oracle or the probabilities. ``ask`` gives the members' outputs on some rows."""
-    data, split = job.read("data"), job.read("split")
+    data, split = job.read("fetch"), job.read("split")
     y, groups = data.get("y"), data.get("groups")
     soft = job.settings["probabilities"]
     parts = {name: split.get(name) for name in SPLITS if not (soft and name == "train")}
@@ -33,12 +33,12 @@ def write_outputs(job: Job, members: list[str], ask: Callable[[np.ndarray], Outp
     job.write(data.info | {"members": members}, **arrays)
 
 
-def read_outputs(job: Job, split: str, tables_for: tuple[str, ...] = ()) -> Outputs | None:
+def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Outputs | None:
     """One split's outputs, or None if it is empty. With the cached tables of some objectives."""
     outputs = read_labels(job.read("oracle"), split)
-    if job.has("probabilities"):
+    if job.has("probabilities"):  # There are none for the training rows.
         outputs.probabilities = job.read("probabilities").get(split)
-    if tables_for and outputs.n_samples:
+    if tables_for and outputs.n_samples and split != "train":
         diversity = job.read("diversity")
         measures = {name.removeprefix("compound_") for name in tables_for} & set(MEASURES)
         outputs.pair_counts["common_errors"] = diversity.get(f"{split}_common_errors")

@@ -7,6 +7,6 @@ from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    data, rows = job.read("data"), job.read("split").get("train")
+    data, rows = job.read("fetch"), job.read("split").get("train")
     table, y, classes = data.content.iloc[rows], data.get("y")[rows], np.array(data.info["classes"])
     job.write(content=train_pool(table, y, classes, job.rng(), threads=job.threads, **job.settings))

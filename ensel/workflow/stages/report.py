@@ -3,8 +3,9 @@
 from ensel.report.page import render
 from ensel.results import Results
 from ensel.workflow.job import Job
-from ensel.workflow.stages.publishing import publish
+from ensel.workflow.publishing import Published
 
 
 def run(job: Job) -> None:
-    publish(job, render(Results(job.spec["folder"])))
+    Published(job.folder).write("report", render(Results(job.folder)), job.record["files"])
+    job.write()

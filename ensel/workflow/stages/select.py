@@ -1,5 +1,6 @@
 """Run one search on one objective, at each size and for each replication. No test row is read."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,31 +14,33 @@ _CURVE_POINTS = 100
 
 
 def run(job: Job) -> None:
-    settings, objective = job.settings, job.names[-1]
-    outputs, validation = (
-        read_outputs(job, split, (objective,)) for split in ("optimization", "validation")
-    )
-    assert outputs
+    """The objective ``auto`` has a variant for rules that fuse probabilities, and one for votes."""
+    method = Method(**job.settings["method"])
+    method.costs = costs_in_order(method.costs, job.read("oracle").info["members"])
+    splits = [read_outputs(job, s, [method.objective]) for s in ("optimization", "validation")]
+    variants = []
+    for variant in job.settings["variants"]:
+        own = [
+            s if variant["probabilities"] or not s else s.without_probabilities() for s in splits
+        ]
+        found = _search(job, replace(method, fusion=variant["fusion"]), *own)
+        variants.append(found | {"for_votes": variant["fusion"] == "majority"})
+    job.write(variants)
+
+
+def _search(job: Job, method: Method, outputs: Any, validation: Any) -> dict[str, Any]:
     results, curves = [], []
-    for size in settings["size"] or [None]:
-        method = Method(
-            size=size,
-            metric=settings.get("metric", "accuracy"),
-            objective="mve" if objective == "none" else objective,
-            search=settings["method"],
-            costs=costs_in_order(settings["costs"], job.read("oracle").info["members"]),
-            **{key: settings[key] for key in ("min_size", "max_size", "budget", "options")},
-        )
-        problem = method.problem(outputs, validation)
-        used = "none" if objective == "none" else problem.objective
+    for size in job.settings["sizes"] or [None]:
+        problem = replace(method, size=size).problem(outputs, validation)
+        used = "none" if job.names["objective"] == "none" else problem.objective
         histories = []
-        for replication in range(settings["replications"]):
+        for replication in range(job.settings["replications"]):
             found = method.solve(problem, job.rng(size, replication))
             names = {"target_size": size, "replication": replication, "objective_used": used}
             results.append(names | {"members": found.members.tolist(), "front": found.front})
             histories.append(found.history)
         curves += [{"target_size": size} | point for point in _mean_curve(histories)]
-    job.write({"results": results, "convergence": curves})
+    return {"results": results, "convergence": curves}
 
 
 def _mean_curve(histories: list[list[dict[str, Any]]]) -> list[dict[str, float]]:

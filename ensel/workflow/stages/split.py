@@ -2,19 +2,22 @@
 
 import numpy as np
 
+from ensel.core import seeds
 from ensel.data.splits import folds, split
 from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    data, settings = job.read("data"), job.settings
+    data, settings = job.read("fetch"), job.settings
     y, groups, is_test = data.get("y"), data.get("groups"), data.get("is_test")
     amounts = settings["amounts"]
     if settings["folds"] > 1:
         if is_test is not None:
             raise ValueError("the data comes with a test set, so its design must be holdout")
-        fold = folds(y, settings["folds"], np.random.default_rng(settings["fold_seed"]), groups)
-        is_test, amounts = fold == settings["fold"], amounts | {"test": 0}
+        round_, test_fold = divmod(job.names["repeat"], settings["folds"])
+        rng = seeds.generator(settings["seed"], "folds", job.names["dataset"], round_)
+        is_test = folds(y, settings["folds"], rng, groups) == test_fold
+        amounts = amounts | {"test": 0}
     rows = split(y, amounts, job.rng(), groups, is_test)
     if not len(rows["test"]):
         raise ValueError("there are no test rows: give split.test a share, or use fewer folds")

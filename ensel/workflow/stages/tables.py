@@ -12,9 +12,9 @@ from ensel.core.metrics import METRICS
 from ensel.data.spreadsheets import to_csv
 from ensel.studies.comparison import compare
 from ensel.studies.complexity_summary import judge_fusions, judge_measures
-from ensel.workflow.job import Job, remove_superseded
+from ensel.workflow.job import Job
 from ensel.workflow.locations import safe_name
-from ensel.workflow.stages.publishing import publish
+from ensel.workflow.publishing import Published
 from ensel.workflow.versions import versions
 
 _POOL = ("dataset", "pool", "repeat")
@@ -28,11 +28,12 @@ _SELECTION = [
 
 def run(job: Job) -> None:
     config = job.settings["config"]
-    tables = dict([*_selection(job, config), *_correlation(job), *_complexity(job, config)])
-    files: dict[str, str | bytes] = {f"{n}.csv": to_csv(t) for n, t in tables.items() if len(t)}
+    found = dict([*_selection(job, config), *_studies(job), *_complexity(job, config)])
+    files: dict[str, str | bytes] = {f"{n}.csv": to_csv(found[n]) for n in job.settings["tables"]}
     recommended = {}
-    for (name,), export in job.read_all("export"):
-        info, stem = export.info, f"models/{safe_name(name)}"
+    for names, export in job.read_all("export"):
+        name, info = names["dataset"], export.info
+        stem = f"models/{safe_name(name)}"
         files[f"{stem}.json"] = json.dumps(info["record"], indent=1, ensure_ascii=False) + "\n"
         if (model := export.get("model")) is not None:
             files[f"{stem}.skops"] = model.tobytes()
@@ -40,17 +41,15 @@ def run(job: Job) -> None:
         recommended[name]["file"] = f"{stem}.{'json' if model is None else 'skops'}"
     files["recommended.json"] = json.dumps(recommended)
     files["resolved-config.yaml"] = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
-    files["run.json"] = json.dumps(_record(job, [n for n, t in tables.items() if len(t)]), indent=1)
-    publish(job, files)
-    for _, oracle in () if job.settings["partial"] else job.read_all("oracle"):
-        remove_superseded(oracle.path)
+    files["run.json"] = json.dumps(_record(job), indent=1)
+    Published(job.folder).write("tables", files, job.record["files"])
+    job.write()
 
 
-def _frame(keys: tuple[str, ...], groups: Iterable[tuple[list[Any], list[Any]]]) -> pd.DataFrame:
+def _frame(groups: Iterable[tuple[dict[str, Any], list[Any]]]) -> pd.DataFrame:
     """Rows from several jobs, each with its job's names in front. Lists and dicts become JSON."""
     return pd.DataFrame(
-        dict(zip(keys, names, strict=True))
-        | {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in row.items()}
+        names | {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in row.items()}
         for names, rows in groups
         for row in rows
     )
@@ -59,36 +58,27 @@ def _frame(keys: tuple[str, ...], groups: Iterable[tuple[list[Any], list[Any]]])
 def _selection(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.DataFrame]]:
     if not (parts := [(names, cached.info) for names, cached in job.read_all("evaluate")]):
         return
-    table = _frame(_POOL, ((names, info["baselines"] + info["rows"]) for names, info in parts))
+    table = _frame((names, info["baselines"] + info["rows"]) for names, info in parts)
     table = table[_SELECTION].astype({"target_size": "Int64"})
     yield "selection", table
     yield "comparison", compare(table, METRICS[config["metric"]].better, **config["comparison"])
     for name in ("convergence", "fronts"):
-        yield name, _frame(_POOL, ((names, info[name]) for names, info in parts))
+        yield name, _frame((names, info[name]) for names, info in parts)
 
 
-def _correlation(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
-    parts = [
-        (names, cached.info, cached.get("mutual")) for names, cached in job.read_all("correlate")
-    ]
-    yield "correlation", _frame(_POOL, ((names, info["rows"]) for names, info, _ in parts))
-    pairs = (
-        (
-            names,
-            [
-                {"objective": first, "other": second, "correlation": mutual[i, j]}
-                for i, first in enumerate(info["objectives"])
-                for j, second in enumerate(info["objectives"][:i])
-            ],
-        )
-        for names, info, mutual in parts
-    )
-    yield "objective_correlation", _frame(_POOL, pairs)
+def _studies(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
+    pieces: dict[str, list[pd.DataFrame]] = {}
+    for names, cached in [*job.read_all("correlate"), *job.read_all("study")]:
+        for name, table in cached.content.items():
+            keys = pd.DataFrame({key: names[key] for key in _POOL}, index=table.index)
+            pieces.setdefault(name, []).append(pd.concat([keys, table], axis=1))
+    for name, tables in pieces.items():
+        yield name, pd.concat([t for t in tables if len(t)] or tables, ignore_index=True)
 
 
 def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.DataFrame]]:
     if parts := job.read_all("complexity"):
-        table = _frame(("dataset", "repeat"), ((names, cached.info) for names, cached in parts))
+        table = _frame((names, cached.info) for names, cached in parts)
         varied = list(config["complexity"]["grid"])
         for name in varied:  # As given, so that None stays a value and 2 does not become 2.0.
             table[name] = [str(row[name]) for _, cached in parts for row in cached.info]
@@ -97,25 +87,20 @@ def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.Data
         yield "complexity_fusions", judge_fusions(table, varied)
 
 
-def _record(job: Job, tables: list[str]) -> dict[str, Any]:
-    plan, folder = job.plan, job.spec["folder"]
-    config = job.settings["config"]
+def _record(job: Job) -> dict[str, Any]:
+    first_splits = [(names, split) for names, split in job.read_all("split") if not names["repeat"]]
     return {
         "format": 1,
         "partial": job.settings["partial"],
         "missing_datasets": job.settings["missing"],
-        "tables": tables,
-        "config": config,
+        "tables": job.settings["tables"],
+        "config": job.settings["config"],
         "versions": versions(),
-        "input_sha256": plan["file_hashes"],
-        "datasets": {
-            names[0]: split.info for names, split in job.read_all("split") if not names[1]
-        },
+        "input_sha256": job.record["files"],
+        "datasets": {names["dataset"]: split.info for names, split in first_splits},
         "oracles": [
-            {**dict(zip(_POOL, names, strict=True)), "file": os.path.relpath(oracle.path, folder)}
+            names | {"file": os.path.relpath(oracle.path, job.folder), "id": oracle.record["id"]}
             for names, oracle in job.read_all("oracle")
         ],
-        "seeds": {
-            key: spec["seed"] for key, spec in plan["jobs"].items() if spec["seed"] is not None
-        },
+        "seeds": job.record["seeds"],
     }

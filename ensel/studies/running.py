@@ -1,0 +1,34 @@
+"""Running a registered study, and checking what it returns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.core.messages import listing
+from ensel.core.outputs import Outputs
+from ensel.parts import registry
+
+KEYS = ("dataset", "pool", "repeat")
+"""The columns that the workflow puts before a study's own."""
+
+
+def run_study(
+    name: str, splits: Mapping[str, Outputs], rng: np.random.Generator, options: Mapping[str, Any]
+) -> dict[str, pd.DataFrame]:
+    """The study's tables by name. An index that has a name becomes a column."""
+    part = registry.get("study", name)
+    result, names = part(splits, rng, **options), [name, *part.traits["tables"]]
+    tables = result if len(names) > 1 and isinstance(result, dict) else {name: result}
+    if set(tables) != set(names) or not all(isinstance(t, pd.DataFrame) for t in tables.values()):
+        raise ValueError(f"{part} must return a data frame for {listing(names)}")
+    tables = {
+        key: table.reset_index(drop=not any(table.index.names)) for key, table in tables.items()
+    }
+    for table in tables.values():
+        columns = pd.Index([*KEYS, *map(str, table.columns)])
+        if columns.has_duplicates:
+            repeated = listing(columns[columns.duplicated()])
+            raise ValueError(f"{part} has a column {repeated}, which its table has already")
+    return tables

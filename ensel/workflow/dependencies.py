@@ -1,0 +1,110 @@
+"""The code, the options and the files that a task depends on through the parts that it calls."""
+
+import ast
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import ensel
+from ensel.parts import registry
+from ensel.parts.registry import Part
+from ensel.workflow import fingerprints
+from ensel.workflow.config.schema import Config
+from ensel.workflow.config.validation import part_options
+from ensel.workflow.locations import PACKAGE, locate_plugin
+from ensel.workflow.tasks import Code, Task
+
+_CALLABLE_BY_NAME = ("pairwise measure", "objective", "search", "fusion")
+_PUBLIC = sorted({f"ensel.{module}" for module in ensel.HOMES.values()})
+
+
+class Dependencies:
+    """Works out each combination of a stage and parts once."""
+
+    def __init__(self, config: Config) -> None:
+        self._options = part_options(config)
+        self._plugins = [locate_plugin(reference) for reference in config.python_plugins]
+        self._known: dict[tuple[Any, ...], tuple[Code, bool]] = {}
+
+    def attach(self, task: Task) -> Task:
+        """The task with its ``code``, and with any files that a plugin's options name."""
+        key = (task.stage, *task.parts)
+        if key not in self._known:
+            self._known[key] = self._code(task.stage, task.parts)
+        task.code, is_foreign = self._known[key]
+        if is_foreign:
+            task.files = [
+                *task.files,
+                *_named_files([_options_in(task.settings), task.code.options]),
+            ]
+        return task
+
+    def _code(self, stage: str, used: Sequence[tuple[str, str]]) -> tuple[Code, bool]:
+        """The code, and whether any of it is not ensel's own."""
+        classes = [name for kind, name in used if kind == "learner" and "." in name]
+        parts = [registry.get(kind, name) for kind, name in used if name not in classes]
+        marks = [*map(fingerprints.class_code, classes), *_marks_of(parts)]
+        if any(_calls_ensel(path) for _, files in marks for path in files):
+            parts += [part for kind in _CALLABLE_BY_NAME for part in registry.parts(kind).values()]
+            marks += [*_marks_of(parts), *map(fingerprints.code, _PUBLIC)]
+        marks.append(fingerprints.code(f"ensel.workflow.stages.{stage}"))
+        is_foreign = bool(classes) or not all(part.built_in for part in parts)
+        takers = {_option_taker(part) for part in parts}
+        code = Code(
+            fingerprint=fingerprints.digest([mark for mark, _ in marks]),
+            sources={path: source for _, files in marks for path, source in files.items()},
+            plugins=self._plugins if is_foreign else [],
+            options={key: values for key, values in self._options.items() if key in takers},
+        )
+        return code, is_foreign
+
+
+def _marks_of(parts: Iterable[Part]) -> list[fingerprints.Marks]:
+    """A measure's objectives are registered by its module, but written in another."""
+    modules = {part.module for part in parts}
+    modules |= {part.function.__module__ for part in parts if "measure" in part.traits}
+    return [fingerprints.code(module) for module in sorted(modules)]
+
+
+def _option_taker(part: Part) -> tuple[str, str]:
+    if "measure" in part.traits:
+        return "pairwise measure", part.traits["measure"]
+    return part.kind, part.name
+
+
+@cache
+def _calls_ensel(path: str) -> bool:
+    """Whether a user's module may use ensel for more than registering parts."""
+    if Path(path).is_relative_to(PACKAGE):
+        return False
+    mentions = 0
+    for node in ast.walk(ast.parse(Path(path).read_bytes())):
+        match node:
+            case ast.Attribute(ast.Name("ensel"), "register"):
+                mentions -= 1  # The name within it is counted next.
+            case ast.ImportFrom("ensel", [ast.alias("register")]) | ast.ImportFrom(
+                "ensel.register"
+            ):
+                pass
+            case ast.Name("ensel") | ast.Attribute(attr="judged_by"):
+                mentions += 1
+            case ast.ImportFrom(str(name)) | ast.alias(name, str()) | ast.Constant(str(name)):
+                mentions += name.partition(".")[0] == "ensel"
+    return mentions > 0
+
+
+def _options_in(settings: dict[str, Any]) -> list[Any]:
+    """The settings that hold options of parts."""
+    given = [settings.get(key) for key in ("options", "learners", "training")]
+    return [*given, settings.get("method", {}).get("options")]
+
+
+def _named_files(options: Any) -> list[str]:
+    """The files that options name. Their content counts as a setting."""
+    if isinstance(options, dict | list | tuple):
+        values = options.values() if isinstance(options, dict) else options
+        return [path for value in values for path in _named_files(value)]
+    if not isinstance(options, str | Path) or not 0 < len(str(options)) < 256:
+        return []
+    return [str(options)] if Path(options).is_file() else []

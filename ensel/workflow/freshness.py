@@ -1,0 +1,97 @@
+"""Whether a cached file is what its job would write today.
+
+Snakemake misses changes to imported code, to settings once ``.snakemake/`` is gone, and to data
+that is replaced by an older file. So each cached file keeps a record of what it was made from.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ensel.core import seeds
+from ensel.workflow.cache import Cached
+from ensel.workflow.fingerprints import digest, file_hash
+from ensel.workflow.locations import cache_path
+from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
+
+Record = dict[str, Any]
+
+
+def job_seed(tasks: Tasks, task: Task, wildcards: Wildcards) -> int | None:
+    names = task.names_in(wildcards).values()
+    return seeds.derive(tasks.seed, task.rule, *names) if task.seeded else None
+
+
+def make_record(tasks: Tasks, task: Task, wildcards: Wildcards, inputs: Iterable[Record]) -> Record:
+    """A job's record.
+
+    ``fingerprint`` stands for its own settings and code, and ``id`` also for all that it reads.
+    ``files`` and ``seeds`` take in those of the jobs before it.
+    """
+    name, seed = job_name(task.rule, wildcards), job_seed(tasks, task, wildcards)
+    ids, files, used_seeds = {}, dict[str, str](), dict[str, int]()
+    for record in inputs:
+        ids[record["job"]] = record["id"]
+        files |= record["files"]
+        used_seeds |= record["seeds"]
+    files |= {path: file_hash(path) for path in task.files}
+    fingerprint = _fingerprint(tasks, task, wildcards)
+    return {
+        "job": name,
+        "rule": task.rule,
+        "wildcards": dict(wildcards),
+        "names": task.names_in(wildcards),
+        "fingerprint": fingerprint,
+        "inputs": ids,
+        "files": files,
+        "seeds": used_seeds if seed is None else used_seeds | {name: seed},
+        "id": digest([fingerprint, ids, files]),
+    }
+
+
+def _fingerprint(tasks: Tasks, task: Task, wildcards: Wildcards) -> str:
+    code = [task.code.fingerprint, task.code.options]
+    own = [task.names_in(wildcards), job_seed(tasks, task, wildcards), task.settings, task.files]
+    return digest([*own, *code])
+
+
+class Freshness:
+    """Judges a results folder as it stands, and reads each file once."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._ids: dict[str, str | None] = {}
+        self._hashes: dict[str, str | None] = {}
+
+    def is_current(self, job: str) -> bool:
+        return self._current_id(job) is not None
+
+    def anew(self) -> "Freshness":
+        return Freshness(self._tasks)
+
+    def _current_id(self, job: str) -> str | None:
+        if job not in self._ids:
+            try:
+                record = Cached(cache_path(self._tasks.results, job)).record
+            except (OSError, ValueError):  # Missing or damaged.
+                self._ids[job] = None
+            else:
+                self._ids[job] = record["id"] if self._holds(job, record) else None
+        return self._ids[job]
+
+    def _holds(self, job: str, record: Record) -> bool:
+        task = self._tasks.find(record["rule"], record["wildcards"])
+        return (
+            task is not None
+            and record["job"] == job
+            and record["fingerprint"] == _fingerprint(self._tasks, task, record["wildcards"])
+            and all(self._hash(path) == record["files"][path] for path in task.files)
+            and all(self._current_id(other) == id for other, id in record["inputs"].items())
+        )
+
+    def _hash(self, path: str) -> str | None:
+        if path not in self._hashes:
+            try:
+                self._hashes[path] = file_hash(path)
+            except OSError:  # A rule is yet to make it.
+                self._hashes[path] = None
+        return self._hashes[path]

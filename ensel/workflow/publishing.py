@@ -1,0 +1,91 @@
+"""Writing tables, models and the report, without ever replacing a file that is not ensel's."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ensel.core.files import atomic, write_text
+from ensel.workflow.fingerprints import file_hash
+
+
+class Published:
+    """The files that ensel wrote into a folder: for each rule, their names and hashes."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._listing = folder, folder / ".published.json"
+        self._own: dict[str, dict[str, list[str]]]
+        if self._listing.is_file():
+            self._own = json.loads(self._listing.read_bytes())
+        else:
+            self._own = {
+                rule: {name: [file_hash(folder / name)] for name in names if self._has(name)}
+                for rule, names in _named_by_run(folder).items()
+            }
+
+    @property
+    def names(self) -> list[str]:
+        return [name for files in self._own.values() for name in files]
+
+    def check(self, rule: str, names: Iterable[str], inputs: Iterable[str] = ()) -> None:
+        """Refuse if writing these files would lose one of the user's."""
+        read = {Path(path).resolve() for path in inputs}
+        for name in names:
+            path = self.folder / name
+            if path.resolve() in read:
+                raise ValueError(f"{path} is an input, and a result would replace it. {_ADVICE}")
+            if path.exists() and not self._is_own(rule, name):
+                raise ValueError(
+                    f"{path} is not as ensel wrote it, and a result would replace it. {_ADVICE}"
+                )
+
+    def write(self, rule: str, files: Mapping[str, str | bytes], inputs: Iterable[str]) -> None:
+        """Write a rule's files, and remove those that it wrote before and no longer does."""
+        self.check(rule, files)
+        contents = {n: c.encode() if isinstance(c, str) else c for n, c in files.items()}
+        earlier = [name for name in self._own.get(rule, ()) if self._is_own(rule, name)]
+        # Listed first, and with both hashes, so that the files stay ensel's if this is cut short.
+        hashes = {name: [file_hash(self.folder / name)] for name in earlier}
+        for name, content in contents.items():
+            hashes.setdefault(name, []).append(hashlib.sha256(content).hexdigest())
+        write_text(self._listing, json.dumps(self._own | {rule: hashes}, indent=1))
+        for name, content in contents.items():
+            with atomic(self.folder / name) as scratch:
+                scratch.write_bytes(content)
+        read = {Path(path).resolve() for path in inputs}
+        for name in earlier:
+            if name not in files and (self.folder / name).resolve() not in read:
+                (self.folder / name).unlink()
+
+    def _has(self, name: str) -> bool:
+        path = self.folder / name
+        return path.is_file() and ".." not in Path(name).parts and not Path(name).is_absolute()
+
+    def _is_own(self, rule: str, name: str) -> bool:
+        hashes = self._own.get(rule, {}).get(name, ())
+        return self._has(name) and file_hash(self.folder / name) in hashes
+
+
+_ADVICE = "Move it, or set `results` to another folder"
+
+
+def _named_by_run(folder: Path) -> dict[str, list[str]]:
+    """For a folder that has no listing, the files that its record and its report speak of."""
+    try:
+        run = json.loads((folder / "run.json").read_bytes())
+        names = [f"{name}.csv" for name in run["tables"]]
+        models = json.loads((folder / "recommended.json").read_bytes()).values()
+        names += [
+            n for one in models for n in (one["file"], one["file"].replace(".skops", ".json"))
+        ]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return {}
+    report = folder / "report.html"
+    page = report.read_text(encoding="utf-8", errors="replace") if report.is_file() else ""
+    drawn = [f"figures/{name}.pdf" for name in re.findall(r'<figure id="figure-(.*?)"', page)]
+    drawn += [f"tables/{name}.tex" for name in re.findall(r'<figure id="table-(.*?)"', page)]
+    return {
+        "tables": [*names, "run.json", "resolved-config.yaml", "recommended.json"],
+        "report": [*drawn, "report.html"] if drawn else [],
+    }

@@ -1,0 +1,236 @@
+"""Each rule's own settings, drawn from a validated config. The rules themselves are in rules/."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ensel.core import limits
+from ensel.core.metrics import METRICS
+from ensel.diversity.names import WINDEATT
+from ensel.fusion.auto import candidates
+from ensel.parts import registry
+from ensel.selection.method import Method, takes_probabilities
+from ensel.workflow.config.schema import Config, Data, Pool, Search
+from ensel.workflow.config.validation import (
+    complexity_pool,
+    generator_options,
+    learners_of,
+    method_of,
+)
+from ensel.workflow.fingerprints import file_hash
+from ensel.workflow.locations import PACKAGE, safe_name
+from ensel.workflow.tasks import Task
+
+Names = dict[str, str]
+Parts = list[tuple[str, str]]
+
+
+def dataset_tasks(config: Config) -> Iterator[Task]:
+    """The tasks of the rules that work on one data set."""
+    _check_count(config)
+    for dataset, data in config.datasets.items():
+        names, given = {"dataset": dataset}, bool(data.predictions)
+        yield _fetch(names, data)
+        yield _split(config, names, data)
+        if config.complexity and not given:
+            yield _complexity(config, names, data)
+        if not (config.selection or config.correlation or config.studies):
+            continue
+        pools: dict[str, Any] = {"predictions": None} if given else config.pools
+        for name, pool in pools.items():
+            yield from _outputs(names | {"pool": name}, pool, data)
+            yield from _studies(config, names | {"pool": name}, given)
+            yield from _selection(config, names | {"pool": name}, given)
+        if config.selection:
+            yield _export(config, names, pools)
+
+
+def _check_count(config: Config) -> None:
+    study = config.selection
+    searches = len(study.objectives) * len(study.searches) if study else 0
+    pools = len(config.datasets) * len(config.pools) * config.n_splits
+    limits.check("jobs", pools * (searches + len(config.studies) + 5))
+
+
+def _fetch(names: Names, data: Data) -> Task:
+    if data.source or data.openml:
+        source = data.source or "openml"
+        options = data.options if data.source else {"id": data.openml, "target": data.target}
+        settings = {"source": source, "options": options}
+        return Task("fetch", names, settings, parts=[("source", source)])
+    settings = data.model_dump(exclude_defaults=True, exclude={"split", "subspace"})
+    stage = "fetch_predictions" if data.predictions else "fetch_table"
+    return Task("fetch", names, settings, stage, files=data.files)
+
+
+def _split(config: Config, names: Names, data: Data) -> Task:
+    assert data.split
+    settings = {"amounts": data.split.model_dump(), "folds": config.n_folds, "seed": config.seed}
+    return Task("split", names, settings, seeded=True)
+
+
+def _outputs(names: Names, pool: Pool | None, data: Data) -> Iterator[Task]:
+    """Without a pool to train, the outputs come with the data."""
+    stage, parts, size = "given_oracle", list[tuple[str, str]](), 0
+    if pool:
+        stage, parts, size = "oracle", _training_parts(pool), pool.size
+        yield Task("pool", names, _training(pool, data), parts=parts, seeded=True, members=size)
+    yield Task("oracle", names, {"probabilities": False}, stage, parts, members=size)
+    yield Task("probabilities", names, {"probabilities": True}, stage, parts, members=size)
+    yield Task("diversity", names, {}, parts=[("pairwise measure", "dm")])
+
+
+def _training(pool: Pool, data: Data) -> dict[str, Any]:
+    """The arguments of ``train_pool``."""
+    settings = pool.model_dump(include={"generator", "size", "scale", "min_accuracy"})
+    return settings | {"learners": learners_of(pool), "options": generator_options(pool, data)}
+
+
+def _training_parts(pool: Pool) -> Parts:
+    return [("generator", pool.generator), *(("learner", name) for name in pool.learner)]
+
+
+def _studies(config: Config, names: Names, given: bool) -> Iterator[Task]:
+    def soft(objectives: Iterable[str]) -> list[str]:
+        return [n for n in objectives if takes_probabilities("objective", n, config.metric, given)]
+
+    def task(rule: str, names: Names, study: str, options: dict[str, Any]) -> Task:
+        uses = registry.get("study", study).traits["uses"]
+        objectives = uses(options) if uses else []
+        wanted = takes_probabilities("study", study, config.metric, given) or any(soft(objectives))
+        settings = {"study": study, "options": options, "objectives": objectives}
+        parts = [("study", study), *(("objective", name) for name in objectives)]
+        return Task(rule, names, settings | {"probabilities": wanted}, "study", parts, seeded=True)
+
+    if section := config.correlation:
+        options = section.model_dump() | {"with_probabilities": soft(section.objectives)}
+        yield task("correlate", names, "correlation", options)
+    for study, options in config.studies.items():
+        yield task("study", {"study": study} | names, study, options)
+
+
+def _complexity(config: Config, names: Names, data: Data) -> Task:
+    study, pool = config.complexity, complexity_pool(config)
+    assert study
+    settings = study.model_dump(include={"grid", "noise", "fusions"})
+    objectives = [("objective", name) for name in WINDEATT]
+    return Task(
+        "complexity",
+        names,
+        settings | {"training": _training(pool, data)},
+        parts=[*_training_parts(pool), *objectives, *_fusion_parts(config, study.fusions)],
+        seeded=True,
+        members=study.size,
+        effort=len(study.noise) * sum(map(len, study.grid.values())),
+    )
+
+
+def _selection(config: Config, names: Names, given: bool) -> Iterator[Task]:
+    if not (study := config.selection):
+        return
+    soft = [n for n in study.fusions if takes_probabilities("fusion", n, config.metric, given)]
+    # Only the objective `auto` depends on the fusion, and only on whether it takes probabilities.
+    stand_ins = list(dict.fromkeys("auto" if n in soft else "majority" for n in study.fusions))
+    searches = []
+    for name, search in study.searches.items():
+        has_objective = registry.get("search", search.method or name).traits["objective"]
+        for objective in study.objectives if has_objective else ["none"]:
+            own = names | {"search": name, "objective": objective}
+            fusions = stand_ins if objective == "auto" else ["auto"]
+            yield _select(config, own, search, fusions, given, at_hand=given or bool(soft))
+            searches.append([name, objective])
+    settings = {"metric": config.metric, "fusions": study.fusions, "searches": searches}
+    needed = bool(soft) or METRICS[config.metric].needs_probabilities
+    yield Task(
+        "evaluate",
+        names,
+        settings | {"with_probabilities": soft, "probabilities": needed},
+        parts=[*_fusion_parts(config, study.fusions), ("objective", config.metric)],
+        seeded=True,
+        effort=len(searches) * study.replications * len(study.fusions) / 50,
+    )
+
+
+def _select(
+    config: Config, names: Names, search: Search, fusions: list[str], given: bool, at_hand: bool
+) -> Task:
+    assert config.selection
+    objective = "mve" if names["objective"] == "none" else names["objective"]
+    variants, objectives = [], set[str]()
+    for fusion in fusions:
+        method = method_of(config, search, objective=objective, fusion=fusion)
+        follows_fusion = objective == "auto" and fusion == "auto"
+        soft = method.searches_on_probabilities(at_hand if follows_fusion else given)
+        variants.append({"fusion": fusion, "probabilities": soft})
+        objectives |= {*map(method.objective_for, (False, soft)), *method.further_objectives}
+    fields = {key: value for key, value in vars(method).items() if key not in ("size", "fusion")}
+    if objective != "auto":  # A change of metric then repeats no search.
+        fields["metric"] = Method.metric
+    is_random = registry.get("search", method.search).traits["random"]
+    replications, sizes = config.selection.replications if is_random else 1, search.size or [0]
+    settings: dict[str, Any] = {
+        "method": fields,
+        "sizes": search.size,
+        "replications": replications,
+    }
+    settings |= {"variants": variants, "probabilities": any(v["probabilities"] for v in variants)}
+    return Task(
+        "select",
+        names,
+        settings,
+        parts=[("search", method.search), *(("objective", name) for name in sorted(objectives))],
+        seeded=True,
+        effort=replications * len(sizes) / 10,
+    )
+
+
+def _fusion_parts(config: Config, names: list[str]) -> Parts:
+    """The rules, with those that ``auto`` may pick and the plain one that baselines use."""
+    rules = {*names, "majority"}
+    if "auto" in names:
+        for has_probabilities in (False, True):
+            rules.update(candidates(METRICS[config.metric], has_probabilities))
+    return [("fusion", name) for name in sorted(rules)]
+
+
+def _export(config: Config, names: Names, pools: dict[str, Pool | None]) -> Task:
+    parts = [part for pool in pools.values() if pool for part in _training_parts(pool)]
+    return Task("export", names, {"metric": config.metric, "pools": list(pools)}, parts=parts)
+
+
+def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
+    """The tasks that gather all data sets but the ``missing`` ones."""
+    finished = {name: data for name, data in config.datasets.items() if name not in missing}
+    tables = _table_names(config, finished)
+    files = [f"{name}.csv" for name in tables]
+    files += ["run.json", "resolved-config.yaml", "recommended.json"]
+    for name, data in finished.items() if config.selection else ():
+        suffixes = ["json"] if data.predictions else ["json", "skops"]
+        files += [f"models/{safe_name(name)}.{suffix}" for suffix in suffixes]
+    settings = {
+        "config": config.resolved(),
+        "missing": missing,
+        "tables": tables,
+        "published": files,
+    }
+    yield Task("tables", {}, settings | {"partial": config.partial})
+    template = file_hash(PACKAGE / "report" / "page.html.j2")
+    settings = {"template": template, "published": ["report.html"]}
+    yield Task("report", {}, settings | {"partial": config.partial})
+
+
+def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
+    names = []
+    if config.selection:
+        searches = [
+            registry.get("search", s.method or "") for s in config.selection.searches.values()
+        ]
+        names += [
+            "selection",
+            "comparison",
+            *sorted({n for s in searches for n in s.traits["tables"]}),
+        ]
+    for study in ["correlation", *config.studies] if config.correlation else config.studies:
+        names += [study, *registry.get("study", study).traits["tables"]]
+    if config.complexity and not all(data.predictions for data in datasets.values()):
+        names += ["complexity", "complexity_measures", "complexity_fusions"]
+    return names

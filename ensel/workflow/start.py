@@ -1,0 +1,108 @@
+"""What happens as the Snakefile is read.
+
+Snakemake's main process checks the config and saves each rule's tasks. The copies of Snakemake that
+a cluster starts only load them, so this module imports nothing heavy.
+"""
+
+import atexit
+import gc
+import json
+import pickle
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ensel.core.files import atomic, write_text
+from ensel.workflow import locks
+from ensel.workflow.fingerprints import digest
+from ensel.workflow.locations import STATE, workflow_root
+from ensel.workflow.run import Run
+from ensel.workflow.versions import environment
+
+ENVIRONMENT = STATE / "environment.yaml"
+"""A description of the software, for Snakemake's records. Jobs run on this same Python."""
+
+started: list[tuple[Any, Run]] = []
+"""Snakemake's workflows in this process with their runs, for ``ensel run`` to report on."""
+
+_KEPT_SECONDS = 90 * 24 * 3600  # Longer than any run that may still be reading its tasks.
+
+
+def start(workflow: Any, config: Mapping[str, Any]) -> Run:
+    """The run of a config, with the path variable ``<results>`` set. A bad config ends it."""
+    gc.set_threshold(1_000_000, 50)  # A large study makes millions of objects, and little garbage.
+    atexit.register(gc.freeze)
+    raw = _keys_as_text(config)
+    if "datasets" not in raw and not workflow.overwrite_configfiles:
+        raw = yaml.safe_load((workflow_root() / "config" / "config.yaml").read_text()) | raw
+    prefixed = workflow.modifier.path_modifier.replace_prefix
+    saved = STATE / f"tasks-{digest([raw, prefixed('results')])}.pickle"
+    try:
+        if workflow.is_main_process:
+            run = _prepare(raw, saved, workflow)
+            started.append((workflow, run))
+            return run
+        if not saved.exists():
+            raise ValueError("It has changed since this run began. Run it again")
+        folder, tasks = pickle.loads(saved.read_bytes())
+        workflow.register_pathvars(results=folder)
+        return Run(tasks, saved, _clock(tasks.results))
+    except (ValueError, OSError) as error:
+        problem = error
+    raise SystemExit(f"ensel: cannot run this config. {problem}")
+
+
+def _prepare(raw: dict[str, Any], saved: Path, workflow: Any) -> Run:
+    from ensel.workflow.config.trials import try_parts
+    from ensel.workflow.config.validation import validate
+    from ensel.workflow.freshness import Freshness
+    from ensel.workflow.preparation import tasks_of
+
+    config = validate(raw)
+    try_parts(config)
+    folder = config.results
+    workflow.register_pathvars(results=folder)
+    _place(config, workflow)
+    tasks = tasks_of(config)
+    with atomic(saved) as scratch:
+        scratch.write_bytes(pickle.dumps((folder, tasks)))
+    for other in STATE.glob("tasks-*"):
+        if time.time() - other.stat().st_mtime > _KEPT_SECONDS:
+            other.unlink(missing_ok=True)
+    write_text(ENVIRONMENT, json.dumps(environment(), indent=1))
+    write_text(clock := _clock(tasks.results), str(time.time()))
+    locks.hold()
+    return Run(tasks, saved, clock, Freshness(tasks))
+
+
+def _place(config: Any, workflow: Any) -> None:
+    """Apply a module's ``prefix`` to the results, and to data files that are or will be there."""
+    prefixed = workflow.modifier.path_modifier.replace_prefix
+    results = workflow.pathvars.apply(prefixed("<results>"))
+    if results != prefixed(workflow.pathvars.apply("<results>")):
+        raise ValueError("results: with a module's prefix, it must be inside the working directory")
+    config.results = results
+
+    def place(path: str) -> str:
+        will_be_made = config.rule_files and not Path(path).exists()
+        return prefixed(path) if will_be_made or Path(prefixed(path)).exists() else path
+
+    for data in config.datasets.values():
+        data.move_files(place)
+
+
+def _clock(results: str) -> Path:
+    return STATE / f"{digest(results)}.clock"
+
+
+def _keys_as_text(value: Any) -> Any:
+    """Snakemake's mappings as plain dicts. Names are text, but a learner's parameters stay."""
+    if isinstance(value, Mapping):
+        return {
+            str(k): v if k in ("params", "options", "grid", "studies") else _keys_as_text(v)
+            for k, v in value.items()
+        }
+    return value

@@ -1,0 +1,104 @@
+"""What each rule is to do, as plain data.
+
+A cluster's jobs load this and nothing heavier before their stage begins.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ensel.workflow.locations import safe_name
+
+WILDCARDS = ("study", "dataset", "pool", "repeat", "search", "objective")
+"""In the order in which they stand in a path."""
+
+Wildcards = Mapping[str, str]
+
+
+@dataclass
+class Code:
+    """The code that a task runs.
+
+    Attributes
+    ----------
+    sources : each source file's modification time and hash
+    plugins : what must be loaded first
+    options : the config's ``options``, by the kind and name of each part in use
+    """
+
+    fingerprint: str
+    sources: dict[str, tuple[int, str]]
+    plugins: list[str]
+    options: dict[tuple[str, str], Mapping[str, Any]]
+
+
+@dataclass
+class Task:
+    """A rule's work for some names. Its jobs, one for each repeat, differ only by seed.
+
+    Attributes
+    ----------
+    names : the user's name behind each wildcard but ``repeat``
+    stage : the module in ``stages`` that does the work, if it is not named after the rule
+    parts : the kind and name of each part that it may call
+    files : the user's files that it reads
+    members, effort : for estimates of memory and run time
+    """
+
+    rule: str
+    names: dict[str, str]
+    settings: dict[str, Any]
+    stage: str = ""
+    parts: Sequence[tuple[str, str]] = ()
+    files: Sequence[str] = ()
+    seeded: bool = False
+    members: int = 0
+    effort: float = 1
+    code: Code = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.stage = self.stage or self.rule
+        self.wildcards = {key: safe_name(name) for key, name in self.names.items()}
+
+    def names_in(self, wildcards: Wildcards) -> dict[str, Any]:
+        """The names of one job, with its repeat."""
+        names: dict[str, Any] = dict(self.names)
+        if "repeat" in wildcards:
+            names["repeat"] = int(wildcards["repeat"])
+        return {key: names[key] for key in WILDCARDS if key in names}
+
+
+@dataclass
+class Tasks:
+    """All the tasks of a config, by rule."""
+
+    seed: int
+    repeats: int
+    results: str
+    rule_files: list[str]
+    by_rule: dict[str, dict[tuple[str, ...], Task]] = field(default_factory=dict)
+
+    def add(self, task: Task) -> None:
+        self.by_rule.setdefault(task.rule, {})[_key(task.wildcards)] = task
+
+    def of(self, rule: str) -> list[Task]:
+        return list(self.by_rule.get(rule, {}).values())
+
+    def find(self, rule: str, wildcards: Wildcards) -> Task | None:
+        """The task of a job, or None if the config has no such job."""
+        if int(wildcards.get("repeat", 0)) >= self.repeats:
+            return None
+        return self.by_rule.get(rule, {}).get(_key(wildcards))
+
+
+def job_name(rule: str, wildcards: Wildcards) -> str:
+    """A job's name, which is also the place of its file in the cache.
+
+    >>> job_name("split", {"repeat": "0", "dataset": "wine"})
+    'split/wine/0'
+    """
+    return "/".join([rule, *(wildcards[key] for key in WILDCARDS if key in wildcards)])
+
+
+def _key(wildcards: Wildcards) -> tuple[str, ...]:
+    return tuple(wildcards[key] for key in WILDCARDS if key in wildcards and key != "repeat")
