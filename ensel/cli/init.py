@@ -14,7 +14,7 @@ _TEMPLATE = """\
 seed: 0
 repeats: 1  # Each repeat draws a new split and new pools.
 metric: {metric}  # accuracy, balanced_accuracy, f1_macro, roc_auc, log_loss or brier
-results: results
+results: {results}
 
 datasets:
   {name}:  # {rows} rows, {columns} features, {classes} classes
@@ -73,6 +73,7 @@ def init(data: str, target: str, metric: str, output: str, force: bool, **readin
     text = _TEMPLATE.format(
         file=_yaml(output),
         metric=get_metric(metric).name,
+        results=_yaml(_results_folder(output)),
         name=_yaml(Path(data).name.split(".")[0] or "data"),
         rows=len(dataset.labels),
         columns=dataset.features.shape[1] - len(drop),
@@ -91,6 +92,17 @@ def init(data: str, target: str, metric: str, output: str, force: bool, **readin
             "To use a date or an amount with its unit, turn it into a plain number."
         )
     click.echo(f"Wrote {output}. Next: ensel run {output}")
+
+
+def _results_folder(config: str) -> str:
+    """Each config gets its own, since a run removes the results that its config does not make."""
+    from ensel.workflow.locations import safe_name
+
+    name = Path(config).with_suffix("").as_posix()
+    if name == "ensel":
+        return "results"
+    is_taken = name.casefold() in ("cache", "logs", "models", "tables", "figures", "partial")
+    return f"results/{safe_name(f'{name}-run' if is_taken else name)}"
 
 
 def _yaml(value: Any) -> str:
