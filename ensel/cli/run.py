@@ -1,12 +1,8 @@
 """``ensel run``."""
 
-import os
-import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -47,29 +43,17 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
         ]
     elif not any(option.startswith(("-c", "--cores", "-j", "--jobs")) for option in options):
         options += ["--cores", "all"]
-    if not {"-n", "--dry-run", "--dryrun", "-q", "--quiet", "--verbose"} & set(options):
-        options += ["--quiet", "rules", "host"]
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "snakemake",
-        "--scheduler",
-        "greedy",
-        *options,
-        "--rerun-incomplete",
-    ]
-    command += ["--snakefile", str(workflow_root() / "Snakefile"), "--directory", directory]
-    with _resumable(Path(directory)) as mark:
-        process = subprocess.Popen([*command, "--configfile", str(config)], pass_fds=[mark])
-        signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
-        try:
-            code = process.wait()
-        except KeyboardInterrupt:  # Snakemake got the signal too, and is tidying up.
-            process.wait()
-            raise
-        if code < 0:
-            raise OSError("Snakemake was killed. Run the same command again to resume")
+    command = [sys.executable, "-P", "-m", "ensel.cli.terminal", "--scheduler", "greedy", *options]
+    command += ["--rerun-incomplete", "--snakefile", str(workflow_root() / "Snakefile")]
+    process = subprocess.Popen([*command, "--directory", directory, "--configfile", str(config)])
+    signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
+    try:
+        code = process.wait()
+    except KeyboardInterrupt:  # Snakemake got the signal too, and is tidying up.
+        process.wait()
+        raise
+    if code < 0:
+        raise OSError("Snakemake was killed. Run the same command again to resume")
     sys.exit(code)
 
 
@@ -95,29 +79,3 @@ def _check_syntax(config: Path) -> None:
         raise ValueError(f"{config} is not valid YAML in UTF-8: {error}") from None
     if not isinstance(content, dict):
         raise ValueError(f"{config} is not a config: it needs a `datasets` section")
-
-
-@contextmanager
-def _resumable(directory: Path) -> Iterator[int]:
-    """Clear the Snakemake lock that a killed run left, once no run is alive in the directory.
-
-    Each run holds a file lock on a mark of its own. The system frees that lock when the run dies.
-    """
-    import fcntl
-
-    state = directory / ".snakemake"
-    (state / "ensel").mkdir(parents=True, exist_ok=True)
-    marks = list((state / "ensel").glob("running-*"))
-    with suppress(OSError):
-        for other in marks:
-            with other.open("a") as file:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        for other in marks:
-            shutil.rmtree(state / "locks", ignore_errors=True)
-            other.unlink()
-    mark = state / "ensel" / f"running-{os.urandom(6).hex()}"
-    with mark.open("w") as file:
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield file.fileno()
-    mark.unlink()

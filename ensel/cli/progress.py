@@ -1,0 +1,87 @@
+"""A Snakemake logger plugin that shows a progress bar in place of the job log."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
+from tqdm import tqdm
+
+_ROUTINE_EVENTS = (
+    LogEvent.WORKFLOW_STARTED,
+    LogEvent.RESOURCES_INFO,
+    LogEvent.GROUP_INFO,
+    LogEvent.JOB_STARTED,
+    LogEvent.JOB_FINISHED,
+    LogEvent.SHELLCMD,
+)
+_ROUTINE_LINES = (
+    *("Assuming ", "Building DAG", "Complete log", "Elapsed time", "Execute ", "Select jobs"),
+    *("Using shell", "host: ", "Shutting down", "Exiting because", "Will exit after"),
+    *("Conda environments: ignored", "Singularity containers: ignored"),
+    *("WorkflowError:\nAt least one job", "Job failed, going on", "Backing up", "Restoring "),
+)
+_OWN_SCRIPT = "_stage.py"  # In the command of each of ensel's rules.
+
+
+class LogHandler(LogHandlerBase):
+    """Snakemake's warnings and errors pass, as does what it says about rules that are not ours."""
+
+    writes_to_stream, writes_to_file, needs_rulegraph = True, False, False
+    has_filter, has_formatter = False, False
+
+    jobs_run_here = True
+    """Otherwise what a failed job says does not reach this terminal, and is read from its log."""
+
+    def __post_init__(self) -> None:
+        self._bar: Any = None
+        self._failed: set[str] = set()
+
+    def emit(self, record: Any) -> None:
+        event, message = getattr(record, "event", None), record.getMessage()
+        if event == LogEvent.RUN_INFO:
+            self._start(record)
+        elif event == LogEvent.JOB_INFO and self._bar:
+            self._bar.set_description(record.rule_name, refresh=False)
+        elif event == LogEvent.PROGRESS and self._bar:
+            self._bar.total = record.total
+            self._bar.update(record.done - self._bar.n)
+        elif event == LogEvent.JOB_ERROR and _OWN_SCRIPT in (record.shellcmd or ""):
+            self._explain(record)
+        elif event == LogEvent.GROUP_ERROR:
+            _say(f"{message}. The scheduler's log: {', '.join(map(str, record.aux_logs))}")
+        elif event in (*_ROUTINE_EVENTS, LogEvent.JOB_INFO, LogEvent.PROGRESS):
+            pass
+        elif not (message.startswith(_ROUTINE_LINES) or _is_own_exit_code(record)):
+            _say(self.format(record))
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.close()
+        super().close()
+
+    def _start(self, record: Any) -> None:
+        if (total := getattr(record, "stats", {}).get("total")) and not self._bar:
+            self._bar = tqdm(total=total, unit="job", leave=False, disable=None, smoothing=0)
+
+    def _explain(self, record: Any) -> None:
+        log = Path(record.log[0])
+        if str(log) in self._failed:  # Snakemake repeats its errors at the end.
+            return
+        self._failed.add(str(log))
+        lines = log.read_text(errors="replace").splitlines() if log.is_file() else []
+        if lines and lines[-1].startswith("ensel: "):
+            cause = "" if self.jobs_run_here else f"{lines[-1]}\n"
+            _say(f"{cause}The traceback is in {log}")
+        elif not self.jobs_run_here:
+            _say(f"ensel: {record.output[0]} was not made. {record.rule_msg or ''}")
+
+
+def _is_own_exit_code(record: logging.LogRecord) -> bool:
+    return "CalledProcessError" in record.getMessage() and _OWN_SCRIPT in record.getMessage()
+
+
+def _say(text: str) -> None:
+    tqdm.write(text, file=sys.stderr)

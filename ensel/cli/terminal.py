@@ -1,0 +1,58 @@
+"""Snakemake as ``ensel run`` starts it: with a progress bar, and the answer at the end."""
+
+import contextlib
+import gc
+import json
+import sys
+from pathlib import Path
+
+_MOST_ANSWERS = 10
+
+
+def main() -> int:
+    gc.disable()  # Imports and planning make no garbage. The Snakefile undoes this.
+    from snakemake import cli
+    from snakemake.exceptions import print_exception
+    from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
+
+    from ensel.cli import progress
+    from ensel.workflow import start
+
+    LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_ensel", progress)
+    try:
+        parser, options = cli.parse_args(sys.argv[1:])
+        asks_for_log = options.dryrun or options.verbose or options.printshellcmds
+        if not (asks_for_log or options.quiet is not None or options.logger):
+            options.logger = ["ensel"]
+        progress.LogHandler.jobs_run_here = options.executor in (None, "local")
+        if not cli.args_to_api(options, parser):
+            return 1
+    except Exception as error:
+        print_exception(error)
+        return 1
+    for workflow, run in start.started:
+        with contextlib.chdir(options.directory):
+            has_answer = workflow.execution_settings and not options.dryrun and run.has_report()
+        if has_answer:
+            print(answer(Path(options.directory) / run.folder))
+    return 0
+
+
+def answer(folder: Path) -> str:
+    """The recommended ensembles with their scores, and where the report is."""
+    metric = json.loads((folder / "run.json").read_bytes())["config"]["metric"]
+    recommended = json.loads((folder / "recommended.json").read_bytes())
+    lines = []
+    for dataset, row in list(recommended.items())[:_MOST_ANSWERS]:
+        name = dataset if dataset.isprintable() else ascii(dataset)
+        lines.append(
+            f"{name}: use {row['size']} member(s) of the pool {row['pool']}, fused by "
+            f"{row['fusion_used']}. Test {metric} {row['test_score']:.4f}. {folder / row['file']}"
+        )
+    if len(recommended) > _MOST_ANSWERS:
+        lines.append(f"... and {len(recommended) - _MOST_ANSWERS} more data sets.")
+    return "\n".join([*lines, f"The report is in {folder / 'report.html'}"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
