@@ -3,6 +3,7 @@
 executor: cluster-generic
 cluster-generic-submit-cmd: >-
   qsub -V -l select=1:ncpus={threads}:mem={resources.mem_mb}mb -l walltime={resources.runtime}:00
+cluster-generic-status-cmd: status.sh  # Without one, a job that the scheduler kills is never missed.
 cluster-generic-cancel-cmd: qdel
 jobs: 100
 cores: 4  # The most that one group of short jobs asks for.
@@ -12,19 +13,13 @@ keep-going: true
 rerun-incomplete: true
 latency-wait: 60
 
-groups:  # Short jobs that follow each other share one submission.
+# Short jobs that follow each other share one submission. A failure costs its whole group's work,
+# so no group spans data sets: do not add `group-components`.
+groups:
   - split=prepare
   - pool=prepare
   - oracle=prepare
   - probabilities=prepare
   - diversity=prepare
-  - correlate=studies
-  - select=studies
-  - evaluate=studies
-  - complexity=studies
-  - export=publish
-  - tables=publish
-  - report=publish
-group-components:  # So do several such chains.
-  prepare: 4
-  studies: 4
+  - select=selection
+  - evaluate=selection

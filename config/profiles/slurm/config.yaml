@@ -17,19 +17,13 @@ latency-wait: 60
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 8
 
-groups:  # Short jobs that follow each other share one submission.
+# Short jobs that follow each other share one submission. A failure costs its whole group's work,
+# so no group spans data sets: do not add `group-components`.
+groups:
   - split=prepare
   - pool=prepare
   - oracle=prepare
   - probabilities=prepare
   - diversity=prepare
-  - correlate=studies
-  - select=studies
-  - evaluate=studies
-  - complexity=studies
-  - export=publish
-  - tables=publish
-  - report=publish
-group-components:  # So do several such chains.
-  prepare: 4
-  studies: 4
+  - select=selection
+  - evaluate=selection
