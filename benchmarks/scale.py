@@ -16,6 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 import ensel
 from benchmarks import made_up
 from benchmarks.timing import header, ours, row, timed
+from benchmarks.workflow import LARGE
 
 
 def select(rows, members):
@@ -29,11 +30,8 @@ def select(rows, members):
 
 
 def plan(*options):
-    config = {"repeats": 10, "datasets": {f"d{k}": {"source": "wine"} for k in range(50)}}
-    config |= {"pools": {name: {"learner": name} for name in ("knn", "qda", "tree")}}
-    config |= {"selection": {"objectives": ["paper"], "searches": ["ga"]}}
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "ensel.yaml").write_text(yaml.safe_dump(config))
+        Path(folder, "ensel.yaml").write_text(yaml.safe_dump(LARGE))
         line = [sys.executable, "-m", "ensel", "run", "--dry-run", *options]
         seconds, _ = timed(
             lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True)
