@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.datasets import load_wine
 
+from ensel.core import seeds
 from ensel.core.metrics import METRICS
 from ensel.data.encoding import encode
 from ensel.report.answer import wilson
@@ -23,14 +24,14 @@ SIZES = {"min_size": 4, "max_size": 4, "ensembles": 12, "replications": 2}
 def test_correlations_are_taken_within_replications_against_test_accuracy():
     pools = {"test": label_pool(0), "optimization": label_pool(1)}
     splits = {name: encode(*pool)[0] for name, pool in pools.items()}
-    rows, _ = correlate(splits, np.random.default_rng, objectives=["q"], **SIZES)
-    draws = random_masks(np.full(24, 4), 10, np.random.default_rng(4)).reshape(2, 12, 10)
+    table = correlate(splits, np.random.default_rng(0), objectives=["q"], **SIZES)["correlation"]
+    draws = random_masks(np.full(24, 4), 10, seeds.generator(0, 4)).reshape(2, 12, 10)
 
     def values(name, split):
         labels, y = pools[split]
         return np.array([[literal.objective(name, labels[:, m], y) for m in d] for d in draws])
 
-    for row in rows:
+    for _, row in table.iterrows():
         sides = (
             values("q", row["measured_on"]),
             -values("mve", "test"),
@@ -45,7 +46,8 @@ def test_correlations_are_taken_within_replications_against_test_accuracy():
 def test_undefined_correlations_are_counted():
     labels, y = label_pool()
     same = encode(labels[:, [0] * 8], y)[0]
-    (row,), _ = correlate({"test": same}, np.random.default_rng, objectives=["compound_q"], **SIZES)
+    tables = correlate({"test": same}, np.random.default_rng(0), objectives=["compound_q"], **SIZES)
+    row = tables["correlation"].iloc[0]
     assert np.isnan(row["correlation"])
     assert row["undefined"] == row["draws"] == 2
 
