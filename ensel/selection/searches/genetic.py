@@ -13,6 +13,7 @@ from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import Found, Outline, Problem, random_masks
 from ensel.selection.searches import operators
 from ensel.selection.searches.operators import Individual
+from ensel.selection.searches.stock import seeded, stock
 
 Operator = str | dict[str, Any] | None
 Options = Mapping[str, Any]
@@ -73,7 +74,7 @@ def _check(outline: Outline, options: Options) -> None:
         raise OptionError("elite", f"must be below population, which is {options['population']}")
     for role in ("select", "mate", "mutate"):
         if options[role] is not None:
-            operators.stock(role, options[role], 0.5)
+            stock(role, options[role], 0.5)
 
 
 @register.search("ga", check=_check, min_size=3, tables=["convergence"])
@@ -102,12 +103,12 @@ def genetic(
         ("mutate", mutate, mutation),
     ]:
         if choice is not None:
-            toolbox.register(role, operators.stock(role, choice, rate))
+            toolbox.register(role, stock(role, choice, rate))
     archive = _Archive(problem)
     toolbox.register("evaluate", problem.loss)
     toolbox.register("survive", _keep_elite, elite)
     toolbox.register("archive", archive.update)
-    with operators.seeded(int(rng.integers(2**62))):
+    with seeded(int(rng.integers(2**62))):
         logbook = evolve(toolbox, generations)
     return Found(np.flatnonzero(archive.hall[0]), list(logbook))
 

@@ -1,17 +1,11 @@
 """Genetic operators on a whole population, held as one (individuals, members) boolean array."""
 
-import random
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
-from deap import base, tools
+from deap import base
 
 from ensel.core.kernels import kernel
-from ensel.core.messages import unknown
-from ensel.parts.options import OptionError
 
 Rng = np.random.Generator
 
@@ -116,68 +110,3 @@ def _repair(population: np.ndarray, gaps: np.ndarray, draws: np.ndarray) -> None
             population[row, options[slot]] = wanted
             count, used = count - 1, used + 1
             options[slot] = options[count]
-
-
-_STOCK = {
-    "select": ("selTournament", "selBest", "selRandom", "selWorst", "selRoulette",
-               "selStochasticUniversalSampling", "selDoubleTournament", "selLexicase"),
-    "mate": ("cxOnePoint", "cxTwoPoint", "cxUniform"),
-    "mutate": ("mutFlipBit", "mutShuffleIndexes", "mutInversion"),
-}  # fmt: skip
-
-
-class _Merit(base.Fitness):
-    weights: Any = (1.0,)
-
-
-def stock(role: str, choice: str | Mapping[str, Any], rate: float) -> Callable[..., Any]:
-    """One of DEAP's operators, wrapped to work on the population array.
-
-    ``choice`` is its name, or a mapping of ``name`` and its arguments.
-    """
-    arguments = {"name": choice} if isinstance(choice, str) else dict(choice)
-    name = str(arguments.pop("name", None)).removeprefix("deap.").removeprefix("tools.")
-    if name not in _STOCK[role]:
-        raise OptionError(role, unknown("DEAP operator", name, _STOCK[role]))
-    usual: Any = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(name, {})
-    if name in ("mutFlipBit", "mutShuffleIndexes"):
-        usual = {"indpb": rate}
-    operator = partial(getattr(tools, name), **{**usual, **arguments})
-
-    def select(population: np.ndarray, losses: np.ndarray) -> np.ndarray:
-        # Roulette wheels need a positive fitness that grows with merit.
-        merits = losses.max() - losses + 1e-12 * (np.ptp(losses) or 1)
-        pairs = zip(population.tolist(), merits.tolist(), strict=True)
-        people = [Individual(bits, (merit,), _Merit) for bits, merit in pairs]
-        return np.array(operator(people, len(people)), dtype=bool)
-
-    def mate(population: np.ndarray) -> None:
-        for row in range(1, len(population), 2):
-            if random.random() < rate:
-                population[row - 1 : row + 1] = operator(*population[row - 1 : row + 1].tolist())
-
-    def mutate(population: np.ndarray) -> None:
-        population[:] = [operator(bits)[0] for bits in population.tolist()]
-
-    wrapped: dict[str, Callable[..., Any]] = {"select": select, "mate": mate, "mutate": mutate}
-    trial = np.eye(4, dtype=bool)
-    try:
-        with seeded(0):
-            if role == "mate":
-                operator(*trial[:2].tolist())
-            else:
-                wrapped[role](*([trial, np.arange(4.0)] if role == "select" else [trial]))
-    except (TypeError, AssertionError) as error:
-        raise OptionError(role, str(error)) from None
-    return wrapped[role]
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed the global generator that DEAP draws from, and give the caller's state back after."""
-    state = random.getstate()
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(state)
