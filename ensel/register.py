@@ -112,6 +112,7 @@ def fusion(
     """Register ``function(outputs, **state) -> support``, samples by classes and not negative.
 
     A trained rule also gives ``fit(outputs, metric) -> state``, a dict of arrays and numbers.
+    Options go to whichever of the two functions has parameters for them.
     """
     return _decorator("fusion", name, probabilities=probabilities, fit=fit)
 

@@ -1,5 +1,6 @@
 """Users' own rules, studies and Snakefiles around the workflow."""
 
+import json
 import re
 import sys
 
@@ -98,3 +99,31 @@ def test_two_modules_with_prefixes(tmp_path):
     for name, dataset in [("one", "wine"), ("two", "w")]:
         assert ensel.load_results(tmp_path / name / "results").oracle(dataset).correct.any()
     assert "Nothing to be done" in run(line, tmp_path)
+
+
+FUSION = """
+import ensel
+from sklearn.linear_model import LogisticRegression
+
+def fit(outputs, metric, *, power: float = 1, floor: float = 0):
+    return {"weights": floor + outputs.oracle.mean(axis=0) ** power}
+
+@ensel.register.fusion("sharp", fit=fit)
+def sharp(outputs, weights, *, power: float = 1):
+    return outputs.votes(weights)
+"""
+
+
+def test_a_fusions_fit_gets_its_options_and_must_return_plain_data(tmp_path):
+    (tmp_path / "sharp.py").write_text(FUSION)
+    config = SMALL | {"plugins": ["sharp.py"], "options": {"sharp": {"power": 0, "floor": 2}}}
+    config["selection"] = {"fusions": ["sharp"]}
+    snakemake(tmp_path, config, "results/models/wine.json")
+    record = json.loads((tmp_path / "results/models/wine.json").read_text())
+    assert set(record["fusion_state"]["weights"]["array"]) == {3}
+
+    with_model = FUSION.replace('{"weights"', '{"model": LogisticRegression(), "weights"')
+    (tmp_path / "sharp.py").write_text(with_model.replace("weights, *", "weights, model, *"))
+    output = snakemake(tmp_path, config, fails=True)
+    assert "cannot run this config. selection.fusions" in output
+    assert "'model' is a LogisticRegression" in output

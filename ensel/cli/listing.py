@@ -18,7 +18,7 @@ def list_parts(kind: str | None, config: str | None) -> None:
     from ensel.core.messages import unknown
     from ensel.core.metrics import METRICS
     from ensel.parts import plugins, registry
-    from ensel.parts.options import declared
+    from ensel.parts.options import declared_by
     from ensel.workflow.locations import locate_plugin, presets, profiles
 
     if (path := Path(config or "ensel.yaml")).is_file():
@@ -40,7 +40,7 @@ def list_parts(kind: str | None, config: str | None) -> None:
             continue
         for name, part in registry.parts(each).items():
             notes = "" if part.built_in else f" [{plugins.describe(part.module)}]"
-            if options := declared(part.function):
+            if options := declared_by(part):
                 notes += f" Options: {', '.join(options)}."
             click.echo(f"  {name:<24} {part.summary}{notes}")
         click.echo()

@@ -1,6 +1,7 @@
 """A fusion rule with whatever it has learned."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.parts import registry
+from ensel.parts.options import declared_by
 from ensel.parts.registry import Part
 
 
@@ -26,11 +28,30 @@ class Fusion:
         outputs = _input(part, outputs, bool(part.traits["probabilities"]))
         state = dict(part.options)
         if fit := part.traits["fit"]:
-            learned = Part(part.kind, part.name, fit, part.module, part.traits)(outputs, metric)
+            trainer = replace(part, function=fit)
+            defaults = {
+                k: p.default for k, p in declared_by(part).items() if p.default is not p.empty
+            }
+            learned = trainer(
+                outputs, metric, **registry.taken_by(fit, defaults | dict(trainer.options))
+            )
             if not isinstance(learned, dict):
                 raise ValueError(f"{part}: fit must return a dict, not {type(learned).__name__}")
             state |= learned
         return cls(rule, state, outputs.probabilities is not None)
+
+    def saved_state(self) -> dict[str, Any]:
+        """The state as plain data, which ``restored_state`` reads back."""
+        state = {key: _plain(value) for key, value in self.state.items()}
+        for key, value in state.items():
+            try:
+                json.dumps(value)
+            except TypeError:
+                raise ValueError(
+                    f"{registry.get('fusion', self.rule)} cannot be saved: {key!r} is a "
+                    f"{type(self.state[key]).__name__}. Keep only arrays, numbers and text"
+                ) from None
+        return state
 
     def probabilities(self, outputs: Outputs) -> np.ndarray:
         """(samples, classes). A sample with no support for any class gets equal shares."""
@@ -44,6 +65,19 @@ class Fusion:
         if total.all():
             return support / total
         return np.where(total > 0, support / np.where(total > 0, total, 1), 1 / outputs.n_classes)
+
+
+def restored_state(saved: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: np.array(value["array"]) if isinstance(value, dict) and "array" in value else value
+        for key, value in saved.items()
+    }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return {"array": value.tolist()}
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def plain_rule(metric: Metric, has_probabilities: bool) -> str:

@@ -48,12 +48,18 @@ def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     return {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
 
 
+def declared_by(part: Part) -> dict[str, inspect.Parameter]:
+    """A part's options. Those of a trained fusion rule include its ``fit``'s."""
+    fit = part.traits.get("fit")
+    return (declared(fit) if fit else {}) | declared(part.function)
+
+
 def resolve(part: Part, given: Mapping[str, Any], also: tuple[str, ...] = ()) -> dict[str, Any]:
     """The part's options, validated, with defaults filled in.
 
     ``also`` lists other keys that are valid in the same place, to be offered for a misspelt one.
     """
-    parameters = declared(part.function)
+    parameters = declared_by(part)
     for key in given:
         if key not in parameters:
             raise OptionError(key, unknown(f"option of {part}:", key, [*parameters, *also]))

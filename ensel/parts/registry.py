@@ -52,8 +52,9 @@ class Part:
 
     @property
     def options(self) -> Mapping[str, Any]:
-        """What the surrounding ``with_options`` gives this part."""
-        return _options.get().get((self.kind, self.name), {})
+        """What the surrounding ``with_options`` gives this part and its function takes."""
+        given = _options.get().get((self.kind, self.name), {})
+        return taken_by(self.function, given) if given else given
 
     @property
     def built_in(self) -> bool:
@@ -127,6 +128,12 @@ def with_options(options: PartOptions) -> Iterator[None]:
         yield
     finally:
         _options.reset(token)
+
+
+def taken_by(function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a function has parameters for."""
+    spec = inspect.getfullargspec(function)
+    return {k: v for k, v in options.items() if spec.varkw or k in (*spec.args, *spec.kwonlyargs)}
 
 
 def _identity(part: Part) -> tuple[str, object]:
