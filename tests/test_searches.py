@@ -8,7 +8,9 @@ from sklearn.metrics import cohen_kappa_score, log_loss
 import ensel
 from ensel.diversity.names import PAPER
 from ensel.parts import registry
+from ensel.selection.problem import INFEASIBLE
 from ensel.selection.searches import operators
+from ensel.selection.searches.stock import seeded, stock
 from tests import literal
 from tests.pools import label_pool, soft_pool
 
@@ -54,7 +56,7 @@ def test_the_archive_gives_the_result_and_not_the_last_generation():
 
 
 @pytest.mark.parametrize(
-    "stock",
+    "named",
     [
         {"select": {"name": "selTournament", "tournsize": 3}},
         {"select": "selRoulette"},
@@ -62,12 +64,12 @@ def test_the_archive_gives_the_result_and_not_the_last_generation():
         {"select": "selBest", "mate": "cxTwoPoint", "mutate": "mutFlipBit"},
     ],
 )
-def test_stock_operators_are_seeded_and_leave_global_state_alone(stock):
+def test_stock_operators_are_seeded_and_leave_global_state_alone(named):
     runs = []
     for disturbance, seed in [(1, 0), (2, 0), (1, 5)]:
         random.seed(disturbance)
         before = random.getstate()
-        settings = {"search": "ga", "random_state": seed, **quick("ga"), **stock}
+        settings = {"search": "ga", "random_state": seed, **quick("ga"), **named}
         runs.append(pick(*label_pool(members=40), **settings).history)
         assert random.getstate() == before
     assert runs[0] == runs[1] != runs[2]
@@ -201,3 +203,57 @@ def test_the_default_search_spends_a_budget_well():
     settings = {"costs": [6] + [1] * 8, "budget": 6}
     found, best = (pick(labels, y, search=s, **settings).members for s in ("swap", "exhaustive"))
     assert loss("vote_brier", found, labels, y) <= 1.02 * loss("vote_brier", best, labels, y)
+
+
+def hard_problem():
+    """Sixty members, of which random ensembles are far from the best."""
+    return (*label_pool(members=60), {"objective": "vote_brier", "fusion": "majority", "size": 12})
+
+
+@pytest.mark.parametrize("select", [None, "selBest", "selRoulette"])
+def test_evolution_beats_random_search_on_the_same_budget(select):
+    labels, y, settings = hard_problem()
+
+    def value(**search):
+        members = ensel.select(labels, y, **settings, **search).members
+        return ensel.measure("vote_brier", labels[:, members], y)
+
+    evolving = {"search": "ga", "population": 50, "generations": 40, "elite": 0, "select": select}
+    for seed in range(3):
+        by_chance = value(search="random", tries=2050, random_state=seed)
+        assert value(**evolving, random_state=seed) < by_chance
+
+
+def test_stock_selection_does_what_its_name_says():
+    population, losses = np.eye(100, dtype=bool), np.arange(100.0)
+    with seeded(0):
+        assert set(stock("select", "selBest", 0)(population, losses).argmax(axis=1)) == set(
+            range(50)
+        )
+        worst = stock("select", {"name": "selWorst", "k": 10}, 0)(population, losses)
+        assert set(worst.argmax(axis=1)) == set(range(90, 100))
+        losses[-1] = 2 * INFEASIBLE  # One ensemble is over the budget.
+        spins = [stock("select", "selRoulette", 0)(population, losses) for _ in range(9)]
+        assert np.concatenate(spins).argmax(axis=1).mean() == pytest.approx(33, abs=4)
+
+
+@pytest.mark.parametrize("rate", [0, 0.3])
+def test_inversion_follows_the_mutation_rate(rate):
+    before = np.random.default_rng(0).random((500, 200)) < 0.5
+    after = before.copy()
+    with seeded(0):
+        stock("mutate", "mutInversion", rate)(after)
+    assert (after != before).any(axis=1).mean() == pytest.approx(rate, abs=0.06)
+
+
+def test_timid_probabilities_do_no_worse_than_their_labels():
+    """As AdaBoost's are: all near a half, and some members' less near than others'."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2000)
+    evidence = (2 * y[:, None] - 1) * 0.7 + rng.normal(size=(2000, 30))
+    soft = 0.5 + np.tanh(evidence) * np.geomspace(0.002, 0.1, 30)
+    scores = [
+        np.mean(ensel.select(table[:1000], y[:1000]).predict(table[1000:]) == y[1000:])
+        for table in (soft, (soft > 0.5).astype(int))
+    ]
+    assert scores[0] >= scores[1] - 0.005

@@ -16,6 +16,7 @@ from ensel.selection.bounds import checked_costs, size_bounds
 from ensel.selection.problem import Found, Outline, Problem
 
 DEFAULT_SEARCH = "swap"
+_CLEARLY = 0.1  # A share of the loss. Smaller gains on the searched rows are mostly overfitting.
 
 
 def takes_probabilities(kind: str, name: str, metric: str, at_hand: bool = False) -> bool:
@@ -120,11 +121,31 @@ class Method:
         return Problem(outputs, objective, fewest, most, validation, costs, self.budget)
 
     def solve(self, problem: Problem, rng: np.random.Generator) -> Found:
-        """The search's result, checked, with its members in order."""
+        """The search's result, checked, with its members in order.
+
+        A mean of under-confident probabilities scores best with its sharpest member alone. So for
+        ``auto`` the members' votes are searched too, and win where they do clearly better.
+        """
+        found = self._search_once(problem, rng)
+        if (on_votes := self.objective_for(has_probabilities=False)) == problem.objective:
+            return found
+        other = self._search_once(problem.judged_by(on_votes), rng)
+        rows = problem.validation or problem.outputs
+        loss, other_loss = (self._plain_loss(rows.ensemble(f.members)) for f in (found, other))
+        margin = max(_CLEARLY * loss, 2 / rows.n_samples)
+        return other if other_loss < loss - margin else found
+
+    def _search_once(self, problem: Problem, rng: np.random.Generator) -> Found:
         found = self._search(problem, rng, **self.options)
         found = found if isinstance(found, Found) else Found(found)
-        found.members = _checked_members(self._search, problem, np.asarray(found.members))
-        return found
+        members = _checked_members(self._search, problem, np.asarray(found.members))
+        return replace(found, members=members, objective=problem.objective)
+
+    def _plain_loss(self, ensemble: Outputs) -> float:
+        """The metric's loss under the better of the mean and the vote."""
+        metric, total = get_metric(self.metric), ensemble.counts.sum()
+        supports = [ensemble.support()] + ([] if metric.needs_probabilities else [ensemble.votes()])
+        return min(metric.loss(metric.score(ensemble.y, each / total)) for each in supports)
 
     def choose(
         self,
@@ -142,8 +163,7 @@ class Method:
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
         if self.metric == "roc_auc" and not np.ptp(outputs.y):
             raise ValueError("roc_auc needs samples of two classes")
-        problem = self.problem(outputs, validation)
-        found = self.solve(problem, rng)
+        found = self.solve(self.problem(outputs, validation), rng)
         chosen = outputs.ensemble(found.members)
         members, weights = np.unique(found.members, return_counts=True)
         return Choice(
@@ -155,7 +175,7 @@ class Method:
             from_probabilities=has_probabilities,
             metric=self.metric,
             search=self.search,
-            objective=problem.objective,
+            objective=found.objective,
             names=names and [names[member] for member in members],
             history=found.history,
             front=found.front,

@@ -28,6 +28,7 @@ class Found:
     members: Any
     history: list[dict[str, Any]] = field(default_factory=list)
     front: list[dict[str, Any]] = field(default_factory=list)
+    objective: str = ""  # Filled in by ``Method``.
 
 
 class Outline(NamedTuple):

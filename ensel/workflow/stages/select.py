@@ -32,10 +32,10 @@ def _search(job: Job, method: Method, outputs: Any, validation: Any) -> dict[str
     results, curves = [], []
     for size in job.settings["sizes"] or [None]:
         problem = replace(method, size=size).problem(outputs, validation)
-        used = "none" if job.names["objective"] == "none" else problem.objective
         histories = []
         for replication in range(job.settings["replications"]):
             found = method.solve(problem, job.rng(size, replication))
+            used = "none" if job.names["objective"] == "none" else found.objective
             names = {"target_size": size, "replication": replication, "objective_used": used}
             results.append(names | {"members": found.members.tolist(), "front": found.front})
             histories.append(found.history)
