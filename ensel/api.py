@@ -6,9 +6,10 @@ import numpy as np
 
 from ensel.core.outputs import Outputs
 from ensel.core.seeds import from_random_state
-from ensel.data.encoding import as_table, encode, group_codes
-from ensel.data.mistakes import check_orientation
-from ensel.models.choice import Choice, column_names
+from ensel.data.encoding import Encoded, encode_members, group_codes
+from ensel.data.mistakes import check_members
+from ensel.data.predictions.in_memory import column_names
+from ensel.models.choice import Choice
 from ensel.selection.bounds import costs_in_order
 from ensel.selection.method import DEFAULT_SEARCH, Method
 
@@ -38,7 +39,8 @@ def select(
     ----------
     predictions : array or DataFrame
         Labels, samples by members; or probabilities, samples by members by sorted classes. With
-        two classes, a table of fractions holds the probability of the class that sorts last.
+        two classes, a table of fractions holds the probability of the class that sorts last. In a
+        data frame, a member may have a column for each class, as in ``rf_cat`` and ``rf_dog``.
     y : array
         The true labels.
     size : int, optional
@@ -67,7 +69,6 @@ def select(
     >>> chosen.members, chosen.predict([[1, 0, 0]])
     (array([0]), array([1]))
     """
-    names = column_names(predictions)
     method = Method(
         size=size,
         metric=metric,
@@ -76,39 +77,39 @@ def select(
         fusion=fusion,
         min_size=min_size,
         max_size=max_size,
-        costs=costs_in_order(costs, names),
         budget=budget,
         options=options,
     ).resolved()
-    if names and getattr(y, "name", None) in names and predictions[y.name].equals(y):
-        raise ValueError(f"predictions hold the target column {y.name!r}: drop it")
-    if validation is None:
-        (outputs, classes), checking = encode(predictions, y, classes), None
-    else:
-        outputs, checking, classes = _encode_both((predictions, y), validation, classes)
-    check_orientation(outputs, classes)
-    groups = group_codes(groups, outputs.n_samples)
-    return method.choose(outputs, classes, from_random_state(random_state), checking, groups, names)
+    target = getattr(y, "name", None)
+    if target in (column_names(predictions) or ()) and predictions[target].equals(y):
+        raise ValueError(f"predictions hold the target column {target!r}: drop it")
+    pool, checking = encode_members(predictions, y, classes), None
+    if validation is not None:
+        pool, checking = _with_validation(pool, (predictions, y), validation, classes)
+    check_members(pool.outputs, pool.classes, pool.names)
+    method.costs = costs_in_order(costs, pool.names)
+    groups = group_codes(groups, pool.outputs.n_samples)
+    rng = from_random_state(random_state)
+    choice = method.choose(pool.outputs, pool.classes, rng, checking, groups, pool.names)
+    choice.label_members = pool.label_members
+    return choice
 
 
-def _encode_both(
-    first: tuple[Any, Any], second: Any, classes: Any
-) -> tuple[Outputs, Outputs, np.ndarray]:
-    if not isinstance(second, tuple | list) or len(second) != 2:
+def _with_validation(
+    pool: Encoded, given: tuple[Any, Any], validation: Any, classes: Any
+) -> tuple[Encoded, Outputs]:
+    """The pool and its outputs on the validation rows, both coded with the classes of either."""
+    if not isinstance(validation, tuple | list) or len(validation) != 2:
         raise TypeError("validation must be a pair: (predictions, y)")
-    names, other_names = column_names(first[0]), column_names(second[0])
-    if names and other_names:
-        if set(names) != set(other_names):
-            raise ValueError("validation must have the same members as predictions")
-        second = (second[0][names], second[1])
-    if (shapes := [as_table(pair[0]).shape[1:] for pair in (first, second)])[0] != shapes[1]:
-        raise ValueError(f"validation has members of shape {shapes[1]}, predictions {shapes[0]}")
-    outputs, found = encode(*first, classes)
-    if classes is None and outputs.probabilities is not None:
-        classes = found
-    checking, also_found = encode(second[0], second[1], classes)
-    if not np.array_equal(found, also_found):
-        return _encode_both(first, second, np.union1d(found, also_found))
-    if (outputs.probabilities is None) != (checking.probabilities is None):
+    if classes is None and pool.outputs.probabilities is not None:
+        classes = pool.classes
+    other = encode_members(validation[0], validation[1], classes, wanted=pool.names or ())
+    if other.outputs.n_members != pool.outputs.n_members:
+        shapes = f"({other.outputs.n_members},), predictions ({pool.outputs.n_members},)"
+        raise ValueError(f"validation has members of shape {shapes}")
+    if (pool.outputs.probabilities is None) != (other.outputs.probabilities is None):
         raise ValueError("validation and predictions must both be labels, or both probabilities")
-    return outputs, checking, found
+    if not np.array_equal(pool.classes, other.classes):
+        classes = np.union1d(pool.classes, other.classes)
+        return _with_validation(encode_members(*given, classes), given, validation, classes)
+    return pool, other.outputs

@@ -20,3 +20,10 @@ def private_data_folders(tmp_path_factory):
 def own_parts(monkeypatch):
     """The parts that a test registers are forgotten after it."""
     monkeypatch.setattr(registry, "_parts", {kind: registry.parts(kind) for kind in registry.KINDS})
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

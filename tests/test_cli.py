@@ -1,4 +1,3 @@
-import io
 import json
 import subprocess
 import sys
@@ -7,29 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from click.testing import CliRunner
 
 import ensel
-from ensel.cli.main import main
+from tests.commands import call, predicted
 from tests.pools import label_pool, soft_pool
 
 NAMES = np.array(["None", "cat", "dog"])
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-def call(line, code=0):
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result.stderr if code else result.stdout
-
-
-def predicted(line):
-    return pd.read_csv(io.StringIO(call(line)), keep_default_na=False)
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def label_table():
@@ -133,7 +118,7 @@ def test_scores_come_from_rows_that_the_selection_did_not_see():
     [
         (lambda t: t[1:], "lacks the ids '0'"),
         (lambda t: pd.concat([t, t[:1]]), "row 202 repeats the id"),
-        (lambda t: t.drop(columns="row_id")[1:], "199 rows"),
+        (lambda t: t.drop(columns="row_id")[1:], "b.csv has none"),
         (lambda t: t[::-1].assign(row_id=t["row_id"].to_numpy()), "misaligned"),
         (lambda t: t.assign(m1=t["m1"].mask(t.index == 4)), "row 6, column 'm1' is empty"),
         (lambda t: t.assign(m1=t["m1"].str.upper()), "Write them alike"),

@@ -72,7 +72,7 @@ def test_other_formats(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("label", "lable"), "unknown target 'label'; did you mean 'lable'"),
+        (CLEAN.replace("label", "lable"), "has no target 'label'; did you mean 'lable'"),
         (CLEAN.replace("NA,yes", "NA,"), "row 3, column 'label' has no class"),
         (CLEAN.replace("NA,yes", "NA"), "row 3 has 3 cells, but the header has 4"),
         (CLEAN.replace("NA,yes", "NA,yes,1"), "row 3 has 5 cells"),
@@ -117,11 +117,14 @@ def test_a_test_file_follows_the_training_file(tmp_path):
         read_dataset(*paths, group="zip")
 
 
-def test_a_test_file_does_not_guess_at_the_other_decimal_mark(tmp_path):
+def test_a_test_file_of_another_dialect_is_not_guessed_at(tmp_path):
     (tmp_path / "a.tsv").write_text("n\ty\n1,5\ta\n5.123\tb\n")
     (tmp_path / "b.tsv").write_text("n\ty\n5.123\tb\n")
-    with pytest.raises(ValueError, match=r"b\.tsv.*Set `decimal`"):
-        read_dataset(str(tmp_path / "a.tsv"), "y", str(tmp_path / "b.tsv"))
+    (tmp_path / "b.csv").write_text("n,y\n5.123,b\n")
+    data = read_dataset(str(tmp_path / "a.tsv"), "y", str(tmp_path / "b.tsv"))
+    assert data.features["n"].tolist() == [1.5, 5123, 5123]
+    with pytest.raises(ValueError, match=r"b\.csv.*Set `decimal`"):
+        read_dataset(str(tmp_path / "a.tsv"), "y", str(tmp_path / "b.csv"))
 
 
 WORDS = st.text("abé ,;\"'\n|=", min_size=1, max_size=6).map(lambda text: f"w{text}w")
@@ -152,7 +155,7 @@ def test_any_text_is_read_or_refused_with_the_file_named(tmp_path_factory, body)
 
 
 def test_text_stays_text_in_spreadsheets():
-    frame = pd.DataFrame({"=a": ["=1+1", "@x", "-1", "+", "-a", "'=1", "ok"]})
+    frame = pd.DataFrame({"=a": ["=1+1", "@x(1)", "-1", "+", "-a", "'=1", "'-a"]})
     cells = to_csv(frame).split()
-    assert cells == ["'=a", "'=1+1", "'@x", "-1", "+", "'-a", "''=1", "ok"]
+    assert cells == ["'=a", "'=1+1", "'@x(1)", "-1", "+", "-a", "''=1", "''-a"]
     assert restore(pd.DataFrame({cells[0]: cells[1:]})).equals(frame)

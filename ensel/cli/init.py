@@ -49,14 +49,27 @@ selection:
 @click.option("--group", help="A column whose rows must stay in one split.")
 @click.option("--categorical", multiple=True, metavar="COLUMN", help="Read a column as categories.")
 @click.option("--drop", multiple=True, metavar="COLUMN", help="A column to ignore.")
+@click.option(
+    "--allow", multiple=True, metavar="COLUMN", help="A feature that only looks like an id."
+)
 @shared.metric
 @shared.decimal
+@shared.day_first
 @click.option("--output", "-o", default="ensel.yaml", show_default=True, help="The file to write.")
 @click.option("--force", is_flag=True, help="Replace that file if it exists.")
-def init(data: str, target: str, metric: str, output: str, force: bool, **reading: Any) -> None:
+def init(
+    data: str,
+    target: str,
+    metric: str,
+    output: str,
+    force: bool,
+    allow: tuple[str, ...],
+    **reading: Any,
+) -> None:
     """Check the table DATA, and write a commented config for it."""
     from ensel.core.files import write_text
     from ensel.core.metrics import get_metric
+    from ensel.data.leaks import find_leaks
     from ensel.data.tables.own_data import read_dataset
 
     shared.check_output(output, [data])
@@ -64,11 +77,20 @@ def init(data: str, target: str, metric: str, output: str, force: bool, **readin
         raise ValueError(f"{output} exists already: choose another --output, or add --force")
     dataset = read_dataset(data, target, **reading)
     classes, codes = dataset.coded()
-    dropped = list(reading.pop("drop"))
-    drop = [str(name) for name, column in dataset.features.items() if _is_id(str(name), column)]
-    drop = drop if len(drop) < dataset.features.shape[1] else []
-    extras = "".join(f"    {key}: {_yaml(value)}\n" for key, value in reading.items() if value)
-    if not reading["group"]:
+    leaks = [leak for leak in find_leaks(dataset, target) if leak.column not in allow]
+    if len(leaks) == dataset.features.shape[1]:
+        leaks = [leak for leak in leaks if leak.is_plain]
+    if len(leaks) == dataset.features.shape[1]:
+        raise ValueError(f"{data}: {leaks[0].column!r} {leaks[0].reason}, and no feature is left")
+    drop = [*reading.pop("drop"), *(leak.column for leak in leaks if leak.key == "drop")]
+    reading["group"] = next(
+        (leak.column for leak in leaks if leak.key == "group"), reading["group"]
+    )
+    reading = {
+        key: value for key, value in (reading | {"allow": allow}).items() if value not in (None, ())
+    }
+    extras = "".join(f"    {key}: {_yaml(value)}\n" for key, value in reading.items())
+    if "group" not in reading:
         extras += "    # group: household  # Rows of one group stay in one split.\n"
     text = _TEMPLATE.format(
         file=_yaml(output),
@@ -76,21 +98,18 @@ def init(data: str, target: str, metric: str, output: str, force: bool, **readin
         results=_yaml(_results_folder(output)),
         name=_yaml(Path(data).name.split(".")[0] or "data"),
         rows=len(dataset.labels),
-        columns=dataset.features.shape[1] - len(drop),
+        columns=dataset.features.shape[1] - len(leaks),
         classes=len(classes),
         path=_yaml(data),
         target=_yaml(target),
-        drop=_yaml(dropped + drop),
+        drop=_yaml(drop),
         extras=extras,
     )
     write_text(output, text)
     counts = [f"{label} ({(codes == k).sum()} rows)" for k, label in enumerate(classes[:20])]
     click.echo(f"Classes: {', '.join(counts)}{', ...' * (len(classes) > 20)}")
-    if drop:
-        click.echo(
-            f"Listed under `drop`, since nearly every row differs: {', '.join(drop)}. "
-            "To use a date or an amount with its unit, turn it into a plain number."
-        )
+    for leak in leaks:
+        click.echo(f"Column {leak.column!r} {leak.reason}, so it is listed under `{leak.key}`.")
     click.echo(f"Wrote {output}. Next: ensel run {output}")
 
 
@@ -116,15 +135,3 @@ def _yaml(value: Any) -> str:
     ):
         return value
     return json.dumps(value, ensure_ascii=False)
-
-
-def _is_id(name: str, column: Any) -> bool:
-    from ensel.data.tables.dialect import ID_NAME
-
-    if len(column) < 20 or column.nunique() < 0.9 * len(column):
-        return False
-    if column.dtype.kind != "f":
-        return True
-    return (
-        bool(ID_NAME.fullmatch(name) and not (column % 1).any()) or (column.diff()[1:] == 1).all()
-    )

@@ -14,10 +14,16 @@ from ensel.cli.run import run
 from ensel.cli.select import select
 
 
+def _show_warning(message: object, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(context)
         except BrokenPipeError:
             raise
         except (ValueError, TypeError, OSError) as error:
@@ -44,4 +50,3 @@ def main() -> None:
     """
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     atexit.register(gc.freeze)
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"

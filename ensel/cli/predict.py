@@ -1,22 +1,27 @@
 """``ensel predict``."""
 
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from ensel.cli import shared
+from ensel.core.messages import listing
 
 
 @click.command()
 @click.argument("model", type=shared.FILE)
 @click.argument("files", nargs=-1, required=True, type=shared.FILE)
-@click.option("--output", "-o", metavar="FILE", help="Write the CSV there instead of printing it.")
+@click.option(
+    "--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .csv.gz, .xlsx or .parquet file."
+)
 @click.option("--probabilities", "--proba", is_flag=True, help="Add a column for each class.")
 @click.option("--id", help="A column to copy to the output, and by which files are joined.")
 @click.option("--drop", multiple=True, metavar="COLUMN", help="A column that is not a model's.")
 @click.option("--trust", multiple=True, metavar="NAME", help="A further type that MODEL may hold.")
 @shared.decimal
+@shared.day_first
 @shared.plugin
 def predict(
     model: str,
@@ -24,6 +29,7 @@ def predict(
     output: str | None,
     probabilities: bool,
     trust: tuple[str, ...],
+    day_first: bool | None,
     **reading: Any,
 ) -> None:
     """Apply a saved ensemble to new rows, and print CSV with a `prediction` column.
@@ -33,31 +39,49 @@ def predict(
     """
     import pandas as pd
 
-    from ensel.core.files import write_text
-    from ensel.data.spreadsheets import to_csv
+    from ensel.data.spreadsheets import format_of, guarded, write_table
 
     shared.check_output(output, [model, *files])
+    format_of(output or "")
     if Path(model).suffix.lower() == ".json":
-        ensemble, rows, ids = _from_choice(model, files, **reading)
-        classes = ensemble.classes
+        given = _for_choice(model, files, **reading)
     else:
-        ensemble, rows, ids = _from_model(model, files, trust, **reading)
-        classes = ensemble.classes_
+        given = _for_model(model, files, trust, day_first=day_first, **reading)
     if probabilities:
-        soft = ensemble.predict_proba(rows)
-        table = pd.DataFrame(soft, columns=[f"probability_{label}" for label in classes])
-        table.insert(0, "prediction", classes[soft.argmax(axis=1)])
+        soft = given.model.predict_proba(given.rows)
+        table = pd.DataFrame(soft, columns=[f"probability_{label}" for label in given.classes])
+        table.insert(0, "prediction", given.classes[soft.argmax(axis=1)])
     else:
-        table = pd.DataFrame({"prediction": ensemble.predict(rows)})
-    if ids is not None:
-        table.insert(0, ids.name, ids)
+        table = pd.DataFrame({"prediction": given.model.predict(given.rows)})
+    if given.is_filled is not None and not given.is_filled.all():
+        empty = given.table.rows[~given.is_filled]
+        warnings.warn(
+            f"{files[0]}: rows {listing(empty)} are empty, and so are their predictions",
+            stacklevel=1,
+        )
+        table = table.convert_dtypes().set_axis(given.is_filled.nonzero()[0])
+        table = table.reindex(range(len(given.is_filled)))
+    if given.id:
+        ids = given.table.columns[given.id].to_pandas(integer_object_nulls=True)
+        table.insert(0, given.id, ids)
     if output:
-        write_text(output, to_csv(table))
+        write_table(table, output)
     else:
-        click.echo(to_csv(table), nl=False)
+        click.echo(guarded(table).to_csv(index=False, lineterminator="\n"), nl=False)
 
 
-def _from_choice(path: str, files: tuple[str, ...], **reading: Any) -> tuple[Any, Any, Any]:
+class _Given(NamedTuple):
+    """A model, the rows to pass to it, and the file whose rows the output follows."""
+
+    model: Any
+    classes: Any
+    rows: Any
+    table: Any
+    id: str | None
+    is_filled: Any = None
+
+
+def _for_choice(path: str, files: tuple[str, ...], **reading: Any) -> _Given:
     import json
     from dataclasses import replace
 
@@ -75,38 +99,22 @@ def _from_choice(path: str, files: tuple[str, ...], **reading: Any) -> tuple[Any
     given = read_predictions(files, classes=choice.classes, members=soft, **reading)
     if choice.from_probabilities and soft and not any(soft.values()) and given.values.ndim == 2:
         given.values = (given.values[:, :, None] == choice.classes).astype(float)
-    _mention_gaps(given.table)
     named = given.classes is not None and given.values.ndim == 3
     if named and not np.array_equal(np.asarray(given.classes), choice.classes):
         raise ValueError(f"{files[0]} has other classes than {path}")
     if choice.names:  # Only the chosen members were read.
         choice = replace(choice, members=np.arange(len(choice.names)), pool_size=len(choice.names))
-    return choice, given.values, given.ids
+    return _Given(choice, choice.classes, given.values, given.table, given.id, given.is_filled)
 
 
-def _from_model(
+def _for_model(
     path: str, files: tuple[str, ...], trust: tuple[str, ...], id: str | None, **reading: Any
-) -> tuple[Any, Any, Any]:
-    import pandas as pd
-
+) -> _Given:
     from ensel.data.tables.readers import read_table
     from ensel.models.model_file import load_model
 
     if len(files) > 1:
         raise click.UsageError("an exported model takes one table")
-    ensemble = load_model(path, trust)
-    kinds = {name: "categories" in recipe for name, recipe in (ensemble.pool.recipes or {}).items()}
-    table = read_table(files[0], kinds, reading["decimal"])
-    table.expect_comma |= ensemble.record_["decimal_comma"]
-    _mention_gaps(table)
-    ids = pd.Series(table.text(table.find(id)), name=table.find(id)) if id else None
-    return ensemble, table.features(kinds, kinds), ids
-
-
-def _mention_gaps(table: Any) -> None:
-    if table and (empty := int(table.rows[-1] - table.rows[0] + 1 - len(table.rows))):
-        click.echo(
-            f"{table.path}: {empty} empty row(s) between others get no prediction. "
-            "Use --id to tell the rows apart",
-            err=True,
-        )
+    model = load_model(path, trust)
+    table = read_table(files[0], model.pool.recipes or (), reading["decimal"], reading["day_first"])
+    return _Given(model, model.classes_, table, table, id and table.find(id, "id"))

@@ -11,7 +11,7 @@ from ensel.cli import shared
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=shared.FILE)
-@click.option("--target", help="The column of true labels. An .npz needs none.")
+@click.option("--target", help="The column of true labels. An .npz, or labels alone, need none.")
 @click.option("--labels", type=shared.FILE, help="A separate file that holds the target.")
 @click.option("--id", help="The column by which files are joined. A plain one is found unaided.")
 @click.option("--group", "--groups", help="A column whose rows must stay in one fold.")
@@ -43,7 +43,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     from ensel.core import seeds
     from ensel.core.metrics import get_metric
     from ensel.data.encoding import encode, group_codes
-    from ensel.data.mistakes import check_orientation
+    from ensel.data.mistakes import check_members
     from ensel.data.predictions.own_predictions import read_predictions
     from ensel.fusion.rule import plain_rule
     from ensel.selection.problem import best_member
@@ -57,7 +57,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     names, groups = table.names, group_codes(table.groups, outputs.n_samples)
     label_members = table.label_members
     del table
-    check_orientation(outputs, classes)
+    check_members(outputs, classes, names)
     if given["costs"]:
         method.costs = _costs(given["costs"], names, given["decimal"])
 
@@ -97,10 +97,11 @@ def _method(given: dict[str, Any]) -> Any:
 
 def _costs(path: str, names: list[str], decimal: str | None) -> list[float]:
     from ensel.data.tables.readers import read_table
+    from ensel.data.tables.readings import read_numbers
     from ensel.selection.bounds import costs_in_order
 
-    table = read_table(path, ["cost"], decimal)
-    values: Any = table.numbers(table.find("cost"))
+    table = read_table(path, ["cost"], decimal).without_empty_rows()
+    values = read_numbers(table, "cost")
     return costs_in_order(dict(zip(table.keys(table.find("member")), values, strict=True)), names)
 
 

@@ -38,6 +38,11 @@ plugin = click.option(
 decimal = click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if a file leaves it open."
 )
+day_first = click.option(
+    "--day-first/--month-first",
+    default=None,
+    help="How to read 01/02/2024, if a file leaves it open.",
+)
 metric = click.option(
     "--metric",
     default="accuracy",

@@ -18,6 +18,16 @@ def unknown(what: str, name: object, choices: Iterable[object]) -> str:
     return f"unknown {what} {name!r}; choose from {listing(names.values(), most=40)}"
 
 
+def absent(what: str, name: object, choices: Iterable[object]) -> str:
+    """Say that a file lacks ``name``, and offer the nearest one.
+
+    >>> absent("column", "lable", ["x", "label"])
+    "has no column 'lable'; did you mean 'label'?"
+    """
+    message = unknown(what, name, choices).replace("; choose from ", ", only ", 1)
+    return f"has no {message.removeprefix('unknown ')}"
+
+
 def listing(items: Iterable[object], most: int = 5) -> str:
     """The first few items, quoted."""
     names = [repr(str(item)) for item in items]

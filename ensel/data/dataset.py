@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ensel.core import limits
+from ensel.data.tables.dates import stored_time
 
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
@@ -25,7 +27,8 @@ class Dataset:
     groups : (rows,) or None. Rows that share a value stay in one split.
     is_test : (rows,) or None. Marks a test set that comes with the data.
     credit : who made and labelled the data
-    decimal_comma : whether its file wrote decimals with a comma
+    readings : how each column was read from its file, as ``tables.readings`` describes
+    repeated_rows : how many rows are copies, which ``groups`` keeps with their originals
     """
 
     features: pd.DataFrame
@@ -33,10 +36,12 @@ class Dataset:
     groups: np.ndarray | None = None
     is_test: np.ndarray | None = None
     credit: str = ""
-    decimal_comma: bool = False
+    readings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    repeated_rows: int = 0
 
     def __post_init__(self) -> None:
-        self.features = _typed(pd.DataFrame(self.features).reset_index(drop=True))
+        self.features, kinds = _typed(pd.DataFrame(self.features).reset_index(drop=True))
+        self.readings = self.readings or {name: {"kind": kind} for name, kind in kinds.items()}
         self.labels = np.asarray(self.labels)
         if self.labels.shape != (len(self.features),):
             raise ValueError(f"{len(self.features)} rows came with {self.labels.shape} labels")
@@ -98,15 +103,19 @@ def _map_distinct(column: Any, change: Callable[[Any], str]) -> pd.Series:
     return pd.Series(words[codes], index=column.index, name=column.name, dtype=object)
 
 
-def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    columns = {}
+def _typed(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Columns of floats or of text, and the kind of each."""
+    columns, kinds = {}, {}
     for name, column in frame.items():
-        if column.dtype.kind in "iuf":
+        kind = "number"
+        if column.dtype.kind in "mM":
+            kind, column = stored_time(pa.array(column))
+        elif column.dtype.kind in "iuf":
             column = column if column.dtype == np.float32 else column.astype(float)
             if np.isinf(column).any():
                 row = np.isinf(column).argmax() + 1
                 raise ValueError(f"column {name!r} is infinite in row {row}")
         else:
-            column = as_category(column)
-        columns[str(name)] = column
-    return pd.DataFrame(columns, index=frame.index)
+            kind, column = "text", as_category(column)
+        columns[str(name)], kinds[str(name)] = column, kind
+    return pd.DataFrame(columns, index=frame.index), kinds

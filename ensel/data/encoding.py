@@ -1,8 +1,9 @@
 """From the arrays and data frames that users pass to coded ``Outputs``."""
 
 import math
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,16 +12,43 @@ from ensel.core.kernels import kernel
 from ensel.core.messages import listing
 from ensel.core.outputs import Outputs, label_type
 from ensel.data.mistakes import check_coding
+from ensel.data.predictions.in_memory import assemble, column_names, with_unlisted_classes
 
 _SUM_TOLERANCE = 0.05  # Probabilities that were saved with two decimals still pass.
 
 
+class Encoded(NamedTuple):
+    """Coded outputs, the sorted classes that the codes stand for, and what ``assemble`` found."""
+
+    outputs: Outputs
+    classes: np.ndarray
+    names: list[str] | None
+    label_members: list[str]
+
+
 def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.ndarray]:
     """Coded outputs, and the sorted classes that the codes stand for."""
-    table = as_table(predictions)
+    return encode_members(predictions, y, classes)[:2]
+
+
+def encode_members(
+    predictions: Any, y: Any, classes: Any = None, wanted: Collection[str] = ()
+) -> Encoded:
+    """As ``encode``, with the members of a data frame, or the ``wanted`` ones among them."""
     if hasattr(predictions, "iloc") and hasattr(y, "iloc"):
         _check_alignment(predictions.index, y.index)
-    y = vector(y, "y")
+    names, label_members = None, list[str]()
+    if column_names(predictions):
+        _check_size(predictions)
+        found = factorize(vector(y if classes is None else classes, "y"), "y")[0]
+        limits.check("classes", len(found))
+        wider = with_unlisted_classes(predictions, found) if classes is None else found
+        predictions, names, label_members = assemble(predictions, wider, wanted)
+        classes = wider if len(wider) > len(found) else classes
+    return Encoded(*_encode(as_table(predictions), vector(y, "y"), classes), names, label_members)
+
+
+def _encode(table: np.ndarray, y: np.ndarray, classes: Any) -> tuple[Outputs, np.ndarray]:
     if len(y) != len(table):
         raise ValueError(f"predictions have {len(table)} rows but y has {len(y)}")
     known, y_codes = factorize(y, "y")
@@ -53,7 +81,7 @@ def encode_new(
 ) -> tuple[Outputs, np.ndarray]:
     """Coded outputs with no ``y``, and ``classes`` widened by any label that only they hold."""
     expected = expect_probabilities and len(classes) == 2 and table.dtype.kind in "fiu"
-    if expected and table.min() >= 0 and table.max() <= 1:
+    if expected and table.min() >= -1e-6 and table.max() <= 1 + 1e-6:
         table = table if table.dtype.kind == "f" else table.astype(float)
         return _encode_probabilities(table, classes), classes
     if table.ndim == 3 or _holds_fractions(table, classes):
@@ -78,9 +106,7 @@ def encode_new(
 
 def as_table(predictions: Any) -> np.ndarray:
     """Predictions as an array of two or three axes, within the limits."""
-    shape: Any = getattr(predictions, "shape", ())
-    if len(shape) in (2, 3):
-        limits.check_outputs(shape[0], shape[1], math.prod(shape[2:]), len(shape) == 3)
+    _check_size(predictions)
     try:
         table = np.asarray(predictions)
     except ValueError:
@@ -158,6 +184,12 @@ def vector(values: Any, what: str) -> np.ndarray:
             f"{what} must be a flat list that is not empty, not of shape {array.shape}"
         )
     return array
+
+
+def _check_size(predictions: Any) -> None:
+    shape: Any = getattr(predictions, "shape", ())
+    if len(shape) in (2, 3):
+        limits.check_outputs(shape[0], shape[1], math.prod(shape[2:]), len(shape) == 3)
 
 
 def _has_fraction(table: np.ndarray) -> bool:
@@ -242,13 +274,17 @@ def _encode_probabilities(table: np.ndarray, classes: np.ndarray) -> Outputs:
             "but probabilities lie between 0 and 1 and sum to 1"
         )
     if drift > 1e-5:
+        soft = np.maximum(soft, 0)
         soft = soft / soft.sum(axis=2, keepdims=True)
     return Outputs(labels, np.empty(0), len(classes), soft)
 
 
 @kernel
 def _read_probabilities(soft: np.ndarray, labels: np.ndarray) -> tuple[int, float]:
-    """Fill in the likeliest labels. Return the first bad row or -1, and the worst sum's drift."""
+    """Fill in the likeliest labels. Return the first bad row or -1, and the worst sum's drift.
+
+    A value that rounding has left below 0 counts as a drift.
+    """
     drift = 0.0
     for row in range(len(soft)):
         total, lowest, highest, label = 0.0, soft[row, 0], soft[row, 0], 0
@@ -258,9 +294,9 @@ def _read_probabilities(soft: np.ndarray, labels: np.ndarray) -> tuple[int, floa
             lowest = value if value < lowest else lowest
             label = column if value > highest else label
             highest = value if value > highest else highest
-        if lowest < -1e-9 or not abs(total - 1) <= _SUM_TOLERANCE:
+        if lowest < -1e-6 or not abs(total - 1) <= _SUM_TOLERANCE:
             return row, drift
-        drift = max(drift, abs(total - 1))
+        drift = max(drift, abs(total - 1), 1.0 if lowest < 0 else 0.0)
         labels[row] = label
     return -1, drift
 

@@ -1,11 +1,17 @@
 """Mix-ups in users' predictions that would otherwise give a confident, wrong answer."""
 
+import re
+import warnings
+from collections.abc import Sequence
+
 import numpy as np
 
 from ensel.core.messages import listing
 from ensel.core.outputs import Outputs
 
 _ROWS = 5000  # Enough to tell.
+_FAR_AHEAD = 10  # Rows that the next best member gets wrong.
+_TRUTH = re.compile(r"(?i)([_ .-]?(y|true|truth|target|label|class|actual|gt|ground|obs)s?)+")
 
 
 def check_coding(outputs: Outputs, classes: np.ndarray) -> None:
@@ -25,17 +31,49 @@ def check_coding(outputs: Outputs, classes: np.ndarray) -> None:
             )
 
 
-def check_orientation(outputs: Outputs, classes: np.ndarray) -> None:
-    """Refuse two-class probabilities of which most are plainly those of the other class."""
-    if outputs.probabilities is None or outputs.n_classes != 2:
+def check_members(outputs: Outputs, classes: np.ndarray, names: Sequence[str] | None) -> None:
+    """Look for a copy of the target, and for probabilities of the wrong class."""
+    names = names or [str(position) for position in range(outputs.n_members)]
+    _check_no_copy(outputs, names)
+    if outputs.probabilities is not None and outputs.n_classes == 2:
+        _check_orientation(outputs, classes, names)
+
+
+def _check_no_copy(outputs: Outputs, names: Sequence[str]) -> None:
+    """On easy data a model can be faultless too. It is then neither named so, nor far ahead."""
+    head = outputs.rows(slice(_ROWS))
+    faultless = np.flatnonzero(head.errors == 0)
+    if outputs.probabilities is not None:
+        faultless = faultless[(head.soft[:, faultless].max(axis=2) == 1).all(axis=0)]
+    if not len(faultless):
         return
+    mistakes = outputs.errors * outputs.n_samples
+    far_ahead = mistakes.any() and mistakes[mistakes > 0].min() >= _FAR_AHEAD
+    for member in faultless[mistakes[faultless] == 0]:
+        if far_ahead or _TRUTH.fullmatch(names[member]):
+            raise ValueError(
+                f"member {names[member]!r} equals the true labels on all {outputs.n_samples} rows, "
+                "so it seems to be a copy of them, or to have been trained on these rows. Drop it"
+            )
+
+
+def _check_orientation(outputs: Outputs, classes: np.ndarray, names: Sequence[str]) -> None:
+    """A member is reversed if its correlation with the class is four standard errors below 0."""
     rows = slice(None, None, max(1, outputs.n_samples // _ROWS))
-    y, last = outputs.y[rows] - outputs.y[rows].mean(), outputs.probabilities[rows, :, 1]
+    y, last = outputs.y[rows] - outputs.y[rows].mean(), outputs.soft[rows, :, 1]
     spreads = np.sqrt(len(y) * (y @ y)) * last.std(axis=0)
-    if np.median(y @ last / np.maximum(spreads, 1e-9)) < -4 / np.sqrt(len(y)):
-        first, second = map(str, classes)
+    correlations, bound = y @ last / np.maximum(spreads, 1e-9), -4 / np.sqrt(len(y))
+    first, second = map(str, classes)
+    read_as = f"were read as those of {second!r}, the class that sorts last"
+    if np.median(correlations) < bound:
         raise ValueError(
-            f"the probabilities were read as those of {second!r}, the class that sorts last, but "
-            f"most members then do far worse than chance. If they are of {first!r}, give 1 minus "
-            f"them, or write the true labels as 1 for {first!r} and 0 for {second!r}"
+            f"the probabilities {read_as}, but most members then do far worse than chance. If they "
+            f"are of {first!r}, give 1 minus them, or write the true labels as 1 for {first!r} and "
+            f"0 for {second!r}"
+        )
+    if reversed_ := [name for name, r in zip(names, correlations, strict=True) if r < bound]:
+        warnings.warn(
+            f"the probabilities of {listing(reversed_, 20)} {read_as}, and then do far worse than "
+            f"chance. If they are of {first!r}, give 1 minus them",
+            stacklevel=4,
         )

@@ -12,7 +12,8 @@ from ensel.core.files import write_text
 from ensel.core.messages import listing
 from ensel.core.outputs import Outputs
 from ensel.data.encoding import as_table, encode_new
-from ensel.fusion.rule import Fusion
+from ensel.data.predictions.in_memory import assemble, column_names
+from ensel.fusion.rule import Fusion, restored_state
 
 FORMAT = 1
 
@@ -84,7 +85,6 @@ class Choice:
 
     def record(self) -> dict[str, Any]:
         """The choice as plain data."""
-        state = {key: _plain(value) for key, value in self.fitted.state.items()}
         return {
             "format": FORMAT,
             "members": self.names or self.members.tolist(),
@@ -99,7 +99,7 @@ class Choice:
             "objective": self.objective,
             "fusion": self.fusion,
             "fusion_uses_probabilities": self.fitted.uses_probabilities,
-            "fusion_state": state,
+            "fusion_state": self.fitted.saved_state(),
             "versions": {name: version(name) for name in ("ensel", "scikit-learn")},
         }
 
@@ -107,7 +107,7 @@ class Choice:
     def from_record(cls, record: Any) -> "Choice":
         _check_format(record)
         try:
-            state = {key: _array(value) for key, value in record["fusion_state"].items()}
+            state = restored_state(record["fusion_state"])
             return cls(
                 np.array(record["positions"], dtype=np.int64),
                 np.array(record["weights"]),
@@ -136,12 +136,18 @@ class Choice:
             raise ValueError(f"{path} is not a usable choice: {error}") from None
 
     def _encode(self, predictions: Any) -> tuple[Outputs, np.ndarray]:
-        if self.names and (names := column_names(predictions)):
-            if missing := set(self.names) - set(names):
-                raise ValueError(f"predictions lack the chosen members {listing(sorted(missing))}")
-            table = as_table(predictions[self.names])
+        columns, wanted = column_names(predictions), self.names
+        if columns and not wanted and set(columns) == set(map(str, range(self.pool_size))):
+            wanted = [str(position) for position in self.members]
+        elif columns == [str(position) for position in range(self.pool_size)]:
+            wanted = wanted if set(wanted or ()) <= set(columns) else None  # Only an array, framed.
+        if columns and wanted:
+            soft = set(wanted) - set(self.label_members) if self.from_probabilities else set()
+            table = as_table(assemble(predictions, self.classes, wanted, soft)[0])
+            if self.from_probabilities and not soft and table.ndim == 2:
+                table = (table[:, :, None] == self.classes).astype(float)
         else:
-            table = as_table(predictions)
+            table = as_table(assemble(predictions, self.classes)[0])
             if table.shape[1] != self.pool_size:
                 raise ValueError(
                     f"predictions have {table.shape[1]} members, but the pool had "
@@ -151,7 +157,7 @@ class Choice:
         if table.ndim == 2 and set(self.label_members) & set(self.names or ()):
             raise ValueError(
                 "this choice mixes members that give labels with ones that give probabilities: "
-                "pass samples by members by classes, or use `ensel predict`"
+                "pass a data frame, or samples by members by classes"
             )
         return encode_new(table, self.classes, self.from_probabilities)
 
@@ -162,20 +168,3 @@ def _check_format(record: Any) -> None:
         raise ValueError("it was not saved by ensel")
     if record["format"] > FORMAT:
         raise ValueError(f"it has format {record['format']}, which needs a later ensel")
-
-
-def column_names(predictions: Any) -> list[str] | None:
-    """A data frame's column names, if they are text and distinct."""
-    names = list(getattr(predictions, "columns", ()))
-    usable = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
-    return names if names and usable else None
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return {"array": value.tolist()}
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _array(value: Any) -> Any:
-    return np.array(value["array"]) if isinstance(value, dict) and "array" in value else value

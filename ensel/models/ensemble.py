@@ -9,11 +9,15 @@ from sklearn.utils.validation import validate_data
 
 from ensel.core.messages import listing
 from ensel.data.dataset import as_category
+from ensel.data.tables.dialect import key
+from ensel.data.tables.frames import from_frame
+from ensel.data.tables.readings import NUMBER, TEXT, Reading, read_columns
+from ensel.data.tables.table import Table
 from ensel.models.choice import Choice
 from ensel.parts import registry
 from ensel.pools.base import LikeliestClass
 from ensel.pools.pool import Pool
-from ensel.pools.preprocessing import MAX_CATEGORIES
+from ensel.pools.preprocessing import MAX_CATEGORIES, category_codes
 
 
 class Ensemble(LikeliestClass):
@@ -43,6 +47,8 @@ class Ensemble(LikeliestClass):
     def predict_proba(self, X: Any) -> np.ndarray:
         if self.pool.recipes is not None:
             X = self._table(X)
+        elif self.pool.steps:
+            pass  # They check X themselves.
         elif self.pool.forest:
             X = forest_input(self, X, reset=False)
         elif self.pool.members[0].columns is not None:
@@ -54,23 +60,30 @@ class Ensemble(LikeliestClass):
         return self.choice.fuse(self.pool.outputs(X, labels=labels, probabilities=soft))
 
     def _table(self, X: Any) -> pd.DataFrame:
-        recipes, table = self.pool.recipes or {}, pd.DataFrame(X).rename(columns=str)
-        if missing := [name for name in recipes if name not in table]:
-            raise ValueError(f"X must be a data frame with the columns {listing(missing)}")
-        text = {name: as_category(table[name]) for name in recipes if "categories" in recipes[name]}
-        for name, column in text.items():
-            known = recipes[name]["categories"]
-            unseen = column[~column.fillna("").isin(known)]
-            if len(known) < MAX_CATEGORIES and len(unseen) > max(10, len(column) / 2):
-                warnings.warn(
-                    f"most values of {name!r} are new to the model, such as {unseen.iloc[0]!r}. "
-                    f"It knows {listing(known)}",
-                    stacklevel=3,
-                )
-        table = pd.DataFrame({name: text.get(name, table[name]) for name in recipes})
-        if np.isinf(table.drop(columns=list(text)).to_numpy(dtype=float)).any():
-            raise ValueError("X holds an infinite value")
+        """The model's columns of a data frame or of a file's table, read as in training."""
+        recipes = self.pool.recipes or {}
+        if not isinstance(X, Table):
+            frame, wanted = pd.DataFrame(X), set(map(key, recipes))
+            X = from_frame("X", frame.loc[:, [key(str(name)) in wanted for name in frame]])
+        if missing := [name for name in recipes if not X.has(name)]:
+            raise ValueError(f"{X.path} lacks the model's columns {listing(missing)}")
+        table = read_columns(X, recipes, self._readings())[0]
+        if empty := [name for name in recipes if table[name].isna().all()]:
+            message = f"{X.path}: every row is empty in {listing(empty)}, and counts as missing"
+            warnings.warn(message, stacklevel=3)
+        for name, recipe in recipes.items():
+            if "categories" in recipe:
+                table[name] = as_category(table[name])
+                _mention_new_categories(table[name], recipe["categories"])
         return table
+
+    def _readings(self) -> dict[str, Reading]:
+        """A record without readings says only whether its file had decimal commas."""
+        if "readings" in self.record_:
+            return self.record_["readings"]
+        number = NUMBER | {"decimal": "," if self.record_["decimal_comma"] else None}
+        recipes = self.pool.recipes or {}
+        return {name: TEXT if "categories" in recipes[name] else number for name in recipes}
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -80,6 +93,16 @@ class Ensemble(LikeliestClass):
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"Ensemble({len(self.pool.members)} members, fusion={self.choice.fusion!r})"
+
+
+def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
+    unseen = column[(category_codes(known, column) < 0) & column.notna()]
+    if len(known) < MAX_CATEGORIES and len(unseen) > max(10, len(column) / 2):
+        warnings.warn(
+            f"most values of {column.name!r} are new to the model, such as {unseen.iloc[0]!r}. "
+            f"It knows {listing(known)}",
+            stacklevel=4,
+        )
 
 
 def forest_input(owner: Any, X: Any, reset: bool) -> Any:

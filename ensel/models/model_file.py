@@ -17,6 +17,7 @@ from ensel.pools.pool import Member, Pool
 _RECORD = "ensel.json"
 ALLOWED_TYPES = (
     "ensel.pools.discriminant.QuadraticDiscriminant",
+    "ensel.pools.fitting.CodedLabels",
     "ensel.pools.neighbours.NearestNeighbours",
     "ensel.pools.networks.Network",
     "numpy.dtype",

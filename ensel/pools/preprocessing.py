@@ -1,10 +1,13 @@
 """Turning a table's columns into numbers, with statistics from the training rows alone."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from ensel.data.tables.dialect import key
 
 MAX_CATEGORIES = 50
 
@@ -31,19 +34,31 @@ def learn_recipes(train: pd.DataFrame, scale: bool) -> Recipes:
     return recipes
 
 
-def transform(recipes: Recipes, table: pd.DataFrame) -> np.ndarray:
+def transform(recipes: Recipes, table: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
     """(rows, encoded columns). An unseen category sets none of its column's indicators."""
     places = slots(recipes)
-    matrix = np.zeros((len(table), sum(map(len, places.values()))), order="F")
+    matrix: np.ndarray = np.zeros((len(table), sum(map(len, places.values()))), dtype, order="F")
     for name, recipe in recipes.items():
         if "categories" in recipe:
-            codes = pd.Index(recipe["categories"]).get_indexer(table[name].fillna(""))
+            codes = category_codes(recipe["categories"], table[name])
             matrix[codes >= 0, places[name][codes[codes >= 0]]] = 1
         else:
             values = table[name].to_numpy(dtype=float)
             values = np.where(np.isnan(values), recipe["fill"], values)
             matrix[:, places[name][0]] = (values - recipe["centre"]) / recipe["spread"]
     return matrix
+
+
+def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
+    """(rows,): each value's place among the categories, or -1.
+
+    Letter case and spacing count only where they tell two of the categories apart.
+    """
+    keys = Counter(map(key, categories))
+    exact = {category: place for place, category in enumerate(categories)}
+    loose = {key(category): place for category, place in exact.items() if keys[key(category)] == 1}
+    codes, values = pd.factorize(column.fillna(""))
+    return np.array([exact.get(v, loose.get(key(v), -1)) for v in values], dtype=np.int64)[codes]
 
 
 def slots(recipes: Recipes) -> dict[str, np.ndarray]:

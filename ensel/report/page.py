@@ -65,6 +65,7 @@ def _data(results: Results) -> Table:
         | {"Columns": info.get("columns", "n/a")}
         | {split.capitalize(): count for split, count in info["rows"].items()}
         | {"Test rows also in training": info.get("test_rows_in_training", "n/a")}
+        | {"Copies kept together": info.get("repeated_rows", "n/a")}
         for name, info in results.run["datasets"].items()
     ]
     caption = (

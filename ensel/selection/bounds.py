@@ -44,11 +44,15 @@ def size_bounds(
 
 def costs_in_order(costs: Any, names: Sequence[str] | None) -> Any:
     """Costs that are keyed by the members' names, as a list. Others stay as they are."""
-    if not (names and hasattr(costs, "keys") and all(isinstance(key, str) for key in costs.keys())):  # noqa: SIM118
+    if not (names and hasattr(costs, "items")):
         return costs
-    if missing := [name for name in names if name not in costs]:
+    by_name = {str(key): cost for key, cost in costs.items()}
+    missing = [name for name in names if name not in by_name]
+    if missing and list(by_name) == [str(position) for position in range(len(names))]:
+        return list(by_name.values())
+    if missing:
         raise ValueError(f"costs has none for the member {missing[0]!r}")
-    return [costs[name] for name in names]
+    return [by_name[name] for name in names]
 
 
 def checked_costs(costs: Any, budget: float | None, n_members: int, fewest: int) -> Any:

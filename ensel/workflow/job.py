@@ -2,7 +2,9 @@
 
 import contextlib
 import pickle
+import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
@@ -98,7 +100,8 @@ class Job:
         plugins.allow_local_imports()
         for reference in self.task.code.plugins:
             plugins.load(reference)
-        with registry.with_options(self.task.code.options):
+        with registry.with_options(self.task.code.options), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             import_module(f"ensel.workflow.stages.{self.task.stage}").run(self)
 
     def _check_code(self) -> None:
@@ -106,6 +109,11 @@ class Job:
         for path, (modified, mark) in self.task.code.sources.items():
             if Path(path).stat().st_mtime_ns != modified and source_hash(path) != mark:
                 raise ValueError(f"{path} has changed since this run began. Run it again")
+
+
+def _show_warning(message: object, *_: Any, **__: Any) -> None:
+    for stream in (sys.stdout, sys.stderr):  # The log, and the terminal.
+        print(f"Warning: {message}", file=stream, flush=True)
 
 
 @cache

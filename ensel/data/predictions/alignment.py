@@ -9,40 +9,81 @@ import pandas as pd
 
 from ensel.core.messages import listing
 from ensel.data.dataset import as_category
-from ensel.data.tables.dialect import ID_NAME, key
+from ensel.data.leaks import named_like_id
+from ensel.data.tables.dialect import key
 from ensel.data.tables.table import Table
 
+_ID_NAME = re.compile(r"(?i)(.*[_ .-])?(id|idx|index|key)|row|(?-i:.*[a-z]I[dD])")
 
-def shared_id(tables: Sequence[Table], others: Collection[str]) -> str | None:
-    """A column in every file that is plainly an id, by its name or by its identical values."""
-    first, taken = tables[0], set(map(key, others))
-    for name in sorted(first.columns, key=lambda name: name == first.index_column):
-        if key(name) in taken or not all(table.has(name) for table in tables):
+
+def id_columns(tables: Sequence[Table], id: str | None, others: Collection[str]) -> list[Any]:
+    """Each table's column of ids, or None for each if rows pair by position.
+
+    Without ``id``, that is a column in every file, by its name or by its identical values; or else
+    each file's own. ``others`` names columns that are known not to be ids.
+    """
+    taken = set(map(key, others))
+    own = [
+        [n for n in table.columns if key(n) not in taken and is_id(table, n)] for table in tables
+    ]
+    own = [sorted(names, key=lambda name: name == "Unnamed: 0") for names in own]
+    named = [names[0] for names in own if names and names[0] != "Unnamed: 0"]
+    if id := id or _shared_id(tables, taken, among_indexes=not named):
+        return [table.find(id, "id") for table in tables]
+    if all(own):
+        return [names[0] for names in own]
+    for table, names in zip(tables, own, strict=True):
+        lacking = [other for other, theirs in zip(tables, own, strict=True) if not theirs]
+        # An array cannot name its rows, so it is taken to follow the one file that does.
+        are_arrays = len(lacking) == len(tables) - 1 and not any(t.has_header for t in lacking)
+        if names and not (are_arrays or _counts_rows(table, names[0])):
+            raise ValueError(
+                f"{table.path} has the ids {names[0]!r} but {lacking[0].path} has none, so their "
+                f"rows cannot be matched. Add ids to it or, if all files hold the rows in one "
+                f"order, name {names[0]!r} in `drop`"
+            )
+    return [None] * len(tables)
+
+
+def _shared_id(tables: Sequence[Table], taken: set[str], among_indexes: bool) -> str | None:
+    first = tables[0]
+    shared = [n for n in first.columns if key(n) not in taken and all(t.has(n) for t in tables)]
+    for name in sorted(shared, key=lambda name: name == first.index_column):
+        if name == first.index_column and not among_indexes:
             continue
-        if len(tables) == 1:
-            if is_id(first, name):
-                return name
-        elif ID_NAME.fullmatch(name) or name == first.index_column:
+        if is_id(first, name):
             return name
-        elif len(first.columns) > 1 and first.is_unique(name):
+        if len(tables) > 1 and len(first.columns) > 1 and first.is_unique(name):
             values = set(first.text(name))
             if all(set(table.text(table.find(name))) == values for table in tables):
                 return name
-    return None
+    # Ids that repeat are refused when they are joined.
+    return next((n for n in shared if len(tables) > 1 and _ID_NAME.fullmatch(n)), None)
 
 
 def is_id(table: Table, name: str) -> bool:
     """Whether a column is named like an id, and holds distinct values that are not fractions."""
-    if not (ID_NAME.fullmatch(name) or name == table.index_column) or not table.is_unique(name):
+    # In a file of a few rows, a member such as `rf_no` may well have distinct values.
+    is_named = _ID_NAME.fullmatch(name) or (len(table.rows) > 20 and named_like_id(name))
+    if not (is_named or name == table.index_column) or not table.is_unique(name):
         return False
-    return not any(re.fullmatch(r"0?[.,]\d*[1-9].*", word or "") for word in table.text(name)[:100])
+    return not any(re.fullmatch(r"0?[.,]\d*[1-9].*", word or "") for word in table.text(name))
 
 
-def row_orders(tables: Sequence[Table], id: str | None) -> list[Any]:
+def _counts_rows(table: Table, name: str) -> bool:
+    """Whether a column is only the row numbers that pandas or R put first."""
+    if name != table.index_column:
+        return False
+    counts = (np.arange(first, first + len(table.rows)).astype(str) for first in (0, 1))
+    return any((table.text(name) == numbers).all() for numbers in counts)
+
+
+def row_orders(tables: Sequence[Table], ids: Sequence[Any]) -> list[Any]:
     """Each table's rows in the order of the first one's."""
-    if id is not None:
-        wanted = _ids(tables[0], id)
-        return [_join(table, _ids(table, id), tables[0], wanted) for table in tables]
+    if all(ids):
+        wanted = _ids(tables[0], ids[0])
+        pairs = zip(tables, ids, strict=True)
+        return [_join(table, _ids(table, id), tables[0], wanted) for table, id in pairs]
     for table in tables:
         if len(table.rows) != len(tables[0].rows):
             raise ValueError(
@@ -69,7 +110,7 @@ def check_same_labels(table: Table, order: Any, main: Table, target: str) -> Non
 
 
 def _ids(table: Table, id: str) -> pd.Index:
-    ids = pd.Index(as_category(table.keys(table.find(id, "id"))))
+    ids = pd.Index(as_category(table.keys(id)))
     if not ids.is_unique:
         again = ids.duplicated().argmax()
         raise ValueError(f"{table.path}: row {table.rows[again]} repeats the id {ids[again]!r}")

@@ -1,4 +1,4 @@
-"""Finding a table's separator, header row and decimal mark."""
+"""Finding a table's separator and header row, and what numbers look like under a decimal mark."""
 
 import csv
 import re
@@ -6,32 +6,17 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-ID_NAME = re.compile(r"(?i)(.*[_ .-])?(id|idx|index|key)|row|(?-i:.*[a-z]I[dD])")
 _SEPARATORS = "\t;|,"
-_GAPS = " '\u2019\u00a0\u202f"  # These group thousands beside either decimal mark.
+_NUMBER = re.compile(r"[+-]?(\d+|\d*[.,]\d+)([eE][+-]?\d+)?")
+_WHOLE = re.compile(r"[+-]?\d+")
+GAPS = " '\u2019\u00a0\u202f"  # These group thousands beside either decimal mark.
 
 
 def number_pattern(mark: str) -> str:
     """A regular expression for a number with this decimal mark, perhaps with grouped thousands."""
-    grouping = _GAPS + ("," if mark == "." else ".")
+    grouping = GAPS + ("," if mark == "." else ".")
     whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+)"
     return rf"^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
-
-
-def plain_number(mark: str) -> list[tuple[str, str]]:
-    """The replacements that turn such a number into the form that machines read."""
-    return [(f"[{_GAPS}{',' if mark == '.' else '.'}]", ""), (",", ".")]
-
-
-def decimal_mark(cells: Collection[str]) -> str | None:
-    """The only mark under which some cell is a number, or None if the cells do not settle it."""
-    point, comma = (re.compile(number_pattern(mark)) for mark in ".,")
-    marks = {
-        "." if point.match(cell) else ","
-        for cell in cells
-        if bool(point.match(cell)) != bool(comma.match(cell))
-    }
-    return marks.pop() if len(marks) == 1 else None
 
 
 def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
@@ -48,6 +33,10 @@ def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
     one_column = all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in filled[1:])
     if one_column and filled and not set(filled[0]) & set(_SEPARATORS):
         return "\t"  # Any commas are decimal marks.
+    rows = [line.split(" ") for line in filled[1:] if not set(line) & set(_SEPARATORS)]
+    is_matrix = len(rows) == len(filled) - 1 and len({len(row) for row in rows}) == 1
+    if is_matrix and len(rows[0]) > 1 and all(_NUMBER.fullmatch(c) for row in rows for c in row):
+        return " "  # As numpy.savetxt writes it.
     return max(_SEPARATORS, key=merit)
 
 
@@ -64,6 +53,29 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int
         if filled[position] + unnamed_index >= min(usual, max(usual - 1, 3)):
             return position
     return 0
+
+
+def is_data(row: Sequence[str], below: Sequence[Sequence[str]], expected: Collection[str]) -> bool:
+    """Whether the row in a header's place holds values, so that the table has no header.
+
+    Whole numbers may be names too: pandas counts columns from 0, and classes name probabilities.
+    """
+    cells = [cell.strip() for cell in row if cell.strip()]
+    if not all(map(_WHOLE.fullmatch, cells)):
+        has_fraction = any(_NUMBER.fullmatch(c) and not _WHOLE.fullmatch(c) for c in cells)
+        return has_fraction and not _names_one(row, expected)
+    numbers, others = [int(cell) for cell in cells], [c.strip() for each in below for c in each]
+    if len(set(numbers)) < len(numbers):
+        return True
+    if 2 * sum(not _WHOLE.fullmatch(cell) for cell in others if cell) > len(others):
+        return False
+    if numbers in ([0], [0, 1]) and len(row) == len(numbers):
+        raise ValueError(
+            f"its first row ({', '.join(cells)}) could be a header or values. Put a name above "
+            "each column"
+        )
+    counts_up = numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    return not (counts_up and (len(numbers) > 2 or not row[0].strip()))
 
 
 def _filled(row: Sequence[str]) -> int:

@@ -1,12 +1,16 @@
 """A user's own table as a data set."""
 
+import warnings
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
+from ensel.data import leaks
 from ensel.data.dataset import Dataset, as_category
 from ensel.data.tables.readers import read_table
+from ensel.data.tables.readings import TEXT, read_columns
+from ensel.data.tables.table import Table
 
 
 def read_dataset(
@@ -17,29 +21,66 @@ def read_dataset(
     group: str | None = None,
     categorical: Collection[str] = (),
     decimal: str | None = None,
+    day_first: bool | None = None,
 ) -> Dataset:
     """Every column is a feature, but for the target, the group, a row index and ``drop``."""
-    table = read_table(path, [target], decimal)
+    table = read_table(path, [target], decimal, day_first).without_empty_rows()
+    data = from_table(table, target, drop, group, categorical)
+    if test_path is None:
+        return data
+    test = read_table(test_path, [target], decimal, day_first).without_empty_rows()
+    return _with_test_rows(data, test, path, target, group)
+
+
+def from_table(
+    table: Table,
+    target: str,
+    drop: Collection[str] = (),
+    group: str | None = None,
+    categorical: Collection[str] = (),
+) -> Dataset:
     labels = table.classes(table.find(target, "target"))
     groups = as_category(table.keys(table.find(group, "group"))).to_numpy() if group else None
     others = {table.find(name) for name in [target, *drop, *([group] if group else [])]}
     names = [name for name in table.columns if name not in others and name != table.index_column]
     if not names:
         raise ValueError(
-            f"{path} has no column besides the target. Is its separator one of , ; tab |?"
+            f"{table.path} has no column besides the target. Is its separator one of , ; tab |?"
         )
-    features = table.features(names, {table.find(name): True for name in categorical})
-    if test_path is None:
-        return Dataset(features, labels, groups, decimal_comma=table.decimal == ",")
+    features, readings = read_columns(table, names, {table.find(n): TEXT for n in categorical})
+    return Dataset(features, labels, groups, readings=readings)
 
-    test = read_table(test_path, [target], decimal)
-    test.expect_comma |= table.decimal == ","
-    kinds = {name: features[name].dtype.kind != "f" for name in names}
-    test_labels = test.classes(test.find(target, "target"))
+
+def made_honest(data: Dataset, path: str, target: str, allow: Collection[str]) -> Dataset:
+    """Refuse a column that plainly inflates the score, and keep repeated rows in one split."""
+    for leak in leaks.find_leaks(data, target):
+        if leak.column.casefold() in map(str.casefold, allow):
+            continue
+        setting = f"group: {leak.column}" if leak.key == "group" else f"drop: [{leak.column}]"
+        message = (
+            f"{path}: column {leak.column!r} {leak.reason}, which can inflate the test score. Add "
+            f"`{setting}` to the data set, or list it under `allow` if it is a true feature"
+        )
+        if leak.is_plain:
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=2)
+    own = len(data.labels) if data.is_test is None else int(np.sum(~data.is_test))
+    if (codes := leaks.copies(data.features[:own])) is not None:
+        data.repeated_rows = own - int(codes.max()) - 1
+        given_test = np.arange(own, len(data.labels))
+        data.groups = leaks.joined(data.groups, np.concatenate([codes, given_test]))
+    return data
+
+
+def _with_test_rows(
+    data: Dataset, test: Table, path: str, target: str, group: str | None
+) -> Dataset:
+    labels, test_labels = data.labels, test.classes(test.find(target, "target"))
     if test_labels.dtype != labels.dtype:
         labels, test_labels = (part.astype(str).astype(object) for part in (labels, test_labels))
     if set(labels).isdisjoint(test_labels):
-        raise ValueError(f"{test_path} has none of the classes of {path}: write them alike")
+        raise ValueError(f"{test.path} has none of the classes of {path}: write them alike")
+    groups = data.groups
     if group and groups is not None:
         test_groups = (
             test.keys(test.find(group)) if test.has(group) else np.full(len(test.rows), "")
@@ -47,14 +88,14 @@ def read_dataset(
         test_groups = as_category(test_groups).to_numpy()
         if shared := sorted(set(groups) & set(test_groups)):
             raise ValueError(
-                f"{test_path}: {group} {shared[0]!r} is also in {path}, but a group must not "
+                f"{test.path}: {group} {shared[0]!r} is also in {path}, but a group must not "
                 "straddle two splits. Move its rows, or leave out `group`"
             )
         groups = np.concatenate([groups, test_groups])
     return Dataset(
-        pd.concat([features, test.features(names, kinds)]),
+        pd.concat([data.features, read_columns(test, data.readings, data.readings)[0]]),
         np.concatenate([labels, test_labels]),
         groups,
-        np.arange(len(labels) + len(test_labels)) >= len(labels),
-        decimal_comma=table.decimal == ",",
+        is_test=np.arange(len(labels) + len(test_labels)) >= len(labels),
+        readings=data.readings,
     )

@@ -12,9 +12,18 @@ from ensel.workflow.config.schema import Config, Data, Split
 
 _KEYS_OF_ORIGIN = {
     "source": set(),
-    "openml": {"target"},
+    "openml": {"target", "drop"},
     "openml_suite": set(),
-    "path": {"target", "test_path", "drop", "group", "categorical", "decimal"},
+    "path": {
+        "target",
+        "test_path",
+        "drop",
+        "group",
+        "categorical",
+        "decimal",
+        "day_first",
+        "allow",
+    },
     "predictions": {"target", "labels", "id", "drop", "group", "decimal"},
 }
 
@@ -60,7 +69,7 @@ def _check_data(config: Config, data: Data, origin: str) -> Data:
     if data.predictions:
         data.predictions = [path for name in data.predictions for path in _matching(name)]
     is_table = data.path or (data.predictions and not data.predictions[0].endswith(".npz"))
-    if is_table and data.target is None:
+    if is_table and data.target is None and not data.labels:
         raise OptionError("target", "is required: name the column of classes")
     if data.test_path and config.design != "holdout":
         raise OptionError("test_path", f"does not go with the design {config.design}")

@@ -121,6 +121,8 @@ class Data(WithOptions):
     group: str | None = None
     categorical: Names = []
     decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    allow: Names = []
     split: Split | None = None
     subspace: StrictInt | float | None = None
 

@@ -30,7 +30,7 @@ def run(job: Job) -> None:
 
         pool = pools[position][1].content.keep(row["members"])
         record["features"] = {member.name: list(member.columns) for member in pool.members}
-        record["decimal_comma"] = oracle.info["decimal_comma"]
+        record["readings"] = {name: oracle.info["readings"][name] for name in pool.recipes}
         model = np.frombuffer(dump_model(pool, record), np.uint8)
     test = read_labels(oracle, "test").widened()
     job.write(

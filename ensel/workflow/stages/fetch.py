@@ -20,7 +20,7 @@ def save(job: Job, data: Dataset) -> None:
     fingerprints = pd.util.hash_pandas_object(data.features, index=False).to_numpy()
     job.write(
         {"classes": classes.tolist(), "columns": data.features.shape[1], "credit": data.credit}
-        | {"decimal_comma": data.decimal_comma}
+        | {"readings": data.readings, "repeated_rows": data.repeated_rows}
         | {"content_sha256": hashlib.sha256(fingerprints.tobytes() + y.tobytes()).hexdigest()},
         data.features,
         y=y,

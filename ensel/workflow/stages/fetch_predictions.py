@@ -1,7 +1,7 @@
 """Read a user's predictions."""
 
 from ensel.data.encoding import encode, group_codes
-from ensel.data.mistakes import check_orientation
+from ensel.data.mistakes import check_members
 from ensel.data.predictions.own_predictions import read_predictions
 from ensel.workflow.job import Job
 
@@ -10,7 +10,7 @@ def run(job: Job) -> None:
     settings = dict(job.settings)
     given = read_predictions(settings.pop("predictions"), **settings)
     outputs, classes = encode(given.values, given.y, given.classes)
-    check_orientation(outputs, classes)
+    check_members(outputs, classes, given.names)
     job.write(
         {
             "classes": classes.tolist(),

@@ -1,0 +1,143 @@
+"""What in a user's table would make a test score better than the score on new rows."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ensel.data.dataset import Dataset, as_category
+
+_FEWEST_ROWS = 20  # Fewer tell nothing.
+_IDS = {"id", "uid", "uuid", "guid", "identifier", "no", "nr", "mrn"}
+_ENTITIES = {"patient", "subject", "participant", "customer", "client", "user", "person"}
+_ENTITIES |= {"account", "household"}
+_SERIALS = {"index", "idx", "key", "row", "number", "num", "code", "ref", "serial", "record"}
+
+
+@dataclass
+class Leak:
+    """A column, and the key of a data set's config that settles it.
+
+    One that ``is_plain`` stops a run. Any other may be a true feature.
+    """
+
+    column: str
+    key: Literal["drop", "group"]
+    reason: str
+    is_plain: bool = True
+
+
+def named_like_id(name: str, may_repeat: bool = False) -> bool:
+    """Whether a name such as ``PatientID``, ``id_code`` or ``case_no`` speaks of an id.
+
+    A ``quality_index`` or a ``room_number`` is an id only if no value occurs twice.
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
+    words = re.findall(r"[^\W_]+", spaced.casefold()) or [""]
+    is_entity = words[0].removesuffix("id") in _ENTITIES and set(words[1:]) <= _SERIALS | {"name"}
+    is_serial = words[-1] in _SERIALS and not may_repeat
+    return words[0] == "id" or words[-1] in _IDS or is_entity or is_serial
+
+
+def find_leaks(data: Dataset, target: str) -> list[Leak]:
+    """Ids, entities and copies of the target, among the rows that are not a given test set."""
+    rows = slice(None) if data.is_test is None else ~data.is_test
+    features, labels = data.features[rows], as_category(data.labels[rows]).to_numpy()
+    if len(labels) < _FEWEST_ROWS:
+        return []
+    leaks, y = [], pd.factorize(labels)[0]
+    for name, column in features.items():
+        codes = pd.factorize(column)[0]
+        kind = data.readings[name]["kind"]
+        is_whole = kind == "number" and not (column.dropna() % 1).any()
+        leak = _copy(name, column, codes, labels, y, target)
+        if not leak and (is_whole or kind == "text"):
+            leak = _serial(name, column, codes) or _entity(name, codes, y, is_whole)
+        if leak:
+            leaks.append(leak)
+    # Rows can be grouped by one column, and the coarsest keeps the most together.
+    entities = sorted(
+        (k for k in leaks if k.key == "group"), key=lambda k: features[k.column].nunique()
+    )
+    for leak in entities[data.groups is None :]:
+        leak.key = "drop"
+    return leaks
+
+
+def _copy(
+    name: str, column: pd.Series, codes: np.ndarray, labels: np.ndarray, y: np.ndarray, target: str
+) -> Leak | None:
+    """Both are coded in order of appearance, so a one-to-one match gives the same codes."""
+    if not np.array_equal(pd.factorize(codes)[0], y):
+        return None
+    is_plain = (as_category(column).to_numpy() == labels).all() or (
+        len(target) > 2 and target.casefold() in name.casefold()
+    )
+    return Leak(name, "drop", "is a copy of the target", bool(is_plain))
+
+
+def _serial(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
+    distinct, filled = codes.max() + 1, np.count_nonzero(codes >= 0)
+    if distinct < max(0.9 * filled, _FEWEST_ROWS):
+        return None
+    if named_like_id(name, may_repeat=distinct < filled):
+        return Leak(name, "drop", "is an id")
+    if column.dtype.kind != "f":
+        return Leak(name, "drop", "is text that differs in nearly every row", is_plain=False)
+    if distinct == len(column) == column.max() - column.min() + 1:
+        return Leak(name, "drop", "numbers the rows", is_plain=column.min() in (0, 1))
+    return None
+
+
+def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Leak | None:
+    """Many values with a few rows each, or values whose rows nearly always share their class."""
+    distinct, filled = codes.max() + 1, codes >= 0
+    if not 10 <= distinct < filled.sum():
+        return None
+    has_few_rows = distinct >= _FEWEST_ROWS and filled.sum() <= 20 * distinct
+    by_chance = _pairs(y) / _pairs(np.zeros_like(y))
+    agreement = _pairs(codes[filled] * (y.max() + 1) + y[filled]) / _pairs(codes[filled])
+    shares_class = agreement > by_chance + 0.8 * (1 - by_chance)
+    reason = "names something that several rows belong to"
+    if named_like_id(name, may_repeat=True) and (has_few_rows or shares_class):
+        return Leak(name, "group", reason)
+    if not is_number and distinct > 50 and has_few_rows and shares_class:
+        return Leak(name, "group", reason, is_plain=False)
+    return None
+
+
+def copies(features: pd.DataFrame) -> np.ndarray | None:
+    """(rows,): a code that equal rows share, if chance cannot explain how many there are.
+
+    Chance is the number of equal pairs if the columns were independent. They seldom are, so where
+    chance makes any, the rows must also be mostly of many kinds.
+    """
+    codes = pd.factorize(pd.util.hash_pandas_object(features, index=False))[0]
+    if not (equal := _pairs(codes)):
+        return None
+    everyone = len(codes) * (len(codes) - 1) / 2
+    shares = [_pairs(pd.factorize(column)[0]) / everyone for _, column in features.items()]
+    chance, kinds = everyone * np.prod(shares), codes.max() + 1
+    is_diverse = kinds >= _FEWEST_ROWS and (chance < 0.01 * equal or len(codes) <= 10 * kinds)
+    return codes if is_diverse and equal > 2 * chance + 4 * np.sqrt(chance) else None
+
+
+def joined(groups: np.ndarray | None, others: np.ndarray) -> np.ndarray:
+    """(rows,): the groups in which rows stay together that share either code."""
+    if groups is None:
+        return others
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    first = pd.factorize(groups)[0]
+    second, size = others + first.max() + 1, first.max() + others.max() + 2
+    links = sparse.coo_matrix((np.ones(len(first)), (first, second)), shape=(size, size))
+    return connected_components(links, directed=False)[1][first]
+
+
+def _pairs(codes: np.ndarray) -> float:
+    """The number of pairs of rows that share a code."""
+    counts = np.unique(codes, return_counts=True)[1].astype(float)
+    return float((counts * (counts - 1)).sum() / 2)

@@ -1,0 +1,173 @@
+"""Which columns make up which member. Files and data frames both come through here."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ensel.core.messages import listing
+from ensel.data.tables.dialect import key
+
+Fractions = Callable[[str], np.ndarray | None]
+"""A column's values if they are numbers, by its name."""
+
+Members = dict[str, list[str | None]]
+"""Each member's column, or its column for each class. None stands for a probability of 0."""
+
+NOT_A_MODEL = "If the column is not a model's, drop it"
+_GAPS = " _:.-=/()[]"
+_STAGES = {"oof", "train", "val", "valid", "test", "pred", "preds", "sub", "submission"}
+
+
+def unlisted_classes(columns: Sequence[str], numbers: Fractions, classes: np.ndarray) -> list[str]:
+    """Further classes that a member has a column of probabilities for, as the columns name them."""
+    endings: dict[str, dict[str, str]] = {}
+    for column in columns:
+        *prefix, ending = re.split(r"[ _:=/]", column)
+        endings.setdefault("".join(prefix), {})[ending] = column
+    known = {key(str(label)) for label in classes}
+    for own in endings.values():
+        if set(map(key, own)) > known and _sum_to_one(numbers, own.values()):
+            return [ending for ending in own if key(ending) not in known]
+    return []
+
+
+def group_columns(
+    columns: Sequence[str], numbers: Fractions, classes: np.ndarray, alone: Collection[str] = ()
+) -> Members:
+    """Columns with a name in common that sum to 1 are one member. Any other is a member itself.
+
+    They are matched to the classes by name or, if they are numbered, in order. The columns named
+    in ``alone`` are known to be members. Members keep the order of their first columns.
+    """
+    free, groups = [column for column in columns if column not in alone], Members()
+    for families in (_by_class, _by_number):
+        for name, own in families(free, classes).items():
+            found = [column for column in own if column]
+            if len(found) > 1 and set(found) <= set(free) and _sum_to_one(numbers, found):
+                groups.setdefault(name, own)
+                free = [column for column in free if column not in found]
+    _refuse_unmatched(free, numbers, classes)
+    owner = {column: name for name, own in groups.items() for column in own}
+    names = [owner.get(column, column) for column in columns]
+    return {name: groups.get(name, [name]) for name in names}
+
+
+def _by_class(columns: Sequence[str], classes: np.ndarray) -> Members:
+    """Families such as rf_cat and rf_dog, cat_rf and dog_rf, or R's rf.Not.Insured."""
+    spellings = _spellings(classes)
+    words = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    patterns = [rf"(.*?)({words})()", rf"(|.*?[\W_])({words})([\W_].*)"]
+    families = Members()
+    for pattern in (re.compile(each, re.I | re.S) for each in patterns):
+        for column in columns:
+            match = pattern.fullmatch(unicodedata.normalize("NFC", column))
+            if match and match[2].lower() in spellings:
+                name = "_".join(filter(None, [match[1].rstrip(_GAPS), match[3].strip(_GAPS)]))
+                own = families.setdefault(name, [None] * len(classes))
+                place = spellings[match[2].lower()]
+                own[place] = own[place] or column
+    return families
+
+
+def _spellings(classes: np.ndarray) -> dict[str, int]:
+    """Each class's place by its name, as it is and as programs make it fit for a column."""
+    names = [str(label).removesuffix(".0").lower() for label in classes.tolist()]
+    spellings: dict[str, int] = {}
+    for filler in (".", "_", ""):
+        respelt = [name[:1] + re.sub(r"\W", filler, name[1:]) for name in names]  # Not a sign.
+        if len(set(respelt)) == len(names):
+            spellings |= {name: place for place, name in enumerate(respelt)}
+    spellings |= {str(label).lower(): place for place, label in enumerate(classes.tolist())}
+    return spellings | {name: place for place, name in enumerate(names)}
+
+
+def _by_number(columns: Sequence[str], classes: np.ndarray) -> Members:
+    """Families that count the classes from 0 or from 1."""
+    numbered: dict[str, dict[int, str]] = {}
+    for column in columns:
+        if match := re.fullmatch(r"(.*?)(\d{1,4})", column):
+            numbered.setdefault(match[1].rstrip(_GAPS), {})[int(match[2])] = column
+    counts = [list(range(first, first + len(classes))) for first in (0, 1)]
+    return {
+        name: [own[number] for number in sorted(own)]
+        for name, own in numbered.items()
+        if sorted(own) in counts
+    }
+
+
+def _refuse_unmatched(columns: Sequence[str], numbers: Fractions, classes: np.ndarray) -> None:
+    families: dict[str, list[str]] = {}
+    for column in columns:
+        families.setdefault(re.sub(r"[^\W_]*$", "", column), []).append(column)
+    for own in families.values():
+        if 1 < len(own) <= len(classes) + 1 and _sum_to_one(numbers, own):
+            raise ValueError(
+                f"the columns {listing(own)} sum to 1, so they are one member's probabilities, but "
+                f"not named after the classes {listing(classes)}. End each name in its class"
+            )
+
+
+def _sum_to_one(numbers: Fractions, columns: Collection[str]) -> bool:
+    """Up to rounding to two decimals."""
+    total: Any = 0
+    for column in columns:
+        if (values := numbers(column)) is None:
+            return False
+        total = total + values.astype(float)
+    is_one = np.abs(total - 1) < min(0.0051 * len(columns), 0.05)
+    return bool(np.mean(is_one | np.isnan(total)) > 0.99 and is_one.any())
+
+
+def class_columns(own: Sequence[str | None], read: Callable[[str], np.ndarray]) -> np.ndarray:
+    """(samples, classes): one member's probabilities."""
+    columns = {column: read(column) for column in own if column}
+    zeros = np.zeros(len(next(iter(columns.values()))))
+    return np.column_stack([columns[column] if column else zeros for column in own])
+
+
+def stack(values: Mapping[str, np.ndarray], classes: np.ndarray) -> np.ndarray:
+    """Members' labels or probabilities as one array. Only probabilities may be floats.
+
+    Beside probabilities, a member that gives labels counts as certain of them.
+    """
+    if not any(member.dtype.kind == "f" for member in values.values()):
+        return np.stack(list(values.values())).T
+    soft = []
+    for name, member in values.items():
+        if member.dtype.kind != "f":
+            member = (member[:, None] == classes).astype(float)
+            if not member.any(axis=1).all():
+                raise ValueError(
+                    f"{name!r} gives labels other than {listing(classes)}. {NOT_A_MODEL}"
+                )
+        elif member.ndim == 1 and len(classes) == 2:
+            member = np.column_stack([1 - member, member])
+        if member.ndim == 1:
+            raise ValueError(
+                f"{name!r} is one column of fractions, but there are {len(classes)} classes: "
+                f"give a column for each, named like '{name}_{classes[0]}'"
+            )
+        soft.append(member)
+    return np.stack(soft, axis=1)
+
+
+def pick(found: Mapping[str, Any], wanted: Collection[str], where: str) -> dict[str, Any]:
+    """The wanted members. A name may differ in case, or as lgb_test does from lgb_oof."""
+
+    def core(name: str) -> list[str]:
+        return [word for word in re.split(r"[_./ -]+", key(name)) if word not in _STAGES]
+
+    picked = {}
+    for name in wanted:
+        matches = [name] if name in found else [other for other in found if key(other) == key(name)]
+        matches = matches or [o for o in found if o not in wanted and core(o) == core(name) != []]
+        if len(matches) != 1:
+            raise ValueError(
+                f"{where} lack the chosen member {name!r}, and hold only {listing(found)}. "
+                "A member's column, or its file, must bear its name"
+            )
+        picked[name] = found[matches[0]]
+    return picked

@@ -1,0 +1,99 @@
+"""Reading Weka's ARFF files, dense or sparse."""
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.data.tables.frames import from_frame
+from ensel.data.tables.table import Table, check_names
+
+# A quoted value, a brace, a comment or a bare value. Commas, tabs and spaces all separate them.
+_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|%.*|[^\s,{}%]+""")
+_DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
+_DATE_PARTS |= {"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S"}
+_DATE_PARTS |= {"SSS": "%f", "a": "%p", "Z": "%z", "XXX": "%z"}
+
+
+def read_arff(path: Path, text: str) -> Table:
+    names, kinds, rows = [], list[list[str]](), {}
+    in_data = is_weighted = False
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not (tokens := [token for token in _TOKEN.findall(line) if token[0] != "%"]):
+            continue
+        if in_data:
+            if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+                tokens, is_weighted = tokens[:-3], is_weighted or tokens[-2] not in ("1", "1.0")
+            rows[number] = _row(tokens, kinds, f"{path}: row {number}")
+        elif tokens[0].lower() == "@attribute" and len(tokens) > 2:
+            names.append(_value(tokens[1]))
+            kinds.append(tokens[2:])
+        elif tokens[0].lower() == "@data":
+            in_data = True
+        elif tokens[0].lower() != "@relation":
+            raise ValueError(f"{path}: row {number} is not @relation, @attribute or @data")
+    if not (rows and names):
+        raise ValueError(f"{path} has no attributes, or no rows below @data")
+    if is_weighted:
+        warnings.warn(
+            f"{path}: its instance weights are not used; each row counts once", stacklevel=2
+        )
+    check_names(path, names)
+    written = from_frame(path, pd.DataFrame(rows.values(), columns=names, dtype=object))
+    written.rows = np.array(list(rows))
+    typed = {
+        name: _typed(written, name, kind) for name, kind in zip(written.columns, kinds, strict=True)
+    }
+    table = from_frame(path, pd.DataFrame(typed))
+    table.rows = written.rows
+    return table
+
+
+def _value(token: str) -> Any:
+    if token[0] not in "'\"" or len(token) < 2 or token[-1] != token[0]:
+        return None if token == "?" else token
+    escapes = {"n": "\n", "t": "\t", "r": "\r"}
+    return re.sub(r"\\(.)", lambda match: escapes.get(match[1], match[1]), token[1:-1])
+
+
+def _row(tokens: list[str], kinds: list[list[str]], where: str) -> list[Any]:
+    if tokens[0] != "{":
+        if len(tokens) != len(kinds):
+            raise ValueError(
+                f"{where} has {len(tokens)} values, but there are {len(kinds)} attributes. Put "
+                "quotes around any value that holds a space, a comma or %"
+            )
+        return [_value(token) for token in tokens]
+    # A sparse row leaves out zeros, and the first value of a nominal attribute.
+    row = [_value(kind[1]) if kind[0] == "{" else "0" for kind in kinds]
+    places, values = tokens[1:-1:2], tokens[2:-1:2]
+    if len(places) != len(values) or not all(p.isdigit() and int(p) < len(row) for p in places):
+        raise ValueError(f"{where} is not pairs of an attribute's position and its value")
+    for place, token in zip(places, values, strict=True):
+        row[int(place)] = _value(token)
+    return row
+
+
+def _typed(written: Table, name: str, kind: list[str]) -> pd.Series:
+    """A column in its declared type. Weka reads an ``integer`` as any other number."""
+    words, declared = pd.Series(written.text(name), dtype=object), kind[0].lower()
+    if declared == "string":
+        return words
+    if declared == "{":
+        known = words.isin([(_value(token) or "").strip() for token in kind[1:-1]])
+        column = words.where(known).astype("category")
+    elif declared in ("numeric", "real", "integer"):
+        column = words.where(pd.to_numeric(words, errors="coerce").notna()).astype(float)
+    elif declared == "date":
+        pattern = " ".join(map(_value, kind[1:]))
+        parts = re.findall(r"('.*?'|(.)\2*)", pattern)
+        format = "".join(_DATE_PARTS.get(part, part.strip("'")) for part, _ in parts)
+        column = pd.to_datetime(words, format=format or "ISO8601", errors="coerce")
+    else:
+        raise ValueError(f"{written.path}: attribute {name!r} is {kind[0]}, which cannot be read")
+    problem = "does not fit the attribute's declaration. Correct one of them"
+    written.refuse((column.isna() & words.notna()).to_numpy(), name, problem)
+    return column

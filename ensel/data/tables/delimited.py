@@ -1,0 +1,126 @@
+"""Reading CSV, TSV and the like."""
+
+import csv
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ensel.data.tables.dialect import find_separator
+from ensel.data.tables.grid import HEAD, from_grid, locate_body
+from ensel.data.tables.table import Table
+
+
+def read_delimited(path: Path, text: str, expected: Collection[str]) -> Table:
+    """A line of separators alone is a row. A blank line is one only in a table of one column."""
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    lines = [line + "\n" for line in text.split("\n", HEAD)[:HEAD]]
+    separator = find_separator(lines, expected)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    head, ends = [], [0]
+    for row in reader:
+        head.append(row)
+        ends.append(reader.line_num)
+    header, first = locate_body(path, head, expected)
+    width, above = len(header or head[first]), ends[first]
+    if header and separator == " " and header[0] == "#":  # As numpy.savetxt writes it.
+        header, width = header[1:], width - 1
+    body = text[sum(map(len, lines[:above])) :].rstrip("\n") + "\n"
+    del text
+    if not body.strip():
+        raise ValueError(f"{path} has no rows below its header")
+
+    quoted = not _has_bare_quotes(body, separator, width)
+    if columns := _split(body, separator, width, quoted):
+        rows = above + 1 + np.arange(len(columns[0]))
+    else:
+        columns, rows = _split_slowly(path, body, separator, width, quoted, above)
+    if '"' in body:
+        _check_no_rows_swallowed(path, body, columns, rows, separator)
+    cells = [(pc.utf8_trim_whitespace(column), None) for column in columns]
+    table = from_grid(path, header, cells, rows)
+    table.separator = separator if width > 1 else None
+    return table
+
+
+def _has_bare_quotes(body: str, separator: str, width: int) -> bool:
+    """Whether each line is a whole row of tabs, so that a lone quote can only be part of a text."""
+    if separator != "\t" or '"' not in body or width == 1:
+        return False
+    lines = [line for line in body.split("\n") if line]
+    are_rows = all(line.count("\t") == width - 1 for line in lines)
+    return are_rows and any(line.count('"') % 2 for line in lines)
+
+
+def _split(body: str, separator: str, width: int, quoted: bool) -> list[Any] | None:
+    """The columns of a regular table, or None if a row needs a closer look."""
+    has_blank_line = width > 1 and (body.startswith("\n") or "\n\n" in body)
+    if has_blank_line or (quoted and (f'{separator} "' in body or body.count('"') % 2)):
+        return None
+    names = [str(position) for position in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(body.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char='"' if quoted else False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+
+
+def _split_slowly(
+    path: Path, body: str, separator: str, width: int, quoted: bool, above: int
+) -> tuple[list[Any], np.ndarray]:
+    """The columns and each row's number, or an error that names the row."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(body) + 1))
+    lines = [
+        *(line + "\n" for line in body.split("\n")[:-1]),
+        "\0",
+    ]  # An open quote takes the last.
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+    rows = {}
+    for number, row in enumerate(reader, start=above + 1):
+        where, is_empty = f"{path}: row {number}", not "".join(row).strip()
+        if row == ["\0"] or (is_empty and len(row) <= 1 < width):
+            continue
+        if row and row[-1].endswith("\0"):
+            raise ValueError(f"{where} opens a quote that is never closed. Close or remove it")
+        if not is_empty and (len(row) < width or "".join(row[width:]).strip()):
+            raise ValueError(
+                f"{where} has {len(row)} cells, but the header has {width}. Complete or remove "
+                f"the row, and put quotes around any value that holds {separator!r}"
+            )
+        rows[number] = [""] * width if is_empty else row[:width]
+    columns = [pa.array(cells, pa.string()) for cells in zip(*rows.values(), strict=True)]
+    return columns, np.array(list(rows))
+
+
+def _check_no_rows_swallowed(
+    path: Path, body: str, columns: list[Any], rows: np.ndarray, separator: str
+) -> None:
+    """Between two stray quotes, whole rows end up in one cell, with all their separators."""
+    for column in columns:
+        breaks = np.asarray(pc.count_substring(column, "\n"))
+        if not breaks.any():
+            continue
+        separators = np.asarray(pc.count_substring(column, separator))
+        like_rows = (breaks > 0) & (separators == breaks * (len(columns) - 1))
+        for position in np.flatnonzero(like_rows)[np.argsort(-breaks[like_rows])][:20]:
+            well_quoted = '"' + column[position].as_py().replace('"', '""') + '"' in body
+            if not well_quoted or (breaks[position] > 3 and len(columns) > 1):
+                raise ValueError(
+                    f"{path}: row {rows[position]} opens a quote that takes in the next "
+                    f"{breaks[position]} row(s). Close or remove it"
+                )

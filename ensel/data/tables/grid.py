@@ -1,0 +1,55 @@
+"""From a grid of cells under a header, as text files and workbooks hold them, to a ``Table``."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensel.data.tables.dialect import find_header, is_data
+from ensel.data.tables.table import Table, check_names, has_content
+
+HEAD = 60  # Rows in which the header is looked for.
+
+
+def locate_body(
+    path: Path, head: Sequence[Sequence[str]], expected: Collection[str]
+) -> tuple[list[str] | None, int]:
+    """The header, or None if there is none, and the position of the first row of values."""
+    if not any(cell.strip() for row in head for cell in row):
+        raise ValueError(f"{path} has no header in its first {HEAD} rows")
+    position = find_header(head, expected)
+    try:
+        if is_data(head[position], head[position + 1 :], expected):
+            return None, position
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return [name.strip() for name in head[position]], position + 1
+
+
+def from_grid(
+    path: Path, header: list[str] | None, columns: Sequence[tuple[Any, Any]], rows: np.ndarray
+) -> Table:
+    """``columns`` holds each one's cells and stored numbers. Unnamed, empty ones are left out."""
+    names = header or [str(position) for position in range(len(columns))]
+    table, kept = Table(path, {}, rows, has_header=header is not None), []
+    is_header = np.full(len(rows), not all(name.isdigit() for name in names))
+    for position, (name, (cells, stored)) in enumerate(zip(names, columns, strict=True)):
+        if not (name and header) and not has_content(cells).any():
+            continue
+        if is_header.any():
+            is_text = pa.types.is_string(cells.type)
+            is_header &= np.asarray(pc.equal(cells, name), dtype=bool) if is_text else False
+        kept.append(name or f"Unnamed: {position}")
+        table.columns[kept[-1]] = cells
+        if stored is not None:
+            table.stored[kept[-1]] = stored
+    if is_header.any():
+        raise ValueError(
+            f"{path}: row {rows[is_header.argmax()]} repeats the header. Remove it, or add a "
+            "header row if the file has none"
+        )
+    check_names(path, kept)
+    return table

@@ -1,0 +1,73 @@
+"""Text as numbers, under either decimal mark."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensel.data.tables.dialect import GAPS, number_pattern
+
+CURRENCY = r"[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_GAP = "[ \u00a0\u202f]*"
+_CELL = (
+    rf"^(?P<sign>[+-]?)(?P<before>{CURRENCY})?{_GAP}"
+    rf"(?P<number>[+-]?(?:[\d.,{GAPS}]*\d[.,]?(?:[eE][+-]?\d+)?|(?i:inf|infinity)$))"
+    rf"{_GAP}(?P<after>[\pL°%$€£¥₹][^\d]{{0,15}}[23]?)?$"
+)
+_MULTIPLIERS = ("k", "m", "b", "mn", "bn", "mio")
+
+
+def plain_numbers(cells: Any) -> np.ndarray | None:
+    """The quick way: a column as machines write it, if a decimal comma is out of the question."""
+    try:
+        values = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    if has_point(cells) and all(_fits(some, ",").all() for some in (cells[:100], cells)):
+        return None
+    return values.to_numpy(zero_copy_only=False)
+
+
+def has_point(cells: Any) -> bool:
+    return any(pc.any(pc.match_substring(some, ".")).as_py() for some in (cells[:100], cells))
+
+
+def parse_numbers(cells: Any) -> tuple[dict[Any, np.ndarray], np.ndarray]:
+    """The cells under each decimal mark, with NaN where one is no number; and each one's unit."""
+    parts = pc.extract_regex(pc.replace_substring(cells, "\u2212", "-"), _CELL)
+    sign, before, number, after = (pc.fill_null(part, "") for part in parts.flatten())
+    signed = pc.binary_join_element_wise(sign, number, "")
+    units = np.asarray(pc.binary_join_element_wise(before, after, ""), dtype=object)
+    by_mark = {}
+    for mark, grouping in [(".", ","), (",", ".")]:
+        fits = pc.match_substring_regex(signed, number_pattern(mark))
+        plain = pc.replace_substring_regex(
+            pc.if_else(fits, signed, None), f"[{GAPS}{grouping}]", ""
+        )
+        values = pc.cast(pc.replace_substring(plain, ",", "."), pa.float64())
+        by_mark[mark] = values.to_numpy(zero_copy_only=False) / np.where(units == "%", 100, 1)
+    return by_mark, units
+
+
+def shared_unit(units: np.ndarray, counts: np.ndarray) -> str:
+    """The commonest unit, if the numbers without any may be taken to have it too.
+
+    A letter after a few numbers is a slip, and 1.5k is not on the scale of 900.
+    """
+    names, which = np.unique(units, return_inverse=True)
+    totals = dict(zip(names, np.bincount(which, counts), strict=True))
+    bare = totals.pop("", 0)
+    unit = max(totals, key=totals.__getitem__, default="")
+    if not unit or not bare or unit == "%" or is_currency(unit):
+        return unit
+    return unit if totals[unit] > bare and unit.casefold() not in _MULTIPLIERS else ""
+
+
+def is_currency(unit: str) -> bool:
+    return bool(re.fullmatch(CURRENCY, unit))
+
+
+def _fits(cells: Any, mark: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(cells, f"^$|{number_pattern(mark)}"))

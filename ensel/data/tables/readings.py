@@ -1,0 +1,196 @@
+"""Deciding how each column is read, from all of its cells, and reading it so.
+
+A *reading* is plain data, which a model keeps for its columns:
+
+``kind``: ``number``, ``date``, ``time`` or ``text``
+``unit``: what a number's cells end or start with
+``decimal``, ``day_first``: the convention of numbers or dates, where the file showed it
+``separator``: that of the file. Another file may have other conventions.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensel.data.tables.dates import parse_dates, parse_times, stored_time
+from ensel.data.tables.numbers import (
+    has_point,
+    is_currency,
+    parse_numbers,
+    plain_numbers,
+    shared_unit,
+)
+from ensel.data.tables.table import MISSING_NUMBER, Table
+
+Reading = dict[str, Any]
+NUMBER: Reading = {"kind": "number"}
+TEXT: Reading = {"kind": "text"}
+
+_CONVENTIONS = {"number": "decimal", "date": "day_first"}
+_UNSETTLED = {
+    "number": 'could have a decimal mark or grouped thousands. Set `decimal` to "." or ","',
+    "date": "could have the day or the month first. Set `day_first` to true or false",
+}
+_AS_TEXT = "Correct it, or name the column in `categorical` or `drop`"
+
+
+@dataclass
+class _Parsed:
+    """A column's values under each convention that fits it, or under None if any does alike."""
+
+    kind: str
+    values: dict[Any, np.ndarray]
+    unit: str = ""
+
+
+def read_columns(
+    table: Table, names: Collection[str], known: Mapping[str, Reading], cure: str = "Correct it"
+) -> tuple[pd.DataFrame, dict[str, Reading]]:
+    """Columns of floats or of text, and their readings. Those that are not ``known`` are decided.
+
+    Where a column fits two conventions, the others among ``names`` may settle it.
+    """
+    parsed = {name: _parse(table, table.find(name), known.get(name), cure) for name in names}
+    shown: dict[str, set[Any]] = {kind: set() for kind in _CONVENTIONS}
+    for column in parsed.values():
+        if column.kind in shown and len(column.values) == 1:
+            shown[column.kind] |= set(column.values) - {None}
+    columns, readings = {}, dict[str, Reading]()
+    for name, column in parsed.items():
+        readings[name] = {"kind": column.kind}
+        convention = None
+        if key := _CONVENTIONS.get(column.kind):
+            convention = _settle(table, name, column, shown[column.kind], known.get(name, {}))
+            readings[name] |= {key: convention, "unit": column.unit, "separator": table.separator}
+        values = column.values[None if None in column.values else convention]
+        if column.kind != "text":
+            problem = "is infinite. Give a number, or leave the cell empty"
+            table.refuse(np.isinf(values), table.find(name), problem)
+        columns[name] = pd.Series(values, dtype=object) if column.kind == "text" else values
+    return pd.DataFrame(columns), readings
+
+
+def read_numbers(table: Table, name: str, cure: str = "Correct it") -> np.ndarray:
+    """A column that must hold numbers, with NaN where one is missing."""
+    return read_columns(table, [name], {name: NUMBER}, cure)[0][name].to_numpy()
+
+
+def _settle(table: Table, name: str, column: _Parsed, shown: set[Any], known: Reading) -> Any:
+    """The column's convention: by its own cells, the other columns', or an earlier reading."""
+    key = _CONVENTIONS[column.kind]
+    if len(column.values) == 1 and None not in column.values:
+        return next(iter(column.values))
+    if (stated := getattr(table, key)) is not None:
+        return stated
+    if len(shown) == 1:
+        return next(iter(shown))
+    if None in column.values:
+        return None
+    earlier = known.get(key)
+    if earlier is not None and table.separator in (known.get("separator", ""), None):
+        return earlier
+    if column.kind == "number" and earlier != "," and table.separator != ";":
+        cells = table.columns[table.find(name)]
+        if not pc.any(pc.match_substring(cells, ",")).as_py():
+            return "."  # Nothing here speaks of a comma.
+    first, second = column.values.values()
+    table.refuse(~np.isnan(first) & (first != second), table.find(name), _UNSETTLED[column.kind])
+
+
+def _parse(table: Table, name: str, known: Reading | None, cure: str) -> _Parsed:
+    cells, kind = table.columns[name], known["kind"] if known else None
+    if kind == "text" or pa.types.is_nested(cells.type) or (not kind and name in table.nominal):
+        return _Parsed("text", {None: table.text(name)})
+    if not pa.types.is_string(cells.type):
+        return _typed(table, name, kind)
+    plain = name not in table.stored and table.decimal != "," and kind in (None, "number")
+    if plain and not (known or {}).get("unit") and (values := plain_numbers(cells)) is not None:
+        return _Parsed("number", {"." if has_point(cells) else None: values})
+    return _from_text(table, name, known, cure)
+
+
+def _typed(table: Table, name: str, kind: str | None) -> _Parsed:
+    cells = table.columns[name]
+    if pa.types.is_temporal(cells.type):
+        stored_kind, values = stored_time(cells)
+    else:
+        stored_kind, values = "number", np.asarray(cells.to_numpy(zero_copy_only=False), float)
+    if kind and kind != stored_kind:
+        table.refuse(~np.isnan(values), name, f"is a {stored_kind}, where a {kind} is needed")
+    return _Parsed(kind or stored_kind, {None: values})
+
+
+def _from_text(table: Table, name: str, known: Reading | None, cure: str) -> _Parsed:
+    """The first kind that fits every cell. One that fits nearly all of them is a fault."""
+    codes, cells = table.distinct(name)
+    stored = table.stored.get(name, np.full(len(codes), np.nan))
+    is_stored = ~np.isnan(stored)
+    missing = np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING_NUMBER)))[codes]
+    for kind in [known["kind"]] if known else ["number", "date", "time"]:
+        unit, other_unit = "", np.zeros(len(codes), bool)
+        if kind == "number":
+            by_cell, unit, other_unit = _numbers(cells, codes, ~(missing | is_stored), known)
+            values = {
+                key: np.where(is_stored, stored, each[codes]) for key, each in by_cell.items()
+            }
+        else:
+            by_cell = parse_dates(cells) if kind == "date" else {None: parse_times(cells)}
+            values = {key: each[codes] for key, each in by_cell.items()}
+        if kind in _CONVENTIONS and (stated := getattr(table, _CONVENTIONS[kind])) is not None:
+            values = {stated: values[stated]}
+        unread = {key: np.isnan(each) & ~missing for key, each in values.items()}
+        fewest = min(unread.values(), key=np.count_nonzero)
+        if not (fewest | other_unit).any():
+            fitting = {key: each for key, each in values.items() if not unread[key].any()}
+            return _Parsed(kind, _merged(fitting), unit)
+        if known or _is_meant(table, ~(fewest | other_unit)[~missing], codes[~missing]):
+            table.refuse(fewest, name, f"is not a {kind}. {cure if known else _AS_TEXT}")
+            wanted = f"in {unit!r}" if unit else "without a unit"
+            table.refuse(
+                other_unit, name, f"is not a number {wanted}. {cure if known else _AS_TEXT}"
+            )
+        elif kind == "number" and not fewest.any() and _are_amounts(cells):
+            table.refuse(other_unit, name, f"has another unit than other rows. {_AS_TEXT}")
+    return _Parsed("text", {None: table.text(name)})
+
+
+def _numbers(
+    cells: Any, codes: np.ndarray, written: np.ndarray, known: Reading | None
+) -> tuple[dict[Any, np.ndarray], str, np.ndarray]:
+    """The distinct cells under each mark, the column's unit, and the rows that have another."""
+    lower = np.asarray(pc.utf8_lower(cells), dtype=object)
+    if known and np.isin(lower, ["true", "false", ""]).all():
+        flags = np.where(lower == "", np.nan, lower == "true")
+        return {".": flags, ",": flags}, "", np.zeros(len(codes), bool)
+    by_mark, units = parse_numbers(cells)
+    unit = shared_unit(units, np.bincount(codes[written], minlength=len(cells)))
+    # A model from before units were kept takes any. So does one whose amounts had no sign.
+    if known and "unit" in known and (known["unit"] or not is_currency(unit)):
+        unit = known["unit"]
+    other = (units != unit) & (units != "")
+    if unit == "%":  # Among percentages, a bare 50 may be 50% or 5000%.
+        other |= (units == "") & (np.fmax(abs(by_mark["."]), abs(by_mark[","])) > 1)
+    return by_mark, unit, other[codes] & written
+
+
+def _merged(values: dict[Any, np.ndarray]) -> dict[Any, np.ndarray]:
+    first, *others = values.values()
+    alike = others and np.array_equal(first, others[0], equal_nan=True)
+    return {None: first} if alike else values
+
+
+def _is_meant(table: Table, fits: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether so many cells fit a kind that the others are slips, and the column is not words."""
+    are_many = fits.mean() > 0.5 and len(np.unique(codes[fits])) > 10
+    return fits.mean() >= 0.9 or (are_many and not table.has_types)
+
+
+def _are_amounts(cells: Any) -> bool:
+    """Whether numbers in several units are too many to be categories, such as 1st and 2nd."""
+    units = set(parse_numbers(cells)[1]) - {""}
+    return len(units) <= 5 and (len(cells) > 50 or all(map(is_currency, units)))

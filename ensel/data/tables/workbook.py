@@ -1,0 +1,73 @@
+"""Reading Excel workbooks."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openpyxl
+import pandas as pd
+
+from ensel.data.dataset import as_text
+from ensel.data.tables.dialect import key
+from ensel.data.tables.frames import typed_cells
+from ensel.data.tables.grid import HEAD, from_grid, locate_body
+from ensel.data.tables.table import UNCALCULATED, Table
+
+
+def read_workbook(path: Path, content: bytes, expected: Collection[str]) -> Table:
+    """The first visible sheet that has an expected column, or else the first with any cells."""
+    with warnings.catch_warnings(action="ignore"):  # Of styles and extensions, which are not read.
+        try:
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        except (KeyError, OSError) as error:
+            raise ValueError(f"{path} is not an Excel workbook: {error}") from error
+        heads = {s: _head(s) for s in book.worksheets if s.sheet_state == "visible"}
+        heads = {sheet: head for sheet, head in heads.items() if any(map(any, head))}
+        if not heads:
+            raise ValueError(f"{path} has no visible sheet with a header in its first {HEAD} rows")
+        wanted = set(map(key, expected))
+        naming = (s for s, head in heads.items() if wanted & {key(c) for row in head for c in row})
+        sheet = next(naming, next(iter(heads)))
+        header, first = locate_body(path, heads[sheet], expected)
+        grid = pd.DataFrame(_cells(content, sheet)[first:], dtype=object)
+    if not len(grid):
+        raise ValueError(f"{path} has no rows below its header")
+    width = max(grid.shape[1], len(header or ()))
+    header = header and header + [""] * (width - len(header))
+    grid = grid.reindex(columns=range(width)).astype(object)
+    columns = [typed_cells(column) for _, column in grid.items()]
+    return from_grid(path, header, columns, first + 1 + np.arange(len(grid)))
+
+
+def _head(sheet: Any) -> list[list[str]]:
+    sheet.reset_dimensions()  # Some programs state them wrongly.
+    rows = pd.DataFrame(list(sheet.iter_rows(max_row=HEAD, values_only=True)), dtype=object)
+    return [as_text(row).fillna("").tolist() for _, row in rows.iterrows()]
+
+
+def _cells(content: bytes, sheet: Any) -> list[list[Any]]:
+    """The values, down to the last row that has more than formatting."""
+    formulas, rows, used = _formulas(content, sheet.title), [], 0
+    for number, cells in enumerate(sheet.iter_rows(), start=1):
+        rows.append([cell.value for cell in cells])
+        for place, cell in enumerate(cells):
+            if cell.value is not None or cell.data_type != "n":
+                used = number
+            elif (number, place + 1) in formulas:
+                rows[-1][place], used = UNCALCULATED, number
+    return rows[:used]
+
+
+def _formulas(content: bytes, title: str) -> set[tuple[int, int]]:
+    """The places of a sheet's formulas. That takes a second pass, which most files are spared."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+        if not any(b"f>" in sheet for sheet in sheets):
+            return set()
+    sheet = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[title]
+    sheet.reset_dimensions()
+    return {(c.row, c.column) for row in sheet.iter_rows() for c in row if c.data_type == "f"}
