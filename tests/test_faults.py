@@ -4,10 +4,12 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from ensel.core.files import atomic
-from tests.workflow import ROOT, run
+from tests.workflow import ROOT, command, run
 
 
 def can_mount():
@@ -86,3 +88,20 @@ for shape in [(10**6, 10**5), (10**9, 2), (10**6, 1000, 50)]:
         "rows:",
         "probabilities",
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"pools": {"p": {"size": 500}}}, "Set a smaller `size`, or `params: {min_samples_leaf"),
+        ({"pools": {"p": {"size": 500}}, "metric": "log_loss"}, "too many probabilities"),
+    ],
+)
+def test_a_pool_that_cannot_fit_is_refused_before_it_is_trained(tmp_path, config, message):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(20_000, 4))).add_prefix("x")
+    table.assign(y=np.arange(20_000) % 500).to_csv(tmp_path / "t.csv", index=False)
+    line = command(tmp_path, config | {"datasets": {"t": {"path": "t.csv", "target": "y"}}}, "-c1")
+    capped = ["bash", "-c", 'ulimit -v 6000000 -t 60; exec "$@"', "-", *line]
+    assert message in run(capped, tmp_path, fails=True, OPENBLAS_NUM_THREADS="1")

@@ -166,3 +166,16 @@ def test_weak_members_are_redrawn():
     assert train(min_accuracy=0.65, **settings).outputs(TABLE, Y).errors.max() < 0.35
     with pytest.raises(ValueError, match="min_accuracy"):
         train(min_accuracy=0.99, **settings)
+
+
+def test_a_table_is_asked_about_in_pieces_with_the_same_answers(monkeypatch):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=300), "c": rng.choice(list("abcde"), 300)})
+    y = (table["x"] + (table["c"] == "a") > 0).to_numpy(int)
+    settings = {"generator": "bagging", "learners": [("tree", {}), ("qda", {})], "size": 4}
+    pool = train_pool(table, y, np.arange(2), rng, **settings)
+    whole = pool.outputs(table, probabilities=True)
+    monkeypatch.setattr("ensel.pools.pool._BLOCK", 42)
+    pieces = pool.outputs(table, probabilities=True)
+    assert (pieces.labels == whole.labels).all()
+    np.testing.assert_allclose(pieces.probabilities, whole.probabilities)

@@ -1,5 +1,8 @@
 """Sizes past which ensel refuses to start, before it allocates anything."""
 
+import os
+import resource
+
 LIMITS = {
     "members": 10_000,
     "classes": 1_000,
@@ -10,6 +13,7 @@ LIMITS = {
     "rows for a measure over all pairs of rows": 200_000,
     "ensembles for an exhaustive search": 5_000_000,
     "bits in a population (individuals x members)": 200_000_000,
+    "cells of a sparse data set (rows x columns)": 200_000_000,
     "jobs": 500_000,
 }
 
@@ -19,6 +23,18 @@ def check(what: str, count: int) -> None:
     if count > LIMITS[what]:
         shown = f"{count:,}" if count < 10**15 else "more than 10^15"
         raise ValueError(f"too many {what}: {shown}, and the limit is {LIMITS[what]:,}")
+
+
+def check_memory(needed: float, what: str, advice: str) -> None:
+    """Refuse work that needs more bytes than the machine has, or than this process may use."""
+    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if (cap := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        available = min(available, cap)
+    if needed > available:
+        raise ValueError(
+            f"{what} needs about {needed / 1e9:.1f} GB of memory, but there are "
+            f"{available / 1e9:.1f}. {advice}"
+        )
 
 
 def check_outputs(rows: int, members: int, classes: int = 1, probabilities: bool = False) -> None:

@@ -6,22 +6,30 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
+from ensel.core.messages import listing
 from ensel.core.outputs import Outputs
 from ensel.pools.pool import Member, Pool
 
 FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
 
 
+def final_step(pool: Any) -> Any:
+    """A pipeline's last estimator. Anything else is its own."""
+    return final_step(pool[-1]) if isinstance(pool, Pipeline) else pool
+
+
 def named_members(pool: Any) -> list[tuple[str, Any]] | None:
     """A list or dict of classifiers with their names, or None for a scikit-learn ensemble."""
-    if isinstance(pool, (*FORESTS, BaggingClassifier)):
+    if isinstance(final_step(pool), (*FORESTS, BaggingClassifier)):
         return None
     if not isinstance(pool, list | tuple | dict):
         raise TypeError(
-            "pool must be a list of classifiers, a random forest, extra trees or a bagging "
-            f"ensemble, not {type(pool).__name__}"
+            "pool must be a list of classifiers, a random forest, extra trees, a bagging "
+            f"ensemble, or a pipeline that ends in one, not {type(pool).__name__}"
         )
     members = [
         entry if isinstance(entry, tuple) else (f"{position} ({type(entry).__name__})", entry)
@@ -43,13 +51,17 @@ def from_list(members: Sequence[tuple[str, Any]], classes: np.ndarray) -> Pool:
 
 def from_ensemble(ensemble: Any, classes: np.ndarray) -> Pool:
     """A fitted forest or bagging ensemble, whose members predict positions in its classes."""
+    steps = []
+    while isinstance(ensemble, Pipeline):  # Its samplers have no part in prediction.
+        steps += [step for _, step in ensemble.steps[:-1] if hasattr(step, "transform")]
+        ensemble = ensemble[-1]
     codes = np.searchsorted(classes, ensemble.classes_)
     columns = getattr(ensemble, "estimators_features_", [None] * len(ensemble.estimators_))
     members = [
         Member(f"{position} ({type(one).__name__})", one, own, codes[one.classes_.astype(int)])
         for position, (one, own) in enumerate(zip(ensemble.estimators_, columns, strict=True))
     ]
-    return Pool(members, classes, forest=isinstance(ensemble, FORESTS))
+    return Pool(members, classes, forest=isinstance(ensemble, FORESTS), steps=steps)
 
 
 def check_fitted(name: str, estimator: Any) -> None:
@@ -60,6 +72,31 @@ def check_fitted(name: str, estimator: Any) -> None:
         except (NotFittedError, TypeError):
             raise NotFittedError(f"{name} is not fitted: fit it, or pass prefit=False") from None
         raise TypeError(f"{name} has no classes_: is it a classifier?")
+
+
+def all_classes(members: Sequence[tuple[str, Any]], y: np.ndarray) -> np.ndarray:
+    """The classes of ``y`` and of fitted members, which must all be in the same labels."""
+    known = {name: set(np.asarray(one.classes_).tolist()) for name, one in members}
+    # The trees of a forest, and XGBoost, know the classes only by their positions.
+    by_position = {name: own for name, own in known.items() if own == set(range(len(own)))}
+    labels = set(y.tolist()).union(*(own for name, own in known.items() if name not in by_position))
+    for name, own in known.items():
+        is_coded = name in by_position and not own <= labels and len(own) <= len(labels)
+        if is_coded or isinstance(min(own), str) != isinstance(y[0], str):
+            raise ValueError(
+                f"{name} has the classes {listing(sorted(own))}, but y has "
+                f"{listing(np.unique(y))}. Train it on those labels, or give a forest whole"
+            )
+    if all(own.isdisjoint(y.tolist()) for own in known.values()):
+        raise ValueError(
+            f"the members' classes are {listing(labels - set(y.tolist()))}, but y has none of them"
+        )
+    return unique_labels(y, *(np.asarray(one.classes_) for _, one in members))
+
+
+def has_bags(ensemble: Any) -> bool:
+    """Whether each member's training rows are known. A subclass or a pipeline may resample."""
+    return type(ensemble) in (*FORESTS, BaggingClassifier) and ensemble.bootstrap
 
 
 def out_of_bag(outputs: Outputs, ensemble: Any, rng: np.random.Generator) -> Outputs | None:

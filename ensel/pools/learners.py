@@ -43,6 +43,8 @@ def _construct(kind: type, params: Mapping[str, Any]) -> Any:
         for key in params:
             if key not in accepted:
                 raise OptionError(key, unknown(f"parameter of {kind.__name__}:", key, accepted))
+    if "allow_writing_files" in accepted:  # CatBoost's members would all write to one folder.
+        params = {"allow_writing_files": False, **params}
     return kind(**params)
 
 

@@ -1,18 +1,32 @@
 """A pool of fitted members, and asking them about samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from sklearn.utils import check_array
 
 from ensel.core import limits
 from ensel.core.outputs import Outputs, label_type
 from ensel.pools.preprocessing import Recipes, encoded_columns, slots, transform
+
+_BLOCK = 2**23  # Numbers of an encoded table that are held at once.
+
+
+def check_gives_probabilities(name: str, estimator: Any, metric: str, reason: str) -> None:
+    """Scores from ``decision_function`` will do only for AUC."""
+    ranks = metric == "roc_auc" and hasattr(estimator, "decision_function")
+    if not (ranks or hasattr(estimator, "predict_proba")):
+        raise ValueError(
+            f"{name} has no predict_proba, which {reason} needs: drop it, or work with labels"
+        )
 
 
 @dataclass
@@ -42,12 +56,11 @@ class Member:
 
     def probabilities(self, X: Any, **options: Any) -> np.ndarray:
         """(samples, the member's own classes)."""
-        if not hasattr(self.estimator, "predict_proba"):
-            raise ValueError(
-                f"member {self.name} has no predict_proba, but the metric, objective or fusion "
-                "rule needs probabilities: drop that member, or work with labels"
-            )
-        soft = self.estimator.predict_proba(X, **options)
+        if hasattr(self.estimator, "predict_proba"):
+            soft = self.estimator.predict_proba(X, **options)
+        else:  # These keep the order of the scores, which is all that AUC asks.
+            scores = np.asarray(self.estimator.decision_function(X), dtype=float)
+            soft = softmax(np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores, 1)
         if not np.isfinite(soft).all():
             raise ValueError(f"member {self.name} gave probabilities that are not numbers")
         return soft
@@ -58,13 +71,15 @@ class Pool:
     """Members that share their classes.
 
     With ``recipes``, tables are encoded first. With ``forest``, the members are trees and share
-    one checked float32 matrix. Otherwise X reaches the members untouched.
+    one checked float32 matrix. Otherwise X reaches the members untouched, or through the fitted
+    transformers in ``steps``.
     """
 
     members: list[Member]
     classes: np.ndarray
     recipes: Recipes | None = None
     forest: bool = False
+    steps: Sequence[Any] = ()
 
     def outputs(
         self,
@@ -79,15 +94,13 @@ class Pool:
         X = X if hasattr(X, "shape") or hasattr(X, "__len__") else np.asarray(X)
         count, n_classes = X.shape[0] if hasattr(X, "shape") else len(X), len(self.classes)
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
-        places = None if self.recipes is None else slots(self.recipes)
-        if self.recipes is not None:
-            X = transform(self.recipes, X)
         said = np.zeros((len(self.members), count), label_type(n_classes))
         soft = np.zeros((count, len(self.members), n_classes)) if probabilities else None
+        places = None if self.recipes is None else slots(self.recipes)
 
-        def ask(position: int) -> None:
+        def ask(rows: slice, block: Any, position: int) -> None:
             member = self.members[position]
-            view = _view(X, member.columns, places)
+            view = _view(block, member.columns, places)
             options = {}
             if self.forest:
                 options["check_input"] = False
@@ -95,19 +108,30 @@ class Pool:
                 view, options["check_input"] = view.astype(np.float32), False
             if soft is not None:
                 own = member.probabilities(view, **options)
-                soft[:, position, member.codes] = own
+                soft[rows, position, member.codes] = own
                 if not labels:
-                    said[position] = member.codes[own.argmax(axis=1)]
+                    said[position, rows] = member.codes[own.argmax(axis=1)]
             if labels:
-                said[position] = member.labels(view, **options)
+                said[position, rows] = member.labels(view, **options)
 
-        if count and threads > 1:
-            with ThreadPoolExecutor(threads) as executor:
-                list(executor.map(ask, range(len(self.members))))
-        elif count:
-            for position in range(len(self.members)):
-                ask(position)
+        with ThreadPoolExecutor(threads) as executor:
+            spread: Any = executor.map if threads > 1 else map
+            for rows, block in self._blocks(X, count):
+                list(spread(partial(ask, rows, block), range(len(self.members))))
         return Outputs(said.T, y, n_classes, soft)
+
+    def _blocks(self, X: Any, count: int) -> Iterator[tuple[slice, Any]]:
+        """The members' input. A table goes in pieces, since its categories make it far wider."""
+        if self.recipes is not None:
+            step = max(1, _BLOCK // sum(map(len, slots(self.recipes).values())))
+            for rows in (slice(start, start + step) for start in range(0, count, step)):
+                yield rows, transform(self.recipes, X.iloc[rows])
+        elif count:
+            for transformer in self.steps:
+                X = transformer.transform(X)
+            if self.steps and self.forest:
+                X = check_array(X, "csr", dtype=np.float32, ensure_all_finite="allow-nan")
+            yield slice(None), X
 
     def keep(self, positions: Sequence[int] | np.ndarray) -> "Pool":
         """A pool of some members, which needs only the columns that they read."""
@@ -116,7 +140,7 @@ class Pool:
         if recipes is not None:
             used = {name for member in members for name in member.columns or ()}
             recipes = {name: recipe for name, recipe in recipes.items() if name in used}
-        return Pool(members, self.classes, recipes, self.forest)
+        return replace(self, members=members, recipes=recipes)
 
 
 def _view(X: Any, columns: Sequence[Any] | None, places: dict[str, np.ndarray] | None) -> Any:

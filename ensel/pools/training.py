@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ensel.core import limits
 from ensel.core.messages import unknown
 from ensel.parts import registry
+from ensel.pools.fitting import fit_member, seed_parameters
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool
@@ -22,6 +23,8 @@ Draw = tuple[np.ndarray | None, np.ndarray | None]
 """One member's training rows and original columns, as positions. None stands for all."""
 
 _REDRAWS = 20
+_MOST_IN_FULL_PRECISION = 2**24  # Numbers in the encoded training rows: 134 MB.
+_COPIES = 2.5  # Of a pool in memory, while its file is read.
 
 
 class Trainer:
@@ -40,15 +43,20 @@ class Trainer:
         n_classes: int,
         learners: Sequence[tuple[str, Mapping[str, Any]]],
         rng: np.random.Generator,
+        size: int,
         scale: bool = True,
         threads: int = 1,
     ) -> None:
         self.y, self.n_classes = y, n_classes
         self.n_rows, self.n_columns = table.shape
         self.recipes = learn_recipes(table, scale)
-        self._matrix, self._places = transform(self.recipes, table), slots(self.recipes)
+        self._places = slots(self.recipes)
+        is_large = self.n_rows * sum(map(len, self._places.values())) > _MOST_IN_FULL_PRECISION
+        self._matrix = transform(self.recipes, table, np.float32 if is_large else np.float64)
+        if is_large:  # Members draw rows, which is far quicker in this order.
+            self._matrix = np.ascontiguousarray(self._matrix)
         self._learners, self._rng, self._threads = learners, rng, threads
-        self._made = 0
+        self._size, self._made = size, 0
 
     def fit(self, draws: Sequence[Draw], **defaults: Any) -> list[Member]:
         """One fitted member for each draw, taking the learners in turn.
@@ -75,7 +83,7 @@ class Trainer:
 
     def is_right(self, member: Member) -> np.ndarray:
         """(rows,): whether the member is right on each training row."""
-        return member.labels(self._matrix[:, self._columns(member)]) == self.y
+        return member.labels(self._view(member, np.arange(self.n_rows))) == self.y
 
     def _columns(self, member: Member) -> np.ndarray:
         return encoded_columns(self._places, member.columns or ())
@@ -87,17 +95,33 @@ class Trainer:
         accepted = estimator.get_params()
         settings = {k: v for k, v in defaults.items() if k in accepted and k not in params}
         seed = int(self._rng.integers(2**31))
-        seeds = {k: seed for k in accepted if k.endswith("random_state") and k not in params}
+        seeds = {key: seed for key in seed_parameters(estimator) if key not in params}
         estimator.set_params(**settings, **seeds)
         names = list(self.recipes)
         chosen = names if columns is None else [names[column] for column in np.unique(columns)]
         return Member(name.rsplit(".", 1)[-1], estimator, chosen, np.empty(0))
 
     def _fit_one(self, member: Member, rows: np.ndarray) -> None:
-        X, y = self._matrix[:, self._columns(member)][rows], self.y[rows]
+        X, y = self._view(member, rows), self.y[rows]
         if not (np.ptp(y) and (X[0] != X).any()):  # Nothing to learn, and many learners fail.
             member.estimator = DummyClassifier()
-        member.estimator.fit(X, y)
+        member.estimator = fit_member(member.estimator, X, y)
+        if tree := getattr(member.estimator, "tree_", None):
+            self._check_memory(tree.node_count * (64 + 8 * tree.max_n_classes))
+
+    def _check_memory(self, tree_bytes: int) -> None:
+        """Every node of a tree holds a number for each class, so the first trees tell the total."""
+        trees = sum(name == "tree" for name, _ in self._learners) / len(self._learners)
+        limits.check_memory(
+            _COPIES * tree_bytes * trees * self._size,
+            f"a pool of {self._size} members on {self.n_classes} classes",
+            "Set a smaller `size`, or `params: {min_samples_leaf: 20}` for its trees",
+        )
+
+    def _view(self, member: Member, rows: np.ndarray) -> np.ndarray:
+        columns = self._columns(member)
+        is_all = len(columns) == self._matrix.shape[1]
+        return self._matrix[rows] if is_all else self._matrix[np.ix_(rows, columns)]
 
 
 def train_pool(
@@ -118,7 +142,7 @@ def train_pool(
     limits.check("members", size)
     part = registry.get("generator", generator)
     learners = [(name, _with_coded_classes(params, classes)) for name, params in learners]
-    trainer = Trainer(table, y, len(classes), learners, rng, scale, threads)
+    trainer = Trainer(table, y, len(classes), learners, rng, size, scale, threads)
     members: list[Member] = []
     for _ in range(_REDRAWS):
         wanted = size - len(members)

@@ -2,13 +2,12 @@
 
 import json
 import pickle
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -20,10 +19,14 @@ def write(path: str | Path, record: Any, info: Any, content: Any, arrays: dict[s
     entries = {name: array for name, array in arrays.items() if array is not None}
     for name, value in [("record", record), ("info", info)]:
         entries[name] = np.frombuffer(json.dumps(value).encode(), np.uint8)
-    if content is not None:
-        entries["content"] = np.frombuffer(pickle.dumps(content, protocol=5), np.uint8)
     with atomic(path) as scratch:
         np.savez(scratch, **entries)
+        if content is not None:  # As a stream, since a pool may fill much of the memory.
+            with (
+                ZipFile(scratch, "a") as archive,
+                archive.open("content", "w", force_zip64=True) as entry,
+            ):
+                pickle.dump(content, entry, protocol=5)
 
 
 class Cached:
@@ -48,23 +51,30 @@ class Cached:
 
     @property
     def content(self) -> Any:
-        return pickle.loads(self.get("content"))
+        with self._opened() as entries, entries.zip.open("content") as entry:
+            while entry.read(2**22):  # Its checksum is tested at its end.
+                pass
+            entry.seek(0)
+            return pickle.load(entry)
 
     def everything(self) -> dict[str, Any]:
         with self._opened() as entries:
-            arrays = dict(entries)
-        return arrays | {n: getattr(self, n) for n in ("record", "info", "content") if n in arrays}
+            names = list(entries)
+        return {
+            n: getattr(self, n) if n in ("record", "info", "content") else self.get(n)
+            for n in names
+        }
 
     def _json(self, name: str) -> Any:
         with self._opened() as entries:
             return json.loads(entries[name].tobytes())
 
     @contextmanager
-    def _opened(self) -> Iterator[np.lib.npyio.NpzFile]:
+    def _opened(self) -> Iterator[Any]:
         with self.path.open("rb") as file:
             try:
                 yield np.lib.npyio.NpzFile(file)
-            except (BadZipFile, ValueError, KeyError, EOFError, OSError, zlib.error) as error:
+            except (BadZipFile, ValueError, KeyError, EOFError, OSError) as error:
                 raise ValueError(
                     f"the cache file {self.path} is unusable ({error}). Delete it and run again"
                 ) from error

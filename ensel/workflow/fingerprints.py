@@ -15,7 +15,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml", "arff": "liac-arff"}
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
 
 Marks = tuple[str, dict[str, tuple[int, str]]]
 """A fingerprint of some code, and the modification time and hash of each file behind it."""

@@ -37,9 +37,10 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
             continue
         pools: dict[str, Any] = {"predictions": None} if given else config.pools
         for name, pool in pools.items():
-            yield from _outputs(names | {"pool": name}, pool, data)
-            yield from _studies(config, names | {"pool": name}, given)
-            yield from _selection(config, names | {"pool": name}, given)
+            own = names | {"pool": name}
+            later = [*_studies(config, own, given), *_selection(config, own, given)]
+            soft = any(task.settings["probabilities"] for task in later)
+            yield from [*_outputs(own, pool, data, soft), *later]
         if config.selection:
             yield _export(config, names, pools)
 
@@ -54,7 +55,11 @@ def _check_count(config: Config) -> None:
 def _fetch(names: Names, data: Data) -> Task:
     if data.source or data.openml:
         source = data.source or "openml"
-        options = data.options if data.source else {"id": data.openml, "target": data.target}
+        options = (
+            data.options
+            if data.source
+            else {"id": data.openml, "target": data.target, "drop": data.drop}
+        )
         settings = {"source": source, "options": options}
         return Task("fetch", names, settings, parts=[("source", source)])
     settings = data.model_dump(exclude_defaults=True, exclude={"split", "subspace"})
@@ -68,12 +73,20 @@ def _split(config: Config, names: Names, data: Data) -> Task:
     return Task("split", names, settings, seeded=True)
 
 
-def _outputs(names: Names, pool: Pool | None, data: Data) -> Iterator[Task]:
+def _outputs(names: Names, pool: Pool | None, data: Data, soft: bool) -> Iterator[Task]:
     """Without a pool to train, the outputs come with the data."""
     stage, parts, size = "given_oracle", list[tuple[str, str]](), 0
     if pool:
         stage, parts, size = "oracle", _training_parts(pool), pool.size
-        yield Task("pool", names, _training(pool, data), parts=parts, seeded=True, members=size)
+        yield Task(
+            "pool",
+            names,
+            _training(pool, data),
+            parts=parts,
+            seeded=True,
+            members=size,
+            gives_probabilities=soft,
+        )
     yield Task("oracle", names, {"probabilities": False}, stage, parts, members=size)
     yield Task("probabilities", names, {"probabilities": True}, stage, parts, members=size)
     yield Task("diversity", names, {}, parts=[("pairwise measure", "dm")])

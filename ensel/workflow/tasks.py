@@ -43,6 +43,7 @@ class Task:
     parts : the kind and name of each part that it may call
     files : the user's files that it reads
     members, effort : for estimates of memory and run time
+    gives_probabilities : whether a pool will be asked for them, for its limits
     """
 
     rule: str
@@ -54,6 +55,7 @@ class Task:
     seeded: bool = False
     members: int = 0
     effort: float = 1
+    gives_probabilities: bool = False
     code: Code = field(init=False)
 
     def __post_init__(self) -> None:

@@ -1,5 +1,7 @@
 """Trying learners and plugins on a tiny pool, so that a fault shows before any job is submitted."""
 
+import contextlib
+import io
 import warnings
 from typing import Any
 
@@ -12,6 +14,7 @@ from ensel.data.splits import SPLITS
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
 from ensel.pools.learners import make_learner
+from ensel.pools.pool import check_gives_probabilities
 from ensel.pools.training import train_pool
 from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.objectives.preparing import prepare
@@ -36,8 +39,8 @@ def _try_parts(config: Config) -> None:
             _try_pool(pool)
             if reason := _needs_probabilities(config):
                 for learner, params in learners_of(pool):
-                    if not hasattr(make_learner(learner, params), "predict_proba"):
-                        raise ValueError(f"{learner} has no predict_proba, which {reason} needs")
+                    estimator = make_learner(learner, params)
+                    check_gives_probabilities(learner, estimator, config.metric, reason)
     if study := config.complexity:
         with at("complexity"):
             pool = complexity_pool(config)
@@ -54,7 +57,9 @@ def _try_parts(config: Config) -> None:
                 prepare(name, _tiny_pool(count))(random_masks(sizes, count, _rng()))
         for name in _plugins("fusion", getattr(section, "fusions", [])):
             with at(key, "fusions"):
-                Fusion.fit(name, _tiny_pool(), METRICS[config.metric]).probabilities(_tiny_pool())
+                fusion = Fusion.fit(name, _tiny_pool(), METRICS[config.metric])
+                fusion.probabilities(_tiny_pool())
+                fusion.saved_state()
     for name, options in config.studies.items():
         with at("studies", name):
             run_study(name, {split: _tiny_pool() for split in SPLITS}, _rng(), options)
@@ -143,7 +148,7 @@ def _try_parameters(name: str, params: dict[str, Any]) -> None:
     if not params or type(estimator).__module__.startswith("ensel."):
         return
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             estimator.fit(*_tiny_table())
     except Exception as error:
         # scikit-learn's error for an invalid parameter is of both these types.

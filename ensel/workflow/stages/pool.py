@@ -2,11 +2,18 @@
 
 import numpy as np
 
+from ensel.core import limits
 from ensel.pools.training import train_pool
 from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
     data, rows = job.read("fetch"), job.read("split").get("train")
+    n_rows, n_classes = len(data.get("y")), len(data.info["classes"])
+    limits.check_outputs(n_rows, job.settings["size"], n_classes)
+    if job.task.gives_probabilities:
+        limits.check_outputs(
+            n_rows - len(rows), job.settings["size"], n_classes, probabilities=True
+        )
     table, y, classes = data.content.iloc[rows], data.get("y")[rows], np.array(data.info["classes"])
     job.write(content=train_pool(table, y, classes, job.rng(), threads=job.threads, **job.settings))

@@ -1,0 +1,136 @@
+"""Getting outputs from a user's scikit-learn pool on rows that its members were not trained on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import check_cv
+from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.parallel import Parallel, delayed
+
+from ensel.core.outputs import Outputs
+from ensel.data.splits import folds
+from ensel.pools import adapters
+from ensel.pools.fitting import fit_member, seed_parameters
+from ensel.pools.pool import Pool
+
+Listed = Sequence[tuple[str, Any]]
+_FOLDS = 5
+_FOLDS_IF_ONE_IS_HELD_OUT = 4
+
+
+@dataclass
+class Judged:
+    """Members' outputs with their rows' groups, and a way to get the fitted members.
+
+    With ``has_stand_ins``, some outputs are other members'.
+    """
+
+    outputs: Outputs
+    groups: Any
+    keep: Callable[[np.ndarray], Pool]
+    has_stand_ins: bool = False
+
+
+@dataclass
+class Judge:
+    """The rows given to ``fit``. ``ask(pool, X, y)`` gives a fitted pool's outputs."""
+
+    X: Any
+    y: np.ndarray
+    groups: Any
+    classes: np.ndarray
+    ask: Callable[[Pool, Any, np.ndarray], Outputs]
+    cv: Any
+    n_jobs: int | None
+    rng: np.random.Generator
+
+    def fitted(self, pool: Pool) -> Judged:
+        return Judged(self.ask(pool, self.X, self.y), self.groups, pool.keep)
+
+    def ensemble(self, template: Any) -> Judged:
+        """Tree k of one forest is not tree k of another, so the members are trained only once."""
+        template = self._seeded(template)
+        if self.cv is None and self.groups is None and adapters.has_bags(template):
+            fitted = clone(template).fit(self.X, self.y)
+            judged = self.fitted(adapters.from_ensemble(fitted, self.classes))
+            if outputs := adapters.out_of_bag(judged.outputs, fitted, self.rng):
+                return Judged(outputs, None, judged.keep, has_stand_ins=True)
+        train, test = self._splits(_FOLDS_IF_ONE_IS_HELD_OUT)[-1]
+        fitted = clone(template).fit(_rows(self.X, train), self.y[train])
+        pool = adapters.from_ensemble(fitted, self.classes)
+        outputs = self.ask(pool, _rows(self.X, test), self.y[test])
+        return Judged(outputs, None if self.groups is None else self.groups[test], pool.keep)
+
+    def whole(self, template: Any) -> Pool:
+        """An ensemble trained on all rows."""
+        return adapters.from_ensemble(self._seeded(template).fit(self.X, self.y), self.classes)
+
+    def learners(self, listed: Listed) -> Judged:
+        """Each learner is judged out of fold, and those that are kept are trained on all rows."""
+        templates = [(name, self._seeded(one)) for name, one in listed]
+        is_square = takes_distances(one for _, one in listed)
+        splits, parts = self._splits(_FOLDS), []
+        for train, test in splits:
+            seen, unseen = _rows(self.X, train), _rows(self.X, test)
+            if is_square:
+                seen, unseen = (_safe_indexing(part, train, axis=1) for part in (seen, unseen))
+            parts.append(
+                self.ask(self._train(templates, seen, self.y[train]), unseen, self.y[test])
+            )
+        rows, groups = np.concatenate([test for _, test in splits]), self.groups
+        if groups is None and len(np.unique(rows)) < len(rows):
+            groups = np.arange(len(self.y))  # A row that is tested twice stays with itself.
+        has_probabilities = parts[0].probabilities is not None
+        outputs = Outputs(
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.y for part in parts]),
+            len(self.classes),
+            np.concatenate([part.soft for part in parts]) if has_probabilities else None,
+        )
+
+        def keep(members: np.ndarray) -> Pool:
+            return self._train([templates[member] for member in members], self.X, self.y)
+
+        return Judged(outputs, None if groups is None else groups[rows], keep)
+
+    def _train(self, templates: Listed, X: Any, y: np.ndarray) -> Pool:
+        fitted = Parallel(self.n_jobs)(delayed(_fit)(one, X, y) for _, one in templates)
+        names = [name for name, _ in templates]
+        return adapters.from_list(list(zip(names, fitted, strict=True)), self.classes)
+
+    def _splits(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        rows = np.arange(len(self.y))
+        if self.cv is None or isinstance(self.cv, int):
+            count = count if self.cv is None else max(self.cv, 1)
+            fold = folds(np.searchsorted(self.classes, self.y), count, self.rng, self.groups)
+            if not fold.any():
+                raise ValueError("cross-validation needs at least two folds, and two groups")
+            return [(rows[fold != k], rows[fold == k]) for k in np.unique(fold)]
+        extra = {} if self.groups is None else {"groups": self.groups}
+        splits = check_cv(self.cv, self.y, classifier=True).split(self.X, self.y, **extra)
+        return [(rows[train], rows[test]) for train, test in splits]
+
+    def _seeded(self, estimator: Any) -> Any:
+        """An unfitted copy with every seed set, so that each fold gives a member the same."""
+        if isinstance(estimator, FrozenEstimator):
+            return estimator
+        estimator = clone(estimator)
+        unset = [key for key, value in seed_parameters(estimator).items() if value is None]
+        return estimator.set_params(**{key: int(self.rng.integers(2**31)) for key in unset})
+
+
+def takes_distances(members: Any) -> bool:
+    """Whether X holds each row's distances or kernel values to the training rows."""
+    return any(get_tags(m).input_tags.pairwise for m in members if isinstance(m, BaseEstimator))
+
+
+def _fit(template: Any, X: Any, y: np.ndarray) -> Any:
+    return template if isinstance(template, FrozenEstimator) else fit_member(clone(template), X, y)
+
+
+def _rows(X: Any, rows: np.ndarray) -> Any:
+    return _safe_indexing(X if hasattr(X, "__getitem__") else np.asarray(X), rows)
