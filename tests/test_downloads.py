@@ -2,14 +2,18 @@
 
 import gzip
 import hashlib
+import io
 import json
 import socket
 import threading
 import urllib.request
+import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
 
 import numpy as np
 import pytest
+from sklearn.datasets import _openml
 
 from ensel.data.catalog import openml
 from ensel.data.catalog import published as catalog
@@ -17,6 +21,7 @@ from ensel.data.catalog.digit_features import digit_features
 from ensel.data.catalog.downloads import locate
 from ensel.data.catalog.sources import load_source
 from ensel.workflow.config.validation import validate
+from ensel.workflow.preparation import tasks_of
 
 CONTENT = b"1,2,3\n" * 100
 SHA = hashlib.sha256(CONTENT).hexdigest()
@@ -89,15 +94,22 @@ def test_catalog_entries(server, monkeypatch):
 
     for base in ("_UCI", "_MNIST", "_QMNIST"):
         monkeypatch.setattr(catalog, base, f"{server.url}/")
-    serve("/heart-disease/processed.cleveland.data", b"1,?,0\n2,5,3\n")
+    old = "/ml/machine-learning-databases"
+    serve(f"{old}/heart-disease/processed.cleveland.data", b"1,?,0\n2,5,3\n")
     heart = load_source("heart")
     assert heart.labels.tolist() == [0, 1]
     assert heart.features.isna().to_numpy().tolist() == [[False, True], [False, False]]
 
-    serve("/image/segmentation.data", b";;\n;;\n\nA,B\n\nSKY,1,2\n")
-    serve("/image/segmentation.test", b";;\n;;\n\nA,B\n\nSKY,1,2\nPATH,3,4\n")
+    serve(f"{old}/image/segmentation.data", b";;\n;;\n\nA,B\n\nSKY,1,2\n")
+    serve(f"{old}/image/segmentation.test", b";;\n;;\n\nA,B\n\nSKY,1,2\nPATH,3,4\n")
     assert load_source("segmentation").is_test.tolist() == [False, True, True]
     assert load_source("segmentation", {"official_split": False}).labels.tolist() == ["SKY", "PATH"]
+
+    serve("/unused/ionosphere.data", b"1,g\n2,b\n")
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("ionosphere.data", server.files["/unused/ionosphere.data"])
+    server.files["/static/public/52/ionosphere.zip"] = packed.getvalue()
+    assert load_source("ionosphere").labels.tolist() == ["g", "b"]
 
     origin = np.array([[7, 0, 0, 0, 0, 0, 0, 0], [1, 4, 0, 0, 0, 0, 0, 0]], ">i4").tobytes()
     for part, other in [("train", "train"), ("t10k", "test")]:
@@ -132,6 +144,7 @@ def test_an_openml_suite(server, monkeypatch):
     description["md5_checksum"] = hashlib.md5(arff).hexdigest()
     answers = {
         "study/99": {"study": {"data": {"data_id": ["31", "37"]}}},
+        "study/7": {"study": {"data": {"data_id": "31"}}},
         "data/31": {"data_set_description": description},
         "data/features/31": {"data_features": {"feature": features}},
         "data/qualities/31": {"data_qualities": {"quality": []}},
@@ -146,7 +159,65 @@ def test_an_openml_suite(server, monkeypatch):
     monkeypatch.setattr(openml, "SUITE_URL", server.url + "/api/v1/json/study/{}")
     datasets = validate({"datasets": {"cc": {"openml_suite": 99}}}).datasets
     assert {name: data.openml for name, data in datasets.items()} == {"cc_31": 31, "cc_37": 37}
+    assert list(validate({"datasets": {"cc": {"openml_suite": 7}}}).datasets) == ["cc_31"]
     data = load_source("openml", {"id": 31})
     assert (data.features["x"].tolist(), data.labels.tolist()) == ([1, 2], ["a", "b"])
     with pytest.raises(ValueError, match="cannot list OpenML suite 5"):
         validate({"datasets": {"cc": {"openml_suite": 5}}})
+
+
+@pytest.fixture
+def recorded(server, monkeypatch):
+    """OpenML's real replies, as scikit-learn's package has them. Its data files are cut short."""
+    timeouts = []
+
+    def stand_in(request, *arguments, **options):
+        timeouts.append(socket.getdefaulttimeout())
+        return urllib.request.urlopen(server.url + request.selector)
+
+    def serve(id):
+        folder = files("sklearn.datasets.tests.data.openml") / f"id_{id}"
+        replies = {
+            path.name: gzip.decompress(path.read_bytes())
+            for path in folder.iterdir()
+            if path.name.endswith(".gz")
+        }
+        (arff,) = (content for name, content in replies.items() if ".arff" in name)
+        description = json.loads(replies[f"api-v1-jd-{id}.json.gz"])
+        description["data_set_description"] |= {
+            "url": f"{server.url}/data/{id}",
+            "md5_checksum": hashlib.md5(arff).hexdigest(),
+        }
+        server.files[f"/data/{id}"] = arff
+        server.files[f"/api/v1/json/data/{id}"] = json.dumps(description).encode()
+        for kind, letter in [("features", "f"), ("qualities", "q")]:
+            server.files[f"/api/v1/json/data/{kind}/{id}"] = replies.get(
+                f"api-v1-jd{letter}-{id}.json.gz"
+            )
+        return id
+
+    monkeypatch.setattr("sklearn.datasets._openml.urlopen", stand_in)
+    yield serve
+    assert all(timeouts)
+
+
+@pytest.mark.parametrize("id", [1, 2, 3, 61, 62, 292, 1119, 1590, 40675, 40945, 40966, 42585])
+@pytest.mark.filterwarnings("ignore:Version 1 of dataset")
+def test_real_openml_replies(recorded, id):
+    data = load_source("openml", {"id": recorded(id)})
+    assert len(data.labels) == len(data.features) > 0
+    assert not {"animal", "MouseID"} & set(data.features)  # Those of 62 and 40966 name the rows.
+
+
+def test_openml_targets(recorded):
+    with pytest.raises(ValueError, match=r"continuous|a number to predict"):
+        load_source("openml", {"id": recorded(561)})
+    with pytest.raises(ValueError, match="has the targets 'amazed"):
+        load_source("openml", {"id": recorded(40589)})
+    config = {"openml": 40589, "target": "sad.lonely", "drop": "BHSUM1"}
+    (task,) = tasks_of(validate({"datasets": {"moods": config}})).of("fetch")
+    assert load_source("openml", task.settings["options"]).features.shape[1] == 72 - 1
+
+
+def test_openml_is_asked_where_scikit_learn_asks():
+    assert openml.SUITE_URL.split("/study")[0] == _openml._DATA_INFO.split("/data")[0]

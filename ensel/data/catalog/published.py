@@ -12,7 +12,7 @@ from ensel.data.catalog.checksums import SHA256
 from ensel.data.catalog.downloads import locate
 from ensel.data.dataset import Dataset
 
-_UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
+_UCI = "https://archive.ics.uci.edu/"
 _MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 _QMNIST = "https://raw.githubusercontent.com/facebookresearch/qmnist/master/"
 
@@ -66,11 +66,28 @@ _ENTRIES = {
 }
 
 
-def _read_uci(entry: _Entry, official_split: bool) -> Dataset:
+_ARCHIVES = {
+    "wdbc": "17/breast+cancer+wisconsin+diagnostic",
+    "satellite": "146/statlog+landsat+satellite",
+    "segmentation": "50/image+segmentation",
+    "letter": "59/letter+recognition",
+    "cancer": "15/breast+cancer+wisconsin+original",
+    "card": "27/credit+approval",
+    "heart": "45/heart+disease",
+    "ionosphere": "52/ionosphere",
+    "vote": "105/congressional+voting+records",
+    "sonar": "151/connectionist+bench+sonar+mines+vs+rocks",
+}
+
+
+def _read_uci(source: str, official_split: bool) -> Dataset:
+    entry, archive = _ENTRIES[source], f"{_UCI}static/public/{_ARCHIVES[source]}.zip"
     files = entry.files[1:] if entry.test_repeats_training and not official_split else entry.files
     frames = [
         pd.read_csv(
-            locate(_UCI + entry.folder + name, SHA256[name]),
+            locate(
+                f"{_UCI}ml/machine-learning-databases/{entry.folder}{name}", SHA256[name], archive
+            ),
             sep=entry.separator,
             header=None,
             skiprows=entry.header_lines,
@@ -91,16 +108,16 @@ def _read_uci(entry: _Entry, official_split: bool) -> Dataset:
     )
 
 
-def _uci_source(entry: _Entry) -> Callable[..., Dataset]:
+def _uci_source(source: str) -> Callable[..., Dataset]:
     def load(*, official_split: bool = True) -> Dataset:
-        return _read_uci(entry, official_split)
+        return _read_uci(source, official_split)
 
-    load.__doc__ = f"UCI data by {entry.credit}."
+    load.__doc__ = f"UCI data by {_ENTRIES[source].credit}."
     return load
 
 
-for _name, _entry in _ENTRIES.items():
-    register.source(_name)(_uci_source(_entry))
+for _name in _ENTRIES:
+    register.source(_name)(_uci_source(_name))
 
 
 @register.source("nist_digits")
