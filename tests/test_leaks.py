@@ -50,6 +50,23 @@ def test_init_settles_a_leak_and_run_refuses_it_unsettled(folder, name, values, 
     assert f"Add `{key}: " in output
 
 
+@pytest.mark.parametrize(
+    ("columns", "drop", "group"),
+    [
+        ({"studentid": 3 * ROWS**2}, ["studentid"], None),
+        ({"Unnamed: 0": ROWS % 300}, ["Unnamed: 0"], None),
+        ({"y2": np.where(ROWS == 7, np.nan, SORTED)}, ["y2"], None),
+        ({"patient_id": ROWS // 100}, [], "patient_id"),
+        ({"who": [f"n{k}" for k in ROWS // 20]}, [], "who"),
+        ({"client_id": ROWS % 40, "patient_id": ROWS // 5}, ["client_id"], "patient_id"),
+        ({"category_id": ROWS % 50, "week_no": ROWS % 52}, [], None),
+    ],
+)
+def test_other_forms_of_a_leak(folder, columns, drop, group):
+    _, data = from_init(folder, noise().assign(**columns, y=SORTED))
+    assert (data["drop"], data.get("group")) == (drop, group)
+
+
 def test_a_column_that_only_looks_like_an_id_can_be_allowed(folder):
     noise().assign(rank=ROWS, y=SORTED).to_csv("t.csv", index=False)
     assert score(folder, {"path": "t.csv", "target": "y", "allow": "rank"}) > 0.95

@@ -1,7 +1,7 @@
 """What in a user's table would make a test score better than the score on new rows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,6 +13,9 @@ _FEWEST_ROWS = 20  # Fewer tell nothing.
 _IDS = {"id", "uid", "uuid", "guid", "identifier", "no", "nr", "mrn"}
 _ENTITIES = {"patient", "subject", "participant", "customer", "client", "user", "person"}
 _ENTITIES |= {"account", "household"}
+# These make an id's name with "id" run on, as `paid` and `acid` do not.
+_RUN_ON = _ENTITIES | {"student", "employee", "member", "session", "visit", "order", "case"}
+_RUN_ON |= {"sample", "record", "row", "p", "s", "c"}
 _SERIALS = {"index", "idx", "key", "row", "number", "num", "code", "ref", "serial", "record"}
 
 
@@ -27,6 +30,7 @@ class Leak:
     key: Literal["drop", "group"]
     reason: str
     is_plain: bool = True
+    fixes_class: bool = False
 
 
 def named_like_id(name: str, may_repeat: bool = False) -> bool:
@@ -34,11 +38,20 @@ def named_like_id(name: str, may_repeat: bool = False) -> bool:
 
     A ``quality_index`` or a ``room_number`` is an id only if no value occurs twice.
     """
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
-    words = re.findall(r"[^\W_]+", spaced.casefold()) or [""]
-    is_entity = words[0].removesuffix("id") in _ENTITIES and set(words[1:]) <= _SERIALS | {"name"}
+    words = _words(name)
     is_serial = words[-1] in _SERIALS and not may_repeat
-    return words[0] == "id" or words[-1] in _IDS or is_entity or is_serial
+    is_run_on = words[-1].endswith("id") and words[-1][:-2] in _RUN_ON
+    return words[0] == "id" or words[-1] in _IDS or _names_entity(name) or is_serial or is_run_on
+
+
+def _names_entity(name: str) -> bool:
+    first, *rest = _words(name)
+    return first.removesuffix("id") in _ENTITIES and set(rest) <= _SERIALS | _IDS | {"name"}
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
+    return re.findall(r"[^\W_]+", spaced.casefold()) or [""]
 
 
 def find_leaks(data: Dataset, target: str) -> list[Leak]:
@@ -57,10 +70,9 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
             leak = _serial(name, column, codes) or _entity(name, codes, y, is_whole)
         if leak:
             leaks.append(leak)
-    # Rows can be grouped by one column, and the coarsest keeps the most together.
-    entities = sorted(
-        (k for k in leaks if k.key == "group"), key=lambda k: features[k.column].nunique()
-    )
+    # Rows can be grouped by one column. Of those that fix the class, the coarsest does the most.
+    entities = [leak for leak in leaks if leak.key == "group"]
+    entities.sort(key=lambda leak: (not leak.fixes_class, features[leak.column].nunique()))
     for leak in entities[data.groups is None :]:
         leak.key = "drop"
     return leaks
@@ -70,9 +82,10 @@ def _copy(
     name: str, column: pd.Series, codes: np.ndarray, labels: np.ndarray, y: np.ndarray, target: str
 ) -> Leak | None:
     """Both are coded in order of appearance, so a one-to-one match gives the same codes."""
-    if not np.array_equal(pd.factorize(codes)[0], y):
+    rows = codes >= 0 if np.mean(codes >= 0) >= 0.9 else slice(None)  # A copy may have gaps.
+    if not np.array_equal(pd.factorize(codes[rows])[0], pd.factorize(y[rows])[0]):
         return None
-    is_plain = (as_category(column).to_numpy() == labels).all() or (
+    is_plain = (as_category(column).to_numpy() == labels)[rows].all() or (
         len(target) > 2 and target.casefold() in name.casefold()
     )
     return Leak(name, "drop", "is a copy of the target", bool(is_plain))
@@ -82,7 +95,7 @@ def _serial(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
     distinct, filled = codes.max() + 1, np.count_nonzero(codes >= 0)
     if distinct < max(0.9 * filled, _FEWEST_ROWS):
         return None
-    if named_like_id(name, may_repeat=distinct < filled):
+    if name == "Unnamed: 0" or named_like_id(name, may_repeat=distinct < filled):
         return Leak(name, "drop", "is an id")
     if column.dtype.kind != "f":
         return Leak(name, "drop", "is text that differs in nearly every row", is_plain=False)
@@ -94,18 +107,22 @@ def _serial(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
 def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Leak | None:
     """Many values with a few rows each, or values whose rows nearly always share their class."""
     distinct, filled = codes.max() + 1, codes >= 0
-    if not 10 <= distinct < filled.sum():
+    if not (4 if _names_entity(name) else 10) <= distinct < filled.sum():
         return None
     has_few_rows = distinct >= _FEWEST_ROWS and filled.sum() <= 20 * distinct
     by_chance = _pairs(y) / _pairs(np.zeros_like(y))
     agreement = _pairs(codes[filled] * (y.max() + 1) + y[filled]) / _pairs(codes[filled])
-    shares_class = agreement > by_chance + 0.8 * (1 - by_chance)
-    reason = "names something that several rows belong to"
-    if named_like_id(name, may_repeat=True) and (has_few_rows or shares_class):
-        return Leak(name, "group", reason)
-    if not is_number and distinct > 50 and has_few_rows and shares_class:
-        return Leak(name, "group", reason, is_plain=False)
-    return None
+    link = (agreement - by_chance) / max(1 - by_chance, 1e-9)
+    leak = Leak(
+        name, "group", "names something that several rows belong to", fixes_class=link > 0.8
+    )
+    if name == "Unnamed: 0" and has_few_rows and not leak.fixes_class:
+        return Leak(name, "drop", "numbers the rows of tables that were stacked")
+    if name == "Unnamed: 0" or named_like_id(name, may_repeat=True):
+        is_likely = has_few_rows and (link > 0.1 or _names_entity(name))
+        return leak if is_likely or leak.fixes_class else None
+    is_likely = not is_number and distinct >= _FEWEST_ROWS and leak.fixes_class
+    return replace(leak, is_plain=False) if is_likely else None
 
 
 def copies(features: pd.DataFrame) -> np.ndarray | None:
