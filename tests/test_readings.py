@@ -14,6 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ensel.data.tables.own_data import read_dataset
+from ensel.data.tables.readers import read_table
+from ensel.data.tables.readings import read_columns
 
 pytestmark = pytest.mark.usefixtures("folder")
 DAY = (dt.date(2024, 1, 15) - dt.date(1970, 1, 1)).days
@@ -237,3 +239,17 @@ def test_order_and_format_never_change_a_value(tmp_path_factory, rows, form, ran
     assert data.features.assign(y=data.labels).to_dict("list") == truth.assign(day=days).to_dict(
         "list"
     )
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["59:30", "1:02:00", "30:00"], [59.5 / 60, 62 / 60, 0.5]),
+        (["1 year", "2 years", "30 years"], [1, 2, 30]),
+        (["02Jan1970", "1970-Feb-01", "03/1970", "1970/04"], [1, 31, 59, 90]),
+    ],
+)
+def test_further_spellings(tmp_path, cells, expected):
+    pd.DataFrame({"x": cells, "y": 0}).to_csv(tmp_path / "t.csv", index=False)
+    values = read_columns(read_table(tmp_path / "t.csv"), ["x"], {})[0]["x"]
+    assert values.tolist() == pytest.approx(expected)

@@ -18,6 +18,7 @@ _DATES = [
     r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}",
     r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])",
     _YEAR_LAST,
+    rf"\d{{1,2}}{_MONTH}\d{{4}}|\d{{4}}[- ]{_MONTH}[- ]\d{{1,2}}",
     rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- /]{_MONTH}|{_MONTH} {_DAY}),?[- /]\d{{4}}",
 ]
 _DATE = rf"(?i)^(?:(?:{'|'.join(_DATES)}){_TIME}|{_MONTH}[- ]\d{{4}})$"
@@ -31,6 +32,7 @@ def parse_dates(cells: Any) -> dict[Any, np.ndarray]:
     for decades, century in [("[0-3]", "20"), ("[4-9]", "19")]:
         short = rf"{_DAY_AND_MONTH}({decades}\d)($|[ ,T])"
         cells = pc.replace_substring_regex(cells, short, rf"\1{century}\2\3")
+    cells = pc.replace_substring_regex(cells, r"^(\d\d)/(\d{4})$|^(\d{4})/(\d\d)$", r"\2\3-\1\4")
     cells = pc.if_else(pc.match_substring_regex(cells, _DATE), cells, None)
     day_first = pc.replace_substring_regex(cells, f"^{_YEAR_LAST}", r"\3-\2-\1")
     month_first = pc.replace_substring_regex(cells, f"^{_YEAR_LAST}", r"\3-\1-\2")
@@ -44,13 +46,18 @@ def parse_dates(cells: Any) -> dict[Any, np.ndarray]:
 
 def parse_times(cells: Any) -> np.ndarray:
     """Hours, from 13:45, 1:45:10 PM or 2 days 03:00:00; and NaN from any other cell."""
-    hours = np.full(len(cells), np.nan)
+    hours, lacks_seconds = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
     for position in np.flatnonzero(pc.match_substring(cells, ":")):
         if match := _SPAN.fullmatch(cells[position].as_py()):
             days, hour, minute, second = (float(part or 0) for part in match.groups()[:4])
             if half := match[5]:
                 hour = hour % 12 + 12 * (half.lower() == "pm")
             hours[position] = (86400 * days + 3600 * hour + 60 * minute + second) / 3600
+            lacks_seconds[position] = not match[4]
+    # Beside 1:02:10, a stopwatch's 59:30 is minutes and seconds.
+    short, full = hours[lacks_seconds], hours[~lacks_seconds & ~np.isnan(hours)]
+    if len(short) and len(full) and full.min() >= 1 and 24 < short.max() < 60:
+        hours[lacks_seconds] /= 60
     return hours
 
 

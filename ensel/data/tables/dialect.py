@@ -83,7 +83,8 @@ def _filled(row: Sequence[str]) -> int:
 
 
 def _names_one(row: Sequence[str], expected: Collection[str]) -> bool:
-    return not {key(name) for name in expected}.isdisjoint(map(key, row))
+    """A name that is a number may as well be a value, so it tells nothing."""
+    return not {key(n) for n in expected if not _NUMBER.fullmatch(n)}.isdisjoint(map(key, row))
 
 
 def key(name: str) -> str:

@@ -38,6 +38,7 @@ def parse_numbers(cells: Any) -> tuple[dict[Any, np.ndarray], np.ndarray]:
     """The cells under each decimal mark, with NaN where one is no number; and each one's unit."""
     parts = pc.extract_regex(pc.replace_substring(cells, "\u2212", "-"), _CELL)
     sign, before, number, after = (pc.fill_null(part, "") for part in parts.flatten())
+    after = pc.replace_substring_regex(after, r"^([a-z]{2,})s$", r"\1")  # 1 year, 2 years.
     signed = pc.binary_join_element_wise(sign, number, "")
     units = np.asarray(pc.binary_join_element_wise(before, after, ""), dtype=object)
     by_mark = {}
