@@ -7,7 +7,7 @@ include: "rules/publish.smk"
 
 
 rule all:
-    default_target: True
+    default_target: HAS_FIRST_RULE
     input:
         published("tables"),
         published("report"),

@@ -13,6 +13,9 @@ CORES = workflow.resource_settings.cores or os.cpu_count()
 RUNS_JOBS_HERE = workflow.is_main_process and not workflow.output_settings.dryrun
 SCRIPT = workers.job_command(min(CORES, os.cpu_count()) if RUNS_JOBS_HERE else 0)
 
+# As a module, this leaves the default target to the rules that stand before it.
+HAS_FIRST_RULE = workflow.default_target is None
+
 RUN = start.start(workflow, config)  # This also sets <results>.
 ENVIRONMENT = str(start.ENVIRONMENT.absolute())
 PUBLISHED = Published(RUN.folder)
@@ -80,8 +83,8 @@ def data_files(wildcards):
     """A user's files. Their content counts and not their date, unless a rule makes them."""
     task, files = RUN.task("fetch", dict(wildcards.items())), []
     for path in task.files:
-        if any(one.is_producer(path) for one in workflow.rules):
-            files.append(local(path))
+        if any(one.is_producer(str(Path(path))) for one in workflow.rules):
+            files.append(local(str(Path(path))))
         elif not Path(path).is_file():
             sys.exit(
                 f"ensel: cannot run this config. datasets.{task.names['dataset']}: "
