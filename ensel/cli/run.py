@@ -25,6 +25,12 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
     from ensel.workflow.locations import presets, profiles, workflow_root
 
     named = bool(arguments) and not arguments[0].startswith("-")
+    named = named and Path(arguments[0]).suffix not in (
+        ".csv",
+        ".html",
+        ".npz",
+        ".skops",
+    )  # Targets.
     name, options = (
         (arguments[0], list(arguments[1:])) if named else ("ensel.yaml", list(arguments))
     )
