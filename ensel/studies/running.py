@@ -17,16 +17,19 @@ KEYS = ("dataset", "pool", "repeat")
 def run_study(
     name: str, splits: Mapping[str, Outputs], rng: np.random.Generator, options: Mapping[str, Any]
 ) -> dict[str, pd.DataFrame]:
-    """The study's tables by name. An index that has a name becomes a column."""
+    """The study's tables by name. An index becomes a column, unless it holds unnamed numbers."""
     part = registry.get("study", name)
     result, names = part(splits, rng, **options), [name, *part.traits["tables"]]
     tables = result if len(names) > 1 and isinstance(result, dict) else {name: result}
     if set(tables) != set(names) or not all(isinstance(t, pd.DataFrame) for t in tables.values()):
         raise ValueError(f"{part} must return a data frame for {listing(names)}")
     tables = {
-        key: table.reset_index(drop=not any(table.index.names)) for key, table in tables.items()
+        key: table.reset_index(drop=table.index.name is None and table.index.dtype.kind in "iu")
+        for key, table in tables.items()
     }
     for table in tables.values():
+        if isinstance(table.columns, pd.MultiIndex):  # As `groupby(...).agg` makes them.
+            table.columns = ["_".join(map(str, levels)).strip("_") for levels in table.columns]
         columns = pd.Index([*KEYS, *map(str, table.columns)])
         if columns.has_duplicates:
             repeated = listing(columns[columns.duplicated()])
