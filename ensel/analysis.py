@@ -14,18 +14,27 @@ from ensel.diversity.pairs import pair_table
 from ensel.selection.objectives.preparing import value_of_all
 
 
-def measure(name: str, predictions: Any, y: Any, *, classes: Any = None) -> float:
+def measure(
+    name: str, predictions: Any, y: Any, *, classes: Any = None, sample_weight: Any = None
+) -> float:
     """An objective's value for the ensemble of all columns.
 
     >>> measure("dm", [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1, 1, 1])
     0.5
     """
-    return value_of_all(name, encode(predictions, y, classes)[0])
+    return value_of_all(name, encode(predictions, y, classes, sample_weight)[0])
 
 
-def pairwise(name: str | list[str], predictions: Any, y: Any, *, classes: Any = None) -> Any:
+def pairwise(
+    name: str | list[str],
+    predictions: Any,
+    y: Any,
+    *,
+    classes: Any = None,
+    sample_weight: Any = None,
+) -> Any:
     """A pairwise measure as an array, members by members. A list of names gives a dict."""
-    outputs = encode(predictions, y, classes)[0]
+    outputs = encode(predictions, y, classes, sample_weight)[0].without_probabilities().repeated()
     if isinstance(name, list | tuple):
         return {each: pair_table(outputs, each) for each in name}
     return pair_table(outputs, name)

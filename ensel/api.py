@@ -8,9 +8,10 @@ from ensel.core.outputs import Outputs
 from ensel.core.seeds import from_random_state
 from ensel.data.encoding import Encoded, encode_members, group_codes
 from ensel.data.mistakes import check_members
-from ensel.data.predictions.in_memory import column_names
+from ensel.data.predictions.in_memory import column_names, member_names
+from ensel.data.predictions.values import Known
+from ensel.data.targets import weighted
 from ensel.models.choice import Choice
-from ensel.selection.bounds import costs_in_order
 from ensel.selection.method import DEFAULT_SEARCH, Method
 
 
@@ -19,15 +20,18 @@ def select(
     y: Any,
     *,
     size: int | None = None,
-    metric: str = "accuracy",
+    metric: Any = "accuracy",
     objective: str = "auto",
     search: str = DEFAULT_SEARCH,
     fusion: str = "auto",
     min_size: int | None = None,
     max_size: int | None = None,
-    validation: tuple[Any, Any] | None = None,
+    validation: tuple[Any, ...] | None = None,
     costs: Any = None,
     budget: float | None = None,
+    keep: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
     groups: Any = None,
     classes: Any = None,
     random_state: Any = 0,
@@ -37,23 +41,31 @@ def select(
 
     Parameters
     ----------
-    predictions : array or DataFrame
+    predictions : array, DataFrame or dict
         Labels, samples by members; or probabilities, samples by members by sorted classes. With
-        two classes, a table of fractions holds the probability of the class that sorts last. In a
-        data frame, a member may have a column for each class, as in ``rf_cat`` and ``rf_dog``.
+        two classes, a table of fractions holds the probability of the ``positive`` class. In a
+        data frame, a member may have a column for each class, as in ``rf_cat`` and ``rf_dog``. A
+        dict holds each member's array. Logits or ranks may stand for probabilities, and a member
+        abstains with NaN or None.
     y : array
         The true labels.
     size : int, optional
         How many members to keep. Without it, the search finds a size from ``min_size`` to
         ``max_size``.
-    metric : str
+    metric : str or scikit-learn scorer
         What you are judged by. It decides what ``auto`` means for the objective and the fusion.
     objective, search, fusion : str
         Names from ``ensel list``.
-    validation : (predictions, y), optional
+    validation : (predictions, y) or (predictions, y, sample_weight), optional
         More rows, on which the search picks among the ensembles that it has found.
     costs, budget : array and float, optional
         Each member's cost, and the most that the chosen ones may cost together.
+    keep : list, optional
+        Members that must stay, by name or position.
+    sample_weight : array, optional
+        How often each row counts.
+    positive : label, optional
+        The positive class. Of two, it is by default the one that sorts last.
     groups : array, optional
         Rows that share a value stay together when the fusion is cross-validated.
     classes : array, optional
@@ -77,39 +89,50 @@ def select(
         fusion=fusion,
         min_size=min_size,
         max_size=max_size,
+        costs=costs,
         budget=budget,
+        keep=keep,
         options=options,
     ).resolved()
     target = getattr(y, "name", None)
     if target in (column_names(predictions) or ()) and predictions[target].equals(y):
         raise ValueError(f"predictions hold the target column {target!r}: drop it")
-    pool, checking = encode_members(predictions, y, classes), None
+    pool, checking = encode_members(predictions, y, classes, positive), None
     if validation is not None:
-        pool, checking = _with_validation(pool, (predictions, y), validation, classes)
-    check_members(pool.outputs, pool.classes, pool.names)
-    method.costs = costs_in_order(costs, pool.names)
-    groups = group_codes(groups, pool.outputs.n_samples)
+        pool, checking = _with_validation(pool, (predictions, y), validation, classes, positive)
+    outputs, members = pool
+    check_members(outputs, members.names)
+    outputs, groups = weighted(outputs, sample_weight, group_codes(groups, outputs.n_samples))
     rng = from_random_state(random_state)
-    choice = method.choose(pool.outputs, pool.classes, rng, checking, groups, pool.names)
-    choice.label_members = pool.label_members
+    choice = method.among(members.names).choose(outputs, rng, checking, groups, members.names)
+    choice.label_members, choice.forms = list(members.label_members), dict(members.forms)
     return choice
 
 
 def _with_validation(
-    pool: Encoded, given: tuple[Any, Any], validation: Any, classes: Any
+    pool: Encoded, given: tuple[Any, Any], validation: Any, classes: Any, positive: Any
 ) -> tuple[Encoded, Outputs]:
     """The pool and its outputs on the validation rows, both coded with the classes of either."""
-    if not isinstance(validation, tuple | list) or len(validation) != 2:
+    if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
         raise TypeError("validation must be a pair: (predictions, y)")
-    if classes is None and pool.outputs.probabilities is not None:
-        classes = pool.classes
-    other = encode_members(validation[0], validation[1], classes, wanted=pool.names or ())
-    if other.outputs.n_members != pool.outputs.n_members:
-        shapes = f"({other.outputs.n_members},), predictions ({pool.outputs.n_members},)"
+    (ours, members), (predictions, y, *weights) = pool, validation
+    if classes is None and ours.probabilities is not None:
+        classes = ours.classes
+    known = None
+    if members.names and member_names(predictions):
+        soft = set(members.names) - set(members.label_members)
+        known = Known(
+            members.names, () if ours.probabilities is None else soft, members.forms, ours.positive
+        )
+    theirs = encode_members(predictions, y, classes, positive, known).outputs
+    if theirs.n_members != ours.n_members:
+        shapes = f"({theirs.n_members},), predictions ({ours.n_members},)"
         raise ValueError(f"validation has members of shape {shapes}")
-    if (pool.outputs.probabilities is None) != (other.outputs.probabilities is None):
+    if (ours.probabilities is None) != (theirs.probabilities is None):
         raise ValueError("validation and predictions must both be labels, or both probabilities")
-    if not np.array_equal(pool.classes, other.classes):
-        classes = np.union1d(pool.classes, other.classes)
-        return _with_validation(encode_members(*given, classes), given, validation, classes)
-    return pool, other.outputs
+    assert ours.classes is not None and theirs.classes is not None
+    if not np.array_equal(ours.classes, theirs.classes):
+        classes = np.union1d(ours.classes, theirs.classes)
+        pool = encode_members(*given, classes, positive)
+        return _with_validation(pool, given, validation, classes, positive)
+    return pool, weighted(theirs, weights[0] if weights else None)[0]

@@ -16,16 +16,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ensel.core import limits
 from ensel.core.messages import unknown
-from ensel.core.metrics import get_metric
 from ensel.core.outputs import Outputs
 from ensel.core.seeds import from_random_state
 from ensel.data.encoding import group_codes
-from ensel.fusion.rule import plain_rule
+from ensel.data.targets import checked_weights, positive_code, weighted
 from ensel.models.ensemble import Ensemble, forest_input
 from ensel.pools import adapters
 from ensel.pools.judging import Judge, takes_distances
 from ensel.pools.pool import Pool, check_gives_probabilities
-from ensel.selection.bounds import costs_in_order
 from ensel.selection.method import DEFAULT_SEARCH, Method
 
 
@@ -37,7 +35,7 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
     pool : list of classifiers, random forest, extra trees or bagging ensemble
         A list may hold (name, classifier) pairs. X reaches a list's members untouched. An ensemble
         may be the last step of a pipeline.
-    size, metric, objective, search, fusion, costs, budget
+    size, metric, objective, search, fusion, costs, budget, keep, positive
         As in ``ensel.select``.
     search_options : dict, optional
         The search's options, and ``min_size`` or ``max_size``.
@@ -73,12 +71,14 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         pool: Any,
         *,
         size: int | None = None,
-        metric: str = "accuracy",
+        metric: Any = "accuracy",
         objective: str = "auto",
         search: str = DEFAULT_SEARCH,
         fusion: str = "auto",
         costs: Any = None,
         budget: float | None = None,
+        keep: Any = None,
+        positive: Any = None,
         search_options: dict[str, Any] | None = None,
         prefit: bool = False,
         cv: Any = None,
@@ -93,29 +93,34 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         self.fusion = fusion
         self.costs = costs
         self.budget = budget
+        self.keep = keep
+        self.positive = positive
         self.search_options = search_options
         self.prefit = prefit
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Select members. Rows that share a value of ``groups`` stay in one fold."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Select members. Rows that share a value of ``groups`` stay in one fold.
+
+        ``sample_weight`` counts in selection, and in training any member.
+        """
         y = validate_data(self, y=y)
         check_classification_targets(y)
         validate_data(self, X, skip_check_array=True)
         check_consistent_length(X, y)
         X, groups = indexable(X)[0], group_codes(groups, len(y))
+        weights = checked_weights(sample_weight, len(y))
         is_frozen = isinstance(self.pool, FrozenEstimator)
         pool, prefit = self.pool.estimator if is_frozen else self.pool, self.prefit or is_frozen
         listed, rng = adapters.named_members(pool), from_random_state(self.random_state)
         method = self._method(pool, listed)
         self.classes_ = _classes(pool, listed, prefit, y)
-        soft = method.needs_probabilities or (
-            listed is not None and all(hasattr(one, "predict_proba") for _, one in listed)
-        )
+        positive = positive_code(self.positive, self.classes_)
+        soft = method.needs_probabilities or _offers_probabilities(pool, listed, method)
         ask = partial(self._ask, pool if prefit else self, soft)
-        judge = Judge(X, y, groups, self.classes_, ask, self.cv, self.n_jobs, rng)
+        judge = Judge(X, y, groups, weights, self.classes_, ask, self.cv, self.n_jobs, rng)
         if not prefit:
             judged = judge.ensemble(pool) if listed is None else judge.learners(listed)
         elif listed is None:
@@ -125,12 +130,20 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         if (
             method.fusion == "auto" and judged.has_stand_ins
         ):  # Weights fitted to them would mislead.
-            method = replace(method, fusion=plain_rule(get_metric(self.metric), soft))
+            method = replace(method, fusion="mean" if soft else "majority")
 
-        self.choice_ = method.choose(judged.outputs, self.classes_, rng, groups=judged.groups)
+        outputs, rows = judged.outputs, judged.rows
+        outputs.classes, outputs.positive = self.classes_, positive
+        if groups is None and len(np.unique(rows)) < len(rows):
+            groups = np.arange(len(y))  # A row that is tested twice stays with itself.
+        of_rows = (None if column is None else column[rows] for column in (weights, groups))
+        outputs, groups = weighted(outputs, *of_rows)
+        self.choice_ = method.choose(outputs, rng, groups=groups)
         self.members_ = self.choice_.members
         learned_nothing = len(self.members_) == self.choice_.pool_size and not (
-            self.choice_.fitted.state or np.ptp(self.choice_.weights)
+            self.choice_.fitted.state
+            or self.choice_.fitted.decision
+            or np.ptp(self.choice_.weights)
         )
         if learned_nothing and listed is None and not (prefit or judged.has_stand_ins):
             kept = judge.whole(pool)  # No rows need be held back.
@@ -185,12 +198,12 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         """The method, checked before any member is trained."""
         n_members = adapters.final_step(pool).n_estimators if listed is None else len(listed)
         limits.check("members", n_members)
-        shared = ("size", "metric", "objective", "search", "fusion", "budget")
+        shared = ("size", "metric", "objective", "search", "fusion", "costs", "budget", "keep")
         method = Method(
             **{key: getattr(self, key) for key in shared},
-            costs=costs_in_order(self.costs, [name for name, _ in listed or ()]),
             options=self.search_options or {},
-        ).resolved()
+        )
+        method = method.resolved().among([name for name, _ in listed or ()])
         method.check(n_members)
         return method
 
@@ -222,6 +235,14 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = all(each.sparse for each in inputs)
         tags.input_tags.pairwise = takes_distances(members)
         return tags
+
+
+def _offers_probabilities(pool: Any, listed: Any, method: Method) -> bool:
+    """Learners are asked for them if all have some. An ensemble's votes do, but for a threshold."""
+    if listed is not None:
+        return all(hasattr(one, "predict_proba") for _, one in listed)
+    member = adapters.final_step(pool).estimator
+    return method.judge.is_tuned and (member is None or hasattr(member, "predict_proba"))
 
 
 def _classes(pool: Any, listed: Any, prefit: bool, y: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeVar
 
+from ensel.core.metrics import METRICS
 from ensel.parts import registry
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -52,6 +53,18 @@ def pairwise_measure(
     return _decorator("pairwise measure", name, better=better, range=range, undefined=undefined)
 
 
+def metric(name: str, *, better: Better, probabilities: bool = False) -> Callable[[F], F]:
+    """Register ``function(y, predicted, sample_weight=None, **options) -> float``.
+
+    Both are in the user's own labels. With ``probabilities``, ``predicted`` holds the probability
+    of the positive class or, past two classes, is samples by sorted classes. The metric also
+    becomes an objective.
+    """
+    if name in METRICS:
+        raise ValueError(f"metric {name!r} clashes with the built-in one; give it another name")
+    return _decorator("metric", name, better=better, probabilities=probabilities)
+
+
 def objective(
     name: str,
     *,
@@ -59,15 +72,17 @@ def objective(
     probabilities: Probabilities = False,
     prepared: bool = False,
     min_size: int = 1,
+    sample_weight: bool = False,
 ) -> Callable[[F], F]:
     """Register ``function(outputs, **options) -> float``, given the outputs of one ensemble.
 
     With ``prepared``, the function is given the whole pool's outputs once, and returns a
     ``Scorer`` that values many ensembles in one call. ``min_size`` is the smallest ensemble for
-    which the objective is defined.
+    which the objective is defined. Declare ``sample_weight`` if the function heeds
+    ``outputs.sample_weight``; otherwise it gets rows that are repeated by their weights.
     """
     traits = {"probabilities": probabilities, "prepared": prepared, "min_size": min_size}
-    return _decorator("objective", name, better=better, **traits)
+    return _decorator("objective", name, better=better, sample_weight=sample_weight, **traits)
 
 
 def search(
@@ -79,7 +94,8 @@ def search(
     uses: Callable[..., list[str]] | None = None,
     min_size: int = 1,
     with_replacement: bool = False,
-    on_metric: bool = False,
+    auto: Literal["smooth", "blend", "metric"] = "smooth",
+    sample_weight: bool = False,
     tables: Sequence[Literal["convergence", "fronts"]] = (),
 ) -> Callable[[F], F]:
     """Register ``function(problem, rng, **options) -> member positions``.
@@ -93,7 +109,10 @@ def search(
     uses : ``uses(options)`` names any further objectives that it scores.
     min_size : The fewest members, where the user gives no size.
     with_replacement : Whether it may pick a member again, and so end with fewer than the size.
-    on_metric : Whether the objective ``auto`` is the metric itself, not a smooth stand-in.
+    auto : What the objective ``auto`` is: a smooth stand-in for the metric, the same but ``blend``
+        for probabilities, or the metric itself.
+    sample_weight : Whether it reads the rows only through the problem's losses. Otherwise they are
+        repeated by their weights.
     tables : The workflow's tables that the ``history`` and ``front`` of its ``Found`` fill.
     """
     traits: dict[str, Any] = {
@@ -102,19 +121,26 @@ def search(
         "check": check,
         "uses": uses,
     }
-    traits |= {"min_size": min_size, "with_replacement": with_replacement, "on_metric": on_metric}
-    return _decorator("search", name, tables=tables, **traits)
+    traits |= {"min_size": min_size, "with_replacement": with_replacement, "auto": auto}
+    return _decorator("search", name, tables=tables, sample_weight=sample_weight, **traits)
 
 
 def fusion(
-    name: str, *, probabilities: Probabilities = False, fit: Callable[..., Any] | None = None
+    name: str,
+    *,
+    probabilities: Probabilities = False,
+    fit: Callable[..., Any] | None = None,
+    sample_weight: bool = False,
 ) -> Callable[[F], F]:
     """Register ``function(outputs, **state) -> support``, samples by classes and not negative.
 
     A trained rule also gives ``fit(outputs, metric) -> state``, a dict of arrays and numbers.
-    Options go to whichever of the two functions has parameters for them.
+    Options go to whichever of the two functions has parameters for them. ``sample_weight`` is as
+    for an objective.
     """
-    return _decorator("fusion", name, probabilities=probabilities, fit=fit)
+    return _decorator(
+        "fusion", name, probabilities=probabilities, fit=fit, sample_weight=sample_weight
+    )
 
 
 def study(

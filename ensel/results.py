@@ -24,7 +24,8 @@ class Oracle:
 
     Attributes
     ----------
-    predictions : labels, with a column for each member, indexed by the row's place in the data
+    predictions : labels, with a column for each member, indexed by the row's place in the data;
+        None where it abstains
     y : the true labels; None for a class that only a given test set holds
     correct : (samples, members) booleans
     """
@@ -63,6 +64,12 @@ class Results:
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.run["tables"]]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The config's metrics. The first is that of the ``score`` columns."""
+        given = self.config["metric"]
+        return [given] if isinstance(given, str) else given
 
     @cached_property
     def recommended(self) -> dict[str, dict[str, Any]]:
@@ -104,9 +111,14 @@ def load_oracle(path: str | Path, split: str = "test") -> Oracle:
         raise ValueError(f"{path} is not an oracle. ensel.load_cached opens any cached file")
     classes, members = np.array(cached.info["classes"]), cached.info["members"]
     is_new = y >= len(classes)
-    named = np.append(classes.astype(object), [None]) if is_new.any() else classes
+    or_none = np.append(classes.astype(object), [None])
+    named = or_none if is_new.any() else classes
     return Oracle(
-        pd.DataFrame(classes[labels], index=rows, columns=members),
+        pd.DataFrame(
+            (or_none if labels.max(initial=0) == len(classes) else classes)[labels],
+            index=rows,
+            columns=members,
+        ),
         named[np.minimum(y, len(classes))],
         np.unpackbits(right, axis=1, count=len(members)).astype(bool),
     )

@@ -52,9 +52,15 @@ rule evaluate:
 
 
 rule export:
-    """Save the ensemble that the first repeat's validation rows recommend."""
+    """Save the ensemble that the first repeat recommends, and cross-validate its method."""
     input:
         clock("export"),
+        **if_needed(
+            "export",
+            probabilities=each(
+                "probabilities", "<results>/cache/probabilities/{dataset}/{pool}/0.npz"
+            ),
+        ),
         evaluate=each("evaluate", "<results>/cache/evaluate/{dataset}/{pool}/0.npz"),
         oracle=each("oracle", "<results>/cache/oracle/{dataset}/{pool}/0.npz"),
         pool=each("pool", "<results>/cache/pool/{dataset}/{pool}/0.npz"),

@@ -101,7 +101,6 @@ def huge(*shape):
         (LABELS, Y, {"groups": [1]}, "groups has 1 values"),
         (LABELS, Y, {"validation": (LABELS[:, :3], Y)}, "validation has members"),
         (LABELS.astype(str), Y, {}, "same labels and type"),
-        (np.where(LABELS, np.nan, 0), Y, {}, "missing"),
         (LABELS, np.linspace(0, 1, 200), {}, "continuous"),
         (np.column_stack([LABELS, range(200)]), Y, {}, "column 10"),
         (pd.DataFrame(LABELS), pd.Series(Y)[::-1], {}, "another order"),

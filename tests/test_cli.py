@@ -120,7 +120,6 @@ def test_scores_come_from_rows_that_the_selection_did_not_see():
         (lambda t: pd.concat([t, t[:1]]), "row 202 repeats the id"),
         (lambda t: t.drop(columns="row_id")[1:], "b.csv has none"),
         (lambda t: t[::-1].assign(row_id=t["row_id"].to_numpy()), "misaligned"),
-        (lambda t: t.assign(m1=t["m1"].mask(t.index == 4)), "row 6, column 'm1' is empty"),
         (lambda t: t.assign(m1=t["m1"].str.upper()), "Write them alike"),
     ],
 )

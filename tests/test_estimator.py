@@ -32,7 +32,12 @@ def trees():
         EnsembleSelector(RandomForestClassifier(8), size=3),
         EnsembleSelector(BaggingClassifier(n_estimators=6), size=3),
         EnsembleSelector([LogisticRegression(), GaussianNB(), DecisionTreeClassifier()], size=2),
-    ]
+    ],
+    expected_failed_checks=lambda model: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "random draws depend on the rows' count"
+        for kind in ("dense", "sparse")
+        if not isinstance(model.pool, list)
+    },
 )
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_checks(estimator, check):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ensel
-from ensel.data.predictions.own_predictions import read_predictions
+from ensel.data.predictions.own_predictions import Layout, read_predictions
 from tests.commands import call, invoke, predicted
 from tests.pools import label_pool, soft_pool
 
@@ -179,8 +179,8 @@ def test_order_and_format_never_change_how_rows_and_members_are_paired(tmp_path_
         return str(path)
 
     files = [save(f"m{m}", dict(zip("abc", soft[:, m].T, strict=True))) for m in range(3)]
-    given = read_predictions(random.sample(files, 3), "y", labels=save("truth", {"y": y}))
+    given = read_predictions(random.sample(files, 3), Layout("y", save("truth", {"y": y})))
     rows = [ids.index(id) for id in given.table.text(given.id)]
-    members = [int(name[1]) for name in given.names]
-    np.testing.assert_allclose(given.values, soft[rows][:, members], rtol=1e-12)
+    members = [int(name[1]) for name in given.members.names]
+    np.testing.assert_allclose(given.members.values, soft[rows][:, members], rtol=1e-12)
     assert given.y.tolist() == y[rows].tolist()

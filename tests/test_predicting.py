@@ -103,8 +103,8 @@ def test_an_empty_row_of_predictions_keeps_its_place():
     call("select p.csv --target y --size 2 --fusion majority --folds 2 -o c.json")
     Path("new.csv").write_text("a,b\n,\n1,1\n\n0,0\n,\n")
     result = invoke("predict c.json new.csv")
-    assert result.stdout.split() == ["prediction", '""', "1", "0", '""']
-    assert "rows '2', '6' are empty" in result.stderr
+    assert result.stdout.split() == ["prediction", "1", "1", "0", "1"]  # The commonest class.
+    assert "abstain" in result.stderr
 
 
 def test_text_is_exact_unless_a_spreadsheet_could_run_it(trained):

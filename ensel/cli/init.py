@@ -13,7 +13,7 @@ _TEMPLATE = """\
 # Run with: ensel run {file}
 seed: 0
 repeats: 1  # Each repeat draws a new split and new pools.
-metric: {metric}  # accuracy, balanced_accuracy, f1_macro, roc_auc, log_loss or brier
+metric: {metric}  # See `ensel list metric`. Of a list, the first selects.
 results: {results}
 
 datasets:
@@ -52,6 +52,8 @@ selection:
 @click.option(
     "--allow", multiple=True, metavar="COLUMN", help="A feature that only looks like an id."
 )
+@click.option("--weight", help="A column of sample weights.")
+@click.option("--positive", help="The positive class.  [default: the one that sorts last]")
 @shared.metric
 @shared.decimal
 @shared.day_first
@@ -68,15 +70,18 @@ def init(
 ) -> None:
     """Check the table DATA, and write a commented config for it."""
     from ensel.core.files import write_text
-    from ensel.core.metrics import get_metric
     from ensel.data.leaks import find_leaks
     from ensel.data.tables.own_data import read_dataset
+    from ensel.data.targets import positive_code
+    from ensel.parts.metrics import get_metric
 
     shared.check_output(output, [data])
     if Path(output).exists() and not force:
         raise ValueError(f"{output} exists already: choose another --output, or add --force")
+    positive = reading.pop("positive")
     dataset = read_dataset(data, target, **reading)
     classes, codes = dataset.coded()
+    positive_code(positive, classes)
     leaks = [leak for leak in find_leaks(dataset, target) if leak.column not in allow]
     if len(leaks) == dataset.features.shape[1]:
         leaks = [leak for leak in leaks if leak.is_plain]
@@ -87,7 +92,9 @@ def init(
         (leak.column for leak in leaks if leak.key == "group"), reading["group"]
     )
     reading = {
-        key: value for key, value in (reading | {"allow": allow}).items() if value not in (None, ())
+        key: value
+        for key, value in (reading | {"allow": allow, "positive": positive}).items()
+        if value not in (None, ())
     }
     extras = "".join(f"    {key}: {_yaml(value)}\n" for key, value in reading.items())
     if "group" not in reading:

@@ -30,15 +30,14 @@ def list_parts(kind: str | None, config: str | None) -> None:
             if not reference.endswith(".smk"):
                 plugins.load(locate_plugin(reference))
     plain = {"metric": list(METRICS), "preset": list(presets()), "profile": list(profiles())}
-    kinds = [*registry.KINDS, *plain]
+    kinds = list(dict.fromkeys([*registry.KINDS, *plain]))
     if kind and not (kinds := [k for k in kinds if kind.replace("_", " ").startswith(k)]):
         raise ValueError(unknown("kind", kind, [*registry.KINDS, *plain]))
     for each in kinds:
         click.secho(each, bold=True)
         if each in plain:
-            click.echo(f"  {', '.join(plain[each])}\n")
-            continue
-        for name, part in registry.parts(each).items():
+            click.echo(f"  {', '.join(plain[each])}")
+        for name, part in registry.parts(each).items() if each in registry.KINDS else ():
             notes = "" if part.built_in else f" [{plugins.describe(part.module)}]"
             if options := declared_by(part):
                 notes += f" Options: {', '.join(options)}."

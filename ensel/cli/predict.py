@@ -1,13 +1,11 @@
 """``ensel predict``."""
 
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
 from ensel.cli import shared
-from ensel.core.messages import listing
 
 
 @click.command()
@@ -18,6 +16,9 @@ from ensel.core.messages import listing
 )
 @click.option("--probabilities", "--proba", is_flag=True, help="Add a column for each class.")
 @click.option("--id", help="A column to copy to the output, and by which files are joined.")
+@click.option("--like", type=shared.FILE, help="A sample file, whose columns and order to follow.")
+@shared.prediction
+@shared.member
 @click.option("--drop", multiple=True, metavar="COLUMN", help="A column that is not a model's.")
 @click.option("--trust", multiple=True, metavar="NAME", help="A further type that MODEL may hold.")
 @shared.decimal
@@ -29,7 +30,7 @@ def predict(
     output: str | None,
     probabilities: bool,
     trust: tuple[str, ...],
-    day_first: bool | None,
+    like: str | None,
     **reading: Any,
 ) -> None:
     """Apply a saved ensemble to new rows, and print CSV with a `prediction` column.
@@ -37,33 +38,21 @@ def predict(
     MODEL is an exported .skops file, and FILES a table with its columns. Or MODEL is a .json
     choice, and FILES holds the members' new predictions.
     """
-    import pandas as pd
-
     from ensel.data.spreadsheets import format_of, guarded, write_table
+    from ensel.data.tables.readers import read_table
 
-    shared.check_output(output, [model, *files])
+    shared.check_output(output, [model, *files, like])
     format_of(output or "")
     if Path(model).suffix.lower() == ".json":
-        given = _for_choice(model, files, **reading)
+        given = _for_choice(model, files, reading)
     else:
-        given = _for_model(model, files, trust, day_first=day_first, **reading)
-    if probabilities:
-        soft = given.model.predict_proba(given.rows)
-        table = pd.DataFrame(soft, columns=[f"probability_{label}" for label in given.classes])
-        table.insert(0, "prediction", given.classes[soft.argmax(axis=1)])
-    else:
-        table = pd.DataFrame({"prediction": given.model.predict(given.rows)})
-    if given.is_filled is not None and not given.is_filled.all():
-        empty = given.table.rows[~given.is_filled]
-        warnings.warn(
-            f"{files[0]}: rows {listing(empty)} are empty, and so are their predictions",
-            stacklevel=1,
-        )
-        table = table.convert_dtypes().set_axis(given.is_filled.nonzero()[0])
-        table = table.reindex(range(len(given.is_filled)))
-    if given.id:
+        given = _for_model(model, files, trust, reading)
+    table = _answers(given, probabilities or bool(like))
+    if like:
+        table = _shaped(table, given, read_table(like).without_empty_rows(), probabilities)
+    elif given.id:
         ids = given.table.columns[given.id].to_pandas(integer_object_nulls=True)
-        table.insert(0, given.id, ids)
+        table.insert(0, f"{given.id}_id" if given.id in table else given.id, ids)
     if output:
         write_table(table, output)
     else:
@@ -71,50 +60,73 @@ def predict(
 
 
 class _Given(NamedTuple):
-    """A model, the rows to pass to it, and the file whose rows the output follows."""
+    """A model with its choice, the rows to pass to it, and the file that the output follows."""
 
     model: Any
-    classes: Any
+    choice: Any
     rows: Any
     table: Any
     id: str | None
-    is_filled: Any = None
 
 
-def _for_choice(path: str, files: tuple[str, ...], **reading: Any) -> _Given:
+def _answers(given: _Given, probabilities: bool) -> Any:
+    import pandas as pd
+
+    if not probabilities:
+        return pd.DataFrame({"prediction": given.model.predict(given.rows)})
+    soft, classes = given.model.predict_proba(given.rows), given.choice.classes
+    table = pd.DataFrame(soft, columns=[f"probability_{label}" for label in classes])
+    table.insert(0, "prediction", classes[given.choice.fitted.decide(soft)])
+    return table
+
+
+def _shaped(answers: Any, given: _Given, sample: Any, probabilities: bool) -> Any:
+    """A lone column gets probabilities if asked, or if the metric or the sample's values say so."""
+    from ensel.data.predictions import submission
+
+    choice, id = given.choice, given.id
+    own_id = submission.sample_id(sample, choice.classes, id)
+    if not id and own_id and given.table and given.table.has(own_id):
+        id = given.table.find(own_id)
+    wanted = probabilities or choice.judged_on_probabilities or submission.holds_fractions(sample)
+    has_positive = wanted and choice.positive is not None
+    lone = choice.classes.tolist().index(choice.positive) if has_positive else None
+    return submission.like(sample, given.table, id, answers, choice.classes, lone)
+
+
+def _for_choice(path: str, files: tuple[str, ...], reading: dict[str, Any]) -> _Given:
     import json
-    from dataclasses import replace
 
     import numpy as np
 
-    from ensel.data.predictions.own_predictions import read_predictions
+    from ensel.data.predictions.own_predictions import Layout, read_predictions
     from ensel.models.choice import Choice
 
     choice = Choice.load(path)
     if "features" in json.loads(Path(path).read_bytes()):
         raise ValueError(f"{path} only describes a model: give {Path(path).with_suffix('.skops')}")
-    soft = {
-        n: choice.from_probabilities and n not in choice.label_members for n in choice.names or ()
-    }
-    given = read_predictions(files, classes=choice.classes, members=soft, **reading)
-    if choice.from_probabilities and soft and not any(soft.values()) and given.values.ndim == 2:
-        given.values = (given.values[:, :, None] == choice.classes).astype(float)
-    named = given.classes is not None and given.values.ndim == 3
-    if named and not np.array_equal(np.asarray(given.classes), choice.classes):
+    stated = {key: value for key, value in reading.items() if value and key != "day_first"}
+    layout = Layout(**choice.layout | stated)
+    if choice.names:
+        given = read_predictions(files, layout, choice.classes, choice.known)
+        rows = given.members
+    else:  # The whole pool is read, and the members are taken by position.
+        layout.positive = choice.positive
+        given = read_predictions(files, layout, choice.classes)
+        rows = given.members._replace(values=choice.among_all(given.members.values))
+    if given.classes is not None and not np.array_equal(given.classes, choice.classes):
         raise ValueError(f"{files[0]} has other classes than {path}")
-    if choice.names:  # Only the chosen members were read.
-        choice = replace(choice, members=np.arange(len(choice.names)), pool_size=len(choice.names))
-    return _Given(choice, choice.classes, given.values, given.table, given.id, given.is_filled)
+    return _Given(choice, choice, rows, given.table, given.id)
 
 
 def _for_model(
-    path: str, files: tuple[str, ...], trust: tuple[str, ...], id: str | None, **reading: Any
+    path: str, files: tuple[str, ...], trust: tuple[str, ...], reading: dict[str, Any]
 ) -> _Given:
     from ensel.data.tables.readers import read_table
     from ensel.models.model_file import load_model
 
     if len(files) > 1:
         raise click.UsageError("an exported model takes one table")
-    model = load_model(path, trust)
+    model, id = load_model(path, trust), reading["id"]
     table = read_table(files[0], model.pool.recipes or (), reading["decimal"], reading["day_first"])
-    return _Given(model, model.classes_, table, table, id and table.find(id, "id"))
+    return _Given(model, model.choice, table, table, id and table.find(id, "id"))

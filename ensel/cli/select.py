@@ -15,6 +15,12 @@ from ensel.cli import shared
 @click.option("--labels", type=shared.FILE, help="A separate file that holds the target.")
 @click.option("--id", help="The column by which files are joined. A plain one is found unaided.")
 @click.option("--group", "--groups", help="A column whose rows must stay in one fold.")
+@click.option("--fold", help="A column of folds for the cross-validation.")
+@click.option("--weight", help="A column of sample weights.")
+@click.option("--positive", help="The positive class.  [default: the one that sorts last]")
+@shared.prediction
+@shared.member
+@click.option("--keep", multiple=True, metavar="MEMBER", help="A member that must stay.")
 @click.option("--drop", multiple=True, metavar="COLUMN", help="A column that is not a model's.")
 @click.option("--size", type=int, help="How many members to keep.  [default: found by the search]")
 @shared.metric
@@ -37,49 +43,46 @@ from ensel.cli import shared
 def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any) -> None:
     """Pick an ensemble from models' predictions on rows that they were not trained on.
 
-    FILES is one table with a column for each model, an .npz, or a file for each model. Scores
-    come from cross-validating the whole selection; the final choice then uses all rows.
+    FILES is one table with a column for each model, an .npz or .npy, or a file for each model.
+    Scores come from cross-validating the whole selection; the final choice then uses all rows.
     """
     from ensel.core import seeds
-    from ensel.core.metrics import get_metric
-    from ensel.data.encoding import encode, group_codes
-    from ensel.data.mistakes import check_members
-    from ensel.data.predictions.own_predictions import read_predictions
-    from ensel.fusion.rule import plain_rule
-    from ensel.selection.problem import best_member
-    from ensel.studies.cross_validation import cross_validate
+    from ensel.data.predictions.loading import load_pool
+    from ensel.data.splits import folds
+    from ensel.studies import cross_validation
 
     shared.check_output(save, [*files, given["labels"], given["costs"]])
-    method, metric = _method(given), get_metric(given["metric"])
-    reading = {key: given[key] for key in ("target", "labels", "id", "group", "drop", "decimal")}
-    table = read_predictions(files, **reading)
-    outputs, classes = encode(table.values, table.y, table.classes)
-    names, groups = table.names, group_codes(table.groups, outputs.n_samples)
-    label_members = table.label_members
-    del table
-    check_members(outputs, classes, names)
+    method = _method(given)
+    pool = load_pool(files, given).without_unweighted_rows()
+    outputs, names, metric = pool.outputs, pool.members.names, method.judge
+    assert names
     if given["costs"]:
-        method.costs = _costs(given["costs"], names, given["decimal"])
+        method.costs = _costs(given["costs"], given["decimal"])
+    method = method.among(names)
 
-    def choose(rows: Any, their_groups: Any) -> Any:
-        rng = seeds.generator(given["seed"], "select")
-        return method.choose(rows, classes, rng, groups=their_groups, names=names)
+    def choose(rows: Any, groups: Any) -> Any:
+        return method.choose(rows, seeds.generator(given["seed"], "select"), None, groups, names)
 
-    choice = choose(outputs, groups)
-    choice.label_members = label_members
+    choice = choose(outputs, pool.groups)
+    choice.label_members, choice.forms = list(pool.members.label_members), dict(pool.members.forms)
+    choice.layout = pool.layout
     rng = seeds.generator(given["seed"], "folds")
-    scores = cross_validate(choose, outputs, metric, given["folds"], rng, groups, _progress)
-    plain = plain_rule(metric, outputs.probabilities is not None)
+    fold = folds(outputs.y, given["folds"], rng, pool.groups) if pool.folds is None else pool.folds
+    scores = cross_validation.cross_validate(
+        choose, outputs, metric, fold, rng, pool.groups, _progress
+    )
     scores["selected"] |= {"size": len(choice.members), "fusion": choice.fusion}
-    scores["all"] |= {"size": len(names), "fusion": plain}
-    scores["single_best"] |= {"size": 1, "member": names[best_member(outputs, metric)]}
+    scores["all"] |= {"size": len(names), "fusion": cross_validation.baseline_rule(outputs)}
+    best = names[cross_validation.strongest_member(outputs, metric)]
+    scores["single_best"] |= {"size": 1, "member": best}
+    members = cross_validation.contributions(choice, outputs, metric)
     if save:
         choice.save(save)
     if as_json:
-        record = choice.record() | {"rows": outputs.n_samples, "cross_validated": scores}
-        click.echo(json.dumps(record, ensure_ascii=False))
+        found = {"rows": outputs.n_samples, "cross_validated": scores, "contributions": members}
+        click.echo(json.dumps(choice.record() | found, ensure_ascii=False))
     else:
-        _show(choice, scores, outputs.n_samples)
+        _show(choice, members, scores, outputs.n_samples)
 
 
 def _method(given: dict[str, Any]) -> Any:
@@ -91,18 +94,17 @@ def _method(given: dict[str, Any]) -> Any:
         options = {k: yaml.safe_load(v) for k, v in (s.split("=", 1) for s in given["settings"])}
     except (ValueError, yaml.YAMLError):
         raise click.BadParameter("expected KEY=VALUE", param_hint="--set") from None
-    keys = ("size", "metric", "objective", "search", "fusion", "budget")
+    keys = ("size", "metric", "objective", "search", "fusion", "budget", "keep")
     return Method(**{key: given[key] for key in keys}, options=options).resolved()
 
 
-def _costs(path: str, names: list[str], decimal: str | None) -> list[float]:
+def _costs(path: str, decimal: str | None) -> dict[str, float]:
     from ensel.data.tables.readers import read_table
     from ensel.data.tables.readings import read_numbers
-    from ensel.selection.bounds import costs_in_order
 
     table = read_table(path, ["cost"], decimal).without_empty_rows()
     values = read_numbers(table, "cost")
-    return costs_in_order(dict(zip(table.keys(table.find("member")), values, strict=True)), names)
+    return dict(zip(table.keys(table.find("member")), values, strict=True))
 
 
 def _progress(steps: range) -> Any:
@@ -113,16 +115,26 @@ def _progress(steps: range) -> Any:
     return tqdm(steps, "Cross-validating", leave=False, delay=0.5, unit="fold")
 
 
-def _show(choice: Any, scores: dict[str, Any], rows: int) -> None:
+def _show(choice: Any, members: list[dict[str, Any]], scores: dict[str, Any], rows: int) -> None:
+    from ensel.studies.cross_validation import in_words
+
     click.echo(
         f"Chosen: {len(choice.members)} of {choice.pool_size} members, fused by {choice.fusion}"
     )
-    for name, weight in zip(choice.names, choice.weights, strict=True):
-        click.echo(f"  {name}" + (f"  (weight {weight})" if choice.weights.max() > 1 else ""))
+    width = max(len("member"), *map(len, choice.names))
+    click.echo(f"  {'member':<{width}}  weight  {choice.metric} lost without it, on these rows")
+    for name, member in zip(choice.names, members, strict=True):
+        lost = "" if member["lost_without"] is None else f"{member['lost_without']:+.4f}"
+        form = f"  (read as {choice.forms[name]})" if name in choice.forms else ""
+        click.echo(f"  {name:<{width}}  {member['weight']:>6.1%}  {lost}{form}".rstrip())
+    if choice.threshold is not None:
+        click.echo(f"Threshold: {choice.positive!r} from a probability of {choice.threshold:.4g}")
+    baselines = {
+        "single_best": f"the best single member ({scores['single_best']['member']})",
+        "all": f"the plain {'mean' if scores['all']['fusion'] == 'mean' else 'vote'} of all",
+    }
     click.echo(f"\nCross-validated {choice.metric} on {rows} rows:")
-    for key, title in [
-        ("selected", "this selection"),
-        ("all", f"whole pool, fused by {scores['all']['fusion']}"),
-        ("single_best", f"best single member ({scores['single_best']['member']})"),
-    ]:
+    for key, title in ({"selected": "this selection"} | baselines).items():
         click.echo(f"  {scores[key]['score']:.4f}  {title}")
+    for key, title in baselines.items():
+        click.echo(in_words(scores[key], title))

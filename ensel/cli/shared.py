@@ -38,6 +38,12 @@ plugin = click.option(
 decimal = click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if a file leaves it open."
 )
+prediction = click.option(
+    "--prediction", metavar="COLUMN", help="The column of predictions, or how their names start."
+)
+member = click.option(
+    "--member", metavar="COLUMN", help="In a table with a row for each answer, who gave it."
+)
 day_first = click.option(
     "--day-first/--month-first",
     default=None,
@@ -47,5 +53,5 @@ metric = click.option(
     "--metric",
     default="accuracy",
     show_default=True,
-    help="What you are judged by: accuracy, balanced_accuracy, f1_macro, roc_auc, log_loss, brier.",
+    help="What you are judged by: a name from `ensel list metric`, or a scikit-learn scorer's.",
 )

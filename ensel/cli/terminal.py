@@ -41,6 +41,7 @@ def main() -> int:
 def answer(folder: Path) -> str:
     """The recommended ensembles with their scores, and where the report is."""
     metric = json.loads((folder / "run.json").read_bytes())["config"]["metric"]
+    metric = metric if isinstance(metric, str) else metric[0]
     recommended = json.loads((folder / "recommended.json").read_bytes())
     lines = []
     for dataset, row in list(recommended.items())[:_MOST_ANSWERS]:

@@ -2,85 +2,175 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ensel.core.messages import unknown
+from ensel.core.outputs import Outputs, shares
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+
+Array = np.ndarray
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric, defined either on per-class tallies of labels or on probabilities.
+    """A metric, as ``function(truth, probabilities, labels)`` or on per-class tallies of labels.
 
-    ``balance`` says how far classes count alike: a row weighs its class's size to the power of
-    minus ``balance``.
+    ``truth`` is an ``Outputs``, of which only the classes and the weights are read.
+
+    Attributes
+    ----------
+    of_tallies : takes each class's hits, predictions and samples, and the positive class
+    balance : how far classes count alike. A row weighs its class's size to the power of minus this.
+    is_tuned : whether the likeliest class may not be the best answer
+    is_ordinal : whether a near class is a better answer than a far one
     """
 
     name: str
     better: str
-    of_tallies: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] | None = None
-    of_probabilities: Callable[[np.ndarray, np.ndarray], float] | None = None
+    function: Callable[[Outputs, Array, Any], float] | None = None
+    of_tallies: Callable[[Array, Array, Array, Any], Array] | None = None
+    needs_probabilities: bool = False
     balance: float = 0
+    is_tuned: bool = False
+    is_ordinal: bool = False
 
-    @property
-    def needs_probabilities(self) -> bool:
-        return self.of_tallies is None
+    def score(self, truth: Outputs, probabilities: Array, said: Array | None = None) -> float:
+        """The metric of (samples, classes) probabilities, and of the labels ``said`` from them.
 
-    def score(self, y: np.ndarray, probabilities: np.ndarray) -> float:
-        """The metric for (samples, classes) probabilities. ``y`` may hold classes past theirs."""
+        ``truth.y`` may hold classes past the probabilities'.
+        """
+        y, weights = truth.y, truth.sample_weight
         if (missing := int(y.max()) + 1 - probabilities.shape[1]) > 0:
             probabilities = np.pad(probabilities, ((0, 0), (0, missing)))
-        if self.of_probabilities:
-            return float(self.of_probabilities(y, probabilities))
-        assert self.of_tallies
-        said = probabilities.argmax(axis=1)
-        tallies = [
-            np.bincount(v, minlength=probabilities.shape[1]) for v in (y[said == y], said, y)
-        ]
-        return float(self.of_tallies(*tallies))
+        if said is None and not self.needs_probabilities:
+            said = probabilities.argmax(axis=1)
+        if self.function:
+            return float(self.function(truth, probabilities, said))
+        assert self.of_tallies and said is not None
+        count = probabilities.shape[1]
+        hits = np.bincount(y, (said == y) * (1 if weights is None else weights), count)
+        predicted, true = (np.bincount(labels, weights, count) for labels in (said, y))
+        return float(self.of_tallies(hits, predicted, true, positive_of(truth)))
 
-    def loss(self, score: float) -> float:
-        """The score as a distance from perfection."""
+    def loss(self, score: Any) -> Any:
+        """The score as a distance from perfection, if that is 0 or 1."""
         return score if self.better == "lower" else 1 - score
 
-    def row_weights(self, y: np.ndarray) -> np.ndarray:
-        """(samples,), with a mean of 1."""
-        weights = np.bincount(y)[y] ** -float(self.balance)
-        return weights / weights.mean()
+    def row_weights(self, outputs: Outputs) -> Array:
+        """(samples,): the weights for a fit, with each class counting as it does in the metric."""
+        given = outputs.row_weights
+        sizes = np.bincount(outputs.y, given)[outputs.y]
+        if (totals := self._class_totals(outputs)) is None:
+            weights = given * sizes ** -float(self.balance)
+        else:
+            weights = given * totals[outputs.y] / sizes
+        return weights / weights.mean() * given.mean()
+
+    def _class_totals(self, outputs: Outputs) -> Array | None:
+        """How much each class counts in a user's metric, if that is a sum over probabilities.
+
+        From even guesses, one class at a time is told a little of the truth.
+        """
+        if not self.needs_probabilities or METRICS.get(self.name) is self:
+            return None
+        truth, count, present = outputs.truth(), outputs.n_classes, np.unique(outputs.y)
+
+        def loss(told: Any) -> float:
+            soft, rows = np.ones((len(truth.y), count)), np.flatnonzero(np.isin(truth.y, told))
+            soft[rows, truth.y[rows]] = 2
+            return self.loss(self.score(truth, shares(soft)))
+
+        totals, untold = np.zeros(count), loss([])
+        totals[present] = [untold - loss(label) for label in present]
+        adds_up = np.isclose(totals.sum(), untold - loss(present), rtol=1e-6, atol=0)
+        return totals if adds_up and totals.min() >= 0 and totals.any() else None
 
 
-def _accuracy(hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
+def positive_of(truth: Outputs) -> int | None:
+    """The positive class: the one that the user named, or the last of two."""
+    return 1 if truth.positive is None and truth.n_classes == 2 else truth.positive
+
+
+def _accuracy(hits: Array, said: Array, true: Array, positive: Any) -> Array:
     return hits.sum(axis=-1) / true.sum()
 
 
-def _balanced_accuracy(hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
+def _balanced_accuracy(hits: Array, said: Array, true: Array, positive: Any) -> Array:
     return (hits[..., true > 0] / true[true > 0]).mean(axis=-1)
 
 
-def _f1_macro(hits: np.ndarray, said: np.ndarray, true: np.ndarray) -> np.ndarray:
-    return (2 * hits / np.maximum(said + true, 1)).sum(axis=-1) / (said + true > 0).sum(axis=-1)
+def _f1_by_class(hits: Array, said: Array, true: Array) -> Array:
+    return 2 * hits / np.where(said + true > 0, said + true, 1)
 
 
-def ranked_classes(y: np.ndarray, n_classes: int) -> np.ndarray:
+def _f1_macro(hits: Array, said: Array, true: Array, positive: Any) -> Array:
+    return _f1_by_class(hits, said, true).sum(axis=-1) / (said + true > 0).sum(axis=-1)
+
+
+def _f1(hits: Array, said: Array, true: Array, positive: Any) -> Array:
+    if positive is None:
+        raise ValueError("f1 is of one class: name it with `positive`, or use f1_macro")
+    return _f1_by_class(hits, said, true)[..., positive]
+
+
+def _mcc(hits: Array, said: Array, true: Array, positive: Any) -> Array:
+    hits, said, true = (tally / true.sum() for tally in (hits, said, true))
+    spread = (1 - np.square(said).sum(axis=-1)) * (1 - true @ true)
+    is_defined = spread > 1e-14
+    return is_defined * (hits.sum(axis=-1) - said @ true) / np.sqrt(np.where(is_defined, spread, 1))
+
+
+def _quadratic_kappa(truth: Outputs, probabilities: Array, said: Array) -> float:
+    """The classes that occur stand one step apart, in their sorted order."""
+    occurs = np.bincount(np.concatenate([truth.y, said])) > 0
+    true, predicted = np.cumsum(occurs)[truth.y], np.cumsum(occurs)[said]
+
+    def mean(values: Array) -> Any:
+        return np.average(values, weights=truth.sample_weight)
+
+    by_chance = mean(true**2) + mean(predicted**2) - 2 * mean(true) * mean(predicted)
+    return 1 - mean((true - predicted) ** 2) / by_chance if by_chance else np.nan
+
+
+def ranked_classes(y: Array, n_classes: int) -> Array:
     """The classes whose AUC against the rest is averaged: one of two, or all that occur."""
-    present = np.unique(y)
+    present = np.flatnonzero(np.bincount(y))
     return present[:0] if len(present) < 2 else present[1:] if n_classes == 2 else present
 
 
-def _roc_auc(y: np.ndarray, probabilities: np.ndarray) -> float:
+def _counts_above(truth: Outputs, probabilities: Array, label: int) -> tuple[Array, Array]:
+    """At each distinct score from the top: the weight of the class so far, and of the rest."""
+    order = np.argsort(-probabilities[:, label])
+    ends = np.append(np.flatnonzero(np.diff(probabilities[order, label])), -1)
+    weights = 1.0 if truth.sample_weight is None else truth.sample_weight[order]
+    inside = truth.y[order] == label
+    return np.cumsum(inside * weights)[ends], np.cumsum(~inside * weights)[ends]
+
+
+def _roc_auc(truth: Outputs, probabilities: Array, said: None) -> float:
     areas = []
-    for label in ranked_classes(y, probabilities.shape[1]):
-        inside, outside = (np.sort(probabilities[rows, label]) for rows in (y == label, y != label))
-        below = np.searchsorted(outside, inside, "left") + np.searchsorted(outside, inside, "right")
-        areas.append(below.mean() / 2 / len(outside))
+    for label in ranked_classes(truth.y, probabilities.shape[1]):
+        inside, outside = (np.append(0, c) for c in _counts_above(truth, probabilities, label))
+        areas.append(np.trapezoid(inside, outside) / inside[-1] / outside[-1])
     return float(np.mean(areas)) if areas else np.nan
 
 
-def _log_loss(y: np.ndarray, probabilities: np.ndarray) -> float:
-    own = probabilities[np.arange(len(y)), y]
-    return -np.log(np.clip(own, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)).mean()
+def _average_precision(truth: Outputs, probabilities: Array, said: None) -> float:
+    """Of the positive class, or else the mean over the classes."""
+    labels = [k for k in np.unique(truth.y).tolist() if positive_of(truth) in (k, None)]
+    precisions = []
+    for label in labels:
+        inside, outside = _counts_above(truth, probabilities, label)
+        precisions.append(np.diff(inside, prepend=0) @ (inside / (inside + outside)) / inside[-1])
+    return float(np.mean(precisions)) if precisions else np.nan
+
+
+def _log_loss(truth: Outputs, probabilities: Array, said: None) -> float:
+    own = probabilities[np.arange(len(truth.y)), truth.y]
+    losses = -np.log(np.clip(own, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
+    return np.average(losses, weights=truth.sample_weight)
 
 
 def brier_scale(n_classes: int) -> float:
@@ -88,25 +178,26 @@ def brier_scale(n_classes: int) -> float:
     return 0.5 if n_classes == 2 else 1.0
 
 
-def _brier(y: np.ndarray, probabilities: np.ndarray) -> float:
-    squares = np.square(probabilities).sum(axis=1) - 2 * probabilities[np.arange(len(y)), y] + 1
-    return squares.mean() * brier_scale(probabilities.shape[1])
+def _brier(truth: Outputs, probabilities: Array, said: None) -> float:
+    own = probabilities[np.arange(len(truth.y)), truth.y]
+    squares = np.square(probabilities).sum(axis=1) - 2 * own + 1
+    return np.average(squares, weights=truth.sample_weight) * brier_scale(probabilities.shape[1])
 
 
 METRICS = {
     metric.name: metric
     for metric in [
-        Metric("accuracy", "higher", _accuracy),
-        Metric("balanced_accuracy", "higher", _balanced_accuracy, balance=1),
-        Metric("f1_macro", "higher", _f1_macro, balance=0.5),
-        Metric("roc_auc", "higher", of_probabilities=_roc_auc),
-        Metric("log_loss", "lower", of_probabilities=_log_loss),
-        Metric("brier", "lower", of_probabilities=_brier),
+        Metric("accuracy", "higher", of_tallies=_accuracy),
+        Metric(
+            "balanced_accuracy", "higher", of_tallies=_balanced_accuracy, balance=1, is_tuned=True
+        ),
+        Metric("f1_macro", "higher", of_tallies=_f1_macro, balance=0.5, is_tuned=True),
+        Metric("f1", "higher", of_tallies=_f1, is_tuned=True),
+        Metric("mcc", "higher", of_tallies=_mcc, is_tuned=True),
+        Metric("quadratic_kappa", "higher", _quadratic_kappa, is_tuned=True, is_ordinal=True),
+        Metric("roc_auc", "higher", _roc_auc, needs_probabilities=True),
+        Metric("average_precision", "higher", _average_precision, needs_probabilities=True),
+        Metric("log_loss", "lower", _log_loss, needs_probabilities=True),
+        Metric("brier", "lower", _brier, needs_probabilities=True),
     ]
 }
-
-
-def get_metric(name: str) -> Metric:
-    if name not in METRICS:
-        raise ValueError(unknown("metric", name, METRICS))
-    return METRICS[name]

@@ -8,10 +8,13 @@ import numpy as np
 
 from ensel.core.kernels import kernel
 
+_MOST_REPEATED = 200_000_000  # Labels or probabilities, once rows are repeated by their weights.
+_STEPS = 16  # A weight that is not whole is rounded to this many parts of the mean weight.
+
 
 def label_type(n_classes: int) -> type[np.unsignedinteger]:
-    """The narrowest type that holds the class codes."""
-    return np.uint8 if n_classes <= 256 else np.uint16
+    """The narrowest type that holds the class codes, and one more for abstaining."""
+    return np.uint8 if n_classes < 256 else np.uint16
 
 
 @dataclass(eq=False)
@@ -20,11 +23,14 @@ class Outputs:
 
     Attributes
     ----------
-    labels : (samples, members) class codes
+    labels : (samples, members) class codes; ``n_classes`` where a member abstains
     y : (samples,) true class codes; empty when new samples are being predicted
     n_classes : int
-    probabilities : (samples, members, classes), or None
+    probabilities : (samples, members, classes), or None; all 0 where a member abstains
     weights : (members,) how often each member counts, or None for once each
+    sample_weight : (samples,) how often each sample counts, or None for once each
+    classes : the user's label for each code, if known
+    positive : the code of the positive class, if the user named one
     pair_counts : (members, members) counts of samples that are known already, by name
     pair_tables : (members, members) pairwise measures that are known already, by name
     """
@@ -34,6 +40,9 @@ class Outputs:
     n_classes: int
     probabilities: np.ndarray | None = None
     weights: np.ndarray | None = None
+    sample_weight: np.ndarray | None = None
+    classes: np.ndarray | None = None
+    positive: int | None = None
     pair_counts: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     pair_tables: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
@@ -64,9 +73,27 @@ class Outputs:
     @cached_property
     def errors(self) -> np.ndarray:
         """(members,): the share of samples that each member gets wrong."""
+        if self.sample_weight is not None:
+            return self.sample_weight @ ~self.oracle / self.sample_weight.sum()
         if "common_errors" in self.pair_counts:
             return np.diagonal(self.pair_counts["common_errors"]) / self.n_samples
         return _count_errors(self.labels, self.y) / self.n_samples
+
+    @cached_property
+    def abstains(self) -> bool:
+        """Whether any member casts no vote on any sample."""
+        return bool(self.labels.max(initial=0) == self.n_classes)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """(samples,): the weights for a fit."""
+        given = self.sample_weight
+        return np.ones(self.n_samples) if given is None else for_fitting(given)
+
+    @property
+    def commonest(self) -> int:
+        """The code of the commonest class."""
+        return int(np.bincount(self.y, self.sample_weight).argmax())
 
     @property
     def counts(self) -> np.ndarray:
@@ -97,7 +124,9 @@ class Outputs:
     def members(self, positions: Any, weights: np.ndarray | None = None) -> "Outputs":
         """The outputs of some members."""
         soft = None if self.probabilities is None else self.probabilities.take(positions, axis=1)
-        return Outputs(self.labels.take(positions, axis=1), self.y, self.n_classes, soft, weights)
+        return self._with(
+            labels=self.labels.take(positions, axis=1), probabilities=soft, weights=weights
+        )
 
     def ensemble(self, members: Any) -> "Outputs":
         """The outputs of a search's result, weighted by how often it holds each member."""
@@ -106,8 +135,24 @@ class Outputs:
 
     def rows(self, rows: Any) -> "Outputs":
         """The outputs on some samples."""
-        soft = None if self.probabilities is None else self.probabilities[rows]
-        return Outputs(self.labels[rows], self.y[rows], self.n_classes, soft, self.weights)
+        return self._with(
+            labels=self.labels[rows],
+            y=self.y[rows],
+            probabilities=None if self.probabilities is None else self.probabilities[rows],
+            sample_weight=None if self.sample_weight is None else self.sample_weight[rows],
+        )
+
+    def truth(self) -> "Outputs":
+        """Without any member: all that a metric needs."""
+        return self._with(labels=self.labels[:, :0], probabilities=None, weights=None)
+
+    def repeated(self) -> "Outputs":
+        """With each sample repeated by its weight, for a part that takes no weights."""
+        if (weights := self.sample_weight) is None:
+            return self
+        width = self.n_members * (1 if self.probabilities is None else self.n_classes)
+        most = max(_MOST_REPEATED // max(width, 1), self.n_samples)
+        return self._with(sample_weight=None).rows(repeated_rows(weights, most))
 
     def widened(self) -> "Outputs":
         """With room for true classes that the members never met, as a test set may hold."""
@@ -116,10 +161,36 @@ class Outputs:
             return self
         soft = self.probabilities
         soft = None if soft is None else np.pad(soft, ((0, 0), (0, 0), (0, missing)))
-        return Outputs(self.labels, self.y, self.n_classes + missing, soft, self.weights)
+        return self._with(n_classes=self.n_classes + missing, probabilities=soft)
 
     def without_probabilities(self) -> "Outputs":
         return replace(self, probabilities=None)
+
+    def _with(self, **changes: Any) -> "Outputs":
+        return replace(self, pair_counts={}, pair_tables={}, **changes)
+
+
+def repeated_rows(weights: np.ndarray, most: int) -> np.ndarray:
+    """Each row's position as often as its weight, if need be scaled down to ``most`` rows."""
+    if (weights % 1).any() or weights.sum() > most:
+        weights = weights * min(_STEPS * len(weights), most) / weights.sum()
+    counts = np.diff(np.rint(np.cumsum(weights)), prepend=0).astype(np.int64)
+    return np.repeat(np.arange(len(weights)), counts)
+
+
+def for_fitting(weights: np.ndarray) -> np.ndarray:
+    """Whole weights as they are, and others scaled to a mean of 1, since a penalty has a scale."""
+    return weights / weights.mean() if (weights % 1).any() else weights
+
+
+def shares(support: np.ndarray, commonest: int | None = None) -> np.ndarray:
+    """(samples, classes) scaled to sum to 1. With no support, a sample gets the commonest class."""
+    total = (support @ np.ones(support.shape[1]))[:, None]
+    if total.all():
+        return support / total
+    count = support.shape[1]
+    unsupported = 1 / count if commonest is None else np.arange(count) == commonest
+    return np.where(total > 0, support / np.where(total > 0, total, 1), unsupported)
 
 
 @kernel
@@ -138,7 +209,8 @@ def _add_votes(
 ) -> None:
     for row in range(len(labels)):
         for member in members:
-            total[row, labels[row, member]] += weights[member]
+            if labels[row, member] < total.shape[1]:
+                total[row, labels[row, member]] += weights[member]
 
 
 @kernel

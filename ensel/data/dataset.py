@@ -28,6 +28,8 @@ class Dataset:
     is_test : (rows,) or None. Marks a test set that comes with the data.
     credit : who made and labelled the data
     readings : how each column was read from its file, as ``tables.readings`` describes
+    weights : (rows,) or None. How often each row counts.
+    folds : (rows,) or None. The user's own folds, for cross-validation.
     repeated_rows : how many rows are copies, which ``groups`` keeps with their originals
     """
 
@@ -37,6 +39,8 @@ class Dataset:
     is_test: np.ndarray | None = None
     credit: str = ""
     readings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    weights: np.ndarray | None = None
+    folds: np.ndarray | None = None
     repeated_rows: int = 0
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """From the arrays and data frames that users pass to coded ``Outputs``."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,49 +12,62 @@ from ensel.core.kernels import kernel
 from ensel.core.messages import listing
 from ensel.core.outputs import Outputs, label_type
 from ensel.data.mistakes import check_coding
-from ensel.data.predictions.in_memory import assemble, column_names, with_unlisted_classes
+from ensel.data.predictions.in_memory import as_array, as_frame, assemble, with_unlisted_classes
+from ensel.data.predictions.values import Assembled, Known
+from ensel.data.targets import positive_code, weighted
 
 _SUM_TOLERANCE = 0.05  # Probabilities that were saved with two decimals still pass.
 
 
 class Encoded(NamedTuple):
-    """Coded outputs, the sorted classes that the codes stand for, and what ``assemble`` found."""
+    """Coded outputs, which know their classes, and what was found out about the members."""
 
     outputs: Outputs
-    classes: np.ndarray
-    names: list[str] | None
-    label_members: list[str]
+    members: Assembled
 
 
-def encode(predictions: Any, y: Any, classes: Any = None) -> tuple[Outputs, np.ndarray]:
+def encode(
+    predictions: Any, y: Any, classes: Any = None, sample_weight: Any = None
+) -> tuple[Outputs, np.ndarray]:
     """Coded outputs, and the sorted classes that the codes stand for."""
-    return encode_members(predictions, y, classes)[:2]
+    (outputs,) = weighted(encode_members(predictions, y, classes).outputs, sample_weight)
+    return outputs, outputs.classes
 
 
 def encode_members(
-    predictions: Any, y: Any, classes: Any = None, wanted: Collection[str] = ()
+    predictions: Any, y: Any, classes: Any = None, positive: Any = None, known: Known | None = None
 ) -> Encoded:
-    """As ``encode``, with the members of a data frame, or the ``wanted`` ones among them."""
-    if hasattr(predictions, "iloc") and hasattr(y, "iloc"):
-        _check_alignment(predictions.index, y.index)
-    names, label_members = None, list[str]()
-    if column_names(predictions):
+    """As ``encode``, for the pool's members or the ``known`` ones among them."""
+    predictions = as_frame(predictions)
+    for rows in predictions.values() if isinstance(predictions, Mapping) else [predictions]:
+        if hasattr(rows, "iloc") and hasattr(y, "iloc"):
+            _check_alignment(rows.index, y.index)
+    if isinstance(predictions, Assembled):
+        members = predictions
+    else:
         _check_size(predictions)
-        found = factorize(vector(y if classes is None else classes, "y"), "y")[0]
-        limits.check("classes", len(found))
-        wider = with_unlisted_classes(predictions, found) if classes is None else found
-        predictions, names, label_members = assemble(predictions, wider, wanted)
+        found = wider = factorize(vector(y if classes is None else classes, "y"), "y")[0]
+        _check_classes(found)
+        if classes is None:
+            wider = with_unlisted_classes(predictions, found)
+        members = assemble(predictions, wider, positive_code(positive, wider), known)
         classes = wider if len(wider) > len(found) else classes
-    return Encoded(*_encode(as_table(predictions), vector(y, "y"), classes), names, label_members)
+    outputs, classes = _encode(as_table(members.values), vector(y, "y"), classes)
+    outputs.classes, outputs.positive = classes, positive_code(positive, classes)
+    return Encoded(outputs, members._replace(values=None))
+
+
+def _check_classes(classes: np.ndarray) -> None:
+    if classes.dtype.kind == "f" and len(classes) > 20 and (classes % 1).any():
+        raise ValueError("y is continuous, but ensel selects classifiers: pass class labels")
+    limits.check("classes", len(classes))
 
 
 def _encode(table: np.ndarray, y: np.ndarray, classes: Any) -> tuple[Outputs, np.ndarray]:
     if len(y) != len(table):
         raise ValueError(f"predictions have {len(table)} rows but y has {len(y)}")
     known, y_codes = factorize(y, "y")
-    if known.dtype.kind == "f" and len(known) > 20 and (known % 1).any():
-        raise ValueError("y is continuous, but ensel selects classifiers: pass class labels")
-    limits.check("classes", len(known))
+    _check_classes(known)
     if classes is not None:
         given = vector(classes, "classes")
         stated, _ = factorize(given, "classes")
@@ -79,7 +92,39 @@ def _encode(table: np.ndarray, y: np.ndarray, classes: Any) -> tuple[Outputs, np
 def encode_new(
     table: np.ndarray, classes: np.ndarray, expect_probabilities: bool = False
 ) -> tuple[Outputs, np.ndarray]:
-    """Coded outputs with no ``y``, and ``classes`` widened by any label that only they hold."""
+    """Coded outputs with no ``y``, and ``classes`` widened by any label that only they hold.
+
+    A member abstains with NaN, None or empty text.
+    """
+    absent = _absent(table, classes)
+    if not absent.any():
+        return _encode_filled(table, classes, expect_probabilities)
+    stand_in = 1 / len(classes) if table.ndim == 3 else next(iter(table[~absent]), classes[0])
+    filled = table.astype(object) if isinstance(stand_in, str) else table.copy()
+    filled[absent] = stand_in
+    outputs, classes = _encode_filled(filled, classes, expect_probabilities)
+    outputs.labels[absent] = len(classes)
+    if outputs.probabilities is not None:
+        outputs.probabilities[absent] = 0
+    return outputs, classes
+
+
+def _absent(table: np.ndarray, classes: np.ndarray) -> Any:
+    """(samples, members), or a lone False."""
+    if table.dtype.kind == "f" and np.isnan(table.min()):
+        return np.isnan(table) if table.ndim == 2 else np.isnan(table).all(axis=2)
+    if table.dtype.kind not in "OU" or table.ndim == 3:
+        return np.False_
+    import pandas as pd
+
+    codes, distinct = pd.factorize(table.ravel())
+    is_empty = [label == "" and "" not in classes.tolist() for label in distinct]
+    return np.array([*is_empty, True])[codes].reshape(table.shape)
+
+
+def _encode_filled(
+    table: np.ndarray, classes: np.ndarray, expect_probabilities: bool
+) -> tuple[Outputs, np.ndarray]:
     expected = expect_probabilities and len(classes) == 2 and table.dtype.kind in "fiu"
     if expected and table.min() >= -1e-6 and table.max() <= 1 + 1e-6:
         table = table if table.dtype.kind == "f" else table.astype(float)
@@ -107,10 +152,7 @@ def encode_new(
 def as_table(predictions: Any) -> np.ndarray:
     """Predictions as an array of two or three axes, within the limits."""
     _check_size(predictions)
-    try:
-        table = np.asarray(predictions)
-    except ValueError:
-        raise ValueError("predictions are ragged: every row needs one for each member") from None
+    table = as_array(predictions)
     if table.dtype == object and table.ndim > 1 and _has_fraction(table):
         import pandas as pd
 

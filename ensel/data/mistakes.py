@@ -17,7 +17,7 @@ _TRUTH = re.compile(r"(?i)([_ .-]?(y|true|truth|target|label|class|actual|gt|gro
 def check_coding(outputs: Outputs, classes: np.ndarray) -> None:
     """Refuse a member that predicts 0, 1, ... for true labels that are numbered otherwise."""
     true = np.unique(outputs.y)
-    if len(true) < 2 or len(true) == len(classes) or classes.dtype.kind not in "iuf":
+    if outputs.abstains or len(true) in (0, 1, len(classes)) or classes.dtype.kind not in "iuf":
         return
     y = outputs.y[:_ROWS]
     margin = max(0.1, 2 / np.sqrt(len(y)))
@@ -31,12 +31,24 @@ def check_coding(outputs: Outputs, classes: np.ndarray) -> None:
             )
 
 
-def check_members(outputs: Outputs, classes: np.ndarray, names: Sequence[str] | None) -> None:
-    """Look for a copy of the target, and for probabilities of the wrong class."""
+def check_members(outputs: Outputs, names: Sequence[str] | None) -> None:
+    """Look for a copy of the target, for probabilities of the wrong class, and for gaps."""
     names = names or [str(position) for position in range(outputs.n_members)]
     _check_no_copy(outputs, names)
+    mention_abstaining(outputs, names)
     if outputs.probabilities is not None and outputs.n_classes == 2:
-        _check_orientation(outputs, classes, names)
+        _check_orientation(outputs, names)
+
+
+def mention_abstaining(outputs: Outputs, names: Sequence[str]) -> None:
+    if outputs.abstains:
+        counts = (outputs.labels == outputs.n_classes).sum(axis=0)
+        named = [f"{name!r} on {count}" for name, count in zip(names, counts, strict=True) if count]
+        warnings.warn(
+            f"members abstain on some of the {outputs.n_samples} rows, and cast no vote there: "
+            + ", ".join(named),
+            stacklevel=4,
+        )
 
 
 def _check_no_copy(outputs: Outputs, names: Sequence[str]) -> None:
@@ -57,23 +69,26 @@ def _check_no_copy(outputs: Outputs, names: Sequence[str]) -> None:
             )
 
 
-def _check_orientation(outputs: Outputs, classes: np.ndarray, names: Sequence[str]) -> None:
+def _check_orientation(outputs: Outputs, names: Sequence[str]) -> None:
     """A member is reversed if its correlation with the class is four standard errors below 0."""
     rows = slice(None, None, max(1, outputs.n_samples // _ROWS))
-    y, last = outputs.y[rows] - outputs.y[rows].mean(), outputs.soft[rows, :, 1]
+    y, last = (
+        outputs.y[rows] - outputs.y[rows].mean(),
+        outputs.soft[rows, :, 1] - outputs.soft[rows, :, 0],
+    )
     spreads = np.sqrt(len(y) * (y @ y)) * last.std(axis=0)
     correlations, bound = y @ last / np.maximum(spreads, 1e-9), -4 / np.sqrt(len(y))
-    first, second = map(str, classes)
-    read_as = f"were read as those of {second!r}, the class that sorts last"
+    assert outputs.classes is not None
+    other, positive = map(str, outputs.classes[:: -1 if outputs.positive == 0 else 1])
+    read_as = f"were read as those of {positive!r}, the positive class"
     if np.median(correlations) < bound:
         raise ValueError(
             f"the probabilities {read_as}, but most members then do far worse than chance. If they "
-            f"are of {first!r}, give 1 minus them, or write the true labels as 1 for {first!r} and "
-            f"0 for {second!r}"
+            f"are of {other!r}, give 1 minus them, or name that class with `positive`"
         )
     if reversed_ := [name for name, r in zip(names, correlations, strict=True) if r < bound]:
         warnings.warn(
             f"the probabilities of {listing(reversed_, 20)} {read_as}, and then do far worse than "
-            f"chance. If they are of {first!r}, give 1 minus them",
+            f"chance. If they are of {other!r}, give 1 minus them",
             stacklevel=4,
         )

@@ -30,7 +30,9 @@ def common_errors(outputs: Outputs) -> np.ndarray:
 def disagreements(outputs: Outputs) -> np.ndarray:
     """(members, members): the number of samples on which the two members' labels differ."""
     if "disagreements" not in outputs.pair_counts:
-        planes = _planes(outputs.labels, outputs.y, (outputs.n_classes - 1).bit_length())
+        planes = _planes(
+            outputs.labels, outputs.y, (outputs.n_classes - 1 + outputs.abstains).bit_length()
+        )
         outputs.pair_counts["disagreements"] = _differences(planes)
     return outputs.pair_counts["disagreements"]
 

@@ -56,6 +56,7 @@ def add_objectives(measure: Part) -> None:
 
     def add(name: str, function: Callable[..., Scorer], better: str, summary: str) -> None:
         traits = {"better": better, "probabilities": False, "prepared": True, "min_size": 2}
+        traits |= {"sample_weight": False}
         traits |= {"summary": summary, "measure": measure.name}
         registry.add(Part("objective", name, function, measure.module, traits))
 

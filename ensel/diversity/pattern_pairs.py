@@ -76,7 +76,8 @@ def _two_class_problems(outputs: Outputs) -> Iterator[tuple[np.ndarray, np.ndarr
         raise ValueError("measures over pairs of samples need samples of two classes")
     for label in labels:
         inside = outputs.y == label
-        yield inside, (outputs.labels == label) == inside[:, None]
+        has_voted = outputs.labels < outputs.n_classes
+        yield inside, ((outputs.labels == label) == inside[:, None]) & has_voted
 
 
 def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity:

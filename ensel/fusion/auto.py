@@ -8,6 +8,7 @@ from ensel import register
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.data.splits import folds
+from ensel.fusion.decision import tune
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
 
@@ -30,10 +31,16 @@ def fit_fusion(
     rng: np.random.Generator,
     groups: np.ndarray | None = None,
 ) -> Fusion:
-    """Fit the named rule to an ensemble's outputs, or for ``auto`` the rule that does best."""
-    return Fusion.fit(
-        _choose(outputs, metric, rng, groups) if rule == "auto" else rule, outputs, metric
-    )
+    """Fit the named rule to an ensemble's outputs, or for ``auto`` the rule that does best.
+
+    Where the metric calls for it, a decision is tuned out of fold. ``majority`` stays as it is.
+    """
+    name = _choose(outputs, metric, rng, groups) if rule == "auto" else rule
+    fusion = Fusion.fit(name, outputs, metric)
+    if metric.is_tuned and rule != "majority":
+        soft = out_of_fold(name, outputs, metric, folds(outputs.y, _FOLDS, rng, groups))
+        fusion.decision = tune(outputs, soft, metric)
+    return fusion
 
 
 def candidates(metric: Metric, has_probabilities: bool) -> list[str]:
@@ -77,5 +84,6 @@ def out_of_fold(rule: str, outputs: Outputs, metric: Metric, fold: np.ndarray) -
 def _losses(rule: str, outputs: Outputs, metric: Metric, block: np.ndarray) -> Any:
     """The out-of-fold loss on all rows, and then without each block in turn."""
     soft = out_of_fold(rule, outputs, metric, block % _FOLDS)
+    truth = outputs.truth()
     kept = (block != left_out for left_out in range(-1, block.max() + 1))
-    return np.array([metric.loss(metric.score(outputs.y[rows], soft[rows])) for rows in kept])
+    return np.array([metric.loss(metric.score(truth.rows(rows), soft[rows])) for rows in kept])

@@ -29,7 +29,7 @@ def product(outputs: Outputs) -> np.ndarray:
 @register.fusion("min", probabilities=True)
 def minimum(outputs: Outputs) -> np.ndarray:
     """Each class's lowest probability."""
-    return outputs.soft.min(axis=1)
+    return _of_voters(outputs, 1).min(axis=1)
 
 
 @register.fusion("max", probabilities=True)
@@ -41,5 +41,12 @@ def maximum(outputs: Outputs) -> np.ndarray:
 @register.fusion("median", probabilities=True)
 def median(outputs: Outputs) -> np.ndarray:
     """Each class's median probability."""
-    ordered, count = np.sort(outputs.soft, axis=1), outputs.n_members
-    return (ordered[:, (count - 1) // 2] + ordered[:, count // 2]) / 2
+    ordered = np.sort(_of_voters(outputs, 2), axis=1)
+    rows, count = np.arange(outputs.n_samples), (outputs.labels < outputs.n_classes).sum(axis=1)
+    return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
+
+
+def _of_voters(outputs: Outputs, otherwise: float) -> np.ndarray:
+    if not outputs.abstains:
+        return outputs.soft
+    return np.where((outputs.labels < outputs.n_classes)[:, :, None], outputs.soft, otherwise)

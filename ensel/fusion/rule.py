@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ensel.core.metrics import Metric
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, shares
+from ensel.fusion.decision import Decision, decide
 from ensel.parts import registry
 from ensel.parts.options import declared_by
 from ensel.parts.registry import Part
@@ -15,11 +16,19 @@ from ensel.parts.registry import Part
 
 @dataclass
 class Fusion:
-    """The name of a rule, and the keyword arguments that it is called with."""
+    """The name of a rule, and the keyword arguments that it is called with.
+
+    Attributes
+    ----------
+    decision : how probabilities become a label
+    commonest : the code of the class for a sample on which every member abstains
+    """
 
     rule: str
     state: dict[str, Any] = field(default_factory=dict)
     uses_probabilities: bool = False
+    decision: Decision = field(default_factory=dict)
+    commonest: int | None = None
 
     @classmethod
     def fit(cls, rule: str, outputs: Outputs, metric: Metric) -> "Fusion":
@@ -32,13 +41,14 @@ class Fusion:
             defaults = {
                 k: p.default for k, p in declared_by(part).items() if p.default is not p.empty
             }
+            rows = outputs if part.traits["sample_weight"] else outputs.repeated()
             learned = trainer(
-                outputs, metric, **registry.taken_by(fit, defaults | dict(trainer.options))
+                rows, metric, **registry.taken_by(fit, defaults | dict(trainer.options))
             )
             if not isinstance(learned, dict):
                 raise ValueError(f"{part}: fit must return a dict, not {type(learned).__name__}")
             state |= learned
-        return cls(rule, state, outputs.probabilities is not None)
+        return cls(rule, state, outputs.probabilities is not None, commonest=outputs.commonest)
 
     def saved_state(self) -> dict[str, Any]:
         """The state as plain data, which ``restored_state`` reads back."""
@@ -59,12 +69,17 @@ class Fusion:
         support = np.asarray(part(_input(part, outputs, self.uses_probabilities), **self.state))
         if support.shape != (outputs.n_samples, outputs.n_classes):
             raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
-        total = (support @ np.ones(outputs.n_classes))[:, None]
-        if not np.isfinite(total).all() or support.min(initial=0) < -1e-6:
+        if outputs.abstains:
+            is_silent = (outputs.labels == outputs.n_classes).all(axis=1, keepdims=True)
+            fallback = shares(np.zeros((1, outputs.n_classes)), self.commonest)
+            support = np.where(is_silent, fallback, support)
+        if not np.isfinite(support.sum()) or support.min(initial=0) < -1e-6:
             raise ValueError(f"{part} gave NaN, infinite or negative support")
-        if total.all():
-            return support / total
-        return np.where(total > 0, support / np.where(total > 0, total, 1), 1 / outputs.n_classes)
+        return shares(support)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """(samples,) class codes."""
+        return decide(probabilities, self.decision)
 
 
 def restored_state(saved: dict[str, Any]) -> dict[str, Any]:
@@ -82,7 +97,11 @@ def _plain(value: Any) -> Any:
 
 def plain_rule(metric: Metric, has_probabilities: bool) -> str:
     """The simplest rule that suits the metric."""
-    return "mean" if metric.needs_probabilities and has_probabilities else "majority"
+    return (
+        "mean"
+        if (metric.needs_probabilities or metric.is_tuned) and has_probabilities
+        else "majority"
+    )
 
 
 def _input(part: Part, outputs: Outputs, soft: bool) -> Outputs:

@@ -17,7 +17,7 @@ import numpy as np
 from ensel import register
 from ensel.core.kernels import kernel
 from ensel.core.metrics import Metric
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, shares
 
 # The spread that each kind of weight is expected to have. It is the inverse root of its penalty.
 _PLAIN, _BIAS, _MEMBER, _PAIR = 10.0, 0.3, 0.15, 0.3
@@ -67,13 +67,15 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
     return state_of(result.x * units)
 
 
-@register.fusion("stacking", probabilities="optional", fit=_fit)
+@register.fusion("stacking", probabilities="optional", fit=_fit, sample_weight=True)
 def stacking(outputs: Outputs, **state: Any) -> np.ndarray:
     """A logistic model over the members' outputs, shrunk toward the plain rule."""
     return np.exp(_scores(outputs, _log_mean(outputs), **state))
 
 
-@register.fusion("trained", probabilities="optional", fit=partial(_fit, pairs=False))
+@register.fusion(
+    "trained", probabilities="optional", fit=partial(_fit, pairs=False), sample_weight=True
+)
 def trained(outputs: Outputs, **state: Any) -> np.ndarray:
     """A trained linear unit: stacking with one weight for each member."""
     return stacking(outputs, **state)
@@ -84,7 +86,7 @@ def _condensed(outputs: Outputs, metric: Metric) -> tuple[Outputs, np.ndarray]:
     if outputs.n_samples > _MOST_ROWS:
         sample = np.random.default_rng(0).choice(outputs.n_samples, _MOST_ROWS, replace=False)
         outputs = outputs.rows(np.sort(sample))
-    weights = metric.row_weights(outputs.y)
+    weights = metric.row_weights(outputs)
     if outputs.probabilities is not None:
         return outputs, weights
     table = np.column_stack([outputs.labels, outputs.y.astype(outputs.labels.dtype)])
@@ -96,7 +98,8 @@ def _condensed(outputs: Outputs, metric: Metric) -> tuple[Outputs, np.ndarray]:
 def _log_mean(outputs: Outputs) -> np.ndarray | None:
     if outputs.probabilities is None:
         return None
-    return np.log(outputs.support() / outputs.counts.sum() + _FLOOR)
+    total = outputs.support()
+    return np.log((shares(total) if outputs.abstains else total / outputs.counts.sum()) + _FLOOR)
 
 
 def _scores(
@@ -132,6 +135,7 @@ def _pull_back(outputs: Outputs, errors: np.ndarray, pairs: bool) -> tuple[np.nd
     soft, n = outputs.probabilities, outputs.n_classes
     if not pairs:
         if soft is None:
+            errors = np.pad(errors, ((0, 0), (0, 1)))  # For those who abstain.
             return np.take_along_axis(errors, outputs.labels, axis=1).sum(axis=0), np.empty(0)
         return np.einsum("smc,sc->m", soft, errors), np.empty(0)
     if soft is None:
@@ -147,7 +151,7 @@ def _gather(labels: np.ndarray, table: np.ndarray) -> np.ndarray:
     for row in range(len(labels)):
         for member in range(labels.shape[1]):
             said = labels[row, member]
-            for label in range(table.shape[2]):
+            for label in range(table.shape[2] if said < table.shape[1] else 0):
                 scores[row, label] += table[member, said, label]
     return scores
 
@@ -158,7 +162,7 @@ def _scatter(labels: np.ndarray, errors: np.ndarray) -> np.ndarray:
     for row in range(len(labels)):
         for member in range(labels.shape[1]):
             said = labels[row, member]
-            for label in range(errors.shape[1]):
+            for label in range(errors.shape[1] if said < table.shape[1] else 0):
                 table[member, said, label] += errors[row, label]
     return table
 

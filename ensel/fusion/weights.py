@@ -45,12 +45,12 @@ def _mixture(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     own = outputs.soft[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
     for _ in range(100):  # Expectation-maximization, with one imagined sample for each member.
-        weights = weights * ((1 / (own @ weights)) @ own) + 1
+        weights = weights * ((outputs.row_weights / (own @ weights)) @ own) + 1
         weights /= weights.sum()
     return {"weights": weights}
 
 
-@register.fusion("weighted_mean", probabilities=True, fit=_mixture)
+@register.fusion("weighted_mean", probabilities=True, fit=_mixture, sample_weight=True)
 def weighted_mean(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
     """The mean of probabilities, with the weights that minimize its log loss."""
     return outputs.support(weights)
@@ -59,7 +59,8 @@ def weighted_mean(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
 def _confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     n = outputs.n_classes
     pairs = [
-        np.bincount(outputs.y + n * said.astype(int), minlength=n * n) for said in outputs.labels.T
+        np.bincount(outputs.y + n * said.astype(int), minlength=n * (n + 1))[: n * n]
+        for said in outputs.labels.T
     ]
     sizes = np.bincount(outputs.y, minlength=n) + 1.0
     likelihood = (np.reshape(pairs, (-1, n, n)) + 1 / n) / sizes
@@ -69,5 +70,6 @@ def _confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:
 @register.fusion("naive_bayes", fit=_confusions)
 def naive_bayes(outputs: Outputs, evidence: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Bayes' rule over the members' confusion matrices, as if the members were independent."""
+    evidence = np.pad(evidence, ((0, 0), (0, 1), (0, 0)))  # Abstaining tells nothing.
     logs = sum((table[said] for table, said in zip(evidence, outputs.labels.T, strict=True)), prior)
     return np.exp(logs - logs.max(axis=1, keepdims=True))

@@ -59,6 +59,9 @@ class Ensemble(LikeliestClass):
         labels = not (soft and registry.get("fusion", self.choice.fusion).built_in)
         return self.choice.fuse(self.pool.outputs(X, labels=labels, probabilities=soft))
 
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.choice.fitted.decide(self.predict_proba(X))]
+
     def _table(self, X: Any) -> pd.DataFrame:
         """The model's columns of a data frame or of a file's table, read as in training."""
         recipes = self.pool.recipes or {}

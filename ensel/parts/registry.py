@@ -23,7 +23,9 @@ _BUILT_IN = {
         "selection.objectives.of_errors",
         "selection.objectives.of_metrics",
         "selection.objectives.of_patterns",
+        "selection.objectives.of_blends",
     ],
+    "metric": ["selection.objectives.of_metrics"],
     "search": [
         "selection.searches.greedy",
         "selection.searches.enumeration",
@@ -31,7 +33,7 @@ _BUILT_IN = {
         "selection.searches.pareto",
         "selection.searches.pruners",
     ],
-    "fusion": ["fusion.fixed", "fusion.weights", "fusion.stacking", "fusion.auto"],
+    "fusion": ["fusion.fixed", "fusion.weights", "fusion.stacking", "fusion.blend", "fusion.auto"],
     "study": ["studies.correlation"],
 }
 KINDS = tuple(_BUILT_IN)

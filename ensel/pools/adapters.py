@@ -99,18 +99,18 @@ def has_bags(ensemble: Any) -> bool:
     return type(ensemble) in (*FORESTS, BaggingClassifier) and ensemble.bootstrap
 
 
-def out_of_bag(outputs: Outputs, ensemble: Any, rng: np.random.Generator) -> Outputs | None:
-    """Outputs in which no member speaks about a row that it was trained on.
+def out_of_bag(
+    outputs: Outputs, ensemble: Any, rng: np.random.Generator
+) -> tuple[Outputs, np.ndarray]:
+    """Outputs in which no member speaks about a row that it was trained on, and their rows.
 
     In its place speaks a random member that was not, so that every ensemble keeps its size on
-    every row. Rows that all members saw are left out. None if that is most of them.
+    every row. Rows that all members saw are left out.
     """
     unseen = np.ones(outputs.labels.shape, bool)
     for member, rows in enumerate(ensemble.estimators_samples_):
         unseen[rows, member] = False
     usable = unseen.any(axis=1)
-    if usable.mean() < 0.5:
-        return None
     outputs, unseen = outputs.rows(usable), unseen[usable]
     step = max(1, 2**20 // outputs.n_members)
     for start in range(0, len(unseen), step):
@@ -122,4 +122,4 @@ def out_of_bag(outputs: Outputs, ensemble: Any, rng: np.random.Generator) -> Out
         outputs.labels[rows, members] = outputs.labels[rows, donors]
         if outputs.probabilities is not None:
             outputs.probabilities[rows, members] = outputs.probabilities[rows, donors]
-    return outputs
+    return outputs, np.flatnonzero(usable)

@@ -1,5 +1,6 @@
 """Fitting and seeding any scikit-learn classifier, whatever it expects of its labels."""
 
+import copy
 import inspect
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -7,33 +8,69 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
+
+from ensel.core.outputs import repeated_rows
 
 
-def fit_member(estimator: Any, X: Any, y: np.ndarray) -> Any:
-    """Fit the estimator on rows that may lack some classes, and return the member.
+def fit_member(
+    estimator: Any, X: Any, y: np.ndarray, classes: np.ndarray, weights: np.ndarray | None = None
+) -> Any:
+    """Fit the estimator on rows that may lack some of the ``classes``, and return the member.
 
     Labels reach it as they are, since its parameters may name them. One that takes only 0, 1, ...,
-    as XGBoost does, gets those.
+    as XGBoost does, gets those. One that takes no sample weights gets repeated rows.
     """
-    present = np.unique(y)
-    for key, weights in estimator.get_params().items():
-        is_keyed = key.endswith("class_weight") and isinstance(weights, Mapping)
-        if (
-            is_keyed
-            and (own := {c: weights[c] for c in present.tolist() if c in weights}) != weights
-        ):
-            estimator.set_params(**{key: own or None})
+    options = {}
+    if weights is not None and (key := _weight_parameter(estimator)):
+        options[key] = weights
+    elif weights is not None:
+        rows = rows_for_training(weights)
+        X, y = take_rows(X, rows), y[rows]
+    present = np.unique(y).tolist()
+    absent = set(classes.tolist()) - set(present)
+    for name, given in estimator.get_params().items() if absent else ():
+        if name.endswith("class_weight") and isinstance(given, Mapping):
+            own = {label: weight for label, weight in given.items() if label not in absent}
+            estimator.set_params(**{name: own or None})
     try:
-        estimator.fit(X, y)
+        estimator.fit(X, y, **options)
     except ValueError as error:
-        if present.tolist() == list(range(len(present))):
+        if present == list(range(len(present))) or "class_weight" in str(error):
             raise
         try:
-            return CodedLabels(estimator).fit(X, y)
+            return CodedLabels(estimator).fit(X, y, **options)
         except ValueError:
             raise error from None
     return estimator
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    return _safe_indexing(X if hasattr(X, "__getitem__") else np.asarray(X), rows)
+
+
+def rows_for_training(weights: np.ndarray) -> np.ndarray:
+    """Rows repeated by their weights, up to eight times as many in all."""
+    return repeated_rows(weights, 8 * len(weights))
+
+
+def _weight_parameter(estimator: Any) -> str | None:
+    if isinstance(estimator, Pipeline):  # A sampler within it would not resample the weights.
+        name, last = estimator.steps[-1]
+        keeps_rows = not any(hasattr(step, "fit_resample") for _, step in estimator.steps)
+        inner = _weight_parameter(last) if keeps_rows else None
+        return inner and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def unfitted_copy(estimator: Any) -> Any:
+    try:
+        return clone(estimator)
+    except RuntimeError:  # CatBoost copies its lists, such as cat_features, which clone forbids.
+        return copy.deepcopy(estimator)
 
 
 class CodedLabels(ClassifierMixin, BaseEstimator):
@@ -42,9 +79,9 @@ class CodedLabels(ClassifierMixin, BaseEstimator):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: np.ndarray) -> Self:
+    def fit(self, X: Any, y: np.ndarray, **options: Any) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.estimator_ = clone(self.estimator).fit(X, codes)
+        self.estimator_ = unfitted_copy(self.estimator).fit(X, codes, **options)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, for_fitting
 from ensel.data.splits import folds
 from ensel.pools import adapters
-from ensel.pools.fitting import fit_member, seed_parameters
+from ensel.pools.fitting import fit_member, seed_parameters, take_rows, unfitted_copy
 from ensel.pools.pool import Pool
 
 Listed = Sequence[tuple[str, Any]]
@@ -24,13 +24,13 @@ _FOLDS_IF_ONE_IS_HELD_OUT = 4
 
 @dataclass
 class Judged:
-    """Members' outputs with their rows' groups, and a way to get the fitted members.
+    """Members' outputs with the positions of their rows, and a way to get the fitted members.
 
     With ``has_stand_ins``, some outputs are other members'.
     """
 
     outputs: Outputs
-    groups: Any
+    rows: np.ndarray
     keep: Callable[[np.ndarray], Pool]
     has_stand_ins: bool = False
 
@@ -42,6 +42,7 @@ class Judge:
     X: Any
     y: np.ndarray
     groups: Any
+    weights: np.ndarray | None
     classes: np.ndarray
     ask: Callable[[Pool, Any, np.ndarray], Outputs]
     cv: Any
@@ -49,25 +50,28 @@ class Judge:
     rng: np.random.Generator
 
     def fitted(self, pool: Pool) -> Judged:
-        return Judged(self.ask(pool, self.X, self.y), self.groups, pool.keep)
+        return Judged(self.ask(pool, self.X, self.y), np.arange(len(self.y)), pool.keep)
 
     def ensemble(self, template: Any) -> Judged:
         """Tree k of one forest is not tree k of another, so the members are trained only once."""
         template = self._seeded(template)
         if self.cv is None and self.groups is None and adapters.has_bags(template):
-            fitted = clone(template).fit(self.X, self.y)
+            fitted = _fit(template, self.X, *self._targets(slice(None)))
             judged = self.fitted(adapters.from_ensemble(fitted, self.classes))
-            if outputs := adapters.out_of_bag(judged.outputs, fitted, self.rng):
-                return Judged(outputs, None, judged.keep, has_stand_ins=True)
+            outputs, rows = adapters.out_of_bag(judged.outputs, fitted, self.rng)
+            if len(rows) >= len(self.y) / 2:
+                return Judged(outputs, rows, judged.keep, has_stand_ins=True)
         train, test = self._splits(_FOLDS_IF_ONE_IS_HELD_OUT)[-1]
-        fitted = clone(template).fit(_rows(self.X, train), self.y[train])
+        fitted = _fit(template, take_rows(self.X, train), *self._targets(train))
         pool = adapters.from_ensemble(fitted, self.classes)
-        outputs = self.ask(pool, _rows(self.X, test), self.y[test])
-        return Judged(outputs, None if self.groups is None else self.groups[test], pool.keep)
+        outputs = self.ask(pool, take_rows(self.X, test), self.y[test])
+        return Judged(outputs, test, pool.keep)
 
     def whole(self, template: Any) -> Pool:
         """An ensemble trained on all rows."""
-        return adapters.from_ensemble(self._seeded(template).fit(self.X, self.y), self.classes)
+        return adapters.from_ensemble(
+            _fit(self._seeded(template), self.X, *self._targets(slice(None))), self.classes
+        )
 
     def learners(self, listed: Listed) -> Judged:
         """Each learner is judged out of fold, and those that are kept are trained on all rows."""
@@ -75,15 +79,10 @@ class Judge:
         is_square = takes_distances(one for _, one in listed)
         splits, parts = self._splits(_FOLDS), []
         for train, test in splits:
-            seen, unseen = _rows(self.X, train), _rows(self.X, test)
+            seen, unseen = take_rows(self.X, train), take_rows(self.X, test)
             if is_square:
                 seen, unseen = (_safe_indexing(part, train, axis=1) for part in (seen, unseen))
-            parts.append(
-                self.ask(self._train(templates, seen, self.y[train]), unseen, self.y[test])
-            )
-        rows, groups = np.concatenate([test for _, test in splits]), self.groups
-        if groups is None and len(np.unique(rows)) < len(rows):
-            groups = np.arange(len(self.y))  # A row that is tested twice stays with itself.
+            parts.append(self.ask(self._train(templates, seen, train), unseen, self.y[test]))
         has_probabilities = parts[0].probabilities is not None
         outputs = Outputs(
             np.concatenate([part.labels for part in parts]),
@@ -93,14 +92,20 @@ class Judge:
         )
 
         def keep(members: np.ndarray) -> Pool:
-            return self._train([templates[member] for member in members], self.X, self.y)
+            return self._train([templates[member] for member in members], self.X, slice(None))
 
-        return Judged(outputs, None if groups is None else groups[rows], keep)
+        return Judged(outputs, np.concatenate([test for _, test in splits]), keep)
 
-    def _train(self, templates: Listed, X: Any, y: np.ndarray) -> Pool:
-        fitted = Parallel(self.n_jobs)(delayed(_fit)(one, X, y) for _, one in templates)
+    def _train(self, templates: Listed, X: Any, rows: Any) -> Pool:
+        fitted = Parallel(self.n_jobs)(
+            delayed(_fit)(one, X, *self._targets(rows)) for _, one in templates
+        )
         names = [name for name, _ in templates]
         return adapters.from_list(list(zip(names, fitted, strict=True)), self.classes)
+
+    def _targets(self, rows: Any) -> tuple[Any, ...]:
+        weights = None if self.weights is None else for_fitting(self.weights)[rows]
+        return self.y[rows], self.classes, weights
 
     def _splits(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
         rows = np.arange(len(self.y))
@@ -118,7 +123,7 @@ class Judge:
         """An unfitted copy with every seed set, so that each fold gives a member the same."""
         if isinstance(estimator, FrozenEstimator):
             return estimator
-        estimator = clone(estimator)
+        estimator = unfitted_copy(estimator)
         unset = [key for key, value in seed_parameters(estimator).items() if value is None]
         return estimator.set_params(**{key: int(self.rng.integers(2**31)) for key in unset})
 
@@ -128,9 +133,9 @@ def takes_distances(members: Any) -> bool:
     return any(get_tags(m).input_tags.pairwise for m in members if isinstance(m, BaseEstimator))
 
 
-def _fit(template: Any, X: Any, y: np.ndarray) -> Any:
-    return template if isinstance(template, FrozenEstimator) else fit_member(clone(template), X, y)
-
-
-def _rows(X: Any, rows: np.ndarray) -> Any:
-    return _safe_indexing(X if hasattr(X, "__getitem__") else np.asarray(X), rows)
+def _fit(template: Any, X: Any, *targets: Any) -> Any:
+    return (
+        template
+        if isinstance(template, FrozenEstimator)
+        else fit_member(unfitted_copy(template), X, *targets)
+    )

@@ -20,9 +20,9 @@ from ensel.pools.preprocessing import Recipes, encoded_columns, slots, transform
 _BLOCK = 2**23  # Numbers of an encoded table that are held at once.
 
 
-def check_gives_probabilities(name: str, estimator: Any, metric: str, reason: str) -> None:
-    """Scores from ``decision_function`` will do only for AUC."""
-    ranks = metric == "roc_auc" and hasattr(estimator, "decision_function")
+def check_gives_probabilities(name: str, estimator: Any, metric: Any, reason: str) -> None:
+    """Scores from ``decision_function`` will do only for a metric of ranks."""
+    ranks = metric in ("roc_auc", "average_precision") and hasattr(estimator, "decision_function")
     if not (ranks or hasattr(estimator, "predict_proba")):
         raise ValueError(
             f"{name} has no predict_proba, which {reason} needs: drop it, or work with labels"

@@ -12,8 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ensel.core import limits
 from ensel.core.messages import unknown
+from ensel.core.outputs import for_fitting
 from ensel.parts import registry
-from ensel.pools.fitting import fit_member, seed_parameters
+from ensel.pools.fitting import fit_member, rows_for_training, seed_parameters
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool
@@ -46,6 +47,7 @@ class Trainer:
         size: int,
         scale: bool = True,
         threads: int = 1,
+        weights: np.ndarray | None = None,
     ) -> None:
         self.y, self.n_classes = y, n_classes
         self.n_rows, self.n_columns = table.shape
@@ -56,6 +58,7 @@ class Trainer:
         if is_large:  # Members draw rows, which is far quicker in this order.
             self._matrix = np.ascontiguousarray(self._matrix)
         self._learners, self._rng, self._threads = learners, rng, threads
+        self._weights = None if weights is None else for_fitting(weights)
         self._size, self._made = size, 0
 
     def fit(self, draws: Sequence[Draw], **defaults: Any) -> list[Member]:
@@ -70,7 +73,7 @@ class Trainer:
             [members[k].estimator for k in networks],
             self._matrix,
             self.y,
-            [(rows[k], self._columns(members[k])) for k in networks],
+            [(self._repeated(rows[k]), self._columns(members[k])) for k in networks],
             self._threads,
         )
         others = sorted(set(range(len(members))) - set(networks))
@@ -103,9 +106,10 @@ class Trainer:
 
     def _fit_one(self, member: Member, rows: np.ndarray) -> None:
         X, y = self._view(member, rows), self.y[rows]
+        weights = None if self._weights is None else self._weights[rows]
         if not (np.ptp(y) and (X[0] != X).any()):  # Nothing to learn, and many learners fail.
             member.estimator = DummyClassifier()
-        member.estimator = fit_member(member.estimator, X, y)
+        member.estimator = fit_member(member.estimator, X, y, np.arange(self.n_classes), weights)
         if tree := getattr(member.estimator, "tree_", None):
             self._check_memory(tree.node_count * (64 + 8 * tree.max_n_classes))
 
@@ -117,6 +121,9 @@ class Trainer:
             f"a pool of {self._size} members on {self.n_classes} classes",
             "Set a smaller `size`, or `params: {min_samples_leaf: 20}` for its trees",
         )
+
+    def _repeated(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self._weights is None else rows[rows_for_training(self._weights[rows])]
 
     def _view(self, member: Member, rows: np.ndarray) -> np.ndarray:
         columns = self._columns(member)
@@ -137,12 +144,13 @@ def train_pool(
     scale: bool = True,
     min_accuracy: float | None = None,
     threads: int = 1,
+    weights: np.ndarray | None = None,
 ) -> Pool:
     """Train ``size`` members. Those not above ``min_accuracy`` on the training rows are redrawn."""
     limits.check("members", size)
     part = registry.get("generator", generator)
     learners = [(name, _with_coded_classes(params, classes)) for name, params in learners]
-    trainer = Trainer(table, y, len(classes), learners, rng, size, scale, threads)
+    trainer = Trainer(table, y, len(classes), learners, rng, size, scale, threads, weights)
     members: list[Member] = []
     for _ in range(_REDRAWS):
         wanted = size - len(members)

@@ -8,8 +8,10 @@ import pandas as pd
 from ensel.report.blocks import BLUE, GREY, Figure, Section, Table, canvas, number, percent, short
 from ensel.results import Results
 from ensel.studies.comparison import label
+from ensel.studies.cross_validation import in_words
 
 _MOST_CARDS = 3
+_MOST_OPEN_MEMBERS = 12
 
 
 def wilson(accuracy: float, rows: int) -> tuple[float, float]:
@@ -33,7 +35,7 @@ def answers(results: Results) -> list[dict[str, Any]]:
             row
             | {"dataset": dataset, "method": label((row["search"], row["objective_used"]))}
             | {"interval": wilson(row["test_accuracy"], rows), "test_rows": rows, "whole": whole}
-            | {"single": same[same["search"] == "single_best"].iloc[0]}
+            | {"single": same[same["search"] == "single_best"].iloc[0], "verdicts": _sentences(row)}
         )
     return found
 
@@ -42,8 +44,8 @@ def cards(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return found if len(found) <= _MOST_CARDS else []
 
 
-def summary(found: list[dict[str, Any]], metric: str) -> Table:
-    rows = []
+def summary(found: list[dict[str, Any]], metrics: list[str]) -> Table:
+    rows, (metric, *others) = [], metrics
     for one in found:
         row = {"Data set": one["dataset"], "Pool": one["pool"], "Method": one["method"]}
         row |= {"Fusion": one["fusion_used"], "Members": f"{one['size']} of {one['whole']['size']}"}
@@ -54,6 +56,9 @@ def summary(found: list[dict[str, Any]], metric: str) -> Table:
         if metric != "accuracy":
             row[f"Test {metric}"] = number(one["test_score"])
             row |= {f"{name} {metric}": number(b["test_score"]) for name, b in baselines.items()}
+        row |= {
+            f"Test {other}": number(one[f"test_{other}"]) for other in others if other != "accuracy"
+        }
         rows.append(row)
     caption = (
         "The smallest selected ensemble that is about as good as the best on the first repeat's "
@@ -62,6 +67,48 @@ def summary(found: list[dict[str, Any]], metric: str) -> Table:
     )
     folded = "As a table" if cards(found) else ""
     return Table("recommended", caption, pd.DataFrame(rows), labels=4, folded=folded)
+
+
+def _sentences(row: dict[str, Any]) -> list[str]:
+    """Whether the method beats each baseline."""
+    if "cross_validated" not in row:
+        return [f"The method could not be cross-validated: {row['not_cross_validated']}."]
+    scores = row["cross_validated"]
+    plain = f"the plain {'mean' if scores['all']['fusion'] == 'mean' else 'vote'} of all"
+    return [in_words(scores["single_best"], "the best member"), in_words(scores["all"], plain)]
+
+
+def verdicts(found: list[dict[str, Any]], metric: str) -> list[Table]:
+    """Each method against its baselines, and each member's worth."""
+    said = [
+        {"Data set": one["dataset"], "Verdict": text} for one in found for text in one["verdicts"]
+    ]
+    caption = (
+        f"Gains in {metric}, from cross-validating the whole method on the optimization and "
+        "validation rows. The interval is paired, from a jackknife that keeps groups together."
+    )
+    folded = "The verdicts as a table" if cards(found) else ""
+    members = [
+        {"Data set": one["dataset"], "Member": name, "Weight": percent(worth["weight"], 1)}
+        | {f"{metric} lost without it": number(worth["lost_without"], 4)}
+        for one in found
+        for name, worth in zip(one["names"], one["contributions"], strict=True)
+    ]
+    note = (
+        "Each member's share of the weight, and what is lost when the fusion is fitted without it, "
+        "on the rows that selection saw. Members that are alike stand in for each other."
+    )
+    is_long = len(members) > _MOST_OPEN_MEMBERS
+    return [
+        Table("verdicts", caption, pd.DataFrame(said), labels=2, folded=folded),
+        Table(
+            "members",
+            note,
+            pd.DataFrame(members),
+            labels=2,
+            folded="The members" if is_long else "",
+        ),
+    ]
 
 
 def why(found: list[dict[str, Any]]) -> Section:

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from ensel.core.metrics import METRICS
 from ensel.report.blocks import INK, Figure, Section, Table, canvas, number, short
 from ensel.results import Results
 from ensel.studies.comparison import (
@@ -48,7 +47,7 @@ def section(results: Results) -> Section:
         name = f"{size or 'free'}.{safe_name(fusion)}"
         values = family_table(scores.get_group((size, fusion)))
         if fusion == first_fusion and len(values) >= FEWEST_DATASETS and values.shape[1] > 2:
-            better = METRICS[results.config["metric"]].better
+            better = results.run["better"]
             blocks.append(_critical_difference(name, title, values, better, alpha))
         blocks.append(_ranks(name, title, rows, alpha))
     return Section("Comparison", text, blocks)

@@ -20,9 +20,12 @@ def render(results: Results) -> dict[str, str | bytes]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser uses its own fonts.
         if found:
-            table = answer.summary(found, results.config["metric"])
+            table = answer.summary(found, results.metrics)
             sections += [
-                Section("Which ensemble to use", blocks=[table]),
+                Section(
+                    "Which ensemble to use",
+                    blocks=[table, *answer.verdicts(found, results.metrics[0])],
+                ),
                 selection.section(results),
             ]
             sections += [comparison.section(results), answer.why(found)]
@@ -43,7 +46,7 @@ def render(results: Results) -> dict[str, str | bytes]:
     environment.filters |= {"number": number, "percent": percent}
     page = environment.get_template("page.html.j2").render(
         run=results.run,
-        metric=results.config["metric"],
+        metric=results.metrics[0],
         cards=answer.cards(found),
         sections=sections,
         config=yaml.safe_dump(results.config, sort_keys=False, allow_unicode=True),

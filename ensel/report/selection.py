@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import ScalarFormatter
 
-from ensel.core.metrics import METRICS
 from ensel.diversity.names import MEASURES
 from ensel.report.blocks import (
     BLUE,
@@ -33,12 +32,12 @@ _COLOURS = "Compound functions are blue, plain diversity measures orange, and th
 
 
 def section(results: Results) -> Section:
-    metric, fusion = results.config["metric"], results.config["selection"]["fusions"][0]
+    metric, fusion = results.metrics[0], results.config["selection"]["fusions"][0]
     table = results.selection.assign(method=_methods(results.selection))
     blocks: list[Table | Figure] = []
     for name, title, case in _cases(table, fusion):
         scale = f"test {metric}" + (" less the whole pool's" if name == "all" else "")
-        blocks += _box_plots(name, title, case, scale, METRICS[metric].better)
+        blocks += _box_plots(name, title, case, scale, results.run["better"])
         blocks.append(_against_size(name, title, case, scale))
     blocks.append(_summary(table, metric))
     if "convergence" in results.run["tables"]:

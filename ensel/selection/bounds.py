@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ensel.core.messages import unknown
 from ensel.parts.registry import Part
-from ensel.selection.problem import SLACK
+from ensel.selection.problem import SLACK, Outline
 
 
 def size_bounds(
@@ -70,3 +71,30 @@ def checked_costs(costs: Any, budget: float | None, n_members: int, fewest: int)
         if (cheapest := np.sort(costs)[:fewest].sum()) > budget * SLACK:
             raise ValueError(f"budget {budget} is too low: the cheapest {fewest} cost {cheapest:g}")
     return costs
+
+
+def kept_positions(keep: Any, names: Sequence[str] | None) -> list[int]:
+    """Members by name or by position, as positions."""
+    if keep is None:
+        return []
+    positions = []
+    for member in [keep] if isinstance(keep, str | Integral) else keep:
+        if names and str(member) in names:
+            positions.append(names.index(str(member)))
+        elif isinstance(member, Integral) and not isinstance(member, bool):
+            positions.append(int(member))
+        else:
+            raise ValueError(f"keep: {unknown('member', member, names or ())}")
+    return sorted(set(positions))
+
+
+def check_kept(kept: list[int], outline: Outline, costs: Any, budget: float | None) -> None:
+    """Refuse members to keep that the sizes or the budget leave no room for."""
+    if not 0 <= min(kept) <= max(kept) < outline.n_members:
+        raise ValueError(f"keep: positions run from 0 to {outline.n_members - 1}")
+    if len(kept) > outline.max_size:
+        raise ValueError(f"keep names {len(kept)} members, but the size is {outline.max_size}")
+    if budget is not None:
+        others = np.sort(np.delete(costs, kept))[: max(outline.min_size - len(kept), 0)]
+        if (least := costs[kept].sum() + others.sum()) > budget * SLACK:
+            raise ValueError(f"budget {budget} is too low: with those to keep, it takes {least:g}")

@@ -2,33 +2,49 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from ensel.core.metrics import METRICS, get_metric
-from ensel.core.outputs import Outputs
+from ensel.core.metrics import METRICS, Metric
+from ensel.core.outputs import Outputs, shares
 from ensel.fusion.auto import fit_fusion
 from ensel.models.choice import Choice
 from ensel.parts import options as part_options
 from ensel.parts import registry
-from ensel.selection.bounds import checked_costs, size_bounds
+from ensel.parts.metrics import get_metric
+from ensel.selection.bounds import (
+    check_kept,
+    checked_costs,
+    costs_in_order,
+    kept_positions,
+    size_bounds,
+)
+from ensel.selection.keeping import search_around
+from ensel.selection.objectives.preparing import find_objective
 from ensel.selection.problem import Found, Outline, Problem
 
 DEFAULT_SEARCH = "swap"
 _CLEARLY = 0.1  # A share of the loss. Smaller gains on the searched rows are mostly overfitting.
 
 
-def takes_probabilities(kind: str, name: str, metric: str, at_hand: bool = False) -> bool:
+def takes_probabilities(kind: str, name: str, metric: Any, at_hand: bool = False) -> bool:
     """Whether an objective or a fusion rule is given probabilities.
 
     A part that can do without them gets them if they are ``at_hand``, or the metric needs them.
     """
-    trait = registry.get(kind, name).traits["probabilities"]
-    if trait != "optional":
-        return trait
-    judges = [METRICS[each] for each in (name, metric) if each in METRICS]
-    return at_hand or any(judge.needs_probabilities for judge in judges)
+    metric = get_metric(metric)
+    part = find_objective(name, metric) if kind == "objective" else registry.get(kind, name)
+    if part.traits["probabilities"] != "optional":
+        return part.traits["probabilities"]
+    own = get_metric(name) if "metric" in part.traits and name != metric.name else metric
+    return at_hand or metric.needs_probabilities or own.needs_probabilities
+
+
+def fusion_for(fusion: str, objective: str) -> str:
+    """Members that were chosen for their blend are blended, unless the user names another rule."""
+    return "blend" if (fusion, objective) == ("auto", "blend") else fusion
 
 
 @dataclass
@@ -36,7 +52,7 @@ class Method:
     """The fields are the arguments of ``ensel.select``. ``options`` are the search's."""
 
     size: int | None = None
-    metric: str = "accuracy"
+    metric: Any = "accuracy"
     objective: str = "auto"
     search: str = DEFAULT_SEARCH
     fusion: str = "auto"
@@ -44,6 +60,7 @@ class Method:
     max_size: int | None = None
     costs: Any = None
     budget: float | None = None
+    keep: Any = None
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def resolved(self) -> Self:
@@ -51,14 +68,22 @@ class Method:
 
         ``min_size`` and ``max_size`` may stand among the options.
         """
-        get_metric(self.metric)
         registry.get("fusion", self.fusion)
-        registry.get("objective", self.objective_for(has_probabilities=False))
+        find_objective(self.objective_for(has_probabilities=False), self.judge)
         options = dict(self.options)
         sizes = {key: options.pop(key) for key in ("min_size", "max_size") if key in options}
         own_keys = tuple(key for key in vars(self) if key != "options")
         options = part_options.resolve(self._search, options, also=own_keys)
         return replace(self, options=options, **sizes)
+
+    def among(self, names: list[str] | None) -> Self:
+        """With costs and members to keep that are given by name, in the pool's order."""
+        costs, keep = costs_in_order(self.costs, names), kept_positions(self.keep, names)
+        return replace(self, costs=costs, keep=keep)
+
+    @cached_property
+    def judge(self) -> Metric:
+        return get_metric(self.metric)
 
     @property
     def further_objectives(self) -> list[str]:
@@ -78,10 +103,10 @@ class Method:
     def needs_probabilities(self) -> bool:
         """Whether labels alone will not do."""
         objectives = [self.objective_for(has_probabilities=False), *self.further_objectives]
-        parts = [registry.get("objective", name) for name in objectives]
+        parts = [find_objective(name, self.judge) for name in objectives]
         parts.append(registry.get("fusion", self.fusion))
         demanded = any(part.traits["probabilities"] is True for part in parts)
-        return demanded or get_metric(self.metric).needs_probabilities
+        return demanded or self.judge.needs_probabilities
 
     def objective_for(self, has_probabilities: bool) -> str:
         """The objective's name.
@@ -91,26 +116,33 @@ class Method:
         """
         if self.objective != "auto":
             return self.objective
-        if self._search.traits["on_metric"]:
-            return self.metric
-        if get_metric(self.metric).balance == 1:
+        auto = self._search.traits["auto"]
+        soft = has_probabilities and registry.get("fusion", self.fusion).traits["probabilities"]
+        if auto == "metric":
+            return self.judge.name
+        if soft and auto == "blend" and self.fusion in ("auto", "blend"):
+            return "blend"
+        if self.judge.balance == 1:
             return "balanced_vote_brier"
-        if not (has_probabilities and registry.get("fusion", self.fusion).traits["probabilities"]):
+        if not soft:
             return "vote_brier"
-        return "log_loss" if self.metric in ("log_loss", "roc_auc") else "brier"
+        return "log_loss" if self.judge.needs_probabilities and self.metric != "brier" else "brier"
 
     def size_bounds(self, n_members: int) -> tuple[int, int]:
         """The fewest and the most members that the search may return."""
-        objective = registry.get("objective", self.objective_for(has_probabilities=False))
+        objective = find_objective(self.objective_for(has_probabilities=False), self.judge)
         sizes = (self.size, self.min_size, self.max_size)
         return size_bounds(n_members, objective, self._search, *sizes)
 
     def check(self, n_members: int) -> None:
         """Refuse what cannot work on a pool of this size."""
         fewest, most = self.size_bounds(n_members)
-        checked_costs(self.costs, self.budget, n_members, fewest)
+        costs = checked_costs(self.costs, self.budget, n_members, fewest)
+        outline = Outline(n_members, fewest, most, costs is not None)
+        if self.keep:
+            check_kept(self.keep, outline, costs, self.budget)
         if check := self._search.traits["check"]:
-            check(Outline(n_members, fewest, most, self.costs is not None), self.options)
+            check(outline, self.options)
 
     def problem(self, outputs: Outputs, validation: Outputs | None = None) -> Problem:
         """What the search is to solve. One problem serves any number of searches."""
@@ -118,7 +150,7 @@ class Method:
         fewest, most = self.size_bounds(outputs.n_members)
         objective = self.objective_for(outputs.probabilities is not None)
         costs = None if self.costs is None else np.asarray(self.costs, dtype=float)
-        return Problem(outputs, objective, fewest, most, validation, costs, self.budget)
+        return Problem(outputs, objective, fewest, most, validation, costs, self.budget, self.judge)
 
     def solve(self, problem: Problem, rng: np.random.Generator) -> Found:
         """The search's result, checked, with its members in order.
@@ -127,7 +159,8 @@ class Method:
         ``auto`` the members' votes are searched too, and win where they do clearly better.
         """
         found = self._search_once(problem, rng)
-        if (on_votes := self.objective_for(has_probabilities=False)) == problem.objective:
+        on_votes = self.objective_for(has_probabilities=False)
+        if problem.objective in (on_votes, "blend"):  # A blend is calibrated.
             return found
         other = self._search_once(problem.judged_by(on_votes), rng)
         rows = problem.validation or problem.outputs
@@ -136,50 +169,63 @@ class Method:
         return other if other_loss < loss - margin else found
 
     def _search_once(self, problem: Problem, rng: np.random.Generator) -> Found:
-        found = self._search(problem, rng, **self.options)
-        found = found if isinstance(found, Found) else Found(found)
-        members = _checked_members(self._search, problem, np.asarray(found.members))
-        return replace(found, members=members, objective=problem.objective)
+        def search(problem: Problem) -> Found:
+            found = self._search(problem, rng, **self.options)
+            found = found if isinstance(found, Found) else Found(found)
+            members = _checked_members(self._search, problem, np.asarray(found.members))
+            return replace(found, members=members, objective=problem.objective)
+
+        if not self._search.traits["sample_weight"]:
+            problem = problem.repeated()
+        return search_around(np.array(self.keep), problem, search) if self.keep else search(problem)
 
     def _plain_loss(self, ensemble: Outputs) -> float:
         """The metric's loss under the better of the mean and the vote."""
-        metric, total = get_metric(self.metric), ensemble.counts.sum()
+        metric = self.judge
         supports = [ensemble.support()] + ([] if metric.needs_probabilities else [ensemble.votes()])
-        return min(metric.loss(metric.score(ensemble.y, each / total)) for each in supports)
+        return min(metric.loss(metric.score(ensemble, shares(each))) for each in supports)
 
     def choose(
         self,
         outputs: Outputs,
-        classes: np.ndarray,
         rng: np.random.Generator,
         validation: Outputs | None = None,
         groups: np.ndarray | None = None,
         names: list[str] | None = None,
     ) -> Choice:
         """Search for members, then fit their fusion."""
+        assert outputs.classes is not None
         has_probabilities = outputs.probabilities is not None
         fusion_takes = registry.get("fusion", self.fusion).traits["probabilities"]
         if fusion_takes is True and not has_probabilities:
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
-        if self.metric == "roc_auc" and not np.ptp(outputs.y):
-            raise ValueError("roc_auc needs samples of two classes")
+        self._check_metric(outputs)
         found = self.solve(self.problem(outputs, validation), rng)
-        chosen = outputs.ensemble(found.members)
+        rule, chosen = fusion_for(self.fusion, found.objective), outputs.ensemble(found.members)
         members, weights = np.unique(found.members, return_counts=True)
         return Choice(
             members=members,
             weights=weights,
-            classes=classes,
-            fitted=fit_fusion(self.fusion, chosen, get_metric(self.metric), rng, groups),
+            classes=outputs.classes,
+            fitted=fit_fusion(rule, chosen, self.judge, rng, groups),
             pool_size=outputs.n_members,
             from_probabilities=has_probabilities,
-            metric=self.metric,
+            metric=self.judge.name,
             search=self.search,
             objective=found.objective,
             names=names and [names[member] for member in members],
             history=found.history,
             front=found.front,
+            positive_code=outputs.positive,
+            judged_on_probabilities=self.judge.needs_probabilities,
         )
+
+    def _check_metric(self, outputs: Outputs) -> None:
+        """The search may never call the metric, so a fault in it would show only later."""
+        if self.metric == "roc_auc" and not np.ptp(outputs.y):
+            raise ValueError("roc_auc needs samples of two classes")
+        if self.metric == "f1" or self.judge not in METRICS.values():
+            self.judge.score(outputs, shares(outputs.members([0]).support()))
 
     @property
     def _search(self) -> registry.Part:

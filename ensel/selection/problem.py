@@ -11,7 +11,7 @@ from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.diversity.scorers import Scorer
 from ensel.parts import registry
-from ensel.selection.objectives.preparing import prepare
+from ensel.selection.objectives.preparing import find_objective, prepare
 
 SLACK = 1 + 1e-9  # Rounding does not break a budget.
 INFEASIBLE = 1e12
@@ -45,7 +45,7 @@ class Problem:
     """Find ``min_size`` to ``max_size`` members with a low loss, within the budget.
 
     Ensembles are rows of booleans, one for each member. A loss is the objective's value, negated
-    where higher is better.
+    where higher is better. The objective may be named after the ``metric``.
     """
 
     outputs: Outputs
@@ -55,6 +55,7 @@ class Problem:
     validation: Outputs | None = None
     costs: np.ndarray | None = None
     budget: float | None = None
+    metric: Metric | None = None
     _scorers: dict[Outputs, Scorer] = field(default_factory=dict, repr=False)
 
     @property
@@ -67,12 +68,12 @@ class Problem:
 
     @cached_property
     def sign(self) -> int:
-        return 1 if registry.get("objective", self.objective).traits["better"] == "lower" else -1
+        return 1 if self._part.traits["better"] == "lower" else -1
 
     @cached_property
     def smallest_scored(self) -> int:
         """The fewest members for which the objective is defined."""
-        return registry.get("objective", self.objective).traits["min_size"]
+        return self._part.traits["min_size"]
 
     @property
     def scorer(self) -> Scorer:
@@ -88,6 +89,13 @@ class Problem:
     def judged_by(self, objective: str) -> "Problem":
         """The same problem with another objective."""
         return replace(self, objective=objective, _scorers={})
+
+    def repeated(self) -> "Problem":
+        """The same problem, with rows repeated in place of their weights."""
+        if self.outputs.sample_weight is None:
+            return self
+        validation = self.validation and self.validation.repeated()
+        return replace(self, outputs=self.outputs.repeated(), validation=validation, _scorers={})
 
     def loss(self, masks: np.ndarray) -> np.ndarray:
         """(ensembles,) losses on the optimization rows."""
@@ -130,9 +138,13 @@ class Problem:
             mask[list(members)] = True
         return masks
 
+    @cached_property
+    def _part(self) -> registry.Part:
+        return find_objective(self.objective, self.metric)
+
     def _prepared(self, outputs: Outputs) -> Scorer:
         if outputs not in self._scorers:
-            self._scorers[outputs] = prepare(self.objective, outputs)
+            self._scorers[outputs] = prepare(self._part, outputs)
         return self._scorers[outputs]
 
     def _losses(self, scorer: Scorer, masks: np.ndarray) -> np.ndarray:
@@ -151,4 +163,7 @@ def random_masks(sizes: np.ndarray, n_members: int, rng: np.random.Generator) ->
 def best_member(outputs: Outputs, metric: Metric) -> int:
     """The member that is best alone by the metric."""
     alone = outputs if metric.needs_probabilities else outputs.without_probabilities()
-    return int(Problem(alone, metric.name, 1, 1).additions(np.zeros(alone.n_members, int)).argmin())
+    problem = Problem(alone, metric.name, 1, 1, metric=metric)
+    return int(
+        np.nan_to_num(problem.additions(np.zeros(alone.n_members, int)), nan=np.inf).argmin()
+    )

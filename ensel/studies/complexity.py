@@ -95,11 +95,11 @@ def _measure(
     row = {name: value_of_all(name, seen) for name in WINDEATT}
     row |= {"margin": float(margins(seen).mean()), "train_error": float(seen.errors.mean())}
     row["member_error"] = float(unseen.errors.mean())
-    row["vote_error"] = 1 - accuracy.score(unseen.y, unseen.votes())
+    row["vote_error"] = 1 - accuracy.score(unseen, unseen.votes())
     has_sum = unseen.probabilities is not None
-    row["sum_error"] = 1 - accuracy.score(unseen.y, unseen.support()) if has_sum else np.nan
+    row["sum_error"] = 1 - accuracy.score(unseen, unseen.support()) if has_sum else np.nan
     for rule in fusions:
         soft = fit_fusion(rule, seen, accuracy, rng).probabilities(unseen)
-        row[f"{rule}_error"] = 1 - accuracy.score(unseen.y, soft)
+        row[f"{rule}_error"] = 1 - accuracy.score(unseen, soft)
     terms = bias_variance(unseen.widened())
     return row | {name: value for name, value in terms.items() if name != "bayes_error"}

@@ -1,47 +1,130 @@
-"""Judging a whole selection on rows that it did not see."""
+"""Judging a whole selection on unseen rows, beside the best member and the plain rule."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
 from ensel.data.splits import folds
-from ensel.fusion.rule import Fusion, plain_rule
+from ensel.fusion.auto import fit_fusion
+from ensel.fusion.rule import Fusion
 from ensel.models.choice import Choice
 from ensel.selection.problem import best_member
+
+_BLOCKS = 20  # For the jackknife.
+_MOST_WEIGHED = 50  # Members for which the loss without them is worked out.
 
 
 def cross_validate(
     choose: Callable[[Outputs, np.ndarray | None], Choice],
     outputs: Outputs,
     metric: Metric,
-    count: int,
+    fold: np.ndarray,
     rng: np.random.Generator,
     groups: np.ndarray | None = None,
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> dict[str, dict[str, Any]]:
-    """Out-of-fold results of the selection, the whole pool's plain rule, and the best member.
+    """Out-of-fold results of the selection, the plain mean or vote of all, and the best member.
 
-    Members, fusion and the best member are all chosen anew in each fold.
+    Members, fusion, the best member and every threshold are all chosen anew in each fold. Each
+    baseline also has the selection's ``gain`` over it, with a paired 95% ``interval``.
     """
-    fold = folds(outputs.y, count, rng, groups)
     if not fold.any():
-        raise ValueError("cross-validation needs at least two rows, in two groups")
-    plain = Fusion.fit(plain_rule(metric, outputs.probabilities is not None), outputs, metric)
-    soft = {
-        key: np.empty((outputs.n_samples, outputs.n_classes)) for key in ("selected", "single_best")
-    }
+        raise ValueError("cross-validation needs at least two rows, in two groups or folds")
+    keys = ("selected", "all", "single_best")
+    soft = {key: np.empty((outputs.n_samples, outputs.n_classes)) for key in keys}
+    said = {key: np.empty(outputs.n_samples, np.int64) for key in keys}
     for number in progress(range(fold.max() + 1)):
         held = fold == number
         seen, unseen = outputs.rows(~held), outputs.rows(held)
         choice = choose(seen, None if groups is None else groups[~held])
-        soft["selected"][held] = choice.fuse(unseen.members(choice.members))
-        soft["single_best"][held] = plain.probabilities(unseen.members([best_member(seen, metric)]))
-    soft["all"] = plain.probabilities(outputs)
-    return {
-        key: {"score": metric.score(outputs.y, values)}
-        | {"accuracy": METRICS["accuracy"].score(outputs.y, values)}
-        for key, values in soft.items()
+        everyone, best = np.arange(outputs.n_members), [strongest_member(seen, metric)]
+        ensembles = {
+            "selected": (np.repeat(choice.members, choice.weights), choice.fitted),
+            "all": (everyone, _plain(seen, metric)),
+            "single_best": (best, _plain(seen.members(best), metric)),
+        }
+        for key, (members, fusion) in ensembles.items():
+            soft[key][held] = fusion.probabilities(unseen.ensemble(members))
+            said[key][held] = fusion.decide(soft[key][held])
+
+    truth, block = outputs.truth(), folds(outputs.y, _BLOCKS, rng, groups)
+    samples = [block != left_out for left_out in range(-1, block.max() + 1)]
+    scores = {
+        key: np.array(
+            [metric.score(truth.rows(rows), soft[key][rows], said[key][rows]) for rows in samples]
+        )
+        for key in keys
     }
+    results: dict[str, dict[str, Any]] = {}
+    for key in keys:
+        accuracy = METRICS["accuracy"].score(truth, soft[key], said[key])
+        results[key] = {"score": float(scores[key][0]), "accuracy": accuracy}
+        if key != "selected":
+            results[key] |= _verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
+    return results
+
+
+def baseline_rule(outputs: Outputs) -> str:
+    return "majority" if outputs.probabilities is None else "mean"
+
+
+def strongest_member(outputs: Outputs, metric: Metric) -> int:
+    """The best member alone. Where thresholds are tuned, one that ranks the rows well may win."""
+    best = best_member(outputs, metric)
+    if not metric.is_tuned or outputs.probabilities is None or not np.ptp(outputs.y):
+        return best
+    rival = best_member(outputs, METRICS["roc_auc" if outputs.n_classes == 2 else "log_loss"])
+    alone = {member: outputs.members([member]) for member in (best, rival)}
+    return min(alone, key=lambda m: _loss(_plain(alone[m], metric), alone[m], metric))
+
+
+def _plain(outputs: Outputs, metric: Metric) -> Fusion:
+    return fit_fusion(baseline_rule(outputs), outputs, metric, np.random.default_rng(0))
+
+
+def _loss(fusion: Fusion, outputs: Outputs, metric: Metric) -> float:
+    soft = fusion.probabilities(outputs)
+    return metric.loss(metric.score(outputs, soft, fusion.decide(soft)))
+
+
+def _verdict(gains: Any) -> dict[str, Any]:
+    """From the gain on all rows, and then without each block in turn."""
+    gain, others = float(gains[0]), gains[1:][np.isfinite(gains[1:])]
+    if len(others) < 2 or not np.isfinite(gain):
+        return {"gain": None, "interval": None, "verdict": "unclear"}
+    half = float(stdtrit(len(others) - 1, 0.975) * np.std(others) * np.sqrt(len(others) - 1))
+    verdict = "better" if gain > half else "worse" if gain < -half else "unclear"
+    return {"gain": gain, "interval": [gain - half, gain + half], "verdict": verdict}
+
+
+def contributions(choice: Choice, outputs: Outputs, metric: Metric) -> list[dict[str, Any]]:
+    """Each member's share of the weight, and what the metric loses on these rows without it.
+
+    The fusion is fitted again to the others, and the decision stays as it is.
+    """
+    everyone = np.repeat(choice.members, choice.weights)
+    loss, rows = _loss(choice.fitted, outputs.ensemble(everyone), metric), []
+    for member, share in zip(choice.members.tolist(), choice.shares.tolist(), strict=True):
+        lost = None
+        if 1 < len(choice.members) <= _MOST_WEIGHED:
+            rest = outputs.ensemble(everyone[everyone != member])
+            rest = rest if choice.fitted.uses_probabilities else rest.without_probabilities()
+            refitted = Fusion.fit(choice.fusion, rest, metric)
+            lost = _loss(replace(refitted, decision=choice.fitted.decision), rest, metric) - loss
+        rows.append({"position": member, "weight": share, "lost_without": lost})
+    return rows
+
+
+def in_words(result: dict[str, Any], baseline: str) -> str:
+    """One plain sentence on how the selection compares with a baseline."""
+    if result["interval"] is None:
+        return f"There are too few rows to compare the selection with {baseline}."
+    gain, (low, high) = result["gain"], result["interval"]
+    claim = {"better": "beats", "worse": "is worse than", "unclear": "does not clearly beat"}
+    interval = f"95% interval {low:+.4f} to {high:+.4f}"
+    return f"The selection {claim[result['verdict']]} {baseline}: gain {gain:+.4f}, {interval}."

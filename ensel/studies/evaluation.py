@@ -11,7 +11,7 @@ from ensel.data.splits import folds
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.parts import registry
-from ensel.selection.problem import best_member
+from ensel.studies.cross_validation import strongest_member
 
 _RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5
 _NEAR = 0.02  # Within this share of the best loss, or one row, ensembles count as equally good.
@@ -20,25 +20,26 @@ _NEAR = 0.02  # Within this share of the best loss, or one row, ensembles count 
 class Evaluator:
     """Fits fusion on the optimization rows, and scores ensembles on the validation and test rows.
 
-    Without validation rows, the optimization rows stand in, with fusion out of fold.
+    Without validation rows, the optimization rows stand in, with fusion out of fold. The first of
+    the ``metrics`` gives the ``score`` columns.
     """
 
     def __init__(
         self,
         splits: Mapping[str, Outputs | None],
-        metric: Metric,
+        metrics: Sequence[Metric],
         rng_for: Callable[..., np.random.Generator],
         groups: np.ndarray | None = None,
         with_probabilities: Collection[str] = (),
     ) -> None:
         fit, test = splits["optimization"], splits["test"]
         assert fit and test
-        self.fit, self.metric = fit, metric
+        self.fit, self.metric, self._others = fit, metrics[0], metrics[1:]
         self._scored = {"validation": splits["validation"] or fit, "test": test}
         self._rng_for, self._groups = rng_for, groups
-        self._soft = {*with_probabilities, "mean"}
+        self._soft = {*with_probabilities, "mean", "blend"}
         self._known: dict[tuple[Any, ...], dict[str, Any]] = {}
-        self.plain = plain_rule(metric, fit.probabilities is not None)
+        self.plain = plain_rule(self.metric, fit.probabilities is not None)
 
     def fusion(self, members: Sequence[int], rule: str) -> Fusion:
         outputs = self._pick(self.fit, members, rule)
@@ -59,11 +60,12 @@ class Evaluator:
                     soft = out_of_fold(fusion.rule, picked, self.metric, fold)
                 else:
                     soft = fusion.probabilities(picked)
-                row[f"{split}_accuracy"] = accuracy = METRICS["accuracy"].score(outputs.y, soft)
-                is_accuracy = self.metric.name == "accuracy"
-                row[f"{split}_score"] = (
-                    accuracy if is_accuracy else self.metric.score(outputs.y, soft)
-                )
+                said = fusion.decide(soft)
+                judges = {m.name: m for m in [METRICS["accuracy"], self.metric, *self._others]}
+                values = {name: judge.score(outputs, soft, said) for name, judge in judges.items()}
+                row[f"{split}_score"] = values[self.metric.name]
+                for name in ["accuracy", *(other.name for other in self._others)]:
+                    row[f"{split}_{name}"] = values[name]
             self._known[key] = row
         return self._known[key]
 
@@ -72,6 +74,7 @@ class Evaluator:
         key = ("random", rule, size)
         if key not in self._known:
             is_trained = rule == "auto" or registry.get("fusion", rule).traits["fit"]
+            is_trained = is_trained or (self.metric.is_tuned and rule != "majority")
             rng = self._rng_for("random", size)
             rows = [
                 self.scores(sorted(rng.permutation(self.fit.n_members)[:size].tolist()), rule)
@@ -87,7 +90,7 @@ class Evaluator:
         """The whole pool under each rule, and the member that is best on the optimization rows."""
         everyone = list(range(self.fit.n_members))
         rows = [{"search": "all"} | self.scores(everyone, rule) for rule in rules]
-        best = [best_member(self.fit, self.metric)]
+        best = [strongest_member(self.fit, self.metric)]
         return [*rows, {"search": "single_best"} | self.scores(best, self.plain)]
 
     def recommend(self, rows: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
@@ -112,7 +115,9 @@ def near_best(
 ) -> list[Mapping[str, Any]]:
     """The rows that are about as good as the best on the validation rows, smallest first."""
     lowest = min(_merit(row, metric)[0] for row in rows)
-    reach = lowest + max(_NEAR * lowest, 0 if metric.needs_probabilities else 1 / n_rows) + 1e-12
+    reach = (
+        lowest + max(_NEAR * abs(lowest), 0 if metric.needs_probabilities else 1 / n_rows) + 1e-12
+    )
     near = [row for row in rows if _merit(row, metric)[0] <= reach]
     return sorted(near, key=lambda row: (row["size"], _merit(row, metric)))
 

@@ -15,7 +15,7 @@ from ensel.workflow.config.validation import part_options
 from ensel.workflow.locations import PACKAGE, locate_plugin
 from ensel.workflow.tasks import Code, Task
 
-_CALLABLE_BY_NAME = ("pairwise measure", "objective", "search", "fusion")
+_CALLABLE_BY_NAME = ("pairwise measure", "objective", "search", "fusion", "metric")
 _PUBLIC = sorted({f"ensel.{module}" for module in ensel.HOMES.values()})
 
 
@@ -61,16 +61,18 @@ class Dependencies:
 
 
 def _marks_of(parts: Iterable[Part]) -> list[fingerprints.Marks]:
-    """A measure's objectives are registered by its module, but written in another."""
+    """A measure's or metric's objectives are registered by its module, but written in another."""
     modules = {part.module for part in parts}
-    modules |= {part.function.__module__ for part in parts if "measure" in part.traits}
+    modules |= {
+        part.function.__module__ for part in parts if {"measure", "metric"} & set(part.traits)
+    }
     return [fingerprints.code(module) for module in sorted(modules)]
 
 
 def _option_taker(part: Part) -> tuple[str, str]:
     if "measure" in part.traits:
         return "pairwise measure", part.traits["measure"]
-    return part.kind, part.name
+    return "metric" if "metric" in part.traits else part.kind, part.name
 
 
 @cache

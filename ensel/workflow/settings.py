@@ -1,13 +1,15 @@
 """Each rule's own settings, drawn from a validated config. The rules themselves are in rules/."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ensel.core import limits
-from ensel.core.metrics import METRICS
 from ensel.diversity.names import WINDEATT
 from ensel.fusion.auto import candidates
 from ensel.parts import registry
+from ensel.parts.metrics import get_metric
+from ensel.pools.learners import make_learner
 from ensel.selection.method import Method, takes_probabilities
 from ensel.workflow.config.schema import Config, Data, Pool, Search
 from ensel.workflow.config.validation import (
@@ -36,13 +38,27 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
         if not (config.selection or config.correlation or config.studies):
             continue
         pools: dict[str, Any] = {"predictions": None} if given else config.pools
+        selecting = []
         for name, pool in pools.items():
             own = names | {"pool": name}
-            later = [*_studies(config, own, given), *_selection(config, own, given)]
+            at_hand = given or _for_threshold(config, pool)
+            later = [*_studies(config, own, given), *_selection(config, own, at_hand)]
+            selecting += [task for task in later if task.rule in ("select", "evaluate")]
             soft = any(task.settings["probabilities"] for task in later)
             yield from [*_outputs(own, pool, data, soft), *later]
         if config.selection:
-            yield _export(config, names, pools)
+            yield _export(config, names, pools, selecting)
+
+
+def _for_threshold(config: Config, pool: Pool) -> bool:
+    """Whether to ask for probabilities, as a threshold on a few votes is coarse.
+
+    A metric that balances the classes needs none, since its fits weigh the rows.
+    """
+    metric = get_metric(config.metrics[0])
+    learners = (make_learner(*learner) for learner in learners_of(pool))
+    is_wanted = metric.is_tuned and not metric.balance
+    return is_wanted and all(hasattr(learner, "predict_proba") for learner in learners)
 
 
 def _check_count(config: Config) -> None:
@@ -63,6 +79,8 @@ def _fetch(names: Names, data: Data) -> Task:
         settings = {"source": source, "options": options}
         return Task("fetch", names, settings, parts=[("source", source)])
     settings = data.model_dump(exclude_defaults=True, exclude={"split", "subspace"})
+    if not data.predictions:  # A table is read alike whichever class is positive.
+        settings.pop("positive", None)
     stage = "fetch_predictions" if data.predictions else "fetch_table"
     return Task("fetch", names, settings, stage, files=data.files)
 
@@ -87,7 +105,14 @@ def _outputs(names: Names, pool: Pool | None, data: Data, soft: bool) -> Iterato
             members=size,
             gives_probabilities=soft,
         )
-    yield Task("oracle", names, {"probabilities": False}, stage, parts, members=size)
+    yield Task(
+        "oracle",
+        names,
+        {"probabilities": False, "positive": data.positive},
+        stage,
+        parts,
+        members=size,
+    )
     yield Task("probabilities", names, {"probabilities": True}, stage, parts, members=size)
     yield Task("diversity", names, {}, parts=[("pairwise measure", "dm")])
 
@@ -104,12 +129,16 @@ def _training_parts(pool: Pool) -> Parts:
 
 def _studies(config: Config, names: Names, given: bool) -> Iterator[Task]:
     def soft(objectives: Iterable[str]) -> list[str]:
-        return [n for n in objectives if takes_probabilities("objective", n, config.metric, given)]
+        return [
+            n for n in objectives if takes_probabilities("objective", n, config.metrics[0], given)
+        ]
 
     def task(rule: str, names: Names, study: str, options: dict[str, Any]) -> Task:
         uses = registry.get("study", study).traits["uses"]
         objectives = uses(options) if uses else []
-        wanted = takes_probabilities("study", study, config.metric, given) or any(soft(objectives))
+        wanted = takes_probabilities("study", study, config.metrics[0], given) or any(
+            soft(objectives)
+        )
         settings = {"study": study, "options": options, "objectives": objectives}
         parts = [("study", study), *(("objective", name) for name in objectives)]
         return Task(rule, names, settings | {"probabilities": wanted}, "study", parts, seeded=True)
@@ -140,57 +169,58 @@ def _complexity(config: Config, names: Names, data: Data) -> Task:
 def _selection(config: Config, names: Names, given: bool) -> Iterator[Task]:
     if not (study := config.selection):
         return
-    soft = [n for n in study.fusions if takes_probabilities("fusion", n, config.metric, given)]
-    # Only the objective `auto` depends on the fusion, and only on whether it takes probabilities.
-    stand_ins = list(dict.fromkeys("auto" if n in soft else "majority" for n in study.fusions))
+    soft = [n for n in study.fusions if takes_probabilities("fusion", n, config.metrics[0], given)]
+    stand_ins = {name: _stand_in(name, name in soft) for name in study.fusions}
     searches = []
     for name, search in study.searches.items():
         has_objective = registry.get("search", search.method or name).traits["objective"]
         for objective in study.objectives if has_objective else ["none"]:
             own = names | {"search": name, "objective": objective}
-            fusions = stand_ins if objective == "auto" else ["auto"]
-            yield _select(config, own, search, fusions, given, at_hand=given or bool(soft))
+            yield _select(config, own, search, list(dict.fromkeys(stand_ins.values())), given)
             searches.append([name, objective])
-    settings = {"metric": config.metric, "fusions": study.fusions, "searches": searches}
-    needed = bool(soft) or METRICS[config.metric].needs_probabilities
+    settings = {"metrics": config.metrics, "fusions": stand_ins, "searches": searches}
+    needed = bool(soft) or any(get_metric(name).needs_probabilities for name in config.metrics)
     yield Task(
         "evaluate",
         names,
         settings | {"with_probabilities": soft, "probabilities": needed},
-        parts=[*_fusion_parts(config, study.fusions), ("objective", config.metric)],
+        parts=[*_fusion_parts(config, study.fusions), *_metric_parts(config)],
         seeded=True,
         effort=len(searches) * study.replications * len(study.fusions) / 50,
     )
 
 
-def _select(
-    config: Config, names: Names, search: Search, fusions: list[str], given: bool, at_hand: bool
-) -> Task:
+def _stand_in(fusion: str, takes_probabilities: bool) -> str:
+    """The objective ``auto`` depends on the fusion, but only on which of these it is like."""
+    if not takes_probabilities:
+        return "majority"
+    return "auto" if fusion in ("auto", "blend") else "stacking"
+
+
+def _select(config: Config, names: Names, search: Search, fusions: list[str], given: bool) -> Task:
     assert config.selection
     objective = "mve" if names["objective"] == "none" else names["objective"]
-    variants, objectives = [], set[str]()
-    for fusion in fusions:
+    variants, objectives = {}, set[str]()
+    for fusion in fusions if objective == "auto" else ["auto"]:
         method = method_of(config, search, objective=objective, fusion=fusion)
-        follows_fusion = objective == "auto" and fusion == "auto"
-        soft = method.searches_on_probabilities(at_hand if follows_fusion else given)
-        variants.append({"fusion": fusion, "probabilities": soft})
+        follows_fusion = objective == "auto" and fusion != "majority"
+        variants[fusion] = soft = method.searches_on_probabilities(given or follows_fusion)
         objectives |= {*map(method.objective_for, (False, soft)), *method.further_objectives}
-    fields = {key: value for key, value in vars(method).items() if key not in ("size", "fusion")}
-    if objective != "auto":  # A change of metric then repeats no search.
+    fields = {f.name: getattr(method, f.name) for f in dataclasses.fields(method)}
+    del fields["size"], fields["fusion"]
+    parts = [("objective", name) for name in sorted(objectives & set(registry.parts("objective")))]
+    if objective == "auto":
+        parts += _metric_parts(config)
+    else:  # A change of metric then repeats no search.
         fields["metric"] = Method.metric
     is_random = registry.get("search", method.search).traits["random"]
     replications, sizes = config.selection.replications if is_random else 1, search.size or [0]
-    settings: dict[str, Any] = {
-        "method": fields,
-        "sizes": search.size,
-        "replications": replications,
-    }
-    settings |= {"variants": variants, "probabilities": any(v["probabilities"] for v in variants)}
+    settings = {"method": fields, "sizes": search.size, "replications": replications}
     return Task(
         "select",
         names,
-        settings,
-        parts=[("search", method.search), *(("objective", name) for name in sorted(objectives))],
+        {**settings, "variants": list(variants.items()), "probabilities": any(variants.values())},
+        parts=[("search", method.search), *parts],
         seeded=True,
         effort=replications * len(sizes) / 10,
     )
@@ -200,14 +230,25 @@ def _fusion_parts(config: Config, names: list[str]) -> Parts:
     """The rules, with those that ``auto`` may pick and the plain one that baselines use."""
     rules = {*names, "majority"}
     if "auto" in names:
+        rules.add("blend")
         for has_probabilities in (False, True):
-            rules.update(candidates(METRICS[config.metric], has_probabilities))
+            rules.update(candidates(get_metric(config.metrics[0]), has_probabilities))
     return [("fusion", name) for name in sorted(rules)]
 
 
-def _export(config: Config, names: Names, pools: dict[str, Pool | None]) -> Task:
+def _metric_parts(config: Config) -> Parts:
+    return [("metric", name) for name in config.metrics if name in registry.parts("metric")]
+
+
+def _export(
+    config: Config, names: Names, pools: dict[str, Pool | None], selecting: list[Task]
+) -> Task:
+    """It cross-validates the recommended method, and so may run any of them again."""
     parts = [part for pool in pools.values() if pool for part in _training_parts(pool)]
-    return Task("export", names, {"metric": config.metric, "pools": list(pools)}, parts=parts)
+    parts += [part for task in selecting for part in task.parts]
+    soft = any(task.settings["probabilities"] for task in selecting)
+    settings = {"metric": config.metrics[0], "pools": list(pools), "probabilities": soft}
+    return Task("export", names, settings, parts=list(dict.fromkeys(parts)), seeded=True)
 
 
 def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
@@ -225,7 +266,11 @@ def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
         "tables": tables,
         "published": files,
     }
-    yield Task("tables", {}, settings | {"partial": config.partial})
+    yield Task(
+        "tables",
+        {},
+        settings | {"partial": config.partial, "better": get_metric(config.metrics[0]).better},
+    )
     template = file_hash(PACKAGE / "report" / "page.html.j2")
     settings = {"template": template, "published": ["report.html"]}
     yield Task("report", {}, settings | {"partial": config.partial})

@@ -80,7 +80,7 @@ def _counts_rows(table: Table, name: str) -> bool:
 
 def row_orders(tables: Sequence[Table], ids: Sequence[Any]) -> list[Any]:
     """Each table's rows in the order of the first one's."""
-    if all(ids):
+    if all(ids) and len(tables) > 1:
         wanted = _ids(tables[0], ids[0])
         pairs = zip(tables, ids, strict=True)
         return [_join(table, _ids(table, id), tables[0], wanted) for table, id in pairs]

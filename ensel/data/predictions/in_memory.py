@@ -1,17 +1,35 @@
-"""Members from a data frame of predictions."""
+"""Members from an array, a data frame or a dict of predictions."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ensel.data.predictions.members import (
+    FOLD,
     class_columns,
     group_columns,
     pick,
-    stack,
     unlisted_classes,
 )
+from ensel.data.predictions.values import Assembled, Known, are_scores, as_labels, combine, form_of
+
+_ROWS = 500  # Enough to tell whether an array holds anything but labels or probabilities.
+
+
+def as_frame(predictions: Any) -> Any:
+    """An Arrow or Polars table as a data frame. Anything else stays as it is."""
+    return predictions.to_pandas() if hasattr(predictions, "to_pandas") else predictions
+
+
+def member_names(predictions: Any) -> list[str] | None:
+    """A dict's keys, or a data frame's columns."""
+    return (
+        list(map(str, predictions))
+        if isinstance(predictions, Mapping)
+        else column_names(predictions)
+    )
 
 
 def column_names(predictions: Any) -> list[str] | None:
@@ -35,54 +53,117 @@ def with_unlisted_classes(predictions: Any, classes: np.ndarray) -> np.ndarray:
 
 
 def assemble(
-    predictions: Any, classes: np.ndarray, wanted: Collection[str] = (), soft: Collection[str] = ()
-) -> tuple[Any, list[str] | None, list[str]]:
-    """The members' outputs, their names, and those that give labels beside probabilities.
+    predictions: Any, classes: np.ndarray, positive: int | None = None, known: Known | None = None
+) -> Assembled:
+    """The pool's members, or the ``known`` ones among them by name."""
+    positive = known.positive if known else positive
+    if isinstance(predictions, Mapping):
+        members = _of_dict(predictions, classes, known)
+    elif names := column_names(predictions):
+        members = _of_frame(predictions, names, classes, known)
+    elif (
+        hasattr(predictions, "iloc")
+        and predictions.ndim == 2
+        and any(t.kind == "f" for t in predictions.dtypes)
+    ):
+        twice = predictions.columns[predictions.columns.duplicated()][0]
+        raise ValueError(f"two columns are named {twice!r}: name each after its member")
+    else:
+        return _from_array(as_array(predictions), classes, positive, known)
+    members = {name: _typed(name, values, classes, known) for name, values in members.items()}
+    return combine(members, classes, positive, known)
 
-    Only a data frame has names. ``wanted`` picks members, of which ``soft`` give probabilities.
-    """
-    if not (names := column_names(predictions)):
-        return predictions, None, []
-    columns = _Columns(predictions, names)
-    members = group_columns(names, columns.numbers, classes, alone=wanted)
-    if wanted:
-        members = pick(members, wanted, "predictions")
-    are_soft = [
-        len(own) > 1 or name in soft or columns.holds_fractions(own[0], classes)
-        for name, own in members.items()
-    ]
-    if all(len(own) == 1 for own in members.values()) and len(set(are_soft)) == 1:
-        places = [columns.places[own[0]] for own in members.values()]
-        return predictions.iloc[:, places] if wanted else predictions, list(members), []
-    values = {}
-    for (name, own), is_soft in zip(members.items(), are_soft, strict=True):
-        if len(own) > 1:
-            values[name] = class_columns(own, columns.fractions)
-        else:
-            values[name] = columns.fractions(own[0]) if is_soft else columns.labels(own[0])
-    with_labels = [name for name, is_soft in zip(members, are_soft, strict=True) if not is_soft]
-    return stack(values, classes), list(members), with_labels
+
+def _of_dict(predictions: Mapping[Any, Any], classes: np.ndarray, known: Known | None) -> Any:
+    given = {str(name): values for name, values in predictions.items()}
+    given = pick(given, known.names, "predictions") if known else given
+    indexes = [values.index for values in given.values() if hasattr(values, "iloc")]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise ValueError("the members' indexes differ: put their rows in one order")
+    labels = [str(label) for label in classes]
+    for name, values in given.items():
+        if (columns := column_names(values)) and set(columns) == set(labels):
+            given[name] = values.iloc[:, [columns.index(label) for label in labels]]
+    return given
+
+
+def _of_frame(frame: Any, names: list[str], classes: np.ndarray, known: Known | None) -> Any:
+    columns = _Columns(frame, names)
+    if not known and (fold := next(filter(FOLD.fullmatch, names), None)):
+        raise ValueError(f"the column {fold!r} is not a member: drop it")
+    members = group_columns(names, columns.numbers, classes, alone=known.names if known else ())
+    return {
+        name: class_columns(own, columns.fractions) if len(own) > 1 else columns.cells(own[0])
+        for name, own in (pick(members, known.names, "predictions") if known else members).items()
+    }
+
+
+def _from_array(
+    table: np.ndarray, classes: np.ndarray, positive: int | None, known: Known | None
+) -> Assembled:
+    """Most arrays need no work, and are passed on as they are."""
+    if table.ndim not in (2, 3) or not table.size:
+        return Assembled(table)
+    names = list(known.names) if known else [str(position) for position in range(table.shape[1])]
+    if known:
+        is_mixed = 0 < len(known.soft) < len(names) and table.ndim == 2
+        needs_work = is_mixed or bool(known.soft and (known.forms or positive == 0))
+    else:
+        needs_work = _needs_work(table[:_ROWS], classes, positive)
+    if not needs_work or len(names) != table.shape[1]:
+        return Assembled(table)
+    members = {name: _typed(name, table[:, k], classes, known) for k, name in enumerate(names)}
+    return combine(members, classes, positive, known)._replace(names=None)
+
+
+def _needs_work(head: np.ndarray, classes: np.ndarray, positive: int | None) -> bool:
+    """Whether some are logits or ranks, or lone probabilities of the class that sorts first."""
+    if head.dtype.kind not in "iuf" or (head.ndim == 2 and len(classes) != 2):
+        return False
+    is_within = head.min() >= -1e-6 and head.max() <= 1 + 1e-6
+    if is_within and (head.ndim == 3 or positive != 0):
+        return False
+    columns = [head[:, member].astype(float) for member in range(head.shape[1])]
+    scores = [each for each in columns if each.ndim > 1 or are_scores(each, classes)]
+    return any(form_of(each) or (each.ndim == 1 and positive == 0) for each in scores)
+
+
+def _typed(name: str, given: Any, classes: np.ndarray, known: Known | None) -> np.ndarray:
+    """Floats for scores, and any other type for labels."""
+    values = as_array(given)
+    values = values[:, 0] if values.shape[1:] == (1,) else values
+    if values.dtype == object and any(
+        isinstance(v, float) and v % 1 > 0 for v in values.flat[:1000]
+    ):
+        with suppress(ValueError, TypeError):
+            values = values.astype(float)
+    if values.dtype.kind not in "iuf":
+        return values.astype(object) if values.dtype.kind == "U" else values
+    if values.ndim > 1 or (name in known.soft if known else are_scores(values, classes)):
+        return values if values.dtype.kind == "f" else values.astype(float)
+    return as_labels(values) if values.dtype.kind == "f" else values
+
+
+def as_array(given: Any) -> np.ndarray:
+    try:
+        return np.asarray(given)
+    except ValueError:
+        raise ValueError("predictions are ragged: every row needs one for each member") from None
 
 
 class _Columns:
     def __init__(self, frame: Any, names: list[str]) -> None:
-        self._frame, self._kinds = frame, [dtype.kind for dtype in frame.dtypes]
-        self.places: dict[Any, int] = {name: place for place, name in enumerate(names)}
+        self._columns: dict[Any, Any] = dict(zip(names, (c for _, c in frame.items()), strict=True))
 
     def numbers(self, name: Any) -> np.ndarray | None:
-        return self.fractions(name) if self._kinds[self.places[name]] in "iuf" else None
+        return self.cells(name) if self._columns[name].dtype.kind in "iuf" else None
 
     def fractions(self, name: Any) -> np.ndarray:
-        return self._frame.iloc[:, self.places[name]].to_numpy(float, na_value=np.nan)
+        return self._columns[name].to_numpy(float, na_value=np.nan)
 
-    def labels(self, name: Any) -> np.ndarray:
-        return self._frame.iloc[:, self.places[name]].to_numpy(object)
-
-    def holds_fractions(self, name: Any, classes: np.ndarray) -> bool:
-        """Floats are labels if every one of them is a class."""
-        if self._kinds[self.places[name]] != "f":
-            return False
-        values, numbers = self.fractions(name), [c for c in classes if not isinstance(c, str)]
-        if np.isin(values[:100], numbers).all() and np.isin(values, numbers).all():
-            return False
-        return bool((values[:100] % 1).any() or (values % 1).any() or np.isin(values, [0, 1]).all())
+    def cells(self, name: Any) -> np.ndarray:
+        column = self._columns[name]
+        if isinstance(column.dtype, np.dtype) and column.dtype != object:
+            return column.to_numpy()
+        is_number = column.dtype.kind in "iuf"
+        return self.fractions(name) if is_number else column.to_numpy(object, na_value=None)

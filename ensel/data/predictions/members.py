@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core.messages import listing
+from ensel.data.predictions.values import form_of
 from ensel.data.tables.dialect import key
 
 Fractions = Callable[[str], np.ndarray | None]
@@ -16,7 +17,7 @@ Fractions = Callable[[str], np.ndarray | None]
 Members = dict[str, list[str | None]]
 """Each member's column, or its column for each class. None stands for a probability of 0."""
 
-NOT_A_MODEL = "If the column is not a model's, drop it"
+FOLD = re.compile(r"(?i)(k|cv)?[_ -]?fold([_ -]?id)?")
 _GAPS = " _:.-=/()[]"
 _STAGES = {"oof", "train", "val", "valid", "test", "pred", "preds", "sub", "submission"}
 
@@ -39,20 +40,30 @@ def group_columns(
 ) -> Members:
     """Columns with a name in common that sum to 1 are one member. Any other is a member itself.
 
-    They are matched to the classes by name or, if they are numbered, in order. The columns named
-    in ``alone`` are known to be members. Members keep the order of their first columns.
+    They are matched to the classes by name or, if they are numbered, in order. Logits for every
+    class are one member too. ``alone`` names known members. Members keep the order of their first
+    columns.
     """
     free, groups = [column for column in columns if column not in alone], Members()
     for families in (_by_class, _by_number):
         for name, own in families(free, classes).items():
             found = [column for column in own if column]
-            if len(found) > 1 and set(found) <= set(free) and _sum_to_one(numbers, found):
+            if len(found) < 2 or not set(found) <= set(free):
+                continue
+            is_whole = None not in own and (name in alone or _are_logits(numbers, found))
+            if is_whole or _sum_to_one(numbers, found):
                 groups.setdefault(name, own)
                 free = [column for column in free if column not in found]
     _refuse_unmatched(free, numbers, classes)
     owner = {column: name for name, own in groups.items() for column in own}
     names = [owner.get(column, column) for column in columns]
     return {name: groups.get(name, [name]) for name in names}
+
+
+def columns_by_class(columns: Sequence[str], classes: np.ndarray) -> list[Any] | None:
+    """A column for each class in order, by their names alone, if there is such a family."""
+    families = [*_by_class(columns, classes).values(), *_by_number(columns, classes).values()]
+    return next((own for own in families if None not in own), None)
 
 
 def _by_class(columns: Sequence[str], classes: np.ndarray) -> Members:
@@ -121,37 +132,23 @@ def _sum_to_one(numbers: Fractions, columns: Collection[str]) -> bool:
     return bool(np.mean(is_one | np.isnan(total)) > 0.99 and is_one.any())
 
 
+def _are_logits(numbers: Fractions, columns: Sequence[str]) -> bool:
+    """Two members' logits for one class rise together. One member's for two classes do not."""
+    values = [numbers(column) for column in columns]
+    if any(each is None for each in values):
+        return False
+    table = np.column_stack([each for each in values if each is not None])
+    table = table[~np.isnan(table).any(axis=1)]
+    if not (table % 1).any() or form_of(table) != "logits":
+        return False
+    return len(columns) > 2 or len(table) < 3 or np.cov(table.T)[0, 1] < 0
+
+
 def class_columns(own: Sequence[str | None], read: Callable[[str], np.ndarray]) -> np.ndarray:
     """(samples, classes): one member's probabilities."""
     columns = {column: read(column) for column in own if column}
-    zeros = np.zeros(len(next(iter(columns.values()))))
+    zeros = 0 * next(iter(columns.values()))  # And missing where the member abstains.
     return np.column_stack([columns[column] if column else zeros for column in own])
-
-
-def stack(values: Mapping[str, np.ndarray], classes: np.ndarray) -> np.ndarray:
-    """Members' labels or probabilities as one array. Only probabilities may be floats.
-
-    Beside probabilities, a member that gives labels counts as certain of them.
-    """
-    if not any(member.dtype.kind == "f" for member in values.values()):
-        return np.stack(list(values.values())).T
-    soft = []
-    for name, member in values.items():
-        if member.dtype.kind != "f":
-            member = (member[:, None] == classes).astype(float)
-            if not member.any(axis=1).all():
-                raise ValueError(
-                    f"{name!r} gives labels other than {listing(classes)}. {NOT_A_MODEL}"
-                )
-        elif member.ndim == 1 and len(classes) == 2:
-            member = np.column_stack([1 - member, member])
-        if member.ndim == 1:
-            raise ValueError(
-                f"{name!r} is one column of fractions, but there are {len(classes)} classes: "
-                f"give a column for each, named like '{name}_{classes[0]}'"
-            )
-        soft.append(member)
-    return np.stack(soft, axis=1)
 
 
 def pick(found: Mapping[str, Any], wanted: Collection[str], where: str) -> dict[str, Any]:

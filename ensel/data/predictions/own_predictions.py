@@ -1,117 +1,62 @@
-"""Models' predictions from files: one table, an .npz, or a file for each model."""
+"""Models' predictions from files: one table, an array, or a file for each model."""
 
 import os
-import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
 from ensel.core import limits
 from ensel.core.messages import listing
+from ensel.data.predictions import arrays, long_form
 from ensel.data.predictions.alignment import check_same_labels, id_columns, is_id, row_orders
 from ensel.data.predictions.cells import member_values, numbers_or_none
-from ensel.data.predictions.members import Members, group_columns, pick, stack, unlisted_classes
+from ensel.data.predictions.members import FOLD, Members, group_columns, pick, unlisted_classes
+from ensel.data.predictions.values import Assembled, Known, combine
 from ensel.data.tables.dialect import key
 from ensel.data.tables.readers import plain_name, read_table
+from ensel.data.tables.readings import read_weights
 from ensel.data.tables.table import Table, typed_labels
+from ensel.data.targets import positive_code
 
-_FOLD = re.compile(r"(?i)(k|cv)?[_ -]?fold([_ -]?id)?")
+
+@dataclass
+class Layout:
+    """The user's options. Each but ``labels``, ``positive`` and ``decimal`` names a column."""
+
+    target: str | None = None
+    labels: str | None = None
+    id: str | None = None
+    group: str | None = None
+    weight: str | None = None
+    fold: str | None = None
+    prediction: str | None = None
+    member: str | None = None
+    drop: Collection[str] = ()
+    positive: Any = None
+    decimal: str | None = None
+
+    @property
+    def of_rows(self) -> list[str]:
+        """The columns that say something of a row, besides its class."""
+        return [name for name in (self.group, self.weight, self.fold) if name]
 
 
 @dataclass
 class Predictions:
-    """``values`` is in any form that ``ensel.select`` takes, with a member for each name.
+    """The members, and what is known of the rows. These follow ``table``, by its ``id`` column."""
 
-    ``label_members`` names those that gave labels, where others gave probabilities. ``table`` is
-    the first file, with its ``id`` column, and ``is_filled`` marks its rows that are not empty.
-    """
-
-    names: list[str]
-    values: np.ndarray
+    members: Assembled
     y: np.ndarray | None = None
     classes: np.ndarray | None = None
     groups: np.ndarray | None = None
-    label_members: list[str] = field(default_factory=list)
+    weights: np.ndarray | None = None
+    folds: np.ndarray | None = None
     table: Table | None = None
     id: str | None = None
-    is_filled: np.ndarray | None = None
-
-
-def read_predictions(
-    paths: Sequence[str],
-    target: str | None = None,
-    *,
-    labels: str | None = None,
-    id: str | None = None,
-    group: str | None = None,
-    drop: Collection[str] = (),
-    decimal: str | None = None,
-    classes: np.ndarray | None = None,
-    members: Mapping[str, bool] | None = None,
-) -> Predictions:
-    """Read predictions, and the true labels if there is a ``target``.
-
-    New predictions come with no target. They come with the ``classes``, and with the chosen
-    ``members`` and whether each gives probabilities, so that no row changes how another is read.
-    """
-    limits.check("members", len(paths))
-    if any(path.lower().endswith(".npz") for path in paths):
-        if len(paths) > 1 or labels:
-            raise ValueError("an .npz holds the whole pool and its labels: give it alone")
-        return _only(_read_npz(paths[0], group, need_y=classes is None), members)
-    wanted = members or {}
-    expected = [name for name in (target, id, *wanted) if name]
-    whole = [read_table(path, expected, decimal) for path in [*filter(None, [labels]), *paths]]
-    tables = [table.without_empty_rows() for table in whole]
-    main = tables[0]
-    if labels and target is None and len(main.columns) == 1:
-        (target,) = main.columns
-    if target is None and classes is None:
-        raise ValueError("name the column of true labels with `target`")
-    for name in drop:
-        next((table for table in tables if table.has(name)), main).find(name)
-    ids = id_columns(tables, id, [name for name in (target, group, *wanted, *drop) if name])
-    orders = row_orders(tables, ids)
-    y = main.classes(main.find(target, "target")) if target else None
-
-    files = []
-    for table, own_id, order in list(zip(tables, ids, orders, strict=True))[bool(labels) :]:
-        ignored = {key(name) for name in (own_id, group, *drop) if name}
-        columns = [c for c in table.columns if c in wanted or _may_be_a_model(table, c, ignored)]
-        # Beside a file of labels, a lone column is the prediction even under the target's name.
-        is_prediction = labels and (len(columns) == 1 or not table.has_header)
-        if target and table.has(target) and not is_prediction:
-            columns = [column for column in columns if column != table.find(target)]
-            if table is not main:
-                check_same_labels(table, order, main, target)
-        if not columns:
-            raise ValueError(f"{table.path} has no column of predictions")
-        files.append(_File(table, columns, order))
-    if classes is None:
-        classes = _all_classes(files, np.sort(pd.unique(y)))
-    found = _members(files, _stems(paths), classes, wanted)
-    limits.check_outputs(len(main.rows), len(found))
-    values = {
-        name: member_values(file.table, own, classes, wanted.get(name))[file.order]
-        for name, (file, own) in found.items()
-    }
-    with_labels = [name for name, member in values.items() if member.dtype.kind != "f"]
-    is_soft = len(with_labels) < len(values)
-    return Predictions(
-        names=list(values),
-        values=stack(values, classes),
-        y=y,
-        classes=classes if is_soft else None,
-        groups=main.keys(main.find(group, "group")) if group else None,
-        label_members=with_labels if is_soft else [],
-        table=whole[0],
-        id=ids[0],
-        is_filled=np.isin(whole[0].rows, main.rows),
-    )
 
 
 @dataclass
@@ -126,8 +71,149 @@ class _File:
         return numbers_or_none(self.table, column)
 
 
-def _may_be_a_model(table: Table, column: str, ignored: set[str]) -> bool:
-    return not (key(column) in ignored or _FOLD.fullmatch(column) or is_id(table, column))
+def read_predictions(
+    paths: Sequence[str], layout: Layout, classes: Any = None, known: Known | None = None
+) -> Predictions:
+    """Read predictions and their true labels or, given the ``classes``, new predictions."""
+    limits.check("members", len(paths))
+    if any(map(arrays.holds_a_pool, paths)):
+        if len(paths) > 1:
+            raise ValueError(
+                "an .npz, or an .npy of three axes, holds the whole pool: give it alone"
+            )
+        return _from_arrays(paths[0], layout, classes, known)
+    wanted = known.names if known else ()
+    tables = _tables(paths, layout, wanted)
+    target = _target(tables[0], layout) if classes is None else None
+    for name in layout.drop:
+        next((table for table in tables if table.has(name)), tables[0]).find(name)
+    others = [*filter(None, [target, layout.prediction]), *layout.of_rows, *wanted, *layout.drop]
+    ids = id_columns([table.without_empty_rows() for table in tables], layout.id, others)
+    tables = _less_empty_rows(tables, ids, target)
+    orders = row_orders(tables, ids)
+    files = [_File(table, [], order) for table, order in zip(tables, orders, strict=True)]
+    given = _of_rows(files, layout, target)
+    files, given.id = files[bool(layout.labels) :], ids[0]
+    for file, id in zip(files, ids[bool(layout.labels) :], strict=True):
+        file.columns = _candidates(file, tables[0], layout, target, id, wanted)
+    if classes is None:
+        classes = _all_classes(files, np.sort(pd.unique(given.y)))
+    found = _members(files, _stems(paths), classes, wanted)
+    limits.check_outputs(len(tables[0].rows), len(found))
+    values = {
+        name: member_values(file.table, own, classes, known, name)[file.order]
+        for name, (file, own) in found.items()
+    }
+    positive = known.positive if known else positive_code(layout.positive, classes)
+    given.members = combine(values, classes, positive, known)
+    given.classes = classes if given.members.values.ndim == 3 else None
+    return given
+
+
+def _from_arrays(path: str, layout: Layout, classes: Any, known: Known | None) -> Predictions:
+    if layout.labels:
+        table = read_table(
+            layout.labels, [layout.target or ""], layout.decimal
+        ).without_empty_rows()
+        given = _of_rows([_File(table, [], slice(None))], layout, _target(table, layout))
+        found = arrays.read_arrays(path, [])
+    else:
+        found = arrays.read_arrays(path, [*layout.of_rows, *(["y"] if classes is None else [])])
+        groups, weights, folds = (
+            found.get(name or "") for name in (layout.group, layout.weight, layout.fold)
+        )
+        given = Predictions(Assembled(None), found.get("y"), None, groups, weights, folds)
+    given.classes = found.get("classes")
+    if classes is None:
+        classes = np.sort(pd.unique(np.ravel(np.asarray(found.get("classes", given.y)))))
+    given.members = arrays.members_of(
+        found, classes, positive_code(layout.positive, classes), known
+    )
+    return given
+
+
+def _tables(paths: Sequence[str], layout: Layout, wanted: Collection[str]) -> list[Table]:
+    """The file of labels, if any, and then the predictions."""
+    expected = [name for name in (layout.target, layout.id, layout.prediction, *wanted) if name]
+    tables = [
+        read_table(p, expected, layout.decimal, with_index=True)
+        for p in [*filter(None, [layout.labels]), *paths]
+    ]
+    if not layout.member:
+        return tables
+    if len(paths) > 1 or not (layout.id and layout.prediction):
+        raise ValueError("`member` takes one table in long form, with `id` and `prediction`")
+    carried = [*layout.of_rows, *([layout.target] if layout.target and not layout.labels else [])]
+    *labels, answers = (table.without_empty_rows() for table in tables)
+    wide = long_form.to_wide(answers, layout.member, layout.id, layout.prediction, carried, wanted)
+    return long_form.in_common(labels[0], wide, layout.id) if labels else [wide]
+
+
+def _target(table: Table, layout: Layout) -> str:
+    if layout.target:
+        return table.find(layout.target, "target")
+    if not layout.labels or len(table.columns) > 1:
+        raise ValueError("name the column of true labels with `target`")
+    return next(iter(table.columns))
+
+
+def _less_empty_rows(tables: list[Table], ids: list[Any], target: str | None) -> list[Table]:
+    """Where an empty row has no id or class to lack, it is one on which the members abstain."""
+    if len(tables) == 1 and not target:
+        return tables
+    main = tables[0].without_empty_rows() if target or ids[0] else tables[0]
+    counts = {len(table.rows) for table in [main, *tables[1:]]}
+    return (
+        [main, *tables[1:]]
+        if len(counts) == 1 and not ids[0]
+        else [t.without_empty_rows() for t in tables]
+    )
+
+
+def _of_rows(files: list[_File], layout: Layout, target: str | None) -> Predictions:
+    """The rows' classes, and each further column from the first file that has it."""
+
+    def column(name: str | None, read: Any) -> Any:
+        if name is None:
+            return None
+        file = next((file for file in files if file.table.has(name)), files[0])
+        return read(file.table, file.table.find(name))[file.order]
+
+    return Predictions(
+        Assembled(None),
+        y=column(target, Table.classes),
+        groups=column(layout.group, Table.keys),
+        weights=column(layout.weight, read_weights),
+        folds=column(layout.fold, Table.keys),
+        table=files[0].table,
+    )
+
+
+def _candidates(
+    file: _File, main: Table, layout: Layout, target: str | None, id: Any, wanted: Collection[str]
+) -> list[str]:
+    """A file's columns that may hold predictions. Any copy of the target must agree."""
+    table, ignored = file.table, {key(n) for n in (id, *layout.of_rows, *layout.drop) if n}
+    columns = [column for column in table.columns if key(column) not in ignored]
+    if layout.prediction and not layout.member:
+        columns = _named(table, layout.prediction)
+    elif not layout.member:
+        columns = [c for c in columns if c in wanted or not (FOLD.fullmatch(c) or is_id(table, c))]
+    # Beside a file of labels, a lone column is the prediction even under the target's name.
+    is_prediction = layout.labels and (len(columns) == 1 or not table.has_header)
+    if target and table.has(target) and not (is_prediction and table.find(target) in columns):
+        columns = [column for column in columns if column != table.find(target)]
+        if table is not main:
+            check_same_labels(table, file.order, main, target)
+    if not columns:
+        raise ValueError(f"{table.path} has no column of predictions")
+    return columns
+
+
+def _named(table: Table, prediction: str) -> list[str]:
+    """The column of that name, or else those that start with it, one for each class."""
+    starting = [column for column in table.columns if key(column).startswith(key(prediction))]
+    return starting if starting and not table.has(prediction) else [table.find(prediction)]
 
 
 def _all_classes(files: list[_File], classes: np.ndarray) -> np.ndarray:
@@ -151,7 +237,9 @@ def _members(
             raise ValueError(f"{file.table.path}: {error}") from None
         is_wanted = set(map(key, own)) & set(map(key, wanted))
         if len(files) > 1 or (len(own) == 1 and not is_wanted):
-            own = {stem: _sole_member(file.table, own)}
+            folder = Path(file.table.path).absolute().parent.name
+            name = folder if folder in wanted and stem not in wanted else stem
+            own = {name: _sole_member(file.table, own)}
         found |= {name: (file, columns) for name, columns in own.items()}
     where = f"the predictions in {listing(file.table.path for file in files)}"
     return pick(found, wanted, where) if wanted else found
@@ -163,44 +251,18 @@ def _sole_member(table: Table, members: Members) -> list[str | None]:
     if len(full) > 1:
         raise ValueError(
             f"{table.path} has the columns {listing(members)}, but a model's file holds one "
-            "column of predictions, or one named after each class. Use `id` or `drop` for the rest"
+            "column of predictions, or one named after each class. Name it with `prediction`"
         )
     return full[0]
 
 
-def _read_npz(path: str, group: str | None, need_y: bool) -> Predictions:
-    try:
-        with np.load(path) as file:
-            arrays = dict(file)
-    except (OSError, ValueError, EOFError, TypeError, BadZipFile) as error:
-        cure = "Save it with numpy.savez, and text as str arrays, not object arrays"
-        raise ValueError(f"{path} cannot be read ({error}). {cure}") from error
-    for name in ["predictions", *(["y"] if need_y else []), *([group] if group else [])]:
-        if name not in arrays:
-            raise ValueError(f"{path} has no array {name!r}, only {listing(arrays)}")
-    values = arrays["predictions"]
-    count = values.shape[1] if values.ndim > 1 else 0
-    names = [str(name) for name in arrays.get("members", range(count))]
-    if not count or len(set(names)) != count or len(names) != count:
-        raise ValueError(f"{path}: predictions of shape {values.shape} need a name for each member")
-    groups = arrays[group] if group else None
-    if (classes := arrays.get("classes")) is not None and values.shape[2:] == classes.shape:
-        values, classes = values[:, :, np.argsort(classes)], np.sort(classes)
-    return Predictions(names, values, arrays.get("y"), classes, groups)
-
-
-def _only(whole: Predictions, members: Collection[str] | None) -> Predictions:
-    if members:
-        positions = pick({name: k for k, name in enumerate(whole.names)}, members, "the arrays")
-        whole.names, whole.values = list(members), whole.values[:, list(positions.values())]
-    return whole
-
-
 def _stems(paths: Sequence[str]) -> list[str]:
-    """What each file's model is called: the file's name, with its folders if names repeat."""
+    """What each file's model is called: the file's name or, if names repeat, its folder's."""
     stems = [plain_name(path).absolute().with_suffix("") for path in paths]
     if len(set(stems)) < len(stems):
         raise ValueError("two of the prediction files have the same name: give each model once")
     if len({stem.name for stem in stems}) == len(stems):
         return [stem.name for stem in stems]
+    if len({stem.name for stem in stems}) == 1:
+        stems = [stem.parent for stem in stems]
     return [stem.relative_to(os.path.commonpath(stems)).as_posix() for stem in stems]

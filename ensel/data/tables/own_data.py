@@ -9,7 +9,7 @@ import pandas as pd
 from ensel.data import leaks
 from ensel.data.dataset import Dataset, as_category
 from ensel.data.tables.readers import read_table
-from ensel.data.tables.readings import TEXT, read_columns
+from ensel.data.tables.readings import TEXT, read_columns, read_weights
 from ensel.data.tables.table import Table
 
 
@@ -22,14 +22,23 @@ def read_dataset(
     categorical: Collection[str] = (),
     decimal: str | None = None,
     day_first: bool | None = None,
+    weight: str | None = None,
+    fold: str | None = None,
 ) -> Dataset:
-    """Every column is a feature, but for the target, the group, a row index and ``drop``."""
+    """Every column is a feature, but for the target, a row index and those that an option names."""
     table = read_table(path, [target], decimal, day_first).without_empty_rows()
-    data = from_table(table, target, drop, group, categorical)
+    data = from_table(table, target, [*drop, *filter(None, [weight, fold])], group, categorical)
+    data.weights = read_weights(table, weight) if weight else None
+    data.folds = table.keys(table.find(fold)) if fold else None
     if test_path is None:
         return data
     test = read_table(test_path, [target], decimal, day_first).without_empty_rows()
-    return _with_test_rows(data, test, path, target, group)
+    both = _with_test_rows(data, test, path, target, group)
+    if weight and data.weights is not None:
+        both.weights = np.concatenate([data.weights, read_weights(test, weight)])
+    if data.folds is not None:  # Test rows have no part in cross-validation.
+        both.folds = np.concatenate([data.folds, np.repeat(data.folds[:1], len(test.rows))])
+    return both
 
 
 def from_table(

@@ -32,13 +32,17 @@ def read_table(
     expected: Collection[str] = (),
     decimal: str | None = None,
     day_first: bool | None = None,
+    with_index: bool = False,
 ) -> Table:
-    """Read a table, with its empty rows. ``expected`` names columns that help find its header."""
+    """Read a table, with its empty rows. ``expected`` names columns that help find its header.
+
+    With ``with_index``, a Parquet file's unnamed index becomes a column, unless it counts the rows.
+    """
     path = Path(path)
     if not path.is_file():
         raise ValueError(f"{path}: no such file")
     try:
-        table = _read(path, expected)
+        table = _read(path, expected, with_index)
     except UnicodeDecodeError as error:
         row = error.object[: error.start].count(b"\n") + 1
         raise ValueError(f"{path}: row {row} is not UTF-8 text. {_FORMATS}") from error
@@ -59,11 +63,15 @@ def plain_name(path: str | Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in (*_PACKERS, ".zip") else path
 
 
-def _read(path: Path, expected: Collection[str]) -> Table:
+def _read(path: Path, expected: Collection[str], with_index: bool) -> Table:
     kind, content = _unpacked(path)
     if kind in (".parquet", ".pq"):
         frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
-        return from_frame(path, frame.reset_index() if any(frame.index.names) else frame)
+        if with_index and frame.index.names == [None]:
+            counts_rows = frame.index.tolist() == list(range(len(frame)))
+            frame.index.name = None if counts_rows else "Unnamed: 0"
+        levels = [name for name in frame.index.names if name and name not in frame]
+        return from_frame(path, frame.reset_index(levels) if levels else frame)
     if kind == ".npy":
         return _array(path, content)
     if kind in (".xlsx", ".xlsm"):

@@ -80,6 +80,12 @@ def read_numbers(table: Table, name: str, cure: str = "Correct it") -> np.ndarra
     return read_columns(table, [name], {name: NUMBER}, cure)[0][name].to_numpy()
 
 
+def read_weights(table: Table, name: str) -> np.ndarray:
+    weights = read_numbers(table, table.find(name, "weight"))
+    table.refuse(~(weights >= 0), table.find(name), "is not a weight. Give a number from 0 up")
+    return weights
+
+
 def _settle(table: Table, name: str, column: _Parsed, shown: set[Any], known: Reading) -> Any:
     """The column's convention: by its own cells, the other columns', or an earlier reading."""
     key = _CONVENTIONS[column.kind]

@@ -95,17 +95,18 @@ class Table:
         for column in self.columns.values():
             if not filled.all():
                 filled |= has_content(column)
-        if filled.all():
-            return self
         if not filled.any():
             raise ValueError(f"{self.path} has no rows below its header")
+        return self.where(filled)
+
+    def where(self, kept: np.ndarray) -> "Table":
+        if kept.all():
+            return self
         return replace(
             self,
-            columns={
-                name: column.filter(pa.array(filled)) for name, column in self.columns.items()
-            },
-            stored={name: values[filled] for name, values in self.stored.items()},
-            rows=self.rows[filled],
+            columns={name: column.filter(pa.array(kept)) for name, column in self.columns.items()},
+            stored={name: values[kept] for name, values in self.stored.items()},
+            rows=self.rows[kept],
         )
 
     def distinct(self, name: str) -> tuple[np.ndarray, Any]:

@@ -38,7 +38,7 @@ def mean_error(outputs: Outputs) -> Scorer:
     return _MeanError(outputs)
 
 
-@register.objective("mve", better="lower", prepared=True)
+@register.objective("mve", better="lower", prepared=True, sample_weight=True)
 def vote_error(outputs: Outputs) -> Scorer:
     """The error of the plurality vote."""
     return _VoteError(outputs, METRICS["accuracy"])

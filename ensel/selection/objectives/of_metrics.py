@@ -7,87 +7,90 @@ import numpy as np
 
 from ensel import register
 from ensel.core.kernels import kernel
-from ensel.core.metrics import METRICS, SMALLEST_PROBABILITY, brier_scale, ranked_classes
+from ensel.core.metrics import METRICS, SMALLEST_PROBABILITY, Metric, brier_scale, ranked_classes
 from ensel.core.outputs import Outputs
 from ensel.diversity.bits import disagreements
 from ensel.diversity.scorers import Scorer, TableScorer
+from ensel.parts import registry
+from ensel.parts.metrics import of_plugin
+from ensel.parts.registry import Part
 from ensel.selection.objectives.sums import MetricScorer
 from ensel.selection.objectives.tallies import TallyScorer
 
 _BLOCK = 2**19  # Numbers handled together.
 
 
-@register.objective("accuracy", better="higher", probabilities="optional", prepared=True)
-def accuracy(outputs: Outputs) -> Scorer:
-    """Accuracy."""
-    return TallyScorer(outputs, METRICS["accuracy"])
+def objective_of(metric: Metric, module: str = __name__) -> Part:
+    """A metric as an objective."""
+
+    def prepare(outputs: Outputs) -> Scorer:
+        if metric.name == "roc_auc" and not len(ranked_classes(outputs.y, outputs.n_classes)):
+            raise ValueError("roc_auc needs samples of two classes")
+        if metric.of_tallies:
+            return TallyScorer(outputs, metric)
+        if metric is METRICS["brier"] and not outputs.abstains:
+            return _squared_error(outputs)
+        is_plain = metric in METRICS.values() and outputs.sample_weight is None
+        fast = _FAST.get(metric.name) if is_plain and not outputs.abstains else None
+        return (fast or MetricScorer)(outputs, metric)
+
+    traits: dict[str, Any] = {
+        "better": metric.better,
+        "probabilities": "optional",
+        "prepared": True,
+    }
+    traits |= {"min_size": 1, "sample_weight": True, "metric": metric.name}
+    summary = "The metric, of the mean of probabilities or else of the vote shares."
+    return Part("objective", metric.name, prepare, module, traits | {"summary": summary})
 
 
-@register.objective("balanced_accuracy", better="higher", probabilities="optional", prepared=True)
-def balanced_accuracy(outputs: Outputs) -> Scorer:
-    """The mean of the classes' recalls."""
-    return TallyScorer(outputs, METRICS["balanced_accuracy"])
+for _metric in METRICS.values():
+    registry.add(objective_of(_metric))
+registry.when_added("metric", lambda part: registry.add(objective_of(of_plugin(part), part.module)))
 
 
-@register.objective("f1_macro", better="higher", probabilities="optional", prepared=True)
-def f1_macro(outputs: Outputs) -> Scorer:
-    """The mean of the classes' F1 scores."""
-    return TallyScorer(outputs, METRICS["f1_macro"])
-
-
-@register.objective("roc_auc", better="higher", probabilities="optional", prepared=True)
-def roc_auc(outputs: Outputs) -> Scorer:
-    """The area under the ROC curve, averaged over one-against-rest problems."""
-    if not len(ranked_classes(outputs.y, outputs.n_classes)):
-        raise ValueError("roc_auc needs samples of two classes")
-    return _Area(outputs, METRICS["roc_auc"])
-
-
-@register.objective("log_loss", better="lower", probabilities="optional", prepared=True)
-def log_loss(outputs: Outputs) -> Scorer:
-    """Log loss."""
-    return _LogLoss(outputs, METRICS["log_loss"])
-
-
-@register.objective("vote_brier", better="lower", prepared=True)
+@register.objective("vote_brier", better="lower", prepared=True, sample_weight=True)
 def vote_brier(outputs: Outputs) -> Scorer:
-    """The Brier score of the vote shares."""
-    return _squared_error(outputs, _vote_products(outputs))
+    """The Brier score of the vote shares. Who abstains votes for every class alike."""
+    return _squared_error(outputs)
 
 
-@register.objective("balanced_vote_brier", better="lower", prepared=True)
+@register.objective("balanced_vote_brier", better="lower", prepared=True, sample_weight=True)
 def balanced_vote_brier(outputs: Outputs) -> Scorer:
     """The Brier score of the vote shares, with every class weighing the same."""
-    classes = (outputs.rows(outputs.y == label) for label in np.unique(outputs.y))
-    products: Any = sum(_vote_products(rows) / rows.n_samples for rows in classes)
-    return _squared_error(outputs, products * outputs.n_samples / len(np.unique(outputs.y)))
+    classes = [outputs.rows(outputs.y == label) for label in np.unique(outputs.y)]
+    products: Any = sum(_residual_products(rows) / _total_weight(rows) for rows in classes)
+    return _squared_error(outputs, products * _total_weight(outputs) / len(classes))
 
 
-def _vote_products(outputs: Outputs) -> Any:
-    wrong = np.rint(outputs.errors * outputs.n_samples).astype(np.int64)
-    return wrong[:, None] + wrong - disagreements(outputs)
+def _squared_error(outputs: Outputs, products: np.ndarray | None = None) -> Scorer:
+    products = _residual_products(outputs) if products is None else products
+    scale = brier_scale(outputs.n_classes) / _total_weight(outputs)
+    return TableScorer(products, lambda size, _, block: block * scale / size**2)
 
 
-@register.objective("brier", better="lower", probabilities="optional", prepared=True)
-def brier(outputs: Outputs) -> Scorer:
-    """The Brier score."""
-    if outputs.probabilities is None:
-        return vote_brier(outputs)
+def _total_weight(outputs: Outputs) -> float:
+    return outputs.n_samples if outputs.sample_weight is None else outputs.sample_weight.sum()
+
+
+def _residual_products(outputs: Outputs) -> Any:
+    """(members, members): the inner products of the members' errors, over samples and classes."""
+    soft, weights, count = outputs.probabilities, outputs.sample_weight, outputs.n_classes
+    if soft is None and weights is None and not outputs.abstains:
+        wrong = np.rint(outputs.errors * outputs.n_samples).astype(np.int64)
+        return wrong[:, None] + wrong - disagreements(outputs)
+    ballots = np.vstack([np.eye(count), np.full(count, 1 / count)])
     products = np.zeros((outputs.n_members, outputs.n_members))
-    step = max(1, _BLOCK // outputs.probabilities[0].size, 512 // outputs.n_classes)
-    for start in range(0, outputs.n_samples, step):
-        y, soft = outputs.y[start : start + step], outputs.probabilities[start : start + step]
-        residuals = np.array(soft.transpose(0, 2, 1), dtype=float, order="C")
+    step = max(1, _BLOCK // (outputs.n_members * count), 512 // count)
+    for rows in (slice(start, start + step) for start in range(0, outputs.n_samples, step)):
+        y, said = outputs.y[rows], ballots[outputs.labels[rows]] if soft is None else soft[rows]
+        residuals = np.array(said.transpose(0, 2, 1), dtype=float, order="C")
         residuals[np.arange(len(y)), y] -= 1
         flat = residuals.reshape(-1, outputs.n_members)
-        products += flat.T @ flat
-    return _squared_error(outputs, products)
-
-
-def _squared_error(outputs: Outputs, products: np.ndarray) -> Scorer:
-    """``products`` holds the inner products of the members' residuals."""
-    scale = brier_scale(outputs.n_classes) / outputs.n_samples
-    return TableScorer(products, lambda size, _, block: block * scale / size**2)
+        products += flat.T @ (
+            flat if weights is None else flat * weights[rows].repeat(count)[:, None]
+        )
+    return products
 
 
 class _LogLoss(MetricScorer):
@@ -176,3 +179,6 @@ def _areas(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
             pairs += below + through
         areas[row] = pairs / (2 * inside.shape[1] * others)
     return areas
+
+
+_FAST = {"log_loss": _LogLoss, "roc_auc": _Area}

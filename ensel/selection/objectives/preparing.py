@@ -1,20 +1,38 @@
 """Preparing a named objective for a pool."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
 from ensel.diversity.scorers import Scorer
 from ensel.parts import registry
 from ensel.parts.registry import Part
+from ensel.selection.objectives.of_blends import Quadratic
+from ensel.selection.objectives.of_metrics import objective_of
 
 
-def prepare(name: str, outputs: Outputs) -> Scorer:
-    """A scorer of the objective ``name`` for ensembles of this pool."""
-    part = registry.get("objective", name)
+def find_objective(name: str, metric: Metric | None = None) -> Part:
+    """A scikit-learn scorer is an objective too. The blend weighs classes as the metric does."""
+    if name == "blend":
+        return replace(
+            registry.get("objective", name), function=lambda rows: Quadratic(rows, metric)
+        )
+    if metric and metric.name == name and metric is not METRICS.get(name):
+        return objective_of(metric)
+    return registry.get("objective", name)
+
+
+def prepare(objective: str | Part, outputs: Outputs) -> Scorer:
+    """A scorer of an objective for ensembles of this pool."""
+    part = registry.get("objective", objective) if isinstance(objective, str) else objective
     if part.traits["probabilities"] is True and outputs.probabilities is None:
         raise ValueError(f"{part} needs probabilities, but the members give only labels")
     if not part.traits["probabilities"]:
         outputs = outputs.without_probabilities()
+    if not part.traits["sample_weight"]:
+        outputs = outputs.repeated()
     if not part.traits["prepared"]:
         return _OneByOne(part, outputs)
     scorer = part(outputs)

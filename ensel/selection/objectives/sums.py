@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensel.core.metrics import Metric
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, shares
 from ensel.diversity.scorers import Scorer
 
 
@@ -29,7 +29,7 @@ class RunningSum:
 
 
 class MetricScorer(Scorer):
-    """A metric of the mean of probabilities, or of the vote shares if there are none."""
+    """Any metric of the mean of probabilities, or of the vote shares if there are none."""
 
     repeats = True
 
@@ -38,5 +38,15 @@ class MetricScorer(Scorer):
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         distinct, back = np.unique(masks, axis=0, return_inverse=True)
-        y, counts = self.outputs.y, distinct.astype(np.int64)
-        return np.array([self.metric.score(y, self.sum.of(c) / c.sum()) for c in counts])[back]
+        counts = distinct.astype(np.int64)
+        return np.array([self._score(self.sum.of(c), c.sum()) for c in counts])[back]
+
+    def additions(self, counts: np.ndarray) -> np.ndarray:
+        total, each = self.sum.of(counts), np.eye(len(counts))
+        sums = (self.outputs.support(one, into=total.copy()) for one in each)
+        return np.array([self._score(one, counts.sum() + 1) for one in sums])
+
+    def _score(self, total: np.ndarray, size: int) -> float:
+        outputs = self.outputs
+        soft = shares(total, outputs.commonest) if outputs.abstains else total / size
+        return self.metric.score(outputs, soft)

@@ -1,4 +1,4 @@
-"""Metrics of the winning label as objectives: accuracy, balanced accuracy and macro F1."""
+"""Metrics of the winning label as objectives: those that follow from each class's tallies."""
 
 from functools import cached_property
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core.kernels import kernel
+from ensel.core.metrics import positive_of
 from ensel.diversity.voting import LostVotes
 from ensel.selection.objectives.sums import MetricScorer
 
@@ -19,32 +20,48 @@ class TallyScorer(MetricScorer):
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         by_vote = self.outputs.probabilities is None and self.metric.name == "accuracy"
-        if by_vote and len(masks) > 1:
+        is_plain = self.outputs.sample_weight is None and not self.outputs.abstains
+        if by_vote and is_plain and len(masks) > 1:
             return (self.outputs.n_samples - self._lost(masks)) / self.outputs.n_samples
         return super().__call__(masks)
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
+        if self.outputs.abstains:
+            return super().additions(counts)
         outputs, total = self.outputs, self.sum.of(counts)
+        weights = outputs.sample_weight
+        weights = np.ones(outputs.n_samples, np.int32) if weights is None else weights
         soft = outputs.probabilities if counts.any() else None
         hits_only = self.metric.name == "accuracy"
-        hits, said = _tally(outputs.labels, soft, outputs.y, total, hits_only)
+        hits, said = _tally(outputs.labels, soft, outputs.y, weights, total, hits_only)
         assert self.metric.of_tallies
-        true = np.bincount(outputs.y, minlength=outputs.n_classes)
-        return self.metric.of_tallies(hits.T, said.T, true)
+        true = np.bincount(outputs.y, outputs.sample_weight, outputs.n_classes)
+        return self.metric.of_tallies(hits.T, said.T, true, positive_of(outputs))
 
 
 @kernel
 def _tally(
-    labels: np.ndarray, soft: Any, y: np.ndarray, total: np.ndarray, hits_only: bool
+    labels: np.ndarray,
+    soft: Any,
+    y: np.ndarray,
+    weights: np.ndarray,
+    total: np.ndarray,
+    hits_only: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """(classes, members) twice: with each member added, each class's hits and its predictions."""
     members, n_classes = labels.shape[1], total.shape[1]
-    hits, said = np.zeros((n_classes, members), np.int32), np.zeros((n_classes, members), np.int32)
-    sure_hits, sure_said = np.zeros((n_classes, 1), np.int32), np.zeros((n_classes, 1), np.int32)
+    hits, said = (
+        np.zeros((n_classes, members), weights.dtype),
+        np.zeros((n_classes, members), weights.dtype),
+    )
+    sure_hits, sure_said = (
+        np.zeros((n_classes, 1), weights.dtype),
+        np.zeros((n_classes, 1), weights.dtype),
+    )
     contenders, wins = np.empty(n_classes + 1, np.int64), np.empty(n_classes, np.int32)
     winner, highest = np.empty(members, np.int32), np.empty(members)
     for row in range(len(y)):
-        leader, lead, truth = 0, total[row, 0], y[row]
+        leader, lead, truth, weight = 0, total[row, 0], y[row], weights[row]
         for label in range(1, n_classes):
             leader = label if total[row, label] > lead else leader
             lead = max(lead, total[row, label])
@@ -56,8 +73,8 @@ def _tally(
             wins[label] = label if takes_over else leader
             count += takes_over
         if count == 1 or (hits_only and wins[truth] != truth):
-            sure_hits[truth, 0] += leader == truth
-            sure_said[leader, 0] += 1
+            sure_hits[truth, 0] += weight * (leader == truth)
+            sure_said[leader, 0] += weight
             continue
         if soft is None:
             for member in range(members):
@@ -71,8 +88,8 @@ def _tally(
                     winner[member] = label if value > highest[member] else winner[member]
                     highest[member] = value if value > highest[member] else highest[member]
         for member in range(members):
-            hits[truth, member] += winner[member] == truth
+            hits[truth, member] += weight if winner[member] == truth else 0
         if not hits_only:
             for member in range(members):
-                said[winner[member], member] += 1
+                said[winner[member], member] += weight
     return hits + sure_hits, said + sure_said

@@ -14,7 +14,7 @@ from ensel.selection.problem import Outline, Problem, random_masks
 _BATCH = 2048
 
 
-@register.search("random")
+@register.search("random", sample_weight=True)
 def random(problem: Problem, rng: np.random.Generator, *, tries: Count = 1000) -> np.ndarray:
     """The best of some random ensembles."""
     sizes = rng.integers(problem.min_size, problem.max_size + 1, tries)
@@ -29,7 +29,7 @@ def _check_size(outline: Outline, options: object) -> None:
     limits.check("ensembles for an exhaustive search", total)
 
 
-@register.search("exhaustive", random=False, check=_check_size)
+@register.search("exhaustive", random=False, check=_check_size, sample_weight=True)
 def exhaustive(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     """The best of all ensembles, and the smallest at a tie."""
     return _best(problem, _all_masks(problem))

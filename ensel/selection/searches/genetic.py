@@ -77,7 +77,7 @@ def _check(outline: Outline, options: Options) -> None:
             stock(role, options[role], 0.5)
 
 
-@register.search("ga", check=_check, min_size=3, tables=["convergence"])
+@register.search("ga", check=_check, min_size=3, tables=["convergence"], sample_weight=True)
 def genetic(
     problem: Problem,
     rng: np.random.Generator,

@@ -13,14 +13,14 @@ _PATIENCE = 15  # Steps without a gain after which a search for the size stops.
 _ROUNDS = 10  # Passes of swaps, at most.
 
 
-@register.search("forward", random=False)
+@register.search("forward", random=False, sample_weight=True)
 def forward(problem: Problem, rng: Rng) -> Found:
     """Add the member that helps most, and keep the best prefix."""
     order, losses = _grow(problem)
     return _found(problem, order[: best_prefix(problem, order, losses)], losses)
 
 
-@register.search("swap", random=False)
+@register.search("swap", random=False, auto="blend", sample_weight=True)
 def swap(problem: Problem, rng: Rng, *, tolerance: Chance = 0.01) -> Found:
     """Forward selection, then swaps while any helps. The default search.
 
@@ -36,7 +36,7 @@ def swap(problem: Problem, rng: Rng, *, tolerance: Chance = 0.01) -> Found:
     return _found(problem, members, losses)
 
 
-@register.search("caruana", random=False, with_replacement=True, on_metric=True)
+@register.search("caruana", random=False, with_replacement=True, auto="metric", sample_weight=True)
 def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
     """Forward selection with replacement, keeping the best prefix (Caruana et al., 2004).
 
@@ -63,7 +63,7 @@ def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
     return _found(problem, kept, losses)
 
 
-@register.search("backward", random=False)
+@register.search("backward", random=False, sample_weight=True)
 def backward(problem: Problem, rng: Rng) -> Found:
     """From the whole pool, drop the member that is missed least, and keep the best stage."""
     held, stages = np.ones(problem.n_members, bool), []
@@ -78,7 +78,7 @@ def backward(problem: Problem, rng: Rng) -> Found:
     return Found(np.flatnonzero(stages[problem.validation_loss(np.array(stages)).argmin()]))
 
 
-@register.search("top", random=False)
+@register.search("top", random=False, sample_weight=True)
 def top(problem: Problem, rng: Rng) -> Found:
     """The members that are best alone or, for a measure of diversity, in pairs on average."""
     singles = np.eye(problem.n_members, dtype=np.int64)

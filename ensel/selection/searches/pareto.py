@@ -42,7 +42,13 @@ def _listed(against: str | list[str]) -> list[str]:
     return [against] if isinstance(against, str) else against
 
 
-@register.search("nsga2", check=_check, uses=_other_objectives, tables=["convergence", "fronts"])
+@register.search(
+    "nsga2",
+    check=_check,
+    uses=_other_objectives,
+    tables=["convergence", "fronts"],
+    sample_weight=True,
+)
 def nsga2(
     problem: Problem,
     rng: np.random.Generator,

@@ -76,12 +76,15 @@ def individual_contribution(problem: Problem, rng: Rng) -> list[int]:
     true = votes[rows, outputs.y]
     worth = (true - most)[:, None] - votes
     worth[rows, outputs.y] = np.where(true == most, second, 2 * most - true)
+    worth = np.pad(worth, ((0, 0), (0, 1)))  # Abstaining is worth nothing.
     return _prefix(problem, -np.array([worth[rows, said].sum() for said in outputs.labels.T]))
 
 
 def kappa_table(outputs: Outputs) -> np.ndarray:
     """(members, members): Cohen's kappa between the members' labels; 1 where it is 0/0."""
-    counts = np.array([np.bincount(said, minlength=outputs.n_classes) for said in outputs.labels.T])
+    counts = np.array(
+        [np.bincount(said, minlength=outputs.n_classes + 1) for said in outputs.labels.T]
+    )
     n = outputs.n_samples
     by_chance = n * n - counts.astype(float) @ counts.T
     return 1 - disagreements(outputs) * n / np.maximum(by_chance, 1)

@@ -23,8 +23,21 @@ _KEYS_OF_ORIGIN = {
         "decimal",
         "day_first",
         "allow",
+        "weight",
+        "fold",
     },
-    "predictions": {"target", "labels", "id", "drop", "group", "decimal"},
+    "predictions": {
+        "target",
+        "labels",
+        "id",
+        "drop",
+        "group",
+        "decimal",
+        "weight",
+        "fold",
+        "prediction",
+        "member",
+    },
 }
 
 
@@ -55,13 +68,19 @@ def checked_datasets(config: Config) -> Iterator[tuple[str, Data]]:
 
 
 def _check_data(config: Config, data: Data, origin: str) -> Data:
-    given = data.model_dump(exclude_defaults=True, exclude={"split", "subspace", origin})
+    given = data.model_dump(
+        exclude_defaults=True, exclude={"split", "subspace", "positive", origin}
+    )
     if data.source:
         with at_key("source"):
             part = registry.get("source", data.source)
+        if "positive" in options.declared(part.function) and data.positive is not None:
+            given["positive"], data.positive = data.positive, None  # The source's own option.
         if config.design != "holdout" and "official_split" in options.declared(part.function):
             given.setdefault("official_split", False)
-        data = Data(source=data.source, split=data.split, subspace=data.subspace)
+        data = Data(
+            source=data.source, split=data.split, subspace=data.subspace, positive=data.positive
+        )
         data.__pydantic_extra__ = options.resolve(part, given, tuple(Data.model_fields))
         return data
     for key in given.keys() - _KEYS_OF_ORIGIN[origin]:

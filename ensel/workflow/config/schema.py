@@ -11,13 +11,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
+    StrictFloat,
     StrictInt,
     model_validator,
 )
 
 from ensel.core.limits import LIMITS
 from ensel.core.messages import unknown
-from ensel.core.metrics import get_metric
 from ensel.diversity.names import PAPER
 
 
@@ -123,6 +124,11 @@ class Data(WithOptions):
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     allow: Names = []
+    weight: str | None = None
+    fold: str | None = None
+    positive: StrictBool | StrictInt | StrictFloat | str | None = None
+    prediction: str | None = None
+    member: str | None = None
     split: Split | None = None
     subspace: StrictInt | float | None = None
 
@@ -164,6 +170,7 @@ class Search(WithOptions):
     max_size: Size | None = None
     costs: list[Part] | dict[str, Part] | None = None
     budget: Annotated[float, Field(gt=0)] | None = None
+    keep: Annotated[list[StrictInt | str], *Many] | None = None
 
 
 class Selection(Section):
@@ -199,7 +206,7 @@ class Config(Section):
     repeats: Count = 1
     design: Literal["holdout", "kfold", "5x2"] = "holdout"
     folds: Annotated[Count, Field(ge=2)] = 5
-    metric: Annotated[str, AfterValidator(lambda name: get_metric(name).name)] = "accuracy"
+    metric: str | SomeNames = "accuracy"
     results: Annotated[str, AfterValidator(_results_folder)] = "results"
     partial: bool = False
     plugins: Names = []
@@ -226,6 +233,11 @@ class Config(Section):
         named = [key for key in ("correlation", "selection", "complexity") if key in data]
         empty: dict[str, Any] = {key: {} for key in named or ["selection"] if data.get(key) is None}
         return data | empty | {key: None for key in named if data[key] is False}
+
+    @property
+    def metrics(self) -> list[str]:
+        """The first one selects, and all are reported."""
+        return _listed(self.metric)
 
     @property
     def n_folds(self) -> int:

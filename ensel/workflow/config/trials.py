@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensel.core.metrics import METRICS
 from ensel.core.outputs import Outputs
 from ensel.data.splits import SPLITS
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
+from ensel.parts.metrics import get_metric
 from ensel.pools.learners import make_learner
 from ensel.pools.pool import check_gives_probabilities
 from ensel.pools.training import train_pool
@@ -40,7 +40,7 @@ def _try_parts(config: Config) -> None:
             if reason := _needs_probabilities(config):
                 for learner, params in learners_of(pool):
                     estimator = make_learner(learner, params)
-                    check_gives_probabilities(learner, estimator, config.metric, reason)
+                    check_gives_probabilities(learner, estimator, config.metrics[0], reason)
     if study := config.complexity:
         with at("complexity"):
             pool = complexity_pool(config)
@@ -51,13 +51,15 @@ def _try_parts(config: Config) -> None:
     for key in ("correlation", "selection", "complexity"):
         section = getattr(config, key)
         for name in _plugins("objective", getattr(section, "objectives", [])):
+            if "metric" in registry.get("objective", name).traits:
+                continue  # It may need the user's own labels.
             with at(key, "objectives"):
                 sizes = np.full(3, max(3, registry.get("objective", name).traits["min_size"]))
                 count = max(_MEMBERS, sizes[0])
                 prepare(name, _tiny_pool(count))(random_masks(sizes, count, _rng()))
         for name in _plugins("fusion", getattr(section, "fusions", [])):
             with at(key, "fusions"):
-                fusion = Fusion.fit(name, _tiny_pool(), METRICS[config.metric])
+                fusion = Fusion.fit(name, _tiny_pool(), get_metric(config.metrics[0]))
                 fusion.probabilities(_tiny_pool())
                 fusion.saved_state()
     for name, options in config.studies.items():
@@ -80,13 +82,16 @@ def _needs_probabilities(config: Config) -> str | None:
     """The name of something that trained pools must give probabilities for."""
     if all(data.predictions for data in config.datasets.values()):
         return None
+    of_probabilities = [name for name in config.metrics if get_metric(name).needs_probabilities]
+    if config.selection and of_probabilities:
+        return of_probabilities[0]
     parts = [("study", name) for name in config.studies]
     if study := config.correlation:
         parts += [("objective", name) for name in study.objectives]
     if selection := config.selection:
-        parts += [("objective", n) for n in [config.metric, *selection.objectives] if n != "auto"]
+        parts += [("objective", n) for n in selection.objectives if n != "auto"]
         parts += [("fusion", name) for name in selection.fusions]
-    needing = (name for kind, name in parts if takes_probabilities(kind, name, config.metric))
+    needing = (name for kind, name in parts if takes_probabilities(kind, name, config.metrics[0]))
     return next(needing, None)
 
 

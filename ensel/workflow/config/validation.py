@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from ensel.core import limits
 from ensel.core.messages import unknown
 from ensel.parts import options, plugins, registry
+from ensel.parts.metrics import get_metric
 from ensel.parts.options import OptionError
 from ensel.pools.learners import make_learner
 from ensel.selection.method import Method
@@ -21,7 +22,7 @@ from ensel.workflow.locations import locate_plugin, safe_name
 _TAKEN_TABLES = (
     *("selection", "comparison", "convergence", "fronts", "correlation", "objective_correlation"),
     *("complexity", "complexity_measures", "complexity_fusions"),
-    *("run", "config", "folder", "recommended", "oracle"),
+    *("run", "config", "folder", "recommended", "oracle", "metrics"),
 )
 
 
@@ -41,6 +42,9 @@ def validate(raw: Mapping[str, Any]) -> Config:
         for reference in config.python_plugins:
             plugins.load(locate_plugin(reference))
         plugins.load_installed()
+    with at("metric"):
+        for name in config.metrics:
+            get_metric(name)
     for name in config.options:
         with at("options", name):
             part = part_with_options(name)
@@ -76,10 +80,10 @@ def _check_distinct(names: Iterable[str], key: str) -> None:
 
 def part_with_options(name: str) -> registry.Part:
     """The part that an entry under ``options`` is for."""
-    kinds = ("fusion", "objective", "pairwise measure")
+    kinds = ("fusion", "objective", "pairwise measure", "metric")
     known = {key: part for kind in kinds for key, part in registry.parts(kind).items()}
     if name not in known:
-        raise ValueError(unknown("measure, objective or fusion rule", name, known))
+        raise ValueError(unknown("measure, metric, objective or fusion rule", name, known))
     return known[name]
 
 
@@ -188,9 +192,9 @@ def _check_selection(config: Config, study: Selection) -> None:
 def method_of(config: Config, search: Search, **fields: Any) -> Method:
     """A search's section as a ``Method``, with any further ``fields``, such as its size."""
     assert search.method
-    bounds = search.model_dump(include={"min_size", "max_size", "costs", "budget"})
+    bounds = search.model_dump(include={"min_size", "max_size", "costs", "budget", "keep"})
     return Method(
-        metric=config.metric, search=search.method, options=search.options, **bounds, **fields
+        metric=config.metrics[0], search=search.method, options=search.options, **bounds, **fields
     )
 
 
@@ -202,6 +206,7 @@ def _check_search(config: Config, search: Search, objectives: list[str]) -> None
             method = method_of(config, search, objective=objective, size=size)
             if isinstance(method.costs, dict):
                 method.costs = list(method.costs.values())
+            method.keep = None  # Names are known only with the pool.
             for n_members in _pool_sizes(config) or [_plausible_pool_size(method)]:
                 method.check(n_members)
 

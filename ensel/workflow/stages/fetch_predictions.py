@@ -1,25 +1,25 @@
 """Read a user's predictions."""
 
-from ensel.data.encoding import encode, group_codes
-from ensel.data.mistakes import check_members
-from ensel.data.predictions.own_predictions import read_predictions
+from ensel.data.predictions.loading import load_pool
 from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    settings = dict(job.settings)
-    given = read_predictions(settings.pop("predictions"), **settings)
-    outputs, classes = encode(given.values, given.y, given.classes)
-    check_members(outputs, classes, given.names)
+    outputs, members, groups, folds, layout = load_pool(job.settings["predictions"], job.settings)
+    assert outputs.classes is not None
     job.write(
         {
-            "classes": classes.tolist(),
-            "members": given.names,
-            "label_members": given.label_members,
+            "classes": outputs.classes.tolist(),
+            "members": members.names,
+            "label_members": members.label_members,
+            "forms": members.forms,
+            "layout": layout,
             "given_probabilities": outputs.probabilities is not None,
         },
         y=outputs.y,
-        groups=group_codes(given.groups, outputs.n_samples),
+        groups=groups,
+        weights=outputs.sample_weight,
+        folds=folds,
         labels=outputs.labels,
         probabilities=outputs.probabilities,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ensel.core.outputs import Outputs
 from ensel.data.splits import SPLITS
+from ensel.data.targets import positive_code
 from ensel.diversity.names import MEASURES
 from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
@@ -15,7 +16,7 @@ from ensel.workflow.job import Job
 def write_outputs(job: Job, members: list[str], ask: Callable[[np.ndarray], Outputs]) -> None:
     """Save the oracle or the probabilities. ``ask`` gives the members' outputs on some rows."""
     data, split = job.read("fetch"), job.read("split")
-    y, groups = data.get("y"), data.get("groups")
+    y, of_rows = data.get("y"), {key: data.get(key) for key in ("groups", "weights", "folds")}
     soft = job.settings["probabilities"]
     parts = {name: split.get(name) for name in SPLITS if not (soft and name == "train")}
     outputs = ask(np.concatenate(list(parts.values())))
@@ -29,8 +30,11 @@ def write_outputs(job: Job, members: list[str], ask: Callable[[np.ndarray], Outp
         arrays[f"{name}_labels"], arrays[f"{name}_y"] = outputs.labels[part], y[rows]
         arrays[f"{name}_right"] = np.packbits(outputs.labels[part] == y[rows, None], axis=1)
         arrays[f"{name}_rows"] = rows
-        arrays[f"{name}_groups"] = None if groups is None else groups[rows]
-    job.write(data.info | {"members": members}, **arrays)
+        arrays |= {
+            f"{name}_{key}": column[rows] for key, column in of_rows.items() if column is not None
+        }
+    positive = positive_code(job.settings.get("positive"), np.array(data.info["classes"]))
+    job.write(data.info | {"members": members, "positive": positive}, **arrays)
 
 
 def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Outputs | None:
@@ -50,4 +54,12 @@ def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Output
 
 def read_labels(oracle: Cached, split: str) -> Outputs:
     labels, y = oracle.get(f"{split}_labels"), oracle.get(f"{split}_y")
-    return Outputs(labels, y, len(oracle.info["classes"]))
+    classes, weights = np.array(oracle.info["classes"]), oracle.get(f"{split}_weights")
+    return Outputs(
+        labels,
+        y,
+        len(classes),
+        sample_weight=weights,
+        classes=classes,
+        positive=oracle.info["positive"],
+    )

@@ -16,4 +16,8 @@ def run(job: Job) -> None:
             n_rows - len(rows), job.settings["size"], n_classes, probabilities=True
         )
     table, y, classes = data.content.iloc[rows], data.get("y")[rows], np.array(data.info["classes"])
-    job.write(content=train_pool(table, y, classes, job.rng(), threads=job.threads, **job.settings))
+    weights = None if (given := data.get("weights")) is None else given[rows]
+    pool = train_pool(
+        table, y, classes, job.rng(), threads=job.threads, weights=weights, **job.settings
+    )
+    job.write(content=pool)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ensel.selection.bounds import costs_in_order
 from ensel.selection.method import Method
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs
@@ -14,18 +13,15 @@ _CURVE_POINTS = 100
 
 
 def run(job: Job) -> None:
-    """The objective ``auto`` has a variant for rules that fuse probabilities, and one for votes."""
-    method = Method(**job.settings["method"])
-    method.costs = costs_in_order(method.costs, job.read("oracle").info["members"])
+    """The objective ``auto`` has a variant for each kind of fusion rule."""
+    method = Method(**job.settings["method"]).among(job.read("oracle").info["members"])
     splits = [read_outputs(job, s, [method.objective]) for s in ("optimization", "validation")]
     variants = []
-    for variant in job.settings["variants"]:
-        own = [
-            s if variant["probabilities"] or not s else s.without_probabilities() for s in splits
-        ]
-        found = _search(job, replace(method, fusion=variant["fusion"]), *own)
-        variants.append(found | {"for_votes": variant["fusion"] == "majority"})
-    job.write(variants)
+    for fusion, soft in job.settings["variants"]:
+        own = [split if soft or not split else split.without_probabilities() for split in splits]
+        found = _search(job, replace(method, fusion=fusion), *own)
+        variants.append(found | {"fusion": fusion, "probabilities": soft})
+    job.write(variants, method)
 
 
 def _search(job: Job, method: Method, outputs: Any, validation: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ensel.workflow.job import Job
 def run(job: Job) -> None:
     data, settings = job.read("fetch"), job.settings
     y, groups, is_test = data.get("y"), data.get("groups"), data.get("is_test")
-    amounts = settings["amounts"]
+    amounts, weights = settings["amounts"], data.get("weights")
     if settings["folds"] > 1:
         if is_test is not None:
             raise ValueError("the data comes with a test set, so its design must be holdout")
@@ -19,6 +19,8 @@ def run(job: Job) -> None:
         is_test = folds(y, settings["folds"], rng, groups) == test_fold
         amounts = amounts | {"test": 0}
     rows = split(y, amounts, job.rng(), groups, is_test)
+    if weights is not None:
+        rows = {name: part[weights[part] > 0] for name, part in rows.items()}
     if not len(rows["test"]):
         raise ValueError("there are no test rows: give split.test a share, or use fewer folds")
     for name in ("train", "optimization", "validation"):

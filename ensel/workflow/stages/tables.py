@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from ensel.core.metrics import METRICS
 from ensel.data.spreadsheets import to_csv
 from ensel.studies.comparison import compare
 from ensel.studies.complexity_summary import judge_fusions, judge_measures
@@ -59,9 +58,10 @@ def _selection(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.DataF
     if not (parts := [(names, cached.info) for names, cached in job.read_all("evaluate")]):
         return
     table = _frame((names, info["baselines"] + info["rows"]) for names, info in parts)
-    table = table[_SELECTION].astype({"target_size": "Int64"})
+    further = [c for c in table if c.startswith(("validation_", "test_")) and c not in _SELECTION]
+    table = table[[*_SELECTION, *further]].astype({"target_size": "Int64"})
     yield "selection", table
-    yield "comparison", compare(table, METRICS[config["metric"]].better, **config["comparison"])
+    yield "comparison", compare(table, job.settings["better"], **config["comparison"])
     for name in ("convergence", "fronts"):
         yield name, _frame((names, info[name]) for names, info in parts)
 
@@ -93,6 +93,7 @@ def _record(job: Job) -> dict[str, Any]:
         "format": 1,
         "partial": job.settings["partial"],
         "missing_datasets": job.settings["missing"],
+        "better": job.settings["better"],
         "tables": job.settings["tables"],
         "config": job.settings["config"],
         "versions": versions(),

@@ -1,0 +1,221 @@
+"""The blend: a logistic model with one weight, not below 0, for each member's probabilities.
+
+A class's score is a bias plus the weighted sum of its members' *evidence*, which is the eighth root
+of their probability. That is close to the logarithm, so confident members count for more, but a
+probability of 0 is no veto. The weights need not sum to 1, so they also calibrate the result.
+
+The loss is convex, and is minimized by Newton's method. The constants were chosen on the tuning
+half of ``benchmarks/blends.py``, where halving or doubling any moves the loss by about 1% or less.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensel import register
+from ensel.core.kernels import inlined, kernel
+from ensel.core.metrics import Metric
+from ensel.core.outputs import Outputs
+
+_WEIGHT_PENALTY, _BIAS_PENALTY = 10.0, 1.0  # Times their squares, against the summed log loss.
+_LEAST_SPREAD = 0.5  # Timid members' evidence is stretched to this, so that the penalty is fair.
+_SETTLED = 0.01  # A Newton step that gains less summed log loss than this is the last.
+_MOST_ROWS = 100_000
+_BLOCK = 2**18  # Numbers that stay in the processor's cache.
+
+
+class Solution(NamedTuple):
+    """The fitted blend, and its loss near there as a function of the weights w alone.
+
+    That is ``floor - pull @ w + w @ curvature @ w / 2``, with the best biases for each w. These w
+    are the ``weights`` over the members' ``stretch``.
+    """
+
+    weights: np.ndarray
+    bias: np.ndarray
+    floor: float
+    pull: np.ndarray
+    curvature: np.ndarray
+    total_weight: float
+
+
+def _fit(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+    solution = solve(outputs, metric)
+    return {"weights": solution.weights, "bias": solution.bias}
+
+
+@register.fusion("blend", probabilities=True, fit=_fit, sample_weight=True)
+def blend(outputs: Outputs, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """A calibrated, weighted pool of the members' probabilities."""
+    scores = _scores(outputs.soft, weights, bias)
+    return np.exp(scores, out=scores)
+
+
+def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
+    """For a metric of labels the probabilities stay true to the rows, and a decision follows."""
+    if outputs.n_samples > _MOST_ROWS:
+        outputs = outputs.rows(slice(None, None, -(-outputs.n_samples // _MOST_ROWS)))
+    weights, members = outputs.row_weights, outputs.n_members
+    if metric and metric.needs_probabilities:
+        weights = metric.row_weights(outputs)
+    evidence, stretch = _evidence(outputs.soft, weights)
+    penalty = np.repeat([_WEIGHT_PENALTY, _BIAS_PENALTY], [members, evidence.shape[1]])
+    point = np.where(np.arange(len(penalty)) < members, 1 / members, 0)
+    last, last_loss, free = point, np.inf, np.ones(members, bool)
+    for _ in range(100):
+        loss, slope, hessian = _expand(evidence, outputs.y, weights, point)
+        if (loss := loss + penalty @ point**2) > last_loss:
+            point = (point + last) / 2
+            continue
+        slope += 2 * penalty * point
+        hessian.flat[:: len(point) + 1] += 2 * penalty
+        pull = hessian @ point - slope
+        # The biases are free of bounds, so they can be solved for and left out.
+        own, across = hessian[members:, members:], hessian[members:, :members]
+        tied = np.linalg.solve(own, np.column_stack([across, pull[members:]]))
+        curvature = hessian[:members, :members] - across.T @ tied[:, :-1]
+        pull = pull[:members] - across.T @ tied[:, -1]
+        found, free = best_weights(curvature, pull, free)
+        last, last_loss = point, loss
+        point = np.concatenate([found, tied[:, -1] - tied[:, :-1] @ found])
+        step = point - last
+        if (gain := -slope @ step - step @ hessian @ step / 2) < _SETTLED:
+            break
+    bias = np.append(0, point[members:])[-outputs.n_classes :]
+    floor = last_loss - gain + pull @ found / 2
+    return Solution(found * stretch, bias, floor, pull, curvature, weights.sum())
+
+
+def best_weights(
+    curvature: np.ndarray, pull: np.ndarray, free: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The w from 0 up that minimize ``w @ curvature @ w / 2 - pull @ w``, and which are above 0.
+
+    ``free`` is a guess at that. This is block principal pivoting, with Murty's single pivots once
+    it is slow to end.
+    """
+    for turn in range(50 * len(pull)):
+        weights, rows = np.zeros(len(pull)), curvature[free]
+        weights[free] = np.linalg.solve(rows[:, free], pull[free])
+        wrong = np.where(free, weights < 0, pull - weights[free] @ rows > 1e-7)
+        if not wrong.any():
+            break
+        if turn > 10:
+            wrong[: np.flatnonzero(wrong)[-1]] = False
+        free = free ^ wrong
+    return np.maximum(weights, 0), free
+
+
+def _expand(
+    evidence: np.ndarray, y: np.ndarray, weights: np.ndarray, point: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The summed log loss at the members' weights and the biases, its gradient and its Hessian."""
+    n_rows, n_scores, members = evidence.shape
+    loss, slope, hessian = 0.0, np.zeros(len(point)), np.zeros((len(point), len(point)))
+    step = max(64, _BLOCK // (n_scores * members))
+    own, bias = point[:members].astype(np.float32), point[members:].astype(np.float32)
+    for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
+        block, counts = evidence[rows], weights[rows]
+        flat = block.reshape(-1, members)
+        scores = (flat @ own).reshape(-1, n_scores) + bias
+        if n_scores == 1:  # The second class's log odds. NumPy's exponentials are vectorized.
+            signed = np.where(y[rows], -scores[:, 0], scores[:, 0])
+            odds = np.exp(-np.abs(signed))
+            loss += counts @ (np.log1p(odds) + np.maximum(signed, 0))
+            missed = np.where(signed > 0, 1, odds) / (1 + odds)
+            errors = (counts * np.where(y[rows], -missed, missed))[:, None]
+            roots = _scaled(flat, np.sqrt(counts * odds) / (1 + odds))
+        else:
+            scores -= scores.max(axis=1, keepdims=True)
+            soft, true = np.exp(scores), (np.arange(len(scores)), y[rows])
+            totals = soft.sum(axis=1)
+            loss += counts @ (np.log(totals) - scores[true])
+            soft /= totals[:, None]
+            roots = _centred(block, soft, counts)
+            soft[true] -= 1
+            errors = soft * counts[:, None]
+        slope += np.concatenate([errors.astype(np.float32).ravel() @ flat, errors.sum(axis=0)])
+        hessian += roots.T @ roots
+    return loss, slope, hessian
+
+
+@kernel
+def _scaled(evidence: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Rows whose products sum to the Hessian, for two classes."""
+    roots = np.empty((len(evidence), evidence.shape[1] + 1), np.float32)
+    for row in range(len(evidence)):
+        roots[row, -1] = scale = np.float32(scales[row])
+        for member in range(evidence.shape[1]):
+            roots[row, member] = scale * evidence[row, member]
+    return roots
+
+
+@kernel
+def _centred(evidence: np.ndarray, soft: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The same for more classes. Those that are all but ruled out add nothing, and are skipped."""
+    n_rows, n_classes, members = evidence.shape
+    least = 1e-3 / n_classes
+    roots = np.empty((np.sum(soft > least), members + n_classes), np.float32)
+    mean, used = np.empty(members, np.float32), 0
+    for row in range(n_rows):
+        mean[:] = 0
+        for label in range(n_classes):
+            share = soft[row, label]
+            for member in range(members):
+                mean[member] += share * evidence[row, label, member]
+        for label in range(n_classes):
+            if soft[row, label] > least:
+                scale = np.float32(np.sqrt(counts[row] * soft[row, label]))
+                for member in range(members):
+                    roots[used, member] = scale * (evidence[row, label, member] - mean[member])
+                for other in range(n_classes):
+                    roots[used, members + other] = scale * ((other == label) - soft[row, other])
+                used += 1
+    return roots
+
+
+@inlined
+def _root(probability: Any) -> Any:
+    return np.float32(8) * np.sqrt(np.sqrt(np.sqrt(probability)))
+
+
+@kernel
+def _evidence(soft: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(samples, classes, members) less their mean over classes, and each member's stretch.
+
+    Two classes need only the second's evidence less the first's.
+    """
+    n_rows, members, n_classes = soft.shape
+    evidence = np.empty((n_rows, 1 if n_classes == 2 else n_classes, members), np.float32)
+    line, squares = np.empty(members * n_classes, np.float32), np.zeros(members)
+    mean = np.empty(members, np.float32)
+    for row in range(n_rows):
+        given = soft[row].reshape(-1)
+        for place in range(len(line)):
+            line[place] = _root(np.float32(given[place]))
+        for member in range(members):
+            own = line[member * n_classes : (member + 1) * n_classes]
+            mean[member] = own[0] if n_classes == 2 else own.sum() / n_classes
+        for label in range(evidence.shape[1]):
+            for member in range(members):
+                value = line[member * n_classes + label + (n_classes == 2)] - mean[member]
+                evidence[row, label, member] = value
+                squares[member] += weights[row] * value * value
+    spread = np.sqrt(squares / weights.sum() / evidence.shape[1])
+    stretch = np.maximum(_LEAST_SPREAD / np.maximum(spread, 1e-5), 1)
+    if stretch.max() > 1:
+        evidence *= stretch.astype(np.float32)
+    return evidence, stretch
+
+
+@kernel
+def _scores(soft: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """(samples, classes), with each sample's highest at zero."""
+    scores = np.empty((len(soft), len(bias)))
+    for row in range(len(soft)):
+        scores[row] = bias
+        for member in range(len(weights)):
+            for label in range(len(bias)):
+                scores[row, label] += weights[member] * _root(soft[row, member, label])
+        scores[row] -= scores[row].max()
+    return scores

@@ -1,0 +1,58 @@
+"""scikit-learn's scorers as metrics."""
+
+import inspect
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from ensel.core.metrics import SMALLEST_PROBABILITY, Metric, positive_of
+from ensel.core.outputs import Outputs
+from ensel.parts.metrics import user_labels
+
+_OF_REGRESSION = ("_error", "_deviance", "r2", "explained_variance", "d2_absolute")
+NAMES = [name for name in get_scorer_names() if not any(word in name for word in _OF_REGRESSION)]
+
+
+def of_scorer(given: Any) -> Metric:
+    """A scorer or its name. Its score is higher for better, as in scikit-learn."""
+    scorer = get_scorer(given)
+    function = getattr(scorer, "_score_func", scorer)
+    name = given if isinstance(given, str) else getattr(function, "__name__", "score")
+    try:
+        inspect.signature(scorer).bind("estimator", "X", "y")
+    except TypeError:
+        raise TypeError(f"{name} is not a scorer: wrap it in sklearn.metrics.make_scorer") from None
+    of_labels = getattr(scorer, "_response_method", "predict") == "predict"
+    score = partial(_score, scorer, isinstance(given, str))
+    return Metric(name, "higher", score, needs_probabilities=not of_labels, is_tuned=of_labels)
+
+
+def _score(scorer: Any, by_name: bool, truth: Outputs, soft: np.ndarray, said: Any) -> float:
+    labels, y = user_labels(truth, soft.shape[1]), truth.y
+    said = soft.argmax(axis=1) if said is None else said
+    if by_name and len(labels) == 2:  # Those take 1 as the positive class.
+        labels = np.arange(2)
+        if positive_of(truth) == 0:
+            y, said, soft = 1 - y, 1 - said, soft[:, ::-1]
+    weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
+    return scorer(_Answers(labels, soft, labels[said]), soft, labels[y], **weights)
+
+
+class _Answers(ClassifierMixin, BaseEstimator):
+    """A scorer asks a classifier. This one has its answers ready."""
+
+    def __init__(self, classes_: np.ndarray, soft: np.ndarray, said: np.ndarray) -> None:
+        self.classes_, self.soft, self.said = classes_, soft, said
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.said
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.soft
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        logs = np.log(np.maximum(self.soft, SMALLEST_PROBABILITY))
+        return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
