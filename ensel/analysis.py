@@ -15,14 +15,20 @@ from ensel.selection.objectives.preparing import value_of_all
 
 
 def measure(
-    name: str, predictions: Any, y: Any, *, classes: Any = None, sample_weight: Any = None
+    name: str,
+    predictions: Any,
+    y: Any,
+    *,
+    classes: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
 ) -> float:
     """An objective's value for the ensemble of all columns.
 
     >>> measure("dm", [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1, 1, 1])
     0.5
     """
-    return value_of_all(name, encode(predictions, y, classes, sample_weight)[0])
+    return value_of_all(name, encode(predictions, y, classes, sample_weight, positive)[0])
 
 
 def pairwise(

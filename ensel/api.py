@@ -7,7 +7,7 @@ import numpy as np
 from ensel.core.outputs import Outputs
 from ensel.core.seeds import from_random_state
 from ensel.data.encoding import Encoded, encode_members, group_codes
-from ensel.data.mistakes import check_members
+from ensel.data.mistakes import check_members, check_same_order, check_sorted_categories
 from ensel.data.predictions.in_memory import column_names, member_names
 from ensel.data.predictions.values import Known
 from ensel.data.targets import weighted
@@ -94,7 +94,14 @@ def select(
         keep=keep,
         options=options,
     ).resolved()
-    target = getattr(y, "name", None)
+    positive, target = (
+        method.judge.positive if positive is None else positive,
+        getattr(y, "name", None),
+    )
+    check_same_order(y, sample_weight=sample_weight, groups=groups)
+    check_same_order(predictions, sample_weight=sample_weight, groups=groups)
+    if method.judge.is_ordinal:
+        check_sorted_categories(y)
     if target in (column_names(predictions) or ()) and predictions[target].equals(y):
         raise ValueError(f"predictions hold the target column {target!r}: drop it")
     pool, checking = encode_members(predictions, y, classes, positive), None

@@ -117,7 +117,8 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         listed, rng = adapters.named_members(pool), from_random_state(self.random_state)
         method = self._method(pool, listed)
         self.classes_ = _classes(pool, listed, prefit, y)
-        positive = positive_code(self.positive, self.classes_)
+        named = method.judge.positive if self.positive is None else self.positive
+        positive = positive_code(named, self.classes_)
         soft = method.needs_probabilities or _offers_probabilities(pool, listed, method)
         ask = partial(self._ask, pool if prefit else self, soft)
         judge = Judge(X, y, groups, weights, self.classes_, ask, self.cv, self.n_jobs, rng)

@@ -64,9 +64,28 @@ def test_logits_and_ranks_stand_for_probabilities():
     assert chosen.predict_proba([[0.5] * 4]) == pytest.approx(
         EXPECTED.predict_proba([[1 / (1 + np.exp(-0.5))] * 4]), abs=1e-5
     )
+    with pytest.raises(ValueError, match="now gives probabilities"):
+        chosen.predict(P)
     ranks = rankdata(P, axis=0)
     fused = ensel.select(ranks, Y, size=3, metric="roc_auc").predict_proba(ranks)[:, 1]
     assert roc_auc_score(Y, fused) > roc_auc_score(Y, EXPECTED.predict_proba(P)[:, 1]) - 0.02
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"age": 18 + np.arange(200) % 70}, "", "'age'"),
+        ({"weight": P[::-1, 0]}, "", "in `weight`"),
+        (
+            {"g": np.arange(200) // 4, "k": np.arange(200) % 2},
+            "--group g --fold k",
+            "several folds",
+        ),
+    ],
+)
+def test_columns_that_are_no_members(columns, options, message):
+    pd.DataFrame(P).add_prefix("m").assign(**columns, y=Y).to_csv("p.csv", index=False)
+    assert message in call(f"select p.csv --target y {options}", code=1)
 
 
 def test_members_abstain():
@@ -105,6 +124,7 @@ def test_long_form_equals_a_table_with_empty_cells():
     ("columns", "expected"),
     [
         ({"target": 0.5}, {"target": EXPECTED.predict_proba(P)[:, 1]}),
+        ({"0": 0}, {"0": EXPECTED.predict_proba(P)[:, 0]}),
         ({"target": 0}, {"target": EXPECTED.predict(P)}),
         (
             {"class_1": 0, "class_0": 0},

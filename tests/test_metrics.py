@@ -135,6 +135,31 @@ def test_a_scorer_by_name_equals_the_built_in_metric():
     assert ours.threshold == theirs.threshold
 
 
+def test_a_scorer_and_the_positive_class_tell_each_other():
+    soft, y = rare_pool()
+    ours = ensel.select(soft, y, metric="f1", positive="fraud")
+    named = ensel.select(soft, y, metric=sk.make_scorer(sk.f1_score, pos_label="fraud"))
+    told = ensel.select(soft, y, metric=sk.make_scorer(sk.f1_score), positive="fraud")
+    assert {(c.positive, c.threshold) for c in (named, told)} == {("fraud", ours.threshold)}
+    expected = sk.average_precision_score(y == "fraud", soft.mean(axis=1))
+    assert ensel.measure("average_precision", soft, y, positive="fraud") == pytest.approx(expected)
+
+
+def test_a_metric_of_ranks_leaves_the_classes_weights_alone():
+    soft, y = soft_pool()
+    ranked, plain = (ensel.select(soft, y, metric=m) for m in ("top_k_accuracy", "log_loss"))
+    assert ranked.predict_proba(soft) == pytest.approx(plain.predict_proba(soft))
+
+
+def test_pandas_orders_are_not_lost():
+    labels, y = label_pool()
+    with pytest.raises(ValueError, match="sample_weight have the same index"):
+        ensel.select(pd.DataFrame(labels), y, sample_weight=pd.Series(WEIGHTS)[::-1])
+    words = np.array(["low", "mid", "high"])
+    with pytest.raises(ValueError, match="lose the order"):
+        ensel.select(words[labels], pd.Categorical(words[y], words, True), metric="quadratic_kappa")
+
+
 def test_the_blend_drops_idle_members_and_calibrates():
     (soft, new), (y, y_new) = (np.split(part, 2) for part in soft_pool(0, 8000, 3))
     noise = np.random.default_rng(0).dirichlet([1, 1, 1], (4000, 4))

@@ -25,6 +25,7 @@ class Metric:
     balance : how far classes count alike. A row weighs its class's size to the power of minus this.
     is_tuned : whether the likeliest class may not be the best answer
     is_ordinal : whether a near class is a better answer than a far one
+    positive : the label that a scorer names as positive
     """
 
     name: str
@@ -35,6 +36,7 @@ class Metric:
     balance: float = 0
     is_tuned: bool = False
     is_ordinal: bool = False
+    positive: Any = None
 
     def score(self, truth: Outputs, probabilities: Array, said: Array | None = None) -> float:
         """The metric of (samples, classes) probabilities, and of the labels ``said`` from them.
@@ -77,15 +79,17 @@ class Metric:
             return None
         truth, count, present = outputs.truth(), outputs.n_classes, np.unique(outputs.y)
 
-        def loss(told: Any) -> float:
+        def loss(told: Any, odds: float = 2) -> float:
             soft, rows = np.ones((len(truth.y), count)), np.flatnonzero(np.isin(truth.y, told))
-            soft[rows, truth.y[rows]] = 2
+            soft[rows, truth.y[rows]] = odds
             return self.loss(self.score(truth, shares(soft)))
 
         totals, untold = np.zeros(count), loss([])
         totals[present] = [untold - loss(label) for label in present]
-        adds_up = np.isclose(totals.sum(), untold - loss(present), rtol=1e-6, atol=0)
-        return totals if adds_up and totals.min() >= 0 and totals.any() else None
+        told = loss(present)
+        adds_up = np.isclose(totals.sum(), untold - told, rtol=1e-6, atol=0)
+        is_smooth = loss(present, 3) < told < untold  # A metric of ranks is moved only by ties.
+        return totals if adds_up and is_smooth and totals.min() >= 0 else None
 
 
 def positive_of(truth: Outputs) -> int | None:

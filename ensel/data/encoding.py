@@ -11,7 +11,7 @@ from ensel.core import limits
 from ensel.core.kernels import kernel
 from ensel.core.messages import listing
 from ensel.core.outputs import Outputs, label_type
-from ensel.data.mistakes import check_coding
+from ensel.data.mistakes import check_coding, check_same_order
 from ensel.data.predictions.in_memory import as_array, as_frame, assemble, with_unlisted_classes
 from ensel.data.predictions.values import Assembled, Known
 from ensel.data.targets import positive_code, weighted
@@ -27,10 +27,11 @@ class Encoded(NamedTuple):
 
 
 def encode(
-    predictions: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    predictions: Any, y: Any, classes: Any = None, sample_weight: Any = None, positive: Any = None
 ) -> tuple[Outputs, np.ndarray]:
     """Coded outputs, and the sorted classes that the codes stand for."""
-    (outputs,) = weighted(encode_members(predictions, y, classes).outputs, sample_weight)
+    check_same_order(y, sample_weight=sample_weight)
+    (outputs,) = weighted(encode_members(predictions, y, classes, positive).outputs, sample_weight)
     return outputs, outputs.classes
 
 
@@ -40,8 +41,7 @@ def encode_members(
     """As ``encode``, for the pool's members or the ``known`` ones among them."""
     predictions = as_frame(predictions)
     for rows in predictions.values() if isinstance(predictions, Mapping) else [predictions]:
-        if hasattr(rows, "iloc") and hasattr(y, "iloc"):
-            _check_alignment(rows.index, y.index)
+        check_same_order(rows, y=y)
     if isinstance(predictions, Assembled):
         members = predictions
     else:
@@ -236,15 +236,6 @@ def _check_size(predictions: Any) -> None:
 
 def _has_fraction(table: np.ndarray) -> bool:
     return any(isinstance(value, float) and value % 1 > 0 for value in table[:1000].flat)
-
-
-def _check_alignment(ours: Any, theirs: Any) -> None:
-    same_rows = len(ours) == len(theirs) and ours.is_unique and ours.isin(theirs).all()
-    if same_rows and not ours.equals(theirs):
-        raise ValueError(
-            "predictions and y have the same index in another order: "
-            "pass y.loc[predictions.index], or y.to_numpy() to pair rows by position"
-        )
 
 
 def _numbers_some_of(known: np.ndarray, n_classes: int) -> bool:

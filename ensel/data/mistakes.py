@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,29 @@ from ensel.core.outputs import Outputs
 _ROWS = 5000  # Enough to tell.
 _FAR_AHEAD = 10  # Rows that the next best member gets wrong.
 _TRUTH = re.compile(r"(?i)([_ .-]?(y|true|truth|target|label|class|actual|gt|ground|obs)s?)+")
+
+
+def check_same_order(rows: Any, **columns: Any) -> None:
+    """Rows pair by position, which is wrong for pandas objects that were shuffled apart."""
+    for name, column in columns.items():
+        if hasattr(rows, "iloc") and hasattr(column, "iloc"):
+            ours, theirs = rows.index, column.index
+            same_rows = len(ours) == len(theirs) and ours.is_unique and ours.isin(theirs).all()
+            if same_rows and not ours.equals(theirs):
+                raise ValueError(
+                    f"predictions and {name} have the same index in another order: pass "
+                    f"{name}.loc[predictions.index], or {name}.to_numpy() to pair rows by position"
+                )
+
+
+def check_sorted_categories(y: Any) -> None:
+    """Classes stand in sorted order, so an order of the user's own must not be another."""
+    kind: Any = getattr(y, "dtype", None)
+    if getattr(kind, "ordered", False) and not kind.categories.is_monotonic_increasing:
+        raise ValueError(
+            f"the metric would sort the classes, and lose the order {listing(kind.categories)}: "
+            "give their codes, as in y.cat.codes"
+        )
 
 
 def check_coding(outputs: Outputs, classes: np.ndarray) -> None:

@@ -1,11 +1,13 @@
 """scikit-learn's scorers as metrics."""
 
 import inspect
+import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from ensel.core.metrics import SMALLEST_PROBABILITY, Metric, positive_of
@@ -26,19 +28,30 @@ def of_scorer(given: Any) -> Metric:
     except TypeError:
         raise TypeError(f"{name} is not a scorer: wrap it in sklearn.metrics.make_scorer") from None
     of_labels = getattr(scorer, "_response_method", "predict") == "predict"
-    score = partial(_score, scorer, isinstance(given, str))
-    return Metric(name, "higher", score, needs_probabilities=not of_labels, is_tuned=of_labels)
+    positive = getattr(scorer, "_kwargs", {}).get("pos_label")
+    takes_one = positive is None and "pos_label" in inspect.signature(function).parameters
+    score = partial(_score, scorer, takes_one or isinstance(given, str))
+    return Metric(
+        name,
+        "higher",
+        score,
+        needs_probabilities=not of_labels,
+        is_tuned=of_labels,
+        positive=positive,
+    )
 
 
-def _score(scorer: Any, by_name: bool, truth: Outputs, soft: np.ndarray, said: Any) -> float:
+def _score(scorer: Any, takes_one: bool, truth: Outputs, soft: np.ndarray, said: Any) -> float:
     labels, y = user_labels(truth, soft.shape[1]), truth.y
     said = soft.argmax(axis=1) if said is None else said
-    if by_name and len(labels) == 2:  # Those take 1 as the positive class.
+    if takes_one and len(labels) == 2:  # It takes 1 as the positive class.
         labels = np.arange(2)
         if positive_of(truth) == 0:
             y, said, soft = 1 - y, 1 - said, soft[:, ::-1]
     weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
-    return scorer(_Answers(labels, soft, labels[said]), soft, labels[y], **weights)
+    # Some thresholds that are tried give one class only.
+    with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
+        return scorer(_Answers(labels, soft, labels[said]), soft, labels[y], **weights)
 
 
 class _Answers(ClassifierMixin, BaseEstimator):

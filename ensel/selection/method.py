@@ -1,5 +1,6 @@
 """A way to select. Python, the command line, the estimator and the workflow all come here."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ensel.core.messages import listing
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs, shares
 from ensel.fusion.auto import fit_fusion
@@ -224,6 +226,13 @@ class Method:
         """The search may never call the metric, so a fault in it would show only later."""
         if self.metric == "roc_auc" and not np.ptp(outputs.y):
             raise ValueError("roc_auc needs samples of two classes")
+        assert outputs.classes is not None
+        if self.judge.is_ordinal and outputs.n_classes > 2 and isinstance(outputs.classes[0], str):
+            order = listing(outputs.classes)
+            warnings.warn(
+                f"{self.judge.name} takes the order {order}. For another, number the classes",
+                stacklevel=2,
+            )
         if self.metric == "f1" or self.judge not in METRICS.values():
             self.judge.score(outputs, shares(outputs.members([0]).support()))
 

@@ -41,6 +41,12 @@ def load_pool(paths: Sequence[str], options: Mapping[str, Any]) -> GivenPool:
     groups, folds = (
         group_codes(column, outputs.n_samples) for column in (given.groups, given.folds)
     )
+    if groups is not None and folds is not None:
+        pairs = np.unique(groups * (folds.max() + 1) + folds)
+        if len(pairs) > groups.max() + 1:
+            raise ValueError(
+                f"a group of {layout.group!r} lies in several folds of {layout.fold!r}"
+            )
     keys = ("prediction", "member", "id") if layout.member else ("prediction",)
     return GivenPool(
         outputs, members, groups, folds, {k: options[k] for k in keys if options.get(k)}

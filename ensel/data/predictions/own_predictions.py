@@ -1,6 +1,7 @@
 """Models' predictions from files: one table, an array, or a file for each model."""
 
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ from ensel.data.tables.readers import plain_name, read_table
 from ensel.data.tables.readings import read_weights
 from ensel.data.tables.table import Table, typed_labels
 from ensel.data.targets import positive_code
+
+_WEIGHT = re.compile(r"(?i)(sample[_ ]?)?weights?")
 
 
 @dataclass
@@ -199,6 +202,8 @@ def _candidates(
         columns = _named(table, layout.prediction)
     elif not layout.member:
         columns = [c for c in columns if c in wanted or not (FOLD.fullmatch(c) or is_id(table, c))]
+    if target and (weight := next(filter(_WEIGHT.fullmatch, columns), None)):
+        raise ValueError(f"{table.path}: name the column {weight!r} in `weight`, or in `drop`")
     # Beside a file of labels, a lone column is the prediction even under the target's name.
     is_prediction = layout.labels and (len(columns) == 1 or not table.has_header)
     if target and table.has(target) and not (is_prediction and table.find(target) in columns):

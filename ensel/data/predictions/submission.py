@@ -10,6 +10,7 @@ from ensel.core.messages import listing
 from ensel.data.predictions.alignment import row_orders
 from ensel.data.predictions.cells import numbers_or_none
 from ensel.data.predictions.members import columns_by_class
+from ensel.data.tables.dialect import key
 from ensel.data.tables.table import Table
 
 
@@ -35,7 +36,8 @@ def like(
 ) -> pd.DataFrame:
     """``answers`` holds each row of ``table``'s label, and then its probabilities.
 
-    A sample with one column to fill gets labels, or the probabilities of the class ``lone``.
+    A sample with one column to fill gets labels, or the probabilities of the class ``lone``,
+    unless it is named after a class.
     """
     own_id = sample_id(sample, classes, id)
     if own_id and table and id:
@@ -52,6 +54,8 @@ def like(
     answers, to_fill = answers.reset_index(drop=True), [c for c in sample.columns if c != own_id]
     columns = {own_id: sample.columns[own_id].to_pandas()} if own_id else {}
     if len(to_fill) == 1:
+        named = (code for code, label in enumerate(classes) if key(str(label)) == key(to_fill[0]))
+        lone = next(named, lone)
         columns[to_fill[0]] = answers.iloc[:, 0 if lone is None else 1 + lone]
     elif by_class := columns_by_class(to_fill, classes):
         columns |= {column: answers.iloc[:, 1 + code] for code, column in enumerate(by_class)}

@@ -7,6 +7,8 @@ import numpy as np
 
 from ensel.core.messages import listing
 
+_FEW = 20  # Values that tell nothing of their form.
+
 
 class Known(NamedTuple):
     """What selection found out, so that no new row changes how another is read.
@@ -60,7 +62,9 @@ def form_of(values: np.ndarray) -> str | None:
         return "logits" if np.isfinite(values.max()) else None
     is_row_number = values.ndim == 1 and (np.diff(values) > 0).all()
     is_ranked = np.isfinite(values.max()) and not (2 * values % 1).any()
-    return "ranks" if is_ranked and len(np.unique(values)) > 20 and not is_row_number else None
+    # Ranks start near 1 and spread evenly, as ages and counts do not.
+    is_ranked = is_ranked and 10 * values.min() < values.max() < 2.5 * values.mean()
+    return "ranks" if is_ranked and len(np.unique(values)) > _FEW and not is_row_number else None
 
 
 def combine(
@@ -85,6 +89,7 @@ def combine(
             soft.append(_certain(name, values, classes))
             continue
         if form := known.forms.get(name) if known else form_of(values):
+            _check_form(name, values, form)
             values, forms[name] = _as_probabilities(values, form), form
         if values.ndim == 1 and len(classes) == 2:
             values = np.column_stack(
@@ -109,6 +114,18 @@ def _certain(name: str, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
             f"{name!r} gives labels other than {listing(classes)}. If it is not a model's, drop it"
         )
     return soft
+
+
+def _check_form(name: str, values: np.ndarray, form: str) -> None:
+    if (
+        form == "logits"
+        and len(values) > _FEW
+        and np.ptp(values)
+        and ((values >= 0) & (values <= 1)).all()
+    ):
+        raise ValueError(f"{name!r} gave logits when it was chosen, but now gives probabilities")
+    if form == "ranks" and len(values) <= _FEW:
+        raise ValueError(f"{name!r} gives ranks, which say little of so few rows: give a whole set")
 
 
 def _as_probabilities(values: np.ndarray, form: str) -> np.ndarray:
