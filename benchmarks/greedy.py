@@ -44,8 +44,8 @@ def against_autogluon(soft, y, metric, caruana=False):
         else:  # AutoGluon breaks ties at random.
             agree(abs(np.mean(chosen.predict(soft) != y) - peer.train_score_) < 0.003, metric)
         ratio(f"caruana, {metric}; AutoGluon", theirs, our, 50)
-    our, _ = ours(lambda: ensel.select(soft, y, size=25, metric=metric))
-    ratio(f"Default with fusion, {metric}, {soft.shape[2]} classes; AutoGluon", theirs, our, 2)
+    our, _ = ours(lambda: ensel.select(soft, y, metric=metric))
+    ratio(f"Default, {metric}, {soft.shape[2]} classes; AutoGluon", theirs, our, 5)
 
 
 def main():
@@ -61,5 +61,5 @@ def main():
         against_autogluon(soft, y, metric, caruana=True)
     against_autogluon(soft, y, "roc_auc")
     odd = soft[:, :, 1::2].sum(axis=2).clip(0, 1)
-    for metric in ("accuracy", "log_loss", "roc_auc"):
+    for metric in ("accuracy", "log_loss", "roc_auc", "f1", "mcc", "average_precision"):
         against_autogluon(np.stack([1 - odd, odd], axis=2), y % 2, metric)

@@ -5,9 +5,9 @@ import pandas as pd
 
 import ensel
 from benchmarks import autogluon
+from benchmarks.blends import loss
 from benchmarks.pools import FAMILIES, HELD_OUT, RARE, SPLITS, TUNING, case
 from benchmarks.timing import header, row
-from ensel.core.metrics import METRICS
 
 PEER = {"search": "forward", "objective": "mve", "size": 15}
 METHODS = {
@@ -67,7 +67,7 @@ def with_labels():
 
 
 def with_probabilities(metric, names, rare=False):
-    judge, records = METRICS[metric], []
+    records = []
     for name in names:
         for family in ("mixed", "forest"):
             for one in (case(name, family, repeat, soft=True, rare=rare) for repeat in SPLITS):
@@ -76,7 +76,7 @@ def with_probabilities(metric, names, rare=False):
                     one.seen, one.y, metric=metric, size=int(np.count_nonzero(weights))
                 )
                 soft = {"peer": weights @ one.unseen, "ours": chosen.predict_proba(one.unseen)}
-                losses = {key: judge.loss(judge.score(one.y_test, p)) for key, p in soft.items()}
+                losses = {key: loss(metric, one.y_test, p) for key, p in soft.items()}
                 records.append({"data": name, "family": family, **losses})
     logs = ratios(records)["ours"]
     cells = [
