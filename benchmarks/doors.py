@@ -6,7 +6,6 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import arff
 import numpy as np
 import pandas as pd
 import yaml
@@ -31,9 +30,9 @@ def parts(rows, folder):
     for name, part in registry.parts("objective").items():
         given = soft if part.traits["probabilities"] else said
         kind = "sigma (quadratic)" if name == "sigma" else "measures"
-        yield "Python", kind, name, partial(ensel.measure, name, given, y)
+        yield "Python", kind, name, partial(ensel.measure, name, given, y, positive=0)
         if name != "sigma":
-            settings = {"size": 10, "objective": name, "fusion": "majority"}
+            settings = {"size": 10, "objective": name, "fusion": "majority", "positive": 0}
             yield (
                 "Python",
                 "objectives, default search",
@@ -56,6 +55,7 @@ def parts(rows, folder):
             lambda n=name: ensel.select(soft, y, size=10, fusion=n).predict(soft),
         )
     yield "Python", "default select", "labels", partial(ensel.select, said, y)
+    yield "Python", "default select", "probabilities", partial(ensel.select, soft, y)
 
     X, target = frame.drop(columns="y"), frame["y"].to_numpy()
 
@@ -120,10 +120,9 @@ def _write_formats(frame, folder):
     frame.to_csv(folder / "t.decimal-comma.csv", index=False, sep=";", decimal=",")
     frame.to_parquet(folder / "t.parquet")
     frame.to_excel(folder / "t.xlsx", index=False)
-    kinds = [(name, list("abcd") if name == "kind" else "NUMERIC") for name in frame]
-    (folder / "t.arff").write_text(
-        arff.dumps({"relation": "t", "attributes": kinds, "data": frame.to_numpy().tolist()})
-    )
+    kinds = [f"@attribute {name} {'{a,b,c,d}' if name == 'kind' else 'numeric'}" for name in frame]
+    rows = frame.to_csv(index=False, header=False, na_rep="?")
+    (folder / "t.arff").write_text("\n".join(["@relation t", *kinds, "@data", rows]))
     return sorted(folder.iterdir())
 
 
