@@ -86,7 +86,7 @@ def test_two_modules_with_prefixes(tmp_path):
     lines = ["from sklearn.datasets import load_wine", "rule table:", "    output: 'two/wine.csv'"]
     lines.append("    run: load_wine(as_frame=True).frame.to_csv(output[0], index=False)")
     (tmp_path / "mine.smk").write_text("")
-    own = {"datasets": {"w": {"path": "wine.csv", "target": "target"}}, "plugins": ["mine.smk"]}
+    own = {"datasets": {"w": {"path": "./wine.csv", "target": "target"}}, "plugins": ["mine.smk"]}
     for name, config in [("one", SMALL), ("two", SMALL | own)]:
         lines += [f"module {name}:", f"    snakefile: {str(ROOT / 'Snakefile')!r}"]
         lines += [f"    config: {config!r}", f"    prefix: {name!r}"]
@@ -99,6 +99,9 @@ def test_two_modules_with_prefixes(tmp_path):
     for name, dataset in [("one", "wine"), ("two", "w")]:
         assert ensel.load_results(tmp_path / name / "results").oracle(dataset).correct.any()
     assert "Nothing to be done" in run(line, tmp_path)
+    (tmp_path / "two/wine.csv").unlink()
+    planned = run([sys.executable, "-m", "snakemake", "--dry-run"], tmp_path)
+    assert "rule table" in planned and "two_all" not in planned  # The first rule is the default.
 
 
 FUSION = """

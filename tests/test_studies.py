@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.datasets import load_wine
 
+import ensel
 from ensel.core import seeds
 from ensel.core.metrics import METRICS
 from ensel.data.encoding import encode
@@ -15,6 +16,7 @@ from ensel.studies.complexity import flip_labels, vary_complexity
 from ensel.studies.complexity_summary import MEASURES, TARGETS, judge_fusions, judge_measures
 from ensel.studies.correlation import correlate
 from ensel.studies.evaluation import near_best
+from ensel.studies.running import run_study
 from tests import literal
 from tests.pools import label_pool
 
@@ -172,3 +174,10 @@ def test_latex_is_escaped():
         r"\midrule",
         r"{[}x{]} 5\% \& \$\#\{\}\textasciitilde{}\textasciicircum{}\textbackslash{}\textless{} \\",
     ]
+
+
+def test_a_studys_labels_of_rows_and_columns_are_kept(own_parts):
+    table = pd.DataFrame({"x": [1.0, 3.0]}).groupby(np.array(["a", "a"])).agg({"x": ["min", "max"]})
+    ensel.register.study("ranges")(lambda splits, rng: table)
+    found = run_study("ranges", {}, np.random.default_rng(0), {})["ranges"]
+    assert found.to_dict("records") == [{"index": "a", "x_min": 1, "x_max": 3}]
