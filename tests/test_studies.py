@@ -6,7 +6,7 @@ from sklearn.datasets import load_wine
 
 import ensel
 from ensel.core import seeds
-from ensel.core.metrics import METRICS
+from ensel.core.metrics import METRICS, Metric
 from ensel.data.encoding import encode
 from ensel.report.answer import wilson
 from ensel.report.blocks import Table
@@ -181,3 +181,10 @@ def test_a_studys_labels_of_rows_and_columns_are_kept(own_parts):
     ensel.register.study("ranges")(lambda splits, rng: table)
     found = run_study("ranges", {}, np.random.default_rng(0), {})["ranges"]
     assert found.to_dict("records") == [{"index": "a", "x_min": 1, "x_max": 3}]
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e4])
+def test_the_recommendation_does_not_depend_on_a_custom_metrics_scale(scale):
+    common = dict.fromkeys(["search", "objective", "fusion", "fusion_used", "replication"], "")
+    rows = [common | {"size": k, "validation_score": v * scale} for k, v in [(1, 0.1), (5, 0.3)]]
+    assert near_best(rows, Metric("profit", "higher"), 100)[0]["size"] == 5

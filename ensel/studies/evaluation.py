@@ -115,9 +115,11 @@ def near_best(
 ) -> list[Mapping[str, Any]]:
     """The rows that are about as good as the best on the validation rows, smallest first."""
     lowest = min(_merit(row, metric)[0] for row in rows)
-    reach = (
-        lowest + max(_NEAR * abs(lowest), 0 if metric.needs_probabilities else 1 / n_rows) + 1e-12
-    )
+    if metric.name in METRICS:
+        slack = max(_NEAR * abs(lowest), 0 if metric.needs_probabilities else 1 / n_rows)
+    else:  # A user's metric has a scale of its own, on which 1 need not be perfect.
+        slack = _NEAR * min(abs(lowest), abs(metric.loss(lowest)))
+    reach = lowest + slack + 1e-12
     near = [row for row in rows if _merit(row, metric)[0] <= reach]
     return sorted(near, key=lambda row: (row["size"], _merit(row, metric)))
 
