@@ -8,7 +8,7 @@ from sklearn.datasets import make_classification
 
 import ensel
 from tests.commands import predicted
-from tests.pools import label_pool
+from tests.pools import label_pool, soft_pool
 from tests.workflow import snakemake
 
 PLUGIN = """
@@ -17,6 +17,14 @@ import numpy as np, ensel
 @ensel.register.metric("profit", better="higher")
 def profit(y, predicted, sample_weight=None):
     return np.average((predicted == "fraud") * np.where(y == "fraud", 9, -1), weights=sample_weight)
+"""
+OF_ONE_CLASS = """
+import numpy as np, ensel
+from sklearn.metrics import log_loss
+
+@ensel.register.metric("costly", better="lower", probabilities=True)
+def costly(y, predicted):
+    return log_loss(y, predicted, sample_weight=np.where(y == 2, 200, 1), labels=[0, 1, 2])
 """
 
 
@@ -70,3 +78,20 @@ def test_long_form_with_folds_and_a_scorer(folder):
         judged["selected"]["score"] - judged["all"]["score"]
     )
     assert len(predicted("predict results/models/a.json long.csv")) == 400
+
+
+def test_the_blend_by_name_follows_the_metric_as_auto_does(folder):
+    soft, y = soft_pool(rows=1200)
+    soft[y != 2, :5] = 1 / 3  # These members know one class only.
+    np.savez("p.npz", predictions=soft, y=y)
+    (folder / "mine.py").write_text(OF_ONE_CLASS)
+    config = {
+        "plugins": ["mine.py"],
+        "metric": "costly",
+        "datasets": {"p": {"predictions": "p.npz"}},
+    }
+    snakemake(
+        folder, config | {"selection": {"objectives": ["auto", "blend"]}}, "results/selection.csv"
+    )
+    found = pd.read_csv("results/selection.csv").query("search == 'swap'")
+    assert len(found) == 2 and found["members"].nunique() == 1

@@ -209,7 +209,7 @@ def _select(config: Config, names: Names, search: Search, fusions: list[str], gi
     fields = {f.name: getattr(method, f.name) for f in dataclasses.fields(method)}
     del fields["size"], fields["fusion"]
     parts = [("objective", name) for name in sorted(objectives & set(registry.parts("objective")))]
-    if objective == "auto":
+    if objective in ("auto", "blend"):  # These follow the metric.
         parts += _metric_parts(config)
     else:  # A change of metric then repeats no search.
         fields["metric"] = Method.metric
