@@ -1,6 +1,7 @@
 """Wording that error messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -33,3 +34,15 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     names = [repr(str(item)) for item in items]
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Turn a failed import within this block into advice."""
+    try:
+        yield
+    except ImportError as error:
+        raise ValueError(
+            f"{what} needs {error.name}, which comes with ensel's extra {extra!r}. "
+            f'In a clone: pip install ".[{extra}]"'
+        ) from error

@@ -18,6 +18,8 @@ _RECORD = "ensel.json"
 ALLOWED_TYPES = (
     "ensel.pools.discriminant.QuadraticDiscriminant",
     "ensel.pools.fitting.CodedLabels",
+    "ensel.pools.kernel_model.KernelModel",
+    "ensel.pools.trees.FlatTrees",
     "ensel.pools.neighbours.NearestNeighbours",
     "ensel.pools.networks.Network",
     "numpy.dtype",

@@ -13,6 +13,7 @@ from ensel.parts.registry import Part
 
 Count = Annotated[int, Ge(1), Le(10_000_000)]
 Chance = Annotated[float, Ge(0), Le(1)]
+Positive = Annotated[float, Gt(0), Le(1e12)]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def make_learner(name: str, params: Mapping[str, Any]) -> Any:
             raise ValueError(f"cannot import the learner {name!r}: {error}") from None
         if not (inspect.isclass(kind) and hasattr(kind, "fit") and hasattr(kind, "get_params")):
             raise ValueError(f"{name} is not a scikit-learn classifier")
-        estimator, origin = _construct(kind, params), name
+        estimator, origin = construct(kind, params), name
     else:
         part = registry.get("learner", name)
         open_ended = inspect.getfullargspec(part.function).varkw
@@ -37,7 +37,8 @@ def make_learner(name: str, params: Mapping[str, Any]) -> Any:
     return estimator
 
 
-def _construct(kind: type, params: Mapping[str, Any]) -> Any:
+def construct(kind: type, params: Mapping[str, Any]) -> Any:
+    """An estimator of a class, or an error that names a parameter which it does not have."""
     accepted = inspect.signature(kind).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         for key in params:
@@ -56,13 +57,13 @@ def knn(**params: Any) -> Any:
         return NearestNeighbours(**params)
     from sklearn.neighbors import KNeighborsClassifier
 
-    return _construct(KNeighborsClassifier, {"algorithm": "brute", **params})
+    return construct(KNeighborsClassifier, {"algorithm": "brute", **params})
 
 
 @register.learner("naive_bayes")
 def naive_bayes(**params: Any) -> Any:
     """Gaussian naive Bayes, with the parameters of scikit-learn's GaussianNB."""
-    return _construct(GaussianNB, params)
+    return construct(GaussianNB, params)
 
 
 @register.learner("qda")
@@ -80,4 +81,4 @@ def mlp(*, hidden: Count = 20, epochs: Count = 100, checkpoints: Sequence[Count]
 @register.learner("tree")
 def tree(**params: Any) -> Any:
     """A decision tree, with the parameters of scikit-learn's DecisionTreeClassifier."""
-    return _construct(DecisionTreeClassifier, params)
+    return construct(DecisionTreeClassifier, params)

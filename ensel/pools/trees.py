@@ -1,0 +1,149 @@
+"""scikit-learn's trees as a few flat arrays, which are small on disk and quick to walk."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+
+from ensel.core.kernels import inlined, kernel
+from ensel.pools.base import LikeliestClass
+
+_BLOCK = 256  # Rows that pass through one tree while it is in the processor's cache.
+_ABREAST = 8  # Rows that walk together, so that one's wait for memory is another's turn.
+
+
+class Nodes(NamedTuple):
+    """The nodes of several trees, end to end.
+
+    Attributes
+    ----------
+    roots : (trees,) each tree's first node
+    features, thresholds : (nodes,) a row goes right if that feature is above the threshold
+    steps : (nodes, 2) how far on the left and the right child stand; 0 at a leaf
+    missing_left : (nodes,) whether NaN goes left
+    """
+
+    roots: np.ndarray
+    features: np.ndarray
+    thresholds: np.ndarray
+    steps: np.ndarray
+    missing_left: np.ndarray
+
+    @property
+    def is_leaf(self) -> np.ndarray:
+        return self.steps[:, 0] == 0
+
+
+def nodes_of(trees: Sequence[Any]) -> Nodes:
+    """From the ``tree_`` of decision trees, or the node tables of a histogram booster."""
+    if isinstance(trees[0], np.ndarray):
+        keys = ("feature_idx", "num_threshold", "left", "right", "missing_go_to_left")
+        columns = [[tree[key] for tree in trees] for key in keys]
+    else:
+        keys = ("feature", "threshold", "children_left", "children_right", "missing_go_to_left")
+        columns = [[getattr(tree, key) for tree in trees] for key in keys]
+    sizes = np.array([len(features) for features in columns[0]])
+    roots = np.cumsum(sizes) - sizes
+    features, exact, left, right, missing_left = map(np.concatenate, columns)
+    is_inner, own = left > 0, np.arange(sizes.sum()) - np.repeat(roots, sizes)
+    steps = (np.column_stack([left, right]) - own[:, None]) * is_inner[:, None]
+    with np.errstate(over="ignore"):  # Rounded down, it splits float32 values just as it did.
+        rounded = exact.astype(np.float32)
+    rounded = np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded)
+    return Nodes(
+        roots.astype(np.uint32),
+        (features * is_inner).astype(np.uint32),
+        np.where(is_inner, rounded, np.float32(0)),
+        steps.astype(np.uint32),
+        missing_left.astype(bool) & is_inner,
+    )
+
+
+class FlatTrees(LikeliestClass):
+    """A forest or a histogram booster, of which only what predicts is kept.
+
+    Attributes
+    ----------
+    nodes_ : the fields of ``Nodes``
+    values_ : (distinct leaves, width), which are added to the scores from a tree's column on
+    leaves_ : (nodes,) each leaf's row in ``values_``
+    columns_ : (trees,) that column
+    start_ : (classes,) the scores before any tree
+    is_boosted_ : whether the scores are logarithms, and not probabilities
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        fitted = clone(self.estimator).fit(np.asarray(X, np.float32), y, sample_weight)
+        self.classes_, self.n_features_in_ = fitted.classes_, fitted.n_features_in_
+        self.is_boosted_ = not hasattr(fitted, "estimators_")
+        self.start_ = np.zeros(len(self.classes_))
+        if self.is_boosted_:  # Of two classes, only the second has trees.
+            own = np.arange(len(self.classes_))[-fitted.n_trees_per_iteration_ :]
+            trees = [tree.nodes for step in fitted._predictors for tree in step]
+            values = np.concatenate([tree["value"] for tree in trees])[:, None]
+            self.start_[own] = fitted._baseline_prediction.ravel()
+            self.columns_ = np.tile(own, fitted.n_iter_)
+        else:
+            trees = [tree.tree_ for tree in fitted.estimators_]
+            values = np.concatenate([tree.value[:, 0] for tree in trees]) / len(trees)
+            self.columns_ = np.zeros(len(trees), np.int64)
+        nodes = nodes_of(trees)
+        values = values[nodes.is_leaf].astype(np.float32)
+        _, first, back = np.unique(
+            values.view(f"V{values[0].nbytes}").ravel(), return_index=True, return_inverse=True
+        )
+        self.nodes_, self.values_ = list(nodes), values[first]
+        self.leaves_ = np.zeros(len(nodes.features), np.uint32)
+        self.leaves_[nodes.is_leaf] = back
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        X = np.ascontiguousarray(X, np.float32)
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(f"X has {X.shape[1]} features, not {self.n_features_in_}")
+        scores = np.tile(self.start_, (len(X), 1))
+        _add_leaves(X, Nodes(*self.nodes_), self.leaves_, self.values_, self.columns_, scores)
+        return softmax(scores, axis=1) if self.is_boosted_ else scores / scores.sum(1)[:, None]
+
+
+@inlined
+def walk(X: np.ndarray, rows: np.ndarray, nodes: Nodes, root: int, ends: np.ndarray) -> None:
+    """Fill ``ends`` with the leaf that each of the rows reaches from ``root``."""
+    for first in range(0, len(rows), _ABREAST):
+        last = min(first + _ABREAST, len(rows))
+        for slot in range(first, last):
+            ends[slot] = root
+        moved = np.uint32(1)
+        while moved:
+            moved = np.uint32(0)
+            for slot in range(np.uint32(first), np.uint32(last)):
+                node = ends[slot]
+                value = X[rows[slot], nodes.features[node]]
+                is_missing = (value != value) & (not nodes.missing_left[node])
+                step = nodes.steps[node, np.uint32((value > nodes.thresholds[node]) | is_missing)]
+                ends[slot] = node + step
+                moved |= step
+
+
+@kernel
+def _add_leaves(
+    X: np.ndarray,
+    nodes: Nodes,
+    leaves: np.ndarray,
+    values: np.ndarray,
+    columns: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    ends = np.empty(_BLOCK, np.uint32)
+    for start in range(0, len(X), _BLOCK):
+        rows = np.arange(start, min(start + _BLOCK, len(X))).astype(np.uint32)
+        for tree in range(len(nodes.roots)):
+            walk(X, rows, nodes, nodes.roots[tree], ends)
+            for slot in range(len(rows)):
+                for offset in range(values.shape[1]):
+                    scores[rows[slot], columns[tree] + offset] += values[leaves[ends[slot]], offset]
