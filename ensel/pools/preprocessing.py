@@ -12,7 +12,13 @@ from ensel.data.tables.dialect import key
 MAX_CATEGORIES = 50
 
 Recipes = dict[str, dict[str, Any]]
-"""How each column is encoded, as plain data that any later release can read."""
+"""How each column is encoded, as plain data that any later release can read.
+
+A number has a ``fill`` for missing values, a ``centre`` and a ``spread``. With ``tamed``, its tails
+are drawn in, and with ``flagged`` a second column marks where it was missing. Text has
+``categories``, which go one-hot or, with ``values``, to a row of numbers each; the last row is for
+any other category.
+"""
 
 
 def learn_recipes(train: pd.DataFrame, scale: bool) -> Recipes:
@@ -41,12 +47,25 @@ def transform(recipes: Recipes, table: pd.DataFrame, dtype: type = np.float64) -
     for name, recipe in recipes.items():
         if "categories" in recipe:
             codes = category_codes(recipe["categories"], table[name])
-            matrix[codes >= 0, places[name][codes[codes >= 0]]] = 1
-        else:
-            values = table[name].to_numpy(dtype=float)
-            values = np.where(np.isnan(values), recipe["fill"], values)
-            matrix[:, places[name][0]] = (values - recipe["centre"]) / recipe["spread"]
+            if "values" in recipe:
+                matrix[:, places[name]] = np.array(recipe["values"])[codes]
+            else:
+                matrix[codes >= 0, places[name][codes[codes >= 0]]] = 1
+            continue
+        values = table[name].to_numpy(dtype=float)
+        is_missing = np.isnan(values)
+        values = (np.where(is_missing, recipe["fill"], values) - recipe["centre"]) / recipe[
+            "spread"
+        ]
+        matrix[:, places[name][0]] = tamed(values) if recipe.get("tamed") else values
+        if recipe.get("flagged"):
+            matrix[:, places[name][1]] = is_missing
     return matrix
+
+
+def tamed(values: np.ndarray) -> np.ndarray:
+    """About the same near 0, and like the square root far from it. Roots round alike everywhere."""
+    return values / np.sqrt(np.sqrt(1 + values * values / 2))
 
 
 def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
@@ -63,8 +82,14 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
 
 def slots(recipes: Recipes) -> dict[str, np.ndarray]:
     """The encoded columns that each original column becomes."""
-    ends = np.cumsum([0, *(len(recipe.get("categories", [0])) for recipe in recipes.values())])
+    ends = np.cumsum([0, *map(width, recipes.values())])
     return {name: np.arange(ends[k], ends[k + 1]) for k, name in enumerate(recipes)}
+
+
+def width(recipe: dict[str, Any]) -> int:
+    if "values" in recipe:
+        return len(recipe["values"][0])
+    return len(recipe["categories"]) if "categories" in recipe else 1 + recipe.get("flagged", False)
 
 
 def encoded_columns(places: dict[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
