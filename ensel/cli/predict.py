@@ -105,8 +105,8 @@ def _for_choice(path: str, files: tuple[str, ...], reading: dict[str, Any]) -> _
     choice = Choice.load(path)
     if "features" in json.loads(Path(path).read_bytes()):
         raise ValueError(f"{path} only describes a model: give {Path(path).with_suffix('.skops')}")
-    stated = {key: value for key, value in reading.items() if value and key != "day_first"}
-    layout = Layout(**choice.layout | stated)
+    stated = {key: value for key, value in reading.items() if value}
+    layout = Layout(**dict[str, Any](choice.layout) | stated)
     if choice.names:
         given = read_predictions(files, layout, choice.classes, choice.known)
         rows = given.members

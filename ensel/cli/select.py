@@ -16,6 +16,7 @@ from ensel.cli import shared
 @click.option("--id", help="The column by which files are joined. A plain one is found unaided.")
 @click.option("--group", "--groups", help="A column whose rows must stay in one fold.")
 @click.option("--fold", help="A column of folds for the cross-validation.")
+@shared.time
 @click.option("--weight", help="A column of sample weights.")
 @click.option("--positive", help="The positive class.  [default: the one that sorts last]")
 @shared.prediction
@@ -39,6 +40,7 @@ from ensel.cli import shared
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @shared.decimal
+@shared.day_first
 @shared.plugin
 def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any) -> None:
     """Pick an ensemble from models' predictions on rows that they were not trained on.
@@ -48,7 +50,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     """
     from ensel.core import seeds
     from ensel.data.predictions.loading import load_pool
-    from ensel.data.splits import folds
+    from ensel.data.splits import Folds
     from ensel.studies import cross_validation
 
     shared.check_output(save, [*files, given["labels"], given["costs"]])
@@ -67,9 +69,12 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     choice.label_members, choice.forms = list(pool.members.label_members), dict(pool.members.forms)
     choice.layout = pool.layout
     rng = seeds.generator(given["seed"], "folds")
-    fold = folds(outputs.y, given["folds"], rng, pool.groups) if pool.folds is None else pool.folds
+    if pool.folds is None:
+        drawn = Folds.draw(outputs.y, given["folds"], rng, pool.groups, outputs.times)
+    else:
+        drawn = Folds(pool.folds)
     scores = cross_validation.cross_validate(
-        choose, outputs, metric, fold, rng, pool.groups, _progress
+        choose, outputs, metric, drawn, rng, pool.groups, _progress
     )
     scores["selected"] |= {"size": len(choice.members), "fusion": choice.fusion}
     scores["all"] |= {"size": len(names), "fusion": cross_validation.baseline_rule(outputs)}
@@ -107,7 +112,7 @@ def _costs(path: str, decimal: str | None) -> dict[str, float]:
     return dict(zip(table.keys(table.find("member")), values, strict=True))
 
 
-def _progress(steps: range) -> Any:
+def _progress(steps: Any) -> Any:
     if not sys.stderr.isatty():
         return steps
     from tqdm import tqdm

@@ -55,3 +55,6 @@ metric = click.option(
     show_default=True,
     help="What you are judged by: a name from `ensel list metric`, or a scikit-learn scorer's.",
 )
+time = click.option(
+    "--time", help="A column of dates or numbers. Every split and fold then learns from the past."
+)

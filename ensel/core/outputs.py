@@ -31,6 +31,7 @@ class Outputs:
     sample_weight : (samples,) how often each sample counts, or None for once each
     classes : the user's label for each code, if known
     positive : the code of the positive class, if the user named one
+    times : (samples,) where samples come in time, so that folds must learn from the past alone
     pair_counts : (members, members) counts of samples that are known already, by name
     pair_tables : (members, members) pairwise measures that are known already, by name
     """
@@ -43,6 +44,7 @@ class Outputs:
     sample_weight: np.ndarray | None = None
     classes: np.ndarray | None = None
     positive: int | None = None
+    times: np.ndarray | None = None
     pair_counts: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     pair_tables: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
@@ -140,6 +142,7 @@ class Outputs:
             y=self.y[rows],
             probabilities=None if self.probabilities is None else self.probabilities[rows],
             sample_weight=None if self.sample_weight is None else self.sample_weight[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
     def truth(self) -> "Outputs":

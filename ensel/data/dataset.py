@@ -30,6 +30,7 @@ class Dataset:
     readings : how each column was read from its file, as ``tables.readings`` describes
     weights : (rows,) or None. How often each row counts.
     folds : (rows,) or None. The user's own folds, for cross-validation.
+    times : (rows,) or None. Splits and folds then learn from earlier rows than they judge.
     repeated_rows : how many rows are copies, which ``groups`` keeps with their originals
     """
 
@@ -42,6 +43,7 @@ class Dataset:
     weights: np.ndarray | None = None
     folds: np.ndarray | None = None
     repeated_rows: int = 0
+    times: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         self.features, kinds = _typed(pd.DataFrame(self.features).reset_index(drop=True))

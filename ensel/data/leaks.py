@@ -73,7 +73,8 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
     # Rows can be grouped by one column. Of those that fix the class, the coarsest does the most.
     entities = [leak for leak in leaks if leak.key == "group"]
     entities.sort(key=lambda leak: (not leak.fixes_class, features[leak.column].nunique()))
-    for leak in entities[data.groups is None :]:
+    may_group = data.groups is None and data.times is None
+    for leak in entities[1:] if may_group else entities:
         leak.key = "drop"
     return leaks
 

@@ -1,6 +1,7 @@
-"""Seeded splits that keep class shares, and keep groups whole."""
+"""Seeded splits that keep class shares, or else the order of time. Groups stay whole."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,11 +14,12 @@ def split(
     rng: np.random.Generator,
     groups: np.ndarray | None = None,
     is_test: np.ndarray | None = None,
+    times: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
     """Each split's rows.
 
     ``amounts`` holds counts (ints) or shares. With ``is_test`` the test rows are given, and the
-    other splits share what remains.
+    other splits share what remains. With ``times`` they follow each other, the test rows last.
     """
     rows = np.arange(len(y))
     names = [name for name in SPLITS if amounts.get(name)]
@@ -35,8 +37,20 @@ def split(
         sizes *= len(rows) / sizes.sum()
     elif sizes.sum() > len(rows):
         raise ValueError(f"split asks for {sizes.sum():.0f} rows, but there are {len(rows)}")
-    place = deal(y[rows], sizes, rng, None if groups is None else groups[rows])
+    groups = None if groups is None else groups[rows]
+    if times is None:
+        place = deal(y[rows], sizes, rng, groups)
+    else:
+        place = periods(times[rows], sizes, groups)
+        if empty := [name for position, name in enumerate(names) if position not in place]:
+            cause = "" if groups is None else ", or every group began earlier: leave out `group`"
+            raise ValueError(f"there are no {empty[0]} rows. `time` has too few values{cause}")
     return parts | {name: rows[place == position] for position, name in enumerate(names)}
+
+
+def check_one_order(fold: str | None, time: str | None) -> None:
+    if fold and time:
+        raise ValueError("give `fold` or `time`, not both: with `time`, the folds follow from it")
 
 
 def folds(
@@ -50,6 +64,71 @@ def folds(
     fold = np.empty(len(y), np.int64)
     fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % count
     return fold
+
+
+def periods(
+    times: np.ndarray, sizes: Sequence[float] | np.ndarray, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """(rows,): the position in ``sizes`` of each row's period, or -1 if it has none.
+
+    The last period ends with the last row. Rows of one time stay together. A group belongs to the
+    period in which it begins, and its later rows are left out.
+
+    >>> periods(np.array([9, 1, 2, 2, 5, 7]), [2, 2, 2])
+    array([2, 0, 0, 0, 1, 2])
+    """
+    _, moment, counts = np.unique(times, return_inverse=True, return_counts=True)
+    starts = len(times) - np.sum(sizes) + np.cumsum(sizes) - sizes
+    cuts = np.searchsorted(np.cumsum(counts) - counts / 2, starts, side="right")
+    for position in range(len(cuts)):  # No period stays empty, while there are times enough.
+        earliest = cuts[position - 1] + 1 if position else 0
+        cuts[position] = max(earliest, min(cuts[position], len(counts) - len(cuts) + position))
+    period = np.searchsorted(cuts, moment, side="right") - 1
+    if groups is None:
+        return period
+    groups = np.unique(groups, return_inverse=True)[1]
+    first = np.full(groups.max() + 1, len(cuts))
+    np.minimum.at(first, groups[period >= 0], period[period >= 0])
+    return np.where(period == first[groups], period, -1)
+
+
+@dataclass
+class Folds:
+    """Each row's fold. Iterating gives masks of the rows to learn from and to judge.
+
+    Folds ``in_time`` learn from the earlier folds alone, so the first is never judged.
+    """
+
+    of_rows: np.ndarray
+    in_time: bool = False
+
+    @classmethod
+    def draw(
+        cls,
+        y: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+        groups: np.ndarray | None = None,
+        times: np.ndarray | None = None,
+    ) -> "Folds":
+        if times is None:
+            return cls(folds(y, count, rng, groups))
+        return cls(periods(times, [len(y) / (count + 1)] * (count + 1), groups), in_time=True)
+
+    @property
+    def judged(self) -> np.ndarray:
+        """(rows,): whether any fold judges the row."""
+        if self.in_time:
+            return self.of_rows > self.of_rows[self.of_rows >= 0].min()
+        return np.full(len(self.of_rows), np.ptp(self.of_rows) > 0)
+
+    def __len__(self) -> int:
+        return len(np.unique(self.of_rows[self.judged]))
+
+    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for number in np.unique(self.of_rows[self.judged]):
+            held = self.of_rows == number
+            yield (self.of_rows >= 0) & (self.of_rows < number) if self.in_time else ~held, held
 
 
 def deal(

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ensel import register
+from ensel.core.jackknife import jackknife, standard_error
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
-from ensel.data.splits import folds
+from ensel.data.splits import Folds, folds
 from ensel.fusion.decision import tune
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
@@ -38,8 +39,9 @@ def fit_fusion(
     name = _choose(outputs, metric, rng, groups) if rule == "auto" else rule
     fusion = Fusion.fit(name, outputs, metric)
     if metric.is_tuned and rule != "majority":
-        soft = out_of_fold(name, outputs, metric, folds(outputs.y, _FOLDS, rng, groups))
-        fusion.decision = tune(outputs, soft, metric)
+        drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times)
+        judged, soft = out_of_fold(name, outputs, metric, drawn)
+        fusion.decision = tune(outputs.truth().rows(judged), soft, metric)
     return fusion
 
 
@@ -62,28 +64,31 @@ def _choose(
     block = folds(outputs.y, _BLOCKS, rng, groups)
     if block.max() + 1 < _FOLDS:
         return best
-    lowest = _losses(best, outputs, metric, block)
+    drawn = Folds(block % _FOLDS)
+    if outputs.times is not None:
+        drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times)
+    lowest = _losses(best, outputs, metric, drawn, block)
     for rule in others:
-        losses = _losses(rule, outputs, metric, block)
-        gain, *without_block = lowest - losses
-        if gain > _STANDARD_ERRORS * np.std(without_block) * np.sqrt(len(without_block) - 1):
+        losses = _losses(rule, outputs, metric, drawn, block)
+        if (lowest - losses)[0] > _STANDARD_ERRORS * standard_error(lowest - losses):
             best, lowest = rule, losses
     return best
 
 
-def out_of_fold(rule: str, outputs: Outputs, metric: Metric, fold: np.ndarray) -> np.ndarray:
-    """(samples, classes): each fold's probabilities, from the rule as fitted on the others."""
-    if registry.get("fusion", rule).traits["fit"] is None or not fold.any():
-        return Fusion.fit(rule, outputs, metric).probabilities(outputs)
+def out_of_fold(
+    rule: str, outputs: Outputs, metric: Metric, drawn: Folds
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are judged, and their probabilities from the rule as fitted without their fold."""
+    judged = drawn.judged if len(drawn) else np.ones(outputs.n_samples, bool)
+    if registry.get("fusion", rule).traits["fit"] is None or not len(drawn):
+        return judged, Fusion.fit(rule, outputs, metric).probabilities(outputs)[judged]
     soft = np.empty((outputs.n_samples, outputs.n_classes))
-    for held in (fold == number for number in np.unique(fold)):
-        soft[held] = Fusion.fit(rule, outputs.rows(~held), metric).probabilities(outputs.rows(held))
-    return soft
+    for seen, held in drawn:
+        soft[held] = Fusion.fit(rule, outputs.rows(seen), metric).probabilities(outputs.rows(held))
+    return judged, soft[judged]
 
 
-def _losses(rule: str, outputs: Outputs, metric: Metric, block: np.ndarray) -> Any:
+def _losses(rule: str, outputs: Outputs, metric: Metric, drawn: Folds, block: np.ndarray) -> Any:
     """The out-of-fold loss on all rows, and then without each block in turn."""
-    soft = out_of_fold(rule, outputs, metric, block % _FOLDS)
-    truth = outputs.truth()
-    kept = (block != left_out for left_out in range(-1, block.max() + 1))
-    return np.array([metric.loss(metric.score(truth.rows(rows), soft[rows])) for rows in kept])
+    judged, soft = out_of_fold(rule, outputs, metric, drawn)
+    return metric.loss(jackknife(metric, outputs.truth().rows(judged), soft, None, block[judged]))

@@ -5,17 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
+from ensel.core.jackknife import BLOCKS, interval, jackknife
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
-from ensel.data.splits import folds
+from ensel.data.splits import Folds, folds
 from ensel.fusion.auto import fit_fusion
 from ensel.fusion.rule import Fusion
 from ensel.models.choice import Choice
 from ensel.selection.problem import best_member
 
-_BLOCKS = 20  # For the jackknife.
 _MOST_WEIGHED = 50  # Members for which the loss without them is worked out.
 
 
@@ -23,25 +22,24 @@ def cross_validate(
     choose: Callable[[Outputs, np.ndarray | None], Choice],
     outputs: Outputs,
     metric: Metric,
-    fold: np.ndarray,
+    drawn: Folds,
     rng: np.random.Generator,
     groups: np.ndarray | None = None,
-    progress: Callable[[range], Iterable[int]] = iter,
+    progress: Callable[[Folds], Iterable[Any]] = iter,
 ) -> dict[str, dict[str, Any]]:
     """Out-of-fold results of the selection, the plain mean or vote of all, and the best member.
 
     Members, fusion, the best member and every threshold are all chosen anew in each fold. Each
     baseline also has the selection's ``gain`` over it, with a paired 95% ``interval``.
     """
-    if not fold.any():
-        raise ValueError("cross-validation needs at least two rows, in two groups or folds")
+    if not len(drawn):
+        raise ValueError("cross-validation needs at least two rows, in two groups, folds or times")
     keys = ("selected", "all", "single_best")
     soft = {key: np.empty((outputs.n_samples, outputs.n_classes)) for key in keys}
     said = {key: np.empty(outputs.n_samples, np.int64) for key in keys}
-    for number in progress(range(fold.max() + 1)):
-        held = fold == number
-        seen, unseen = outputs.rows(~held), outputs.rows(held)
-        choice = choose(seen, None if groups is None else groups[~held])
+    for learned, held in progress(drawn):
+        seen, unseen = outputs.rows(learned), outputs.rows(held)
+        choice = choose(seen, None if groups is None else groups[learned])
         everyone, best = np.arange(outputs.n_members), [strongest_member(seen, metric)]
         ensembles = {
             "selected": (np.repeat(choice.members, choice.weights), choice.fitted),
@@ -52,20 +50,16 @@ def cross_validate(
             soft[key][held] = fusion.probabilities(unseen.ensemble(members))
             said[key][held] = fusion.decide(soft[key][held])
 
-    truth, block = outputs.truth(), folds(outputs.y, _BLOCKS, rng, groups)
-    samples = [block != left_out for left_out in range(-1, block.max() + 1)]
-    scores = {
-        key: np.array(
-            [metric.score(truth.rows(rows), soft[key][rows], said[key][rows]) for rows in samples]
-        )
-        for key in keys
-    }
+    judged = drawn.judged
+    truth, block = outputs.truth().rows(judged), folds(outputs.y, BLOCKS, rng, groups)[judged]
+    soft, said = ({key: each[key][judged] for key in keys} for each in (soft, said))
+    scores = {key: jackknife(metric, truth, soft[key], said[key], block) for key in keys}
     results: dict[str, dict[str, Any]] = {}
     for key in keys:
         accuracy = METRICS["accuracy"].score(truth, soft[key], said[key])
         results[key] = {"score": float(scores[key][0]), "accuracy": accuracy}
         if key != "selected":
-            results[key] |= _verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
+            results[key] |= verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
     return results
 
 
@@ -92,14 +86,12 @@ def _loss(fusion: Fusion, outputs: Outputs, metric: Metric) -> float:
     return metric.loss(metric.score(outputs, soft, fusion.decide(soft)))
 
 
-def _verdict(gains: Any) -> dict[str, Any]:
-    """From the gain on all rows, and then without each block in turn."""
-    gain, others = float(gains[0]), gains[1:][np.isfinite(gains[1:])]
-    if len(others) < 2 or not np.isfinite(gain):
+def verdict(gains: np.ndarray) -> dict[str, Any]:
+    """From a jackknife of the gain."""
+    if (ends := interval(gains)) is None:
         return {"gain": None, "interval": None, "verdict": "unclear"}
-    half = float(stdtrit(len(others) - 1, 0.975) * np.std(others) * np.sqrt(len(others) - 1))
-    verdict = "better" if gain > half else "worse" if gain < -half else "unclear"
-    return {"gain": gain, "interval": [gain - half, gain + half], "verdict": verdict}
+    word = "better" if ends[0] > 0 else "worse" if ends[1] < 0 else "unclear"
+    return {"gain": float(gains[0]), "interval": ends, "verdict": word}
 
 
 def contributions(choice: Choice, outputs: Outputs, metric: Metric) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
-from ensel.data.splits import folds
+from ensel.data.splits import Folds
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.parts import registry
@@ -56,8 +56,10 @@ class Evaluator:
             for split, outputs in self._scored.items():
                 picked = self._pick(outputs, members, rule)
                 if outputs is self.fit:
-                    fold = folds(outputs.y, 5, self._rng_for("folds"), self._groups)
-                    soft = out_of_fold(fusion.rule, picked, self.metric, fold)
+                    rng = self._rng_for("folds")
+                    drawn = Folds.draw(outputs.y, 5, rng, self._groups, outputs.times)
+                    judged, soft = out_of_fold(fusion.rule, picked, self.metric, drawn)
+                    outputs = outputs.truth().rows(judged)
                 else:
                     soft = fusion.probabilities(picked)
                 said = fusion.decide(soft)

@@ -11,6 +11,7 @@ from ensel.data.encoding import encode_members, group_codes
 from ensel.data.mistakes import check_members
 from ensel.data.predictions.own_predictions import Layout, read_predictions
 from ensel.data.predictions.values import Assembled
+from ensel.data.splits import check_one_order
 from ensel.data.targets import checked_weights, weighted
 
 
@@ -34,12 +35,14 @@ class GivenPool(NamedTuple):
 def load_pool(paths: Sequence[str], options: Mapping[str, Any]) -> GivenPool:
     """Those of ``options`` count that are fields of ``Layout``."""
     layout = Layout(**{f.name: options[f.name] for f in fields(Layout) if f.name in options})
+    check_one_order(layout.fold, layout.time)
     given = read_predictions(paths, layout)
     outputs, members = encode_members(given.members, given.y, given.classes, layout.positive)
     check_members(outputs, members.names)
     outputs.sample_weight = checked_weights(given.weights, outputs.n_samples)
-    groups, folds = (
-        group_codes(column, outputs.n_samples) for column in (given.groups, given.folds)
+    groups, folds, outputs.times = (
+        group_codes(column, outputs.n_samples)
+        for column in (given.groups, given.folds, given.times)
     )
     if groups is not None and folds is not None:
         pairs = np.unique(groups * (folds.max() + 1) + folds)

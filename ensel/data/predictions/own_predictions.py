@@ -19,7 +19,7 @@ from ensel.data.predictions.members import FOLD, Members, group_columns, pick, u
 from ensel.data.predictions.values import Assembled, Known, combine
 from ensel.data.tables.dialect import key
 from ensel.data.tables.readers import plain_name, read_table
-from ensel.data.tables.readings import read_weights
+from ensel.data.tables.readings import read_times, read_weights
 from ensel.data.tables.table import Table, typed_labels
 from ensel.data.targets import positive_code
 
@@ -28,7 +28,7 @@ _WEIGHT = re.compile(r"(?i)(sample[_ ]?)?weights?")
 
 @dataclass
 class Layout:
-    """The user's options. Each but ``labels``, ``positive`` and ``decimal`` names a column."""
+    """The user's options. Those before ``positive``, but for ``labels``, name columns."""
 
     target: str | None = None
     labels: str | None = None
@@ -36,16 +36,18 @@ class Layout:
     group: str | None = None
     weight: str | None = None
     fold: str | None = None
+    time: str | None = None
     prediction: str | None = None
     member: str | None = None
     drop: Collection[str] = ()
     positive: Any = None
     decimal: str | None = None
+    day_first: bool | None = None
 
     @property
     def of_rows(self) -> list[str]:
         """The columns that say something of a row, besides its class."""
-        return [name for name in (self.group, self.weight, self.fold) if name]
+        return [name for name in (self.group, self.weight, self.fold, self.time) if name]
 
 
 @dataclass
@@ -58,6 +60,7 @@ class Predictions:
     groups: np.ndarray | None = None
     weights: np.ndarray | None = None
     folds: np.ndarray | None = None
+    times: np.ndarray | None = None
     table: Table | None = None
     id: str | None = None
 
@@ -116,16 +119,15 @@ def read_predictions(
 def _from_arrays(path: str, layout: Layout, classes: Any, known: Known | None) -> Predictions:
     if layout.labels:
         table = read_table(
-            layout.labels, [layout.target or ""], layout.decimal
+            layout.labels, [layout.target or ""], layout.decimal, layout.day_first
         ).without_empty_rows()
         given = _of_rows([_File(table, [], slice(None))], layout, _target(table, layout))
         found = arrays.read_arrays(path, [])
     else:
         found = arrays.read_arrays(path, [*layout.of_rows, *(["y"] if classes is None else [])])
-        groups, weights, folds = (
-            found.get(name or "") for name in (layout.group, layout.weight, layout.fold)
-        )
-        given = Predictions(Assembled(None), found.get("y"), None, groups, weights, folds)
+        names = (layout.group, layout.weight, layout.fold, layout.time)
+        groups, weights, folds, times = (found.get(name or "") for name in names)
+        given = Predictions(Assembled(None), found.get("y"), None, groups, weights, folds, times)
     given.classes = found.get("classes")
     if classes is None:
         classes = np.sort(pd.unique(np.ravel(np.asarray(found.get("classes", given.y)))))
@@ -139,7 +141,7 @@ def _tables(paths: Sequence[str], layout: Layout, wanted: Collection[str]) -> li
     """The file of labels, if any, and then the predictions."""
     expected = [name for name in (layout.target, layout.id, layout.prediction, *wanted) if name]
     tables = [
-        read_table(p, expected, layout.decimal, with_index=True)
+        read_table(p, expected, layout.decimal, layout.day_first, with_index=True)
         for p in [*filter(None, [layout.labels]), *paths]
     ]
     if not layout.member:
@@ -188,6 +190,7 @@ def _of_rows(files: list[_File], layout: Layout, target: str | None) -> Predicti
         groups=column(layout.group, Table.keys),
         weights=column(layout.weight, read_weights),
         folds=column(layout.fold, Table.keys),
+        times=column(layout.time, read_times),
         table=files[0].table,
     )
 

@@ -9,7 +9,7 @@ import pandas as pd
 from ensel.data import leaks
 from ensel.data.dataset import Dataset, as_category
 from ensel.data.tables.readers import read_table
-from ensel.data.tables.readings import TEXT, read_columns, read_weights
+from ensel.data.tables.readings import TEXT, read_columns, read_times, read_weights
 from ensel.data.tables.table import Table
 
 
@@ -24,12 +24,16 @@ def read_dataset(
     day_first: bool | None = None,
     weight: str | None = None,
     fold: str | None = None,
+    time: str | None = None,
 ) -> Dataset:
     """Every column is a feature, but for the target, a row index and those that an option names."""
     table = read_table(path, [target], decimal, day_first).without_empty_rows()
-    data = from_table(table, target, [*drop, *filter(None, [weight, fold])], group, categorical)
+    data = from_table(
+        table, target, [*drop, *filter(None, [weight, fold, time])], group, categorical
+    )
     data.weights = read_weights(table, weight) if weight else None
     data.folds = table.keys(table.find(fold)) if fold else None
+    data.times = read_times(table, time) if time else None
     if test_path is None:
         return data
     test = read_table(test_path, [target], decimal, day_first).without_empty_rows()
@@ -38,6 +42,11 @@ def read_dataset(
         both.weights = np.concatenate([data.weights, read_weights(test, weight)])
     if data.folds is not None:  # Test rows have no part in cross-validation.
         both.folds = np.concatenate([data.folds, np.repeat(data.folds[:1], len(test.rows))])
+    if time and data.times is not None:
+        later = read_times(test, time)
+        cure = f"is not after every row of {path}. Remove such rows, or leave out `time`"
+        test.refuse(later <= data.times.max(), test.find(time), cure)
+        both.times = np.concatenate([data.times, later])
     return both
 
 
@@ -74,7 +83,8 @@ def made_honest(data: Dataset, path: str, target: str, allow: Collection[str]) -
             raise ValueError(message)
         warnings.warn(message, stacklevel=2)
     own = len(data.labels) if data.is_test is None else int(np.sum(~data.is_test))
-    if (codes := leaks.copies(data.features[:own])) is not None:
+    # In time, a row that has been seen before is just what a deployed model will meet.
+    if data.times is None and (codes := leaks.copies(data.features[:own])) is not None:
         data.repeated_rows = own - int(codes.max()) - 1
         given_test = np.arange(own, len(data.labels))
         data.groups = leaks.joined(data.groups, np.concatenate([codes, given_test]))

@@ -86,6 +86,16 @@ def read_weights(table: Table, name: str) -> np.ndarray:
     return weights
 
 
+def read_times(table: Table, name: str) -> np.ndarray:
+    """A column of dates or numbers that puts every row in time."""
+    name = table.find(name, "time")
+    times = read_columns(table, [name], {})[0][name].to_numpy()
+    if times.dtype == object:
+        raise ValueError(f"{table.path}: `time` must name dates or numbers, but {name!r} is text")
+    table.refuse(np.isnan(times), name, "has no time. Fill it in, or remove the row")
+    return times
+
+
 def _settle(table: Table, name: str, column: _Parsed, shown: set[Any], known: Reading) -> Any:
     """The column's convention: by its own cells, the other columns', or an earlier reading."""
     key = _CONVENTIONS[column.kind]

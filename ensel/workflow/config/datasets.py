@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ensel.core.messages import unknown
+from ensel.data.splits import check_one_order
 from ensel.parts import options, registry
 from ensel.parts.options import OptionError
 from ensel.workflow.config.faults import at, at_key
@@ -25,6 +26,7 @@ _KEYS_OF_ORIGIN = {
         "allow",
         "weight",
         "fold",
+        "time",
     },
     "predictions": {
         "target",
@@ -35,6 +37,8 @@ _KEYS_OF_ORIGIN = {
         "decimal",
         "weight",
         "fold",
+        "time",
+        "day_first",
         "prediction",
         "member",
     },
@@ -85,6 +89,7 @@ def _check_data(config: Config, data: Data, origin: str) -> Data:
         return data
     for key in given.keys() - _KEYS_OF_ORIGIN[origin]:
         raise OptionError(key, f"does not go with `{origin}`")
+    check_one_order(data.fold, data.time)
     if data.predictions:
         data.predictions = [path for name in data.predictions for path in _matching(name)]
     is_table = data.path or (data.predictions and not data.predictions[0].endswith(".npz"))

@@ -126,6 +126,7 @@ class Data(WithOptions):
     allow: Names = []
     weight: str | None = None
     fold: str | None = None
+    time: str | None = None
     positive: StrictBool | StrictInt | StrictFloat | str | None = None
     prediction: str | None = None
     member: str | None = None

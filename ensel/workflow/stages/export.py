@@ -7,7 +7,7 @@ import numpy as np
 
 from ensel.core.outputs import Outputs
 from ensel.data.encoding import group_codes
-from ensel.data.splits import folds
+from ensel.data.splits import Folds
 from ensel.diversity.decomposition import margins
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
@@ -66,18 +66,21 @@ def _judged(job: Job, method: Method, choice: Choice, oracle: Cached, soft: Cach
         labels=both(oracle, "_labels"),
         y=both(oracle, "_y"),
         sample_weight=both(oracle, "_weights"),
+        times=both(oracle, "_times"),
         probabilities=None if soft is None else both(soft, ""),
     )
     groups, rng = both(oracle, "_groups"), job.rng("folds")
     fold = group_codes(both(oracle, "_folds"), outputs.n_samples)
-    fold = folds(outputs.y, _FOLDS, rng, groups) if fold is None else fold
+    drawn = (
+        Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times) if fold is None else Folds(fold)
+    )
 
     def choose(rows: Outputs, their_groups: Any) -> Choice:
         return method.choose(rows, job.rng("select"), groups=their_groups)
 
     found: dict[str, Any] = {"contributions": contributions(choice, outputs, method.judge)}
     try:
-        found["cross_validated"] = cross_validate(choose, outputs, method.judge, fold, rng, groups)
+        found["cross_validated"] = cross_validate(choose, outputs, method.judge, drawn, rng, groups)
         found["cross_validated"]["all"]["fusion"] = baseline_rule(outputs)
     except ValueError as error:  # Too few rows, groups or classes for the folds.
         found["not_cross_validated"] = str(error)

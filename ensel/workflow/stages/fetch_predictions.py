@@ -20,6 +20,7 @@ def run(job: Job) -> None:
         groups=groups,
         weights=outputs.sample_weight,
         folds=folds,
+        times=outputs.times,
         labels=outputs.labels,
         probabilities=outputs.probabilities,
     )

@@ -16,7 +16,8 @@ from ensel.workflow.job import Job
 def write_outputs(job: Job, members: list[str], ask: Callable[[np.ndarray], Outputs]) -> None:
     """Save the oracle or the probabilities. ``ask`` gives the members' outputs on some rows."""
     data, split = job.read("fetch"), job.read("split")
-    y, of_rows = data.get("y"), {key: data.get(key) for key in ("groups", "weights", "folds")}
+    y = data.get("y")
+    of_rows = {key: data.get(key) for key in ("groups", "weights", "folds", "times")}
     soft = job.settings["probabilities"]
     parts = {name: split.get(name) for name in SPLITS if not (soft and name == "train")}
     outputs = ask(np.concatenate(list(parts.values())))
@@ -62,4 +63,5 @@ def read_labels(oracle: Cached, split: str) -> Outputs:
         sample_weight=weights,
         classes=classes,
         positive=oracle.info["positive"],
+        times=oracle.get(f"{split}_times"),
     )

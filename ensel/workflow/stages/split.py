@@ -3,22 +3,14 @@
 import numpy as np
 
 from ensel.core import seeds
-from ensel.data.splits import folds, split
+from ensel.data.splits import Folds, split
 from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    data, settings = job.read("fetch"), job.settings
-    y, groups, is_test = data.get("y"), data.get("groups"), data.get("is_test")
-    amounts, weights = settings["amounts"], data.get("weights")
-    if settings["folds"] > 1:
-        if is_test is not None:
-            raise ValueError("the data comes with a test set, so its design must be holdout")
-        round_, test_fold = divmod(job.names["repeat"], settings["folds"])
-        rng = seeds.generator(settings["seed"], "folds", job.names["dataset"], round_)
-        is_test = folds(y, settings["folds"], rng, groups) == test_fold
-        amounts = amounts | {"test": 0}
-    rows = split(y, amounts, job.rng(), groups, is_test)
+    data = job.read("fetch")
+    y, weights = data.get("y"), data.get("weights")
+    rows = _fold(job) if job.settings["folds"] > 1 else _holdout(job)
     if weights is not None:
         rows = {name: part[weights[part] > 0] for name, part in rows.items()}
     if not len(rows["test"]):
@@ -36,3 +28,28 @@ def run(job: Job) -> None:
         repeated = np.isin(fingerprints[rows["test"]], fingerprints[rows["train"]])
         info["test_rows_in_training"] = int(repeated.sum())
     job.write(info, **rows)
+
+
+def _holdout(job: Job) -> dict[str, np.ndarray]:
+    y, groups, is_test, times = map(job.read("fetch").get, ("y", "groups", "is_test", "times"))
+    return split(y, job.settings["amounts"], job.rng(), groups, is_test, times)
+
+
+def _fold(job: Job) -> dict[str, np.ndarray]:
+    """One fold is the test set. In time, the rows after it are left out."""
+    y, groups, is_test, times = map(job.read("fetch").get, ("y", "groups", "is_test", "times"))
+    if is_test is not None:
+        raise ValueError("the data comes with a test set, so its design must be holdout")
+    count = job.settings["folds"]
+    round_, test_fold = divmod(job.names["repeat"], count)
+    rng = seeds.generator(job.settings["seed"], "folds", job.names["dataset"], round_)
+    drawn = list(Folds.draw(y, count, rng, groups, times))
+    if len(drawn) < count:
+        raise ValueError(f"there are too few rows, groups or times for {count} folds")
+    seen, held = drawn[test_fold]
+    used = np.flatnonzero(seen | held)
+    groups, times = (None if column is None else column[used] for column in (groups, times))
+    rows = split(
+        y[used], job.settings["amounts"] | {"test": 0}, job.rng(), groups, held[used], times
+    )
+    return {name: used[part] for name, part in rows.items()}
