@@ -28,6 +28,7 @@ wildcard_constraints:
     study="[^/]+",
     dataset="[^/]+",
     pool="[^/]+",
+    member="[^/]+",
     search="[^/]+",
     objective="[^/]+",
     repeat=r"0|[1-9][0-9]*",
@@ -66,17 +67,24 @@ def if_trained(path):
     )
 
 
-def if_needed(rule_name, probabilities):
-    """Probabilities are made only for the jobs that need them."""
-    needs = {task.settings["probabilities"] for task in RUN.tasks.of(rule_name)}
-    if len(needs) < 2:  # A large study is planned faster without a function.
-        return {"probabilities": probabilities} if True in needs else {}
+def if_needed(rule_name, **optional):
+    """Inputs that are made only for the jobs whose settings ask for them, by the same name."""
 
-    def of_job(wildcards):
-        task = RUN.task(rule_name, dict(wildcards.items()))
-        return probabilities if task.settings["probabilities"] else []
+    def where_needed(key):
+        def of_job(wildcards):
+            task = RUN.task(rule_name, dict(wildcards.items()))
+            if not task.settings[key]:
+                return []
+            return optional[key](wildcards) if callable(optional[key]) else optional[key]
 
-    return {"probabilities": of_job}
+        return of_job
+
+    inputs = {}
+    for key in optional:
+        needs = {task.settings[key] for task in RUN.tasks.of(rule_name)}
+        if True in needs:  # A large study is planned faster without a function.
+            inputs[key] = optional[key] if len(needs) == 1 else where_needed(key)
+    return inputs
 
 
 def data_files(wildcards):

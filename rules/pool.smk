@@ -1,9 +1,33 @@
+rule member:
+    """Train one whole learner, and get its out-of-fold probabilities."""
+    input:
+        clock("member"),
+        fetch="<results>/cache/fetch/{dataset}.npz",
+        split="<results>/cache/split/{dataset}/{repeat}.npz",
+    output:
+        "<results>/cache/member/{dataset}/{pool}/{repeat}/{member}.npz",
+    log:
+        "<results>/logs/member/{dataset}/{pool}/{repeat}/{member}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory("member"),
+        runtime=minutes("member"),
+    params:
+        stage=stage("member"),
+    shell:
+        RUN_STAGE
+
+
 rule pool:
-    """Train the members."""
+    """Train the members with a generator, or gather the whole learners."""
     input:
         clock("pool"),
         fetch="<results>/cache/fetch/{dataset}.npz",
         split="<results>/cache/split/{dataset}/{repeat}.npz",
+        member=each(
+            "member", "<results>/cache/member/{dataset}/{pool}/{repeat}/{member}.npz"
+        ),
     output:
         "<results>/cache/pool/{dataset}/{pool}/{repeat}.npz",
     log:
@@ -62,6 +86,27 @@ rule probabilities:
         runtime=minutes("probabilities"),
     params:
         stage=stage("probabilities"),
+    shell:
+        RUN_STAGE
+
+
+rule costs:
+    """Measure each member's time and size, if a search has its costs in those units."""
+    input:
+        clock("costs"),
+        fetch="<results>/cache/fetch/{dataset}.npz",
+        pool="<results>/cache/pool/{dataset}/{pool}/{repeat}.npz",
+    output:
+        "<results>/cache/costs/{dataset}/{pool}/{repeat}.npz",
+    log:
+        "<results>/logs/costs/{dataset}/{pool}/{repeat}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory("costs"),
+        runtime=minutes("costs"),
+    params:
+        stage=stage("costs"),
     shell:
         RUN_STAGE
 

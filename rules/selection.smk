@@ -4,6 +4,7 @@ rule select:
         clock("select"),
         **if_needed(
             "select",
+            costs="<results>/cache/costs/{dataset}/{pool}/{repeat}.npz",
             probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
         ),
         oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
@@ -61,6 +62,7 @@ rule export:
                 "probabilities", "<results>/cache/probabilities/{dataset}/{pool}/0.npz"
             ),
         ),
+        fetch="<results>/cache/fetch/{dataset}.npz",
         evaluate=each("evaluate", "<results>/cache/evaluate/{dataset}/{pool}/0.npz"),
         oracle=each("oracle", "<results>/cache/oracle/{dataset}/{pool}/0.npz"),
         pool=each("pool", "<results>/cache/pool/{dataset}/{pool}/0.npz"),
@@ -70,6 +72,7 @@ rule export:
         "<results>/logs/export/{dataset}.log",
     conda:
         ENVIRONMENT
+    threads: RUN.threads("export")
     resources:
         mem_mb=memory("export"),
         runtime=minutes("export"),

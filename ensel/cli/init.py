@@ -9,11 +9,13 @@ import click
 
 from ensel.cli import shared
 
+_SAMPLE = 10_000  # Rows that tell how wide the encoded table will be.
 _TEMPLATE = """\
 # Run with: ensel run {file}
 seed: 0
 repeats: 1  # Each repeat draws a new split and new pools.
 metric: {metric}  # See `ensel list metric`. Of a list, the first selects.
+refit: {refit}  # With true, the exported model is trained on the test rows too.
 results: {results}
 
 datasets:
@@ -24,21 +26,20 @@ datasets:
 {extras}\
     # test_path: test.csv  # A test set of your own.
     # categorical: [zip]  # Numbers that are really categories.
-    split: {{train: 0.4, optimization: 0.2, validation: 0.2, test: 0.2}}
+    split: {{train: 0.8, test: 0.2}}
 
-pools:  # `ensel list` shows every generator and learner.
-  forest: {{generator: random_forest, size: 100}}
-  mixed:
-    generator: random_patches
-    learner: [tree, mlp, qda, naive_bayes]
-    size: 40
-    samples: 0.8
-    features: 0.7
+pools:
+  strong:
+    folds: {folds}  # Members are chosen and fused on out-of-fold predictions.
+    members:  # One more trains only that one. See `ensel list learner`.
+{members}\
+      # knn: {{n_neighbors: 10}}  # Its model holds the training rows.
+      # lightgbm: {{}}  # Also xgboost and catboost, with ensel's extra `boosters`.
 
 selection:
   objectives: [auto]  # `auto` suits the metric, and `paper` is the 22 of Ko et al.
   searches:
-    swap: {{size: [5, 15, 25]}}  # Leave out the size to let the search find one.
+    swap: {{}}  # It finds a size. For a cheaper model: {{costs: latency, budget: 2}}
   fusions: [auto]
 """
 
@@ -53,6 +54,8 @@ selection:
     "--allow", multiple=True, metavar="COLUMN", help="A feature that only looks like an id."
 )
 @click.option("--weight", help="A column of sample weights.")
+@shared.time
+@click.option("--refit", is_flag=True, help="Train the exported model on every row.")
 @click.option("--positive", help="The positive class.  [default: the one that sorts last]")
 @shared.metric
 @shared.decimal
@@ -65,6 +68,7 @@ def init(
     metric: str,
     output: str,
     force: bool,
+    refit: bool,
     allow: tuple[str, ...],
     **reading: Any,
 ) -> None:
@@ -74,6 +78,7 @@ def init(
     from ensel.data.tables.own_data import read_dataset
     from ensel.data.targets import positive_code
     from ensel.parts.metrics import get_metric
+    from ensel.pools.default import default_folds
 
     shared.check_output(output, [data])
     if Path(output).exists() and not force:
@@ -99,13 +104,20 @@ def init(
     extras = "".join(f"    {key}: {_yaml(value)}\n" for key, value in reading.items())
     if "group" not in reading:
         extras += "    # group: household  # Rows of one group stay in one split.\n"
+    features = dataset.features.drop(columns=[leak.column for leak in leaks])
+    readings = {} if "time" in reading else dataset.readings
+    if dates := [name for name, own in readings.items() if own["kind"] == "date"]:
+        extras += f"    # time: {_yaml(dates[0])}  # Train on the past, and judge on the future.\n"
     text = _TEMPLATE.format(
+        refit=_yaml(refit),
+        folds=default_folds(len(features)),
+        members=_members(features, len(classes)),
         file=_yaml(output),
         metric=get_metric(metric).name,
         results=_yaml(_results_folder(output)),
         name=_yaml(Path(data).name.split(".")[0] or "data"),
         rows=len(dataset.labels),
-        columns=dataset.features.shape[1] - len(leaks),
+        columns=features.shape[1],
         classes=len(classes),
         path=_yaml(data),
         target=_yaml(target),
@@ -117,7 +129,23 @@ def init(
     click.echo(f"Classes: {', '.join(counts)}{', ...' * (len(classes) > 20)}")
     for leak in leaks:
         click.echo(f"Column {leak.column!r} {leak.reason}, so it is listed under `{leak.key}`.")
+    if dates:
+        click.echo(
+            f"Column {dates[0]!r} holds dates. If the model is to predict later rows, random "
+            "splits will flatter it: set `time`, or run init again with --time."
+        )
     click.echo(f"Wrote {output}. Next: ensel run {output}")
+
+
+def _members(features: Any, n_classes: int) -> str:
+    from ensel.pools.default import default_members
+    from ensel.pools.preprocessing import learn_recipes, width
+
+    columns = sum(map(width, learn_recipes(features[:_SAMPLE], scale=False).values()))
+    lines = []
+    for name, params in default_members(len(features), columns, n_classes).items():
+        lines.append(f"      {name}: {{{', '.join(f'{k}: {v}' for k, v in params.items())}}}\n")
+    return "".join(lines)
 
 
 def _results_folder(config: str) -> str:

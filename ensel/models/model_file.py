@@ -5,6 +5,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Collection
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ def dump_model(pool: Pool, record: dict[str, Any]) -> bytes:
     """The file's content. Only the learners are objects; the rest is plain data."""
     import skops.io
 
-    members = [vars(member) for member in pool.members]
+    members = [vars(replace(member, drawn=None)) for member in pool.members]
     buffer = io.BytesIO()
     skops.io.dump(
         {"members": members, "recipes": pool.recipes},

@@ -6,7 +6,7 @@ import pandas as pd
 from ensel.data.splits import folds
 from ensel.pools.preprocessing import (
     MAX_CATEGORIES,
-    Recipes,
+    Encoded,
     category_codes,
     learn_recipes,
     slots,
@@ -26,8 +26,8 @@ def learn_features(
     n_classes: int,
     groups: np.ndarray | None = None,
     weights: np.ndarray | None = None,
-) -> tuple[Recipes, np.ndarray]:
-    """The recipes, and the training rows as a float32 matrix.
+) -> Encoded:
+    """Numbers are tamed and flagged, and the matrix is in float32.
 
     A column of many categories becomes their class shares. In the matrix those come from other
     folds, since a row's own class would make them look better than they are.
@@ -54,7 +54,7 @@ def learn_features(
             count = len(recipes[name]["categories"])
             rates = _rates(codes[~held], count, shown[~held], weights[~held])
             matrix[np.ix_(held, places[name])] = rates[codes[held]]
-    return recipes, matrix
+    return Encoded(recipes, matrix)
 
 
 def _rates(codes: np.ndarray, count: int, shown: np.ndarray, weights: np.ndarray) -> np.ndarray:

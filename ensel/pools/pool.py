@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -37,12 +37,14 @@ class Member:
     ----------
     columns : the table's columns (names) or the matrix's (positions) that it reads; None for all
     codes : the pool's class code for each of the estimator's ``classes_``
+    drawn : (training rows,) how often it drew each, or None if it saw each once
     """
 
     name: str
     estimator: Any
     columns: Sequence[Any] | None
     codes: np.ndarray
+    drawn: np.ndarray | None = None
 
     def labels(self, X: Any, **options: Any) -> np.ndarray:
         """(samples,) class codes."""
@@ -96,16 +98,10 @@ class Pool:
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
         said = np.zeros((len(self.members), count), label_type(n_classes))
         soft = np.zeros((count, len(self.members), n_classes)) if probabilities else None
-        places = None if self.recipes is None else slots(self.recipes)
 
         def ask(rows: slice, block: Any, position: int) -> None:
             member = self.members[position]
-            view = _view(block, member.columns, places)
-            options = {}
-            if self.forest:
-                options["check_input"] = False
-            elif places and type(member.estimator) is DecisionTreeClassifier:
-                view, options["check_input"] = view.astype(np.float32), False
+            view, options = self.input_of(member, block)
             if soft is not None:
                 own = member.probabilities(view, **options)
                 soft[rows, position, member.codes] = own
@@ -116,11 +112,23 @@ class Pool:
 
         with ThreadPoolExecutor(threads) as executor:
             spread: Any = executor.map if threads > 1 else map
-            for rows, block in self._blocks(X, count):
+            for rows, block in self.blocks(X, count):
                 list(spread(partial(ask, rows, block), range(len(self.members))))
         return Outputs(said.T, y, n_classes, soft)
 
-    def _blocks(self, X: Any, count: int) -> Iterator[tuple[slice, Any]]:
+    def input_of(self, member: Member, block: Any) -> tuple[Any, dict[str, Any]]:
+        """A member's columns of a block, and the options with which to ask it."""
+        view = _view(block, member.columns, self.places)
+        if self.places and type(member.estimator) is DecisionTreeClassifier:
+            return view.astype(np.float32), {"check_input": False}
+        return view, {"check_input": False} if self.forest else {}
+
+    @cached_property
+    def places(self) -> dict[str, np.ndarray] | None:
+        """The encoded columns that each of a table's columns becomes."""
+        return None if self.recipes is None else slots(self.recipes)
+
+    def blocks(self, X: Any, count: int) -> Iterator[tuple[slice, Any]]:
         """The members' input. A table goes in pieces, since its categories make it far wider."""
         if self.recipes is not None:
             step = max(1, _BLOCK // sum(map(len, slots(self.recipes).values())))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from ensel.data.tables.dialect import key
 
 MAX_CATEGORIES = 50
+_MOST_IN_FULL_PRECISION = 2**24  # Numbers in the encoded training rows: 134 MB.
 
 Recipes = dict[str, dict[str, Any]]
 """How each column is encoded, as plain data that any later release can read.
@@ -19,6 +20,21 @@ are drawn in, and with ``flagged`` a second column marks where it was missing. T
 ``categories``, which go one-hot or, with ``values``, to a row of numbers each; the last row is for
 any other category.
 """
+
+
+class Encoded(NamedTuple):
+    """Training rows as a matrix, and how to encode any others."""
+
+    recipes: Recipes
+    matrix: np.ndarray
+
+
+def encode(train: pd.DataFrame, scale: bool) -> Encoded:
+    recipes = learn_recipes(train, scale)
+    if len(train) * sum(map(width, recipes.values())) <= _MOST_IN_FULL_PRECISION:
+        return Encoded(recipes, transform(recipes, train))
+    # Members draw rows, which is far quicker in this order.
+    return Encoded(recipes, np.ascontiguousarray(transform(recipes, train, np.float32)))
 
 
 def learn_recipes(train: pd.DataFrame, scale: bool) -> Recipes:

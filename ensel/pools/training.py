@@ -18,13 +18,12 @@ from ensel.pools.fitting import fit_member, rows_for_training, seed_parameters
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool
-from ensel.pools.preprocessing import encoded_columns, learn_recipes, slots, transform
+from ensel.pools.preprocessing import Encoded, encode, encoded_columns, slots
 
 Draw = tuple[np.ndarray | None, np.ndarray | None]
 """One member's training rows and original columns, as positions. None stands for all."""
 
 _REDRAWS = 20
-_MOST_IN_FULL_PRECISION = 2**24  # Numbers in the encoded training rows: 134 MB.
 _COPIES = 2.5  # Of a pool in memory, while its file is read.
 
 
@@ -39,24 +38,19 @@ class Trainer:
 
     def __init__(
         self,
-        table: pd.DataFrame,
+        encoded: Encoded,
         y: np.ndarray,
         n_classes: int,
         learners: Sequence[tuple[str, Mapping[str, Any]]],
         rng: np.random.Generator,
         size: int,
-        scale: bool = True,
         threads: int = 1,
         weights: np.ndarray | None = None,
     ) -> None:
         self.y, self.n_classes = y, n_classes
-        self.n_rows, self.n_columns = table.shape
-        self.recipes = learn_recipes(table, scale)
+        self.recipes, self._matrix = encoded
+        self.n_rows, self.n_columns = len(y), len(self.recipes)
         self._places = slots(self.recipes)
-        is_large = self.n_rows * sum(map(len, self._places.values())) > _MOST_IN_FULL_PRECISION
-        self._matrix = transform(self.recipes, table, np.float32 if is_large else np.float64)
-        if is_large:  # Members draw rows, which is far quicker in this order.
-            self._matrix = np.ascontiguousarray(self._matrix)
         self._learners, self._rng, self._threads = learners, rng, threads
         self._weights = None if weights is None else for_fitting(weights)
         self._size, self._made = size, 0
@@ -67,7 +61,11 @@ class Trainer:
         ``defaults`` are parameters for the learners that have them, unless the user set them.
         """
         members = [self._prepare(columns, defaults) for _, columns in draws]
-        rows = [np.arange(self.n_rows) if rows is None else np.asarray(rows) for rows, _ in draws]
+        return self.train(members, [rows for rows, _ in draws])
+
+    def train(self, members: list[Member], drawn: Sequence[np.ndarray | None]) -> list[Member]:
+        """Fit each member's estimator on its rows."""
+        rows = [np.arange(self.n_rows) if own is None else np.asarray(own) for own in drawn]
         networks = [k for k, member in enumerate(members) if type(member.estimator) is Network]
         fit_together(
             [members[k].estimator for k in networks],
@@ -80,8 +78,11 @@ class Trainer:
         with warnings.catch_warnings(), ThreadPoolExecutor(self._threads) as executor:
             warnings.simplefilter("ignore", ConvergenceWarning)
             list(executor.map(lambda k: self._fit_one(members[k], rows[k]), others))
-        for member in members:
+        for member, own in zip(members, drawn, strict=True):
             member.codes = np.asarray(member.estimator.classes_, dtype=np.int64)
+            if own is not None:
+                counts = np.bincount(np.arange(self.n_rows)[own], minlength=self.n_rows)
+                member.drawn = counts.astype(np.min_scalar_type(counts.max()))
         return members
 
     def is_right(self, member: Member) -> np.ndarray:
@@ -115,7 +116,7 @@ class Trainer:
 
     def _check_memory(self, tree_bytes: int) -> None:
         """Every node of a tree holds a number for each class, so the first trees tell the total."""
-        trees = sum(name == "tree" for name, _ in self._learners) / len(self._learners)
+        trees = sum(name == "tree" for name, _ in self._learners) / max(len(self._learners), 1)
         limits.check_memory(
             _COPIES * tree_bytes * trees * self._size,
             f"a pool of {self._size} members on {self.n_classes} classes",
@@ -149,8 +150,8 @@ def train_pool(
     """Train ``size`` members. Those not above ``min_accuracy`` on the training rows are redrawn."""
     limits.check("members", size)
     part = registry.get("generator", generator)
-    learners = [(name, _with_coded_classes(params, classes)) for name, params in learners]
-    trainer = Trainer(table, y, len(classes), learners, rng, size, scale, threads, weights)
+    learners = [(name, with_coded_classes(params, classes)) for name, params in learners]
+    trainer = Trainer(encode(table, scale), y, len(classes), learners, rng, size, threads, weights)
     members: list[Member] = []
     for _ in range(_REDRAWS):
         wanted = size - len(members)
@@ -172,7 +173,7 @@ def train_pool(
     )
 
 
-def _with_coded_classes(params: Mapping[str, Any], classes: np.ndarray) -> Mapping[str, Any]:
+def with_coded_classes(params: Mapping[str, Any], classes: np.ndarray) -> Mapping[str, Any]:
     """Users weigh classes by their labels, but members learn codes."""
     if not isinstance(weights := params.get("class_weight"), Mapping):
         return params

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ensel.core.metrics import METRICS, Metric
 from ensel.report.blocks import BLUE, GREY, Figure, Section, Table, canvas, number, percent, short
 from ensel.results import Results
 from ensel.studies.comparison import label
@@ -12,32 +13,27 @@ from ensel.studies.cross_validation import in_words
 
 _MOST_CARDS = 3
 _MOST_OPEN_MEMBERS = 12
-
-
-def wilson(accuracy: float, rows: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share."""
-    pull = 1.959964**2 / rows
-    half = np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4)
-    return (accuracy + pull / 2 - half) / (1 + pull), (accuracy + pull / 2 + half) / (1 + pull)
+_WORTH_KNOWING = 0.05  # A share of the loss. An interval wider than this hides a real difference.
+_FEW_ROWS = 300
 
 
 def answers(results: Results) -> list[dict[str, Any]]:
-    """Each data set's recommended row, with the baselines of the same pool and rows."""
-    found = []
-    for dataset, row in results.recommended.items():
-        table = results.selection
-        same = table[
-            (table["dataset"] == dataset) & (table["pool"] == row["pool"]) & (table["repeat"] == 0)
-        ]
-        rows = results.run["datasets"][dataset]["rows"]["test"]
-        whole = same[(same["search"] == "all") & (same["fusion"] == row["fusion"])].iloc[0]
-        found.append(
-            row
-            | {"dataset": dataset, "method": label((row["search"], row["objective_used"]))}
-            | {"interval": wilson(row["test_accuracy"], rows), "test_rows": rows, "whole": whole}
-            | {"single": same[same["search"] == "single_best"].iloc[0], "verdicts": _sentences(row)}
-        )
-    return found
+    """Each data set's recommended row, with what is to be said of it."""
+    metric = METRICS.get(results.metrics[0])
+    return [
+        row
+        | {key: results.run["datasets"][dataset][key] for key in ("classes", "rows")}
+        | {"dataset": dataset, "method": _method(row), "verdicts": _sentences(row, metric)}
+        for dataset, row in results.recommended.items()
+    ]
+
+
+def score_text(value: Any, metric: str) -> str:
+    return percent(value, 1) if metric == "accuracy" else number(value)
+
+
+def _method(row: dict[str, Any]) -> str:
+    return label((row["search"], row["objective_used"]))
 
 
 def cards(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -49,37 +45,47 @@ def summary(found: list[dict[str, Any]], metrics: list[str]) -> Table:
     for one in found:
         row = {"Data set": one["dataset"], "Pool": one["pool"], "Method": one["method"]}
         row |= {"Fusion": one["fusion_used"], "Members": f"{one['size']} of {one['whole']['size']}"}
-        row["Test accuracy"] = percent(one["test_accuracy"], 1)
-        row["95% interval"] = " to ".join(percent(end, 1) for end in one["interval"])
+        row[f"Test {metric}"] = score_text(one["test_score"], metric)
+        ends = [score_text(end, metric) for end in one["interval"] or ()]
+        row["95% interval"] = " to ".join(ends) or "n/a"
         baselines = {"Whole pool": one["whole"], "Best member": one["single"]}
-        row |= {name: percent(other["test_accuracy"], 1) for name, other in baselines.items()}
-        if metric != "accuracy":
-            row[f"Test {metric}"] = number(one["test_score"])
-            row |= {f"{name} {metric}": number(b["test_score"]) for name, b in baselines.items()}
-        row |= {
-            f"Test {other}": number(one[f"test_{other}"]) for other in others if other != "accuracy"
-        }
+        row |= {name: score_text(other["test_score"], metric) for name, other in baselines.items()}
+        for other in dict.fromkeys([*others, "accuracy"]):
+            row.setdefault(f"Test {other}", score_text(one[f"test_{other}"], other))
+        if one.get("refit"):
+            row["Exported"] = "refitted on all rows"
         rows.append(row)
     caption = (
-        "The smallest selected ensemble that is about as good as the best on the first repeat's "
-        "validation rows. Test rows had no part in the choice. The interval is Wilson's, and takes "
-        "test rows as independent; a difference well inside it may be chance."
+        "The smallest selected ensemble that is about as good as the best in the first repeat, or "
+        "a baseline that is clearly better. Test rows had no part in the choice. A difference well "
+        "inside the interval may be chance."
     )
     folded = "As a table" if cards(found) else ""
-    return Table("recommended", caption, pd.DataFrame(rows), labels=4, folded=folded)
+    return Table("recommended", caption, pd.DataFrame(rows).fillna(""), labels=4, folded=folded)
 
 
-def _sentences(row: dict[str, Any]) -> list[str]:
-    """Whether the method beats each baseline."""
+def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
+    """Whether the method beats each baseline, and whether there were rows enough to tell."""
     if "cross_validated" not in row:
         return [f"The method could not be cross-validated: {row['not_cross_validated']}."]
     scores = row["cross_validated"]
     plain = f"the plain {'mean' if scores['all']['fusion'] == 'mean' else 'vote'} of all"
-    return [in_words(scores["single_best"], "the best member"), in_words(scores["all"], plain)]
+    sentences = [in_words(scores["single_best"], "the best member"), in_words(scores["all"], plain)]
+    unclear = [one for one in scores.values() if one.get("verdict") == "unclear"]
+    widest = max((np.ptp(one["interval"] or [0, np.inf]) / 2 for one in unclear), default=0)
+    score = scores["selected"]["score"]
+    loss = abs(score if metric is None else metric.loss(score))
+    is_coarse = widest > _WORTH_KNOWING * loss or row["cross_validated_rows"] < _FEW_ROWS
+    if len(unclear) == 2 and is_coarse:
+        sentences.append(
+            f"{row['cross_validated_rows']} rows are too few to tell these methods apart. Any of "
+            "them may be the best, so prefer the cheapest, or add data."
+        )
+    return sentences
 
 
-def verdicts(found: list[dict[str, Any]], metric: str) -> list[Table]:
-    """Each method against its baselines, and each member's worth."""
+def verdicts(found: list[dict[str, Any]], metric: str) -> Table:
+    """Each method against its baselines."""
     said = [
         {"Data set": one["dataset"], "Verdict": text} for one in found for text in one["verdicts"]
     ]
@@ -88,27 +94,28 @@ def verdicts(found: list[dict[str, Any]], metric: str) -> list[Table]:
         "validation rows. The interval is paired, from a jackknife that keeps groups together."
     )
     folded = "The verdicts as a table" if cards(found) else ""
-    members = [
-        {"Data set": one["dataset"], "Member": name, "Weight": percent(worth["weight"], 1)}
-        | {f"{metric} lost without it": number(worth["lost_without"], 4)}
-        for one in found
-        for name, worth in zip(one["names"], one["contributions"], strict=True)
-    ]
-    note = (
+    return Table("verdicts", caption, pd.DataFrame(said), labels=2, folded=folded)
+
+
+def members(found: list[dict[str, Any]], metric: str) -> Table:
+    """Each member's weight, worth and cost."""
+    rows = []
+    for one in found:
+        for name, worth in zip(one["names"], one["contributions"], strict=True):
+            row = {"Data set": one["dataset"], "Member": name}
+            row["Weight"] = percent(worth["weight"], 1)
+            row[f"{metric} lost without it"] = number(worth["lost_without"], 4)
+            if "latency" in worth:
+                row["ms for 1,000 rows"] = number(worth["latency"], 2)
+                row["Size (kB)"] = f"{worth['bytes'] / 1000:,.1f}"
+            rows.append(row)
+    caption = (
         "Each member's share of the weight, and what is lost when the fusion is fitted without it, "
-        "on the rows that selection saw. Members that are alike stand in for each other."
+        "on the rows that selection saw. Members that are alike stand in for each other. Any times "
+        "are for one core, and sizes are before compression."
     )
-    is_long = len(members) > _MOST_OPEN_MEMBERS
-    return [
-        Table("verdicts", caption, pd.DataFrame(said), labels=2, folded=folded),
-        Table(
-            "members",
-            note,
-            pd.DataFrame(members),
-            labels=2,
-            folded="The members" if is_long else "",
-        ),
-    ]
+    folded = "The members" if len(rows) > _MOST_OPEN_MEMBERS else ""
+    return Table("members", caption, pd.DataFrame(rows).fillna("n/a"), labels=2, folded=folded)
 
 
 def why(found: list[dict[str, Any]]) -> Section:

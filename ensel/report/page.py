@@ -1,13 +1,14 @@
 """Assembling the report."""
 
 import warnings
+from typing import Any
 
 import jinja2
 import matplotlib
 import pandas as pd
 import yaml
 
-from ensel.report import answer, comparison, complexity, correlation, selection
+from ensel.report import answer, behaviour, comparison, complexity, correlation, selection
 from ensel.report.blocks import STYLE, Section, Table, number, percent
 from ensel.results import Results
 
@@ -20,15 +21,18 @@ def render(results: Results) -> dict[str, str | bytes]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser uses its own fonts.
         if found:
-            table = answer.summary(found, results.metrics)
-            sections += [
-                Section(
-                    "Which ensemble to use",
-                    blocks=[table, *answer.verdicts(found, results.metrics[0])],
-                ),
-                selection.section(results),
+            metric = results.metrics[0]
+            opening: list[Any] = [
+                answer.summary(found, results.metrics),
+                answer.verdicts(found, metric),
             ]
-            sections += [comparison.section(results), answer.why(found)]
+            opening += [block for one in answer.cards(found) for block in behaviour.blocks(one)]
+            sections += [
+                Section("Which ensemble to use", blocks=[*opening, answer.members(found, metric)]),
+                selection.section(results),
+                comparison.section(results),
+                answer.why(found),
+            ]
         for name, study in [("correlation", correlation), ("complexity", complexity)]:
             if name in results.run["tables"]:
                 sections.append(study.section(results))
@@ -43,7 +47,7 @@ def render(results: Results) -> dict[str, str | bytes]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "percent": percent}
+    environment.filters |= {"number": number, "percent": percent, "score": answer.score_text}
     page = environment.get_template("page.html.j2").render(
         run=results.run,
         metric=results.metrics[0],

@@ -35,7 +35,8 @@ def section(results: Results) -> Section:
     metric, fusion = results.metrics[0], results.config["selection"]["fusions"][0]
     table = results.selection.assign(method=_methods(results.selection))
     blocks: list[Table | Figure] = []
-    for name, title, case in _cases(table, fusion):
+    has_spread = len(_selected(table)) > 1  # A single ensemble leaves nothing to draw.
+    for name, title, case in _cases(table, fusion) if has_spread else ():
         scale = f"test {metric}" + (" less the whole pool's" if name == "all" else "")
         blocks += _box_plots(name, title, case, scale, results.run["better"])
         blocks.append(_against_size(name, title, case, scale))
@@ -44,7 +45,9 @@ def section(results: Results) -> Section:
         blocks.append(_convergence(results.convergence))
     if "fronts" in results.run["tables"]:
         blocks.append(_fronts(results.fronts, metric))
-    return Section("Selection", f"Figures use the fusion rule {fusion}.", blocks)
+    return Section(
+        "Selection", f"Figures use the fusion rule {fusion}." if has_spread else "", blocks
+    )
 
 
 def _methods(table: pd.DataFrame) -> list[str]:

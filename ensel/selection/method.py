@@ -25,7 +25,7 @@ from ensel.selection.bounds import (
 )
 from ensel.selection.keeping import search_around
 from ensel.selection.objectives.preparing import find_objective
-from ensel.selection.problem import Found, Outline, Problem
+from ensel.selection.problem import SLACK, Found, Outline, Problem
 
 DEFAULT_SEARCH = "swap"
 _CLEARLY = 0.1  # A share of the loss. Smaller gains on the searched rows are mostly overfitting.
@@ -139,15 +139,29 @@ class Method:
     def check(self, n_members: int) -> None:
         """Refuse what cannot work on a pool of this size."""
         fewest, most = self.size_bounds(n_members)
-        costs = checked_costs(self.costs, self.budget, n_members, fewest)
+        given = (
+            np.zeros(n_members) if isinstance(self.costs, str) else self.costs
+        )  # Not measured yet.
+        costs = checked_costs(given, self.budget, n_members, fewest)
         outline = Outline(n_members, fewest, most, costs is not None)
         if self.keep:
             check_kept(self.keep, outline, costs, self.budget)
         if check := self._search.traits["check"]:
             check(outline, self.options)
 
+    def permits(self, members: list[int]) -> bool:
+        """Whether an ensemble keeps to the user's limits. A ``size`` is only one to try."""
+        cost = 0 if self.budget is None else np.asarray(self.costs, float)[members].sum()
+        return (
+            len(members) <= (self.max_size or len(members))
+            and cost <= (self.budget or 0) * SLACK
+            and set(self.keep or ()) <= set(members)
+        )
+
     def problem(self, outputs: Outputs, validation: Outputs | None = None) -> Problem:
         """What the search is to solve. One problem serves any number of searches."""
+        if isinstance(self.costs, str):
+            raise ValueError("costs cannot be measured from predictions: give each member's cost")
         self.check(outputs.n_members)
         fewest, most = self.size_bounds(outputs.n_members)
         objective = self.objective_for(outputs.probabilities is not None)

@@ -1,20 +1,21 @@
-"""Scoring selected ensembles beside the baselines, and recommending one."""
+"""Scoring selected ensembles beside the baselines."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ensel.core.jackknife import BLOCKS, jackknife
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
-from ensel.data.splits import Folds
+from ensel.data.splits import Folds, folds
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.parts import registry
+from ensel.selection.method import fusion_for
 from ensel.studies.cross_validation import strongest_member
 
 _RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5
-_NEAR = 0.02  # Within this share of the best loss, or one row, ensembles count as equally good.
 
 
 class Evaluator:
@@ -29,7 +30,7 @@ class Evaluator:
         splits: Mapping[str, Outputs | None],
         metrics: Sequence[Metric],
         rng_for: Callable[..., np.random.Generator],
-        groups: np.ndarray | None = None,
+        groups: Mapping[str, np.ndarray | None],
         with_probabilities: Collection[str] = (),
     ) -> None:
         fit, test = splits["optimization"], splits["test"]
@@ -41,30 +42,34 @@ class Evaluator:
         self._known: dict[tuple[Any, ...], dict[str, Any]] = {}
         self.plain = plain_rule(self.metric, fit.probabilities is not None)
 
-    def fusion(self, members: Sequence[int], rule: str) -> Fusion:
-        outputs = self._pick(self.fit, members, rule)
-        return fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"), self._groups)
+    def _fusion(self, members: Sequence[int], rule: str) -> Fusion:
+        outputs, groups = self._pick(self.fit, members, rule), self._groups["optimization"]
+        return fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"), groups)
+
+    def _fused(
+        self, outputs: Outputs, members: Sequence[int], rule: str, fusion: Fusion
+    ) -> tuple[Any, np.ndarray]:
+        """The rows that are judged, and their probabilities: out of fold where fusion saw them."""
+        picked = self._pick(outputs, members, rule)
+        if outputs is not self.fit:
+            return slice(None), fusion.probabilities(picked)
+        rng, groups = self._rng_for("folds"), self._groups["optimization"]
+        drawn = Folds.draw(outputs.y, 5, rng, groups, outputs.times)
+        return out_of_fold(fusion.rule, picked, self.metric, drawn)
 
     def scores(self, members: Sequence[int], rule: str) -> dict[str, Any]:
         """The columns of ``selection.csv`` that describe one ensemble under one rule."""
         key = (rule, *members)
         if key not in self._known:
-            fusion = self.fusion(members, rule)
+            fusion = self._fusion(members, rule)
             distinct, weights = np.unique(members, return_counts=True)
             row = {"fusion": rule, "fusion_used": fusion.rule, "size": len(distinct)}
             row |= {"members": distinct.tolist(), "weights": weights.tolist()}
             for split, outputs in self._scored.items():
-                picked = self._pick(outputs, members, rule)
-                if outputs is self.fit:
-                    rng = self._rng_for("folds")
-                    drawn = Folds.draw(outputs.y, 5, rng, self._groups, outputs.times)
-                    judged, soft = out_of_fold(fusion.rule, picked, self.metric, drawn)
-                    outputs = outputs.truth().rows(judged)
-                else:
-                    soft = fusion.probabilities(picked)
-                said = fusion.decide(soft)
+                judged, soft = self._fused(outputs, members, rule, fusion)
+                truth, said = outputs.truth().rows(judged), fusion.decide(soft)
                 judges = {m.name: m for m in [METRICS["accuracy"], self.metric, *self._others]}
-                values = {name: judge.score(outputs, soft, said) for name, judge in judges.items()}
+                values = {name: judge.score(truth, soft, said) for name, judge in judges.items()}
                 row[f"{split}_score"] = values[self.metric.name]
                 for name in ["accuracy", *(other.name for other in self._others)]:
                     row[f"{split}_{name}"] = values[name]
@@ -95,12 +100,29 @@ class Evaluator:
         best = [strongest_member(self.fit, self.metric)]
         return [*rows, {"search": "single_best"} | self.scores(best, self.plain)]
 
-    def recommend(self, rows: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-        """The rows that could be recommended, whatever other pools offer: the best of each size."""
-        best: dict[int, Mapping[str, Any]] = {}
-        for row in sorted(rows, key=lambda row: _merit(row, self.metric)):
-            best.setdefault(row["size"], row)
-        return near_best(list(best.values()), self.metric, self.validation_rows)
+    def jackknife(self, row: Mapping[str, Any]) -> list[float]:
+        """A row's validation loss, and that without each block. All rows get the same blocks."""
+        outputs, fusion = self._scored["validation"], self.fusion_of(row)
+        judged, soft = self._fused(outputs, _members(row), _rule(row), fusion)
+        groups = self._groups["optimization" if outputs is self.fit else "validation"]
+        block = folds(outputs.y, BLOCKS, np.random.default_rng(0), groups)[judged]
+        scores = jackknife(
+            self.metric, outputs.truth().rows(judged), soft, fusion.decide(soft), block
+        )
+        return self.metric.loss(scores).tolist()
+
+    def brier(self, row: Mapping[str, Any]) -> float:
+        """On the optimization and validation rows, with classes counting as in the metric."""
+        squares, weights, fusion = [], [], self.fusion_of(row)
+        for outputs in dict.fromkeys([self.fit, self._scored["validation"]]):
+            judged, soft = self._fused(outputs, _members(row), _rule(row), fusion)
+            squares.append(np.square(soft - np.eye(outputs.n_classes)[outputs.y[judged]]).sum(1))
+            weights.append(self.metric.row_weights(outputs)[judged])
+        return float(np.average(np.concatenate(squares), weights=np.concatenate(weights)))
+
+    def fusion_of(self, row: Mapping[str, Any]) -> Fusion:
+        """The very fusion that a row was scored with."""
+        return self._fusion(_members(row), _rule(row))
 
     @property
     def validation_rows(self) -> int:
@@ -112,24 +134,9 @@ class Evaluator:
         )
 
 
-def near_best(
-    rows: Sequence[Mapping[str, Any]], metric: Metric, n_rows: int
-) -> list[Mapping[str, Any]]:
-    """The rows that are about as good as the best on the validation rows, smallest first."""
-    lowest = min(_merit(row, metric)[0] for row in rows)
-    if metric.name in METRICS:
-        slack = max(_NEAR * abs(lowest), 0 if metric.needs_probabilities else 1 / n_rows)
-    else:  # A user's metric has a scale of its own, on which 1 need not be perfect.
-        slack = _NEAR * min(abs(lowest), abs(metric.loss(lowest)))
-    reach = lowest + slack + 1e-12
-    near = [row for row in rows if _merit(row, metric)[0] <= reach]
-    return sorted(near, key=lambda row: (row["size"], _merit(row, metric)))
+def _members(row: Mapping[str, Any]) -> list[int]:
+    return np.repeat(row["members"], row["weights"]).tolist()
 
 
-def _merit(row: Mapping[str, Any], metric: Metric) -> tuple[Any, ...]:
-    """Validation loss, then the plainer rule, then names, so that no tie depends on order."""
-    loss = metric.loss(row["validation_score"])
-    if np.isnan(loss):  # The validation rows hold one class, which leaves AUC undefined.
-        loss = 1 - row["validation_accuracy"]
-    is_trained = row["fusion_used"] not in ("majority", "mean")
-    return loss, is_trained, row["search"], row["objective"], row["fusion"], row["replication"]
+def _rule(row: Mapping[str, Any]) -> str:
+    return fusion_for(row["fusion"], row["objective_used"])

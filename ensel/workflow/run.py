@@ -14,7 +14,7 @@ from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
 if TYPE_CHECKING:
     from ensel.workflow.freshness import Freshness
 
-_TRAINS = ("pool", "oracle", "probabilities", "complexity")
+_TRAINS = ("pool", "oracle", "probabilities", "complexity", "export")
 
 
 class Run:

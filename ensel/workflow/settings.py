@@ -11,7 +11,7 @@ from ensel.parts import registry
 from ensel.parts.metrics import get_metric
 from ensel.pools.learners import make_learner
 from ensel.selection.method import Method, takes_probabilities
-from ensel.workflow.config.schema import Config, Data, Pool, Search
+from ensel.workflow.config.schema import Config, Data, Learners, Pool, Search
 from ensel.workflow.config.validation import (
     complexity_pool,
     generator_options,
@@ -41,11 +41,13 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
         selecting = []
         for name, pool in pools.items():
             own = names | {"pool": name}
-            at_hand = given or _for_threshold(config, pool)
-            later = [*_studies(config, own, given), *_selection(config, own, at_hand)]
+            has_all = given or isinstance(pool, Learners)
+            at_hand = has_all or _for_threshold(config, pool)
+            later = [*_studies(config, own, has_all), *_selection(config, own, at_hand)]
             selecting += [task for task in later if task.rule in ("select", "evaluate")]
             soft = any(task.settings["probabilities"] for task in later)
-            yield from [*_outputs(own, pool, data, soft), *later]
+            yield from _training_tasks(config, own, pool, data, soft) if pool else ()
+            yield from [*_outputs(own, pool, data), *later]
         if config.selection:
             yield _export(config, names, pools, selecting)
 
@@ -91,20 +93,34 @@ def _split(config: Config, names: Names, data: Data) -> Task:
     return Task("split", names, settings, seeded=True)
 
 
-def _outputs(names: Names, pool: Pool | None, data: Data, soft: bool) -> Iterator[Task]:
+def _training_tasks(
+    config: Config, names: Names, pool: Pool | Learners, data: Data, soft: bool
+) -> Iterator[Task]:
+    """A generator trains a pool in one job. Whole learners each have their own."""
+    common: dict[str, Any] = {"parts": _training_parts(pool), "members": pool.size}
+    yield Task("costs", names, {}, **common)
+    if isinstance(pool, Pool):
+        settings = _training(pool, data)
+        yield Task("pool", names, settings, seeded=True, gives_probabilities=soft, **common)
+        return
+    yield Task("pool", names, {"members": list(pool.members)}, "gather_members", **common)
+    for name, learner in zip(pool.members, learners_of(pool), strict=True):
+        yield Task(
+            "member",
+            names | {"member": name},
+            {"learners": [learner], "folds": pool.folds, "seed": config.seed},
+            parts=[("learner", learner[0])],
+            seeded=True,
+            members=pool.size,
+            effort=2 * pool.folds,
+        )
+
+
+def _outputs(names: Names, pool: Pool | Learners | None, data: Data) -> Iterator[Task]:
     """Without a pool to train, the outputs come with the data."""
     stage, parts, size = "given_oracle", list[tuple[str, str]](), 0
     if pool:
         stage, parts, size = "oracle", _training_parts(pool), pool.size
-        yield Task(
-            "pool",
-            names,
-            _training(pool, data),
-            parts=parts,
-            seeded=True,
-            members=size,
-            gives_probabilities=soft,
-        )
     yield Task(
         "oracle",
         names,
@@ -123,8 +139,9 @@ def _training(pool: Pool, data: Data) -> dict[str, Any]:
     return settings | {"learners": learners_of(pool), "options": generator_options(pool, data)}
 
 
-def _training_parts(pool: Pool) -> Parts:
-    return [("generator", pool.generator), *(("learner", name) for name in pool.learner)]
+def _training_parts(pool: Pool | Learners) -> Parts:
+    learners = [("learner", name) for name, _ in learners_of(pool)]
+    return [("generator", pool.generator), *learners] if isinstance(pool, Pool) else learners
 
 
 def _studies(config: Config, names: Names, given: bool) -> Iterator[Task]:
@@ -216,6 +233,7 @@ def _select(config: Config, names: Names, search: Search, fusions: list[str], gi
     is_random = registry.get("search", method.search).traits["random"]
     replications, sizes = config.selection.replications if is_random else 1, search.size or [0]
     settings = {"method": fields, "sizes": search.size, "replications": replications}
+    settings["costs"] = isinstance(search.costs, str)
     return Task(
         "select",
         names,
@@ -240,14 +258,13 @@ def _metric_parts(config: Config) -> Parts:
     return [("metric", name) for name in config.metrics if name in registry.parts("metric")]
 
 
-def _export(
-    config: Config, names: Names, pools: dict[str, Pool | None], selecting: list[Task]
-) -> Task:
+def _export(config: Config, names: Names, pools: dict[str, Any], selecting: list[Task]) -> Task:
     """It cross-validates the recommended method, and so may run any of them again."""
     parts = [part for pool in pools.values() if pool for part in _training_parts(pool)]
     parts += [part for task in selecting for part in task.parts]
     soft = any(task.settings["probabilities"] for task in selecting)
     settings = {"metric": config.metrics[0], "pools": list(pools), "probabilities": soft}
+    settings["refit"] = config.refit
     return Task("export", names, settings, parts=list(dict.fromkeys(parts)), seeded=True)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ensel.workflow.locations import safe_name
 
-WILDCARDS = ("study", "dataset", "pool", "repeat", "search", "objective")
+WILDCARDS = ("study", "dataset", "pool", "repeat", "member", "search", "objective")
 """In the order in which they stand in a path."""
 
 Wildcards = Mapping[str, str]

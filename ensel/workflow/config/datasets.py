@@ -9,7 +9,7 @@ from ensel.data.splits import check_one_order
 from ensel.parts import options, registry
 from ensel.parts.options import OptionError
 from ensel.workflow.config.faults import at, at_key
-from ensel.workflow.config.schema import Config, Data, Split
+from ensel.workflow.config.schema import Config, Data, Learners, Split
 
 _KEYS_OF_ORIGIN = {
     "source": set(),
@@ -106,14 +106,16 @@ def _matching(pattern: str) -> list[str]:
 
 
 def _check_split(config: Config, data: Data) -> None:
+    is_folded = not data.predictions and all(isinstance(p, Learners) for p in config.pools.values())
     if data.split is None:
         shares = (0, 0.5, 0.25, 0.25) if data.predictions else (0.4, 0.2, 0.2, 0.2)
+        shares = (0.8, 0, 0, 0.2) if is_folded else shares
         data.split = Split(**dict(zip(Split.model_fields, shares, strict=True)))
     split = data.split
     may_have_test = data.test_path or data.source or config.design != "holdout"
     needed = {
         "train": not data.predictions,
-        "optimization": config.selection,
+        "optimization": config.selection and not is_folded,
         "test": not may_have_test,
     }
     for key, is_needed in needed.items():

@@ -1,4 +1,4 @@
-"""The shape of a config. Names and options are checked against the parts in ``config.py``."""
+"""The shape of a config. Names and options are checked against the parts in ``validation.py``."""
 
 import re
 from collections.abc import Callable
@@ -10,10 +10,12 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
     StrictBool,
     StrictFloat,
     StrictInt,
+    Tag,
     model_validator,
 )
 
@@ -156,6 +158,32 @@ class Pool(WithOptions):
     min_accuracy: Annotated[float, Field(ge=0, lt=1)] | None = None
 
 
+class Learner(WithOptions):
+    learner: str | None = None
+
+
+class Learners(Section):
+    """A pool of whole learners, which are judged out of fold."""
+
+    members: Annotated[dict[str, Learner], BeforeValidator(_numbers), BeforeValidator(_by_name)]
+    folds: Annotated[Count, Field(ge=2)] = 5
+
+    @property
+    def size(self) -> int:
+        return len(self.members)
+
+
+def _kind_of_pool(pool: Any) -> str:
+    keys = set(pool) if isinstance(pool, dict) else set(getattr(pool, "__dict__", ()))
+    return "[learners]" if "members" in keys and "generator" not in keys else "[generated]"
+
+
+AnyPool = Annotated[
+    Annotated[Pool, Tag("[generated]")] | Annotated[Learners, Tag("[learners]")],
+    Discriminator(_kind_of_pool),
+]
+
+
 class Correlation(Section):
     objectives: Objectives = list(PAPER)
     min_size: Annotated[Size, Field(ge=2)] = 3
@@ -169,7 +197,7 @@ class Search(WithOptions):
     size: Annotated[list[Size], *Many, Field(min_length=1)] | None = None
     min_size: Size | None = None
     max_size: Size | None = None
-    costs: list[Part] | dict[str, Part] | None = None
+    costs: list[Part] | dict[str, Part] | Literal["latency", "bytes"] | None = None
     budget: Annotated[float, Field(gt=0)] | None = None
     keep: Annotated[list[StrictInt | str], *Many] | None = None
 
@@ -210,10 +238,11 @@ class Config(Section):
     metric: str | SomeNames = "accuracy"
     results: Annotated[str, AfterValidator(_results_folder)] = "results"
     partial: bool = False
+    refit: bool = False
     plugins: Names = []
     options: dict[str, Params] = {}
     datasets: Annotated[dict[str, Data], Field(min_length=1)]
-    pools: Annotated[dict[str, Pool], Field(min_length=1)] = {
+    pools: Annotated[dict[str, AnyPool], Field(min_length=1)] = {
         "forest": Pool(generator="random_forest")
     }
     correlation: Correlation | None = None

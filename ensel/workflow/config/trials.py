@@ -16,12 +16,13 @@ from ensel.parts.metrics import get_metric
 from ensel.pools.learners import make_learner
 from ensel.pools.pool import check_gives_probabilities
 from ensel.pools.training import train_pool
+from ensel.pools.trees import FlatTrees
 from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.objectives.preparing import prepare
 from ensel.selection.problem import random_masks
 from ensel.studies.running import run_study
-from ensel.workflow.config.faults import at
-from ensel.workflow.config.schema import Config, Pool
+from ensel.workflow.config.faults import at, at_key
+from ensel.workflow.config.schema import Config, Learners, Pool
 from ensel.workflow.config.validation import complexity_pool, learners_of, part_options
 
 _ROWS, _MEMBERS = 80, 8
@@ -36,6 +37,9 @@ def try_parts(config: Config) -> None:
 def _try_parts(config: Config) -> None:
     for name, pool in config.pools.items():
         with at("pools", name):
+            if isinstance(pool, Learners):
+                _try_learners(pool)
+                continue
             _try_pool(pool)
             if reason := _needs_probabilities(config):
                 for learner, params in learners_of(pool):
@@ -143,6 +147,12 @@ def _try_pool(pool: Pool) -> None:
             raise ValueError(f"{culprit}{error}") from error
 
 
+def _try_learners(pool: Learners) -> None:
+    for name, (learner, params) in zip(pool.members, learners_of(pool), strict=True):
+        with at_key(f"members.{name}"):
+            _try_parameters(learner, params)
+
+
 def _try_parameters(name: str, params: dict[str, Any]) -> None:
     """Only a parameter's invalid value counts. Other failures may be the tiny table's fault."""
     from sklearn.base import is_regressor
@@ -150,6 +160,8 @@ def _try_parameters(name: str, params: dict[str, Any]) -> None:
     estimator = make_learner(name, params)
     if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
         raise ValueError(f"{name} is a regressor, not a classifier")
+    if isinstance(estimator, FlatTrees):
+        estimator = estimator.estimator
     if not params or type(estimator).__module__.startswith("ensel."):
         return
     try:

@@ -15,7 +15,15 @@ from ensel.pools.learners import make_learner
 from ensel.selection.method import Method
 from ensel.workflow.config.datasets import checked_datasets
 from ensel.workflow.config.faults import ConfigError, at, at_key, describe
-from ensel.workflow.config.schema import Config, Data, Pool, Search, Selection, WithOptions
+from ensel.workflow.config.schema import (
+    Config,
+    Data,
+    Learners,
+    Pool,
+    Search,
+    Selection,
+    WithOptions,
+)
 from ensel.workflow.locations import locate_plugin, safe_name
 
 # The built-in tables, and the other attributes of a results folder in Python.
@@ -54,7 +62,10 @@ def validate(raw: Mapping[str, Any]) -> Config:
     _check_distinct(config.pools, "pools")
     config.pools = dict(sorted(config.pools.items()))
     for name, pool in config.pools.items():
-        _check_pool(config, pool, "pools", name)
+        if isinstance(pool, Learners):
+            _check_learners(pool, "pools", name, "members")
+        else:
+            _check_pool(config, pool, "pools", name)
     if config.correlation:
         _check_correlation(config)
     if config.selection:
@@ -87,8 +98,10 @@ def part_with_options(name: str) -> registry.Part:
     return known[name]
 
 
-def learners_of(pool: Pool) -> list[tuple[str, dict[str, Any]]]:
+def learners_of(pool: Pool | Learners) -> list[tuple[str, dict[str, Any]]]:
     """Each learner with its parameters. In a mixed pool, ``params`` is keyed by learner."""
+    if isinstance(pool, Learners):
+        return [(one.learner or name, one.options) for name, one in pool.members.items()]
     if len(pool.learner) == 1 and pool.learner[0] not in pool.params:
         return [(pool.learner[0], pool.params)]
     for key, params in pool.params.items():
@@ -134,6 +147,21 @@ def _check_pool(config: Config, pool: Pool, *keys: str) -> None:
     for name, data in config.datasets.items():
         with at("datasets", name, "subspace"):
             generator_options(pool, data)
+
+
+def _check_learners(pool: Learners, *keys: str) -> None:
+    with at(*keys):
+        limits.check("members", pool.size)
+        if pool.size < 2:
+            raise ValueError("name two or more, to select from")
+    _check_distinct(pool.members, ".".join(keys))
+    pool.members = dict(sorted(pool.members.items()))
+    for name, member in pool.members.items():
+        with at(*keys, name):
+            member.learner = member.learner or name
+            estimator = make_learner(member.learner, member.options)
+            if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
+                raise ValueError(f"{member.learner} has no predict_proba or decision_function")
 
 
 def _pool_sizes(config: Config) -> list[int]:
@@ -201,6 +229,8 @@ def method_of(config: Config, search: Search, **fields: Any) -> Method:
 def _check_search(config: Config, search: Search, objectives: list[str]) -> None:
     part = registry.get("search", search.method or "")
     _fill_options(search, part)
+    if isinstance(search.costs, str) and any(data.predictions for data in config.datasets.values()):
+        raise OptionError("costs", "cannot be measured from predictions: give each member's cost")
     for objective in objectives if part.traits["objective"] else ["auto"]:
         for size in [None] if search.size is None else search.size:
             method = method_of(config, search, objective=objective, size=size)

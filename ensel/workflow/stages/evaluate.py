@@ -7,10 +7,14 @@ import numpy as np
 
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
-from ensel.selection.method import Method, fusion_for
+from ensel.selection.method import fusion_for
+from ensel.studies.cross_validation import baseline_rule
 from ensel.studies.evaluation import Evaluator
+from ensel.studies.recommendation import finalist
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs
+
+_BASELINE = {"objective": "none", "objective_used": "none", "replication": 0}
 
 
 def run(job: Job) -> None:
@@ -19,7 +23,7 @@ def run(job: Job) -> None:
         {split: read_outputs(job, split) for split in ("optimization", "validation", "test")},
         [get_metric(name) for name in settings["metrics"]],
         job.rng,
-        oracle.get("optimization_groups"),
+        {split: oracle.get(f"{split}_groups") for split in ("optimization", "validation")},
         settings["with_probabilities"],
     )
     rows, fronts, curves, recipes = [], [], [], {}
@@ -41,28 +45,31 @@ def run(job: Job) -> None:
             for point in first["front"]:
                 scores = evaluator.scores(point.pop("members"), evaluator.plain)
                 fronts.append(method | _run_of(first) | scores | {"values": point})
-    finalists = []
-    methods: list[Method] = []
-    for row in evaluator.recommend(rows) if job.names["repeat"] == 0 else ():
-        selection, searches_soft = recipes[row["search"], row["objective"], row["fusion"]]
-        is_soft = searches_soft or row["fusion"] in settings["with_probabilities"]
-        record = _record(evaluator, row, oracle.info)
-        finalists.append(
-            {**row, "record": record, "probabilities": is_soft, "method": len(methods)}
-        )
-        methods.append(replace(selection.content, size=row["target_size"], fusion=row["fusion"]))
-    common = {"objective": "none", "objective_used": "none", "replication": 0}
-    job.write(
-        {
-            "baselines": [common | row for row in evaluator.baselines(list(settings["fusions"]))],
-            "rows": rows,
-            "fronts": fronts,
-            "convergence": curves,
-            "finalists": finalists,
-            "validation_rows": evaluator.validation_rows,
-        },
-        methods,
-    )
+    baselines = [_BASELINE | row for row in evaluator.baselines(list(settings["fusions"]))]
+    info = {"baselines": baselines, "rows": rows, "fronts": fronts, "convergence": curves}
+    if job.names["repeat"]:
+        job.write(info)
+        return
+    best = finalist(evaluator, rows)
+    selection, searches_soft = recipes[best["search"], best["objective"], best["fusion"]]
+    candidates = {
+        "finalist": {**best, "record": _record(evaluator, best, oracle.info)},
+        "rivals": _rivals(evaluator, baselines, oracle.info),
+        "probabilities": searches_soft or best["fusion"] in settings["with_probabilities"],
+        "validation_rows": evaluator.validation_rows,
+    }
+    method = replace(selection.content, size=best["target_size"], fusion=best["fusion"])
+    job.write(info | candidates, method)
+
+
+def _rivals(evaluator: Evaluator, baselines: list[Any], pool: dict[str, Any]) -> list[Any]:
+    """The baselines as candidates, and with them the plain rule that cross-validation uses."""
+    everyone = list(range(evaluator.fit.n_members))
+    plain = _BASELINE | {"search": "all"} | evaluator.scores(everyone, baseline_rule(evaluator.fit))
+    return [
+        row | {"losses": evaluator.jackknife(row), "record": _record(evaluator, row, pool)}
+        for row in (baselines if plain in baselines else [*baselines, plain])
+    ]
 
 
 def _run_of(result: dict[str, Any]) -> dict[str, Any]:
@@ -70,13 +77,12 @@ def _run_of(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def _record(evaluator: Evaluator, row: Any, pool: dict[str, Any]) -> dict[str, Any]:
-    """The record of a row's ensemble, with the very fusion that the row was scored with."""
-    members = np.repeat(row["members"], row["weights"]).tolist()
+    """The record of a row's ensemble."""
     return Choice(
         members=np.array(row["members"]),
         weights=np.array(row["weights"]),
         classes=np.array(pool["classes"]),
-        fitted=evaluator.fusion(members, fusion_for(row["fusion"], row["objective_used"])),
+        fitted=evaluator.fusion_of(row),
         pool_size=len(pool["members"]),
         from_probabilities=pool.get("given_probabilities", False),
         metric=evaluator.metric.name,

@@ -1,4 +1,4 @@
-"""Save the ensemble that the first repeat's validation rows recommend, from any pool."""
+"""Save the ensemble that the first repeat recommends, from any pool."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,100 +8,120 @@ import numpy as np
 from ensel.core.outputs import Outputs
 from ensel.data.encoding import group_codes
 from ensel.data.splits import Folds
-from ensel.diversity.decomposition import margins
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method
-from ensel.selection.searches.pruners import kappa_table
 from ensel.studies.cross_validation import baseline_rule, contributions, cross_validate
-from ensel.studies.evaluation import near_best
+from ensel.studies.diagnosis import diagnose
+from ensel.studies.recommendation import overruling, recommend
 from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_labels
 
 _FOLDS = 5
-_MOST_DRAWN = 100  # Members in the kappa-error diagram, besides the chosen ones.
+_SEEN = ("optimization", "validation")
+_SHOWN = ("search", "objective_used", "pool", "size", "fusion_used", "test_score", "test_accuracy")
 
 
 def run(job: Job) -> None:
-    evaluations = job.read_all("evaluate")
-    finalists = [
-        row | {"pool": names["pool"], "position": position}
-        for position, (names, evaluation) in enumerate(evaluations)
-        for row in evaluation.info["finalists"]
-    ]
     metric = get_metric(job.settings["metric"])
-    row = dict(near_best(finalists, metric, evaluations[0][1].info["validation_rows"])[0])
-    position = row.pop("position")
+    row = _recommended(job)
     record = row.pop("record") | {"dataset": job.names["dataset"], "pool": row["pool"]}
     record |= {key: value for key, value in row.items() if key.startswith(("validation_", "test_"))}
-    method = replace(evaluations[position][1].content[row.pop("method")], metric=metric.name)
-    model, oracle = None, job.read_all("oracle")[position][1]
-    soft = job.read_all("probabilities")[position][1] if row.pop("probabilities") else None
-    row |= _judged(job, method, Choice.from_record(record), oracle, soft)
+    choice, oracle = Choice.from_record(record), _of_pool(job, "oracle", row["pool"])
+    soft = choice.fitted.uses_probabilities
+    row["contributions"] = contributions(choice, _outputs(job, row["pool"], _SEEN, soft), metric)
+    test = _outputs(job, row["pool"], ["test"], soft)
+    row |= diagnose(choice, test, metric, oracle.get("test_groups"))
     row |= {key: record[key] for key in ("positive", "threshold")}
-    if pools := job.read_all("pool"):
-        from ensel.models.model_file import dump_model
-
-        pool = pools[position][1].content.keep(row["members"])
-        record["features"] = {member.name: list(member.columns) for member in pool.members}
-        record["readings"] = {name: oracle.info["readings"][name] for name in pool.recipes}
-        model = np.frombuffer(dump_model(pool, record), np.uint8)
-    test = read_labels(oracle, "test").widened()
-    job.write(
-        {"record": record, "row": row | _diagrams(test, row["members"], np.array(row["weights"]))},
-        model=model,
-    )
+    model = _model(job, row, record, choice) if job.has("pool") else None
+    job.write({"record": record, "row": row}, model=model)
 
 
-def _judged(job: Job, method: Method, choice: Choice, oracle: Cached, soft: Cached | None) -> Any:
-    """The method's cross-validation, and its members' worth, on all but the test rows."""
+def _recommended(job: Job) -> dict[str, Any]:
+    """The best selected ensemble, unless a baseline within the user's limits is clearly better."""
+    metric = get_metric(job.settings["metric"])
+    infos = {names["pool"]: cached.info for names, cached in job.read_all("evaluate")}
+    finalists = [info["finalist"] | {"pool": pool} for pool, info in infos.items()]
+    rivals = [row | {"pool": pool} for pool, info in infos.items() for row in info["rivals"]]
+    row = recommend(finalists, metric, infos[finalists[0]["pool"]]["validation_rows"])
+    methods = {pool: _of_pool(job, "evaluate", pool).content for pool in infos}
+    pool = row["pool"]
+    found = _cross_validated(job, pool, replace(methods[pool], metric=metric.name))
+    permitted = [rival for rival in rivals if methods[rival["pool"]].permits(rival["members"])]
+    if better := overruling(row, permitted, found.get("cross_validated", {}), metric):
+        row, found["overruled"] = better, {key: row[key] for key in _SHOWN}
+    own = [rival for rival in rivals if rival["pool"] == row["pool"]]
+    alike = [rival for rival in own if (rival["search"], rival["fusion"]) == ("all", row["fusion"])]
+    single = next(rival for rival in own if rival["search"] == "single_best")
+    for name, baseline in [("whole", (alike or own)[0]), ("single", single)]:
+        found[name] = {key: baseline[key] for key in _SHOWN}
+    return {key: value for key, value in row.items() if key not in ("losses", "smooth")} | found
 
-    def both(cached: Cached, key: str) -> Any:
-        parts = [cached.get(split + key) for split in ("optimization", "validation")]
-        return None if parts[0] is None else np.concatenate(parts)
 
-    outputs = replace(
-        read_labels(oracle, "optimization"),
-        labels=both(oracle, "_labels"),
-        y=both(oracle, "_y"),
-        sample_weight=both(oracle, "_weights"),
-        times=both(oracle, "_times"),
-        probabilities=None if soft is None else both(soft, ""),
-    )
-    groups, rng = both(oracle, "_groups"), job.rng("folds")
-    fold = group_codes(both(oracle, "_folds"), outputs.n_samples)
-    drawn = (
-        Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times) if fold is None else Folds(fold)
-    )
+def _cross_validated(job: Job, pool: str, method: Method) -> dict[str, Any]:
+    """The whole method beside the baselines, on all but the test rows."""
+    outputs = _outputs(job, pool, _SEEN, _of_pool(job, "evaluate", pool).info["probabilities"])
+    oracle, rng = _of_pool(job, "oracle", pool), job.rng("folds")
+    groups = _joined(oracle, _SEEN, "_groups")
+    if (given := group_codes(_joined(oracle, _SEEN, "_folds"), outputs.n_samples)) is None:
+        drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times)
+    else:
+        drawn = Folds(given)
 
     def choose(rows: Outputs, their_groups: Any) -> Choice:
         return method.choose(rows, job.rng("select"), groups=their_groups)
 
-    found: dict[str, Any] = {"contributions": contributions(choice, outputs, method.judge)}
     try:
-        found["cross_validated"] = cross_validate(choose, outputs, method.judge, drawn, rng, groups)
-        found["cross_validated"]["all"]["fusion"] = baseline_rule(outputs)
+        scores = cross_validate(choose, outputs, method.judge, drawn, rng, groups)
     except ValueError as error:  # Too few rows, groups or classes for the folds.
-        found["not_cross_validated"] = str(error)
-    return found
+        return {"not_cross_validated": str(error)}
+    scores["all"]["fusion"] = baseline_rule(outputs)
+    return {"cross_validated": scores, "cross_validated_rows": int(drawn.judged.sum())}
 
 
-def _diagrams(test: Outputs, members: list[int], weights: np.ndarray) -> dict[str, Any]:
-    """What the report draws to show why the ensemble works."""
-    drawn = np.union1d(members[:_MOST_DRAWN], np.arange(min(test.n_members, _MOST_DRAWN)))
-    outputs, (first, second) = test.members(drawn), np.triu_indices(len(drawn), 1)
-    chosen, shares = np.isin(drawn, members), np.linspace(0, 1, 101)
-    return {
-        "pairs": {
-            "kappa": kappa_table(outputs)[first, second].round(3).tolist(),
-            "error": ((outputs.errors[first] + outputs.errors[second]) / 2).round(4).tolist(),
-            "chosen": (chosen[first] & chosen[second]).astype(int).tolist(),
-        },
-        "margins": {
-            "pool": np.quantile(margins(test), shares).round(3).tolist(),
-            "chosen": np.quantile(margins(test.members(members, weights)), shares)
-            .round(3)
-            .tolist(),
-        },
-    }
+def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice) -> np.ndarray:
+    """The model file's bytes. ``row`` and ``record`` gain what is to be said of the model."""
+    from ensel.models.model_file import dump_model
+    from ensel.pools.costs import UNITS, measure_costs
+    from ensel.pools.folding import refit
+    from ensel.workflow.stages.data_file import read_rows
+
+    cached, rows = _of_pool(job, "pool", row["pool"]), read_rows(job.read("fetch"))
+    pool, used = cached.content.keep(row["members"]), cached.get("trained_on")
+    if job.settings["refit"]:
+        is_usable = rows.y < len(rows.classes)  # A given test set may hold further classes.
+        usable = np.flatnonzero(is_usable if rows.weights is None else is_usable * rows.weights)
+        before, used = np.searchsorted(usable, used), usable
+        pool = refit(pool, rows[used], before, cached.info["scale"], job.rng("refit"), job.threads)
+    for each in (row, record):
+        each |= {"refit": job.settings["refit"], "training_rows": len(used)}
+    record["features"] = {member.name: list(member.columns) for member in pool.members}
+    record["readings"] = {name: job.read("fetch").info["readings"][name] for name in pool.recipes}
+    for unit in UNITS:
+        costs = measure_costs(pool, rows.table, unit, choice.fitted.uses_probabilities)
+        for member, cost in zip(row["contributions"], costs.tolist(), strict=True):
+            member[unit] = cost
+    return np.frombuffer(dump_model(pool, record), np.uint8)
+
+
+def _outputs(job: Job, pool: str, splits: Any, with_probabilities: bool) -> Outputs:
+    oracle = _of_pool(job, "oracle", pool)
+    soft = _joined(_of_pool(job, "probabilities", pool), splits) if with_probabilities else None
+    return replace(
+        read_labels(oracle, splits[0]),
+        labels=_joined(oracle, splits, "_labels"),
+        y=_joined(oracle, splits, "_y"),
+        sample_weight=_joined(oracle, splits, "_weights"),
+        times=_joined(oracle, splits, "_times"),
+        probabilities=soft,
+    )
+
+
+def _joined(cached: Cached, splits: Any, suffix: str = "") -> Any:
+    parts = [cached.get(split + suffix) for split in splits]
+    return None if parts[0] is None else np.concatenate(parts)
+
+
+def _of_pool(job: Job, rule: str, pool: str) -> Cached:
+    return next(cached for names, cached in job.read_all(rule) if names["pool"] == pool)

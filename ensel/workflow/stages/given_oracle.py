@@ -2,11 +2,11 @@
 
 from ensel.core.outputs import Outputs
 from ensel.workflow.job import Job
-from ensel.workflow.stages.outputs_file import write_outputs
+from ensel.workflow.stages.outputs_file import read_splits, write_outputs
 
 
 def run(job: Job) -> None:
     data = job.read("fetch")
     soft = data.get("probabilities") if job.settings["probabilities"] else None
     outputs = Outputs(data.get("labels"), data.get("y"), len(data.info["classes"]), soft)
-    write_outputs(job, data.info["members"], outputs.rows)
+    write_outputs(job, data.info["members"], read_splits(job), outputs.rows)

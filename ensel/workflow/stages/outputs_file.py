@@ -13,13 +13,19 @@ from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
 
 
-def write_outputs(job: Job, members: list[str], ask: Callable[[np.ndarray], Outputs]) -> None:
+def read_splits(job: Job) -> dict[str, np.ndarray]:
+    return {name: job.read("split").get(name) for name in SPLITS}
+
+
+def write_outputs(
+    job: Job, members: list[str], parts: dict[str, np.ndarray], ask: Callable[[np.ndarray], Outputs]
+) -> None:
     """Save the oracle or the probabilities. ``ask`` gives the members' outputs on some rows."""
-    data, split = job.read("fetch"), job.read("split")
+    data = job.read("fetch")
     y = data.get("y")
     of_rows = {key: data.get(key) for key in ("groups", "weights", "folds", "times")}
     soft = job.settings["probabilities"]
-    parts = {name: split.get(name) for name in SPLITS if not (soft and name == "train")}
+    parts = {name: rows for name, rows in parts.items() if not (soft and name == "train")}
     outputs = ask(np.concatenate(list(parts.values())))
     arrays: dict[str, Any] = {}
     start = 0

@@ -20,4 +20,4 @@ def run(job: Job) -> None:
     pool = train_pool(
         table, y, classes, job.rng(), threads=job.threads, weights=weights, **job.settings
     )
-    job.write(content=pool)
+    job.write({"scale": job.settings["scale"]}, pool, trained_on=rows)

@@ -15,6 +15,8 @@ _CURVE_POINTS = 100
 def run(job: Job) -> None:
     """The objective ``auto`` has a variant for each kind of fusion rule."""
     method = Method(**job.settings["method"]).among(job.read("oracle").info["members"])
+    if job.has("costs"):
+        method.costs = job.read("costs").get(method.costs).tolist()
     splits = [read_outputs(job, s, [method.objective]) for s in ("optimization", "validation")]
     variants = []
     for fusion, soft in job.settings["variants"]:

@@ -1,0 +1,51 @@
+"""Measuring what each member costs, so that a budget can be in real units."""
+
+import pickle
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ensel.core.messages import unknown
+from ensel.pools.fitting import take_rows
+from ensel.pools.pool import Member, Pool
+
+UNITS = ("latency", "bytes")
+_ROWS = 1000
+_RUNS, _ENOUGH_SECONDS = 5, 0.02  # The quickest of so many runs counts, or of as many as fit.
+
+
+def check_unit(unit: str) -> None:
+    if unit not in UNITS:
+        raise ValueError(f"costs: {unknown('unit', unit, UNITS)}")
+
+
+def measure_costs(pool: Pool, X: Any, unit: str, probabilities: bool) -> np.ndarray:
+    """(members,): bytes when pickled, or milliseconds for 1,000 rows like X's on one core.
+
+    The encoding that members share is not counted.
+    """
+    if unit == "bytes":
+        return np.array([len(pickle.dumps(member.estimator)) for member in pool.members], float)
+    count = X.shape[0] if hasattr(X, "shape") else len(X)
+    blocks = [block for _, block in pool.blocks(take_rows(X, np.arange(_ROWS) % count), _ROWS)]
+
+    def ask(member: Member) -> None:
+        for block in blocks:
+            view, options = pool.input_of(member, block)
+            (member.probabilities if probabilities else member.labels)(view, **options)
+
+    with threadpool_limits(1):
+        return np.array([1000 * _seconds(ask, member) for member in pool.members])
+
+
+def _seconds(ask: Callable[[Member], None], member: Member) -> float:
+    """A first run may compile or load, so there are always two."""
+    times: list[float] = []
+    while len(times) < _RUNS and sum(times[1:]) < _ENOUGH_SECONDS:
+        start = time.perf_counter()
+        ask(member)
+        times.append(time.perf_counter() - start)
+    return min(times)

@@ -1,0 +1,81 @@
+"""How the recommended ensemble behaves on the test rows: its errors, curves and calibration."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.report.blocks import BLUE, GREY, ORANGE, Figure, Table, canvas, number, percent, short
+from ensel.workflow.locations import safe_name
+
+_MOST_CLASSES = 12  # In a whole matrix.
+_MOST_CONFUSIONS = 12
+
+
+def blocks(one: dict[str, Any]) -> list[Table | Figure]:
+    return [_confusion(one), _curves(one)]
+
+
+def _confusion(one: dict[str, Any]) -> Table:
+    name, title = f"confusion.{safe_name(one['dataset'])}", f"Test rows of {one['dataset']}"
+    cells = pd.DataFrame(one["confusion"], columns=["true", "said", "rows"])
+    classes = [str(label) for label in one["classes"]]
+    cells["true"] = cells["true"].clip(upper=len(classes))
+    labels = np.array([*classes, "(not in training)"], dtype=object)
+    totals = cells.groupby("true")["rows"].sum()
+    if len(classes) > _MOST_CLASSES:
+        wrong = cells[cells["true"] != cells["said"]].nlargest(_MOST_CONFUSIONS, "rows")
+        shares = wrong["rows"] / wrong["true"].map(totals)
+        table = {"True class": labels[wrong["true"]], "Predicted": labels[wrong["said"]]}
+        table |= {"Rows": wrong["rows"].to_numpy(), "Of that class": list(map(percent, shares))}
+        caption = f"{title}: the largest cells of the confusion matrix, off its diagonal."
+        return Table(name, caption, pd.DataFrame(table), labels=2)
+    matrix = cells.pivot_table("rows", "true", "said", "sum", fill_value=0)
+    matrix = matrix.reindex(columns=range(len(classes)), fill_value=0)
+    right = cells[cells["true"] == cells["said"]].set_index("true")["rows"]
+    recall = [percent(right.get(code, 0) / total, 1) for code, total in totals.items()]
+    table = matrix.set_axis([f"Said {label}" for label in classes], axis=1).assign(Recall=recall)
+    table.insert(0, "True class", labels[matrix.index])
+    return Table(name, f"{title}: the confusion matrix.", table)
+
+
+def _curves(one: dict[str, Any]) -> Figure:
+    hits, misses = (np.array(one["curve"][key]) for key in ("hits", "misses"))
+    if "decided" in one:
+        figure, (roc, precision, calibration) = canvas(3, 2.7)
+        positives, negatives = hits[-1] or 1, misses[-1] or 1
+        roc.plot([0, *misses / negatives], [0, *hits / positives], color=BLUE)
+        roc.plot([0, 1], [0, 1], ":", color=GREY)
+        precision.plot(hits / positives, hits / (hits + misses), color=BLUE)
+        found, false = one["decided"]
+        roc.plot(false / negatives, found / positives, "o", color=ORANGE)
+        if found + false:
+            precision.plot(found / positives, found / (found + false), "o", color=ORANGE)
+        roc.set(title="ROC", xlabel="false alarm rate", ylabel="recall")
+        precision.set(title="Precision and recall", xlabel="recall", ylabel="precision")
+        precision.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+        event = short(one["positive"], 20)
+        rule = "as the likeliest class"
+        if one["threshold"] is not None:
+            rule = f"from a threshold of {number(one['threshold'])}"
+        text = f"The curves span all thresholds. At the dot, the model says {event} {rule}."
+    else:
+        figure, (sure, calibration) = canvas(2, 2.7)
+        sure.plot((hits + misses) / (hits[-1] + misses[-1]), hits / (hits + misses), color=BLUE)
+        sure.set(title="If only the surest rows are answered", xlim=(0, 1.02))
+        sure.set(xlabel="share of rows answered", ylabel="accuracy")
+        event, text = (
+            "the answer",
+            "A threshold on the model's probability trades rows for accuracy.",
+        )
+    said, happened, rows = (np.array(one["calibration"][k]) for k in ("said", "happened", "rows"))
+    spread = 2 * np.sqrt(said * (1 - said) / rows)
+    calibration.plot([0, 1], [0, 1], ":", color=GREY)
+    calibration.vlines(said, (said - spread).clip(0), (said + spread).clip(0, 1), color=GREY, lw=1)
+    calibration.plot(said, happened, "o-", ms=4, lw=0.8, color=BLUE)
+    calibration.set(title="Calibration", xlabel=f"probability of {event}", ylabel="how often true")
+    caption = (
+        f"Test rows of {one['dataset']}. {text} If the probabilities are right, most calibration "
+        "dots lie within their grey bars."
+    )
+    return Figure(f"curves.{safe_name(one['dataset'])}", caption, figure)

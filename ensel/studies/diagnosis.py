@@ -1,0 +1,90 @@
+"""What the report shows of the recommended ensemble on the test rows, as plain data."""
+
+from typing import Any
+
+import numpy as np
+
+from ensel.core.jackknife import BLOCKS, interval, jackknife
+from ensel.core.metrics import Metric, positive_of
+from ensel.core.outputs import Outputs
+from ensel.data.splits import folds
+from ensel.diversity.decomposition import margins
+from ensel.models.choice import Choice
+from ensel.selection.searches.pruners import kappa_table
+
+_MOST_DRAWN = 100  # Members in the kappa-error diagram, besides the chosen ones.
+_POINTS = 100  # On a curve.
+_MOST_BINS, _ROWS_IN_A_BIN = 10, 15
+
+
+def diagnose(choice: Choice, test: Outputs, metric: Metric, groups: Any) -> dict[str, Any]:
+    """``test`` holds the whole pool's outputs."""
+    soft = choice.fuse(test.members(choice.members))
+    said, weights = choice.fitted.decide(soft), test.row_weights
+    block = folds(test.y, BLOCKS, np.random.default_rng(0), groups)
+    pairs, counts = np.unique(np.column_stack([test.y, said]), axis=0, return_counts=True)
+    found = {
+        "interval": interval(jackknife(metric, test.truth(), soft, said, block)),
+        "confusion": np.column_stack([pairs, counts]).tolist(),
+    }
+    if metric.name == "accuracy" and groups is None and test.sample_weight is None:
+        found["interval"] = wilson(float(np.mean(said == test.y)), test.n_samples)
+    if (positive := positive_of(test)) is None:
+        sureness, happened = soft[np.arange(len(said)), said], said == test.y
+    else:
+        sureness, happened = soft[:, positive], test.y == positive
+        is_said = said == positive
+        found["decided"] = [weights @ (is_said & happened), weights @ (is_said & ~happened)]
+    found["curve"] = _curve(sureness, happened, weights)
+    found["calibration"] = _calibration(sureness, happened, weights)
+    return found | _diagrams(test.without_probabilities().widened(), choice)
+
+
+def wilson(accuracy: float, rows: int) -> list[float]:
+    """Wilson's 95% interval for a share, which holds also near 0 and 1."""
+    pull = 1.959964**2 / rows
+    half = np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4)
+    return [float((accuracy + pull / 2 + side) / (1 + pull)) for side in (-half, half)]
+
+
+def _curve(sureness: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+    """The hits and misses among the rows from each threshold up, as the threshold falls."""
+    back = np.unique(-sureness, return_inverse=True)[1]
+    hits, misses = (np.cumsum(np.bincount(back, weights * own)) for own in (happened, ~happened))
+    # Points are spread along the curve, so that a rare class has its share of them.
+    along = hits / max(hits[-1], 1e-300) + misses / max(misses[-1], 1e-300)
+    kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _POINTS)))
+    return {"hits": hits[kept].round(3).tolist(), "misses": misses[kept].round(3).tolist()}
+
+
+def _calibration(sureness: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+    """In bins of about as many rows each: the mean probability, and how often it came true."""
+    count = int(np.clip(len(sureness) // _ROWS_IN_A_BIN, 2, _MOST_BINS))
+    edges = np.quantile(sureness, np.arange(1, count) / count)
+    bins = np.unique(np.searchsorted(edges, sureness), return_inverse=True)[1]
+    totals = np.bincount(bins, weights)
+    return {
+        "said": (np.bincount(bins, weights * sureness) / totals).round(4).tolist(),
+        "happened": (np.bincount(bins, weights * happened) / totals).round(4).tolist(),
+        "rows": np.bincount(bins).tolist(),
+    }
+
+
+def _diagrams(test: Outputs, choice: Choice) -> dict[str, Any]:
+    """What shows why the ensemble works."""
+    members = choice.members
+    drawn = np.union1d(members[:_MOST_DRAWN], np.arange(min(test.n_members, _MOST_DRAWN)))
+    outputs, (first, second) = test.members(drawn), np.triu_indices(len(drawn), 1)
+    chosen, shares = np.isin(drawn, members), np.linspace(0, 1, 101)
+    ensembles = {"pool": test, "chosen": test.members(members, choice.weights)}
+    return {
+        "pairs": {
+            "kappa": kappa_table(outputs)[first, second].round(3).tolist(),
+            "error": ((outputs.errors[first] + outputs.errors[second]) / 2).round(4).tolist(),
+            "chosen": (chosen[first] & chosen[second]).astype(int).tolist(),
+        },
+        "margins": {
+            name: np.quantile(margins(each), shares).round(3).tolist()
+            for name, each in ensembles.items()
+        },
+    }

@@ -1,0 +1,80 @@
+"""Which ensemble to recommend. No test row has a say.
+
+A *candidate* is a row of ``selection.csv`` with two more keys: ``losses``, a jackknife of its loss
+on the validation rows, and ``smooth``, its Brier score on those and the optimization rows.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ensel.core.jackknife import standard_error
+from ensel.core.metrics import METRICS, Metric
+from ensel.studies.cross_validation import verdict
+from ensel.studies.evaluation import Evaluator
+
+Row = Mapping[str, Any]
+_NEAR = 0.02  # Within this share of the best loss, ensembles count as equally good.
+_STANDARD_ERRORS = 2
+
+
+def finalist(evaluator: Evaluator, rows: Sequence[Row]) -> Row:
+    """The candidate that one pool puts forward."""
+    metric, count = evaluator.metric, evaluator.validation_rows
+    noise = standard_error(evaluator.jackknife(min(rows, key=lambda row: _merit(row, metric))))
+    near = [{**row, "smooth": evaluator.brier(row)} for row in _near(rows, metric, count, noise)]
+    best = _smallest_of_the_best(near, metric)
+    return {**best, "losses": evaluator.jackknife(best)}
+
+
+def recommend(candidates: Sequence[Row], metric: Metric, n_rows: int) -> Row:
+    """Of many searches, the best on a few rows is mostly the luckiest.
+
+    So the metric only rules out what is clearly worse. Among the rest the Brier score decides,
+    which hears from every row, and of near equals the smallest wins.
+    """
+    noise = standard_error(min(candidates, key=lambda row: _merit(row, metric))["losses"])
+    return _smallest_of_the_best(_near(candidates, metric, n_rows, noise), metric)
+
+
+def overruling(
+    chosen: Row, baselines: Sequence[Row], cross_validated: Mapping[str, Row], metric: Metric
+) -> Row | None:
+    """The best baseline that clearly beats the chosen one, in validation or cross-validation."""
+
+    def is_better(baseline: Row) -> bool:
+        tested = (
+            cross_validated.get(baseline["search"]) if baseline["pool"] == chosen["pool"] else None
+        )
+        if tested and tested["verdict"] == "worse":
+            return True
+        pairs = zip(baseline["losses"], chosen["losses"], strict=False)
+        return verdict(np.array([theirs - ours for theirs, ours in pairs]))["verdict"] == "worse"
+
+    return min(filter(is_better, baselines), key=lambda row: _merit(row, metric), default=None)
+
+
+def _near(rows: Sequence[Row], metric: Metric, n_rows: int, noise: float) -> list[Row]:
+    lowest = min(_merit(row, metric)[0] for row in rows)
+    if metric.name in METRICS:
+        slack = max(_NEAR * abs(lowest), 0 if metric.needs_probabilities else 1 / n_rows)
+    else:  # A user's metric has a scale of its own, on which 1 need not be perfect.
+        slack = _NEAR * min(abs(lowest), abs(metric.loss(lowest)))
+    reach = lowest + np.fmax(slack, _STANDARD_ERRORS * noise) + 1e-12
+    return [row for row in rows if _merit(row, metric)[0] <= reach]
+
+
+def _smallest_of_the_best(rows: Sequence[Row], metric: Metric) -> Row:
+    reach = (1 + _NEAR) * min(row["smooth"] for row in rows)
+    near = [row for row in rows if row["smooth"] <= reach]
+    return min(near, key=lambda row: (row["size"], _merit(row, metric)))
+
+
+def _merit(row: Row, metric: Metric) -> tuple[Any, ...]:
+    """Validation loss, then the plainer rule, then names, so that no tie depends on order."""
+    loss = metric.loss(row["validation_score"])
+    if np.isnan(loss):  # The validation rows hold one class, which leaves AUC undefined.
+        loss = 1 - row["validation_accuracy"]
+    is_trained = row["fusion_used"] not in ("majority", "mean")
+    return loss, is_trained, row["search"], row["objective"], row["fusion"], row["replication"]

@@ -1,0 +1,11 @@
+"""Measure the members, for searches whose costs are in real units."""
+
+from ensel.pools.costs import UNITS, measure_costs
+from ensel.workflow.job import Job
+
+
+def run(job: Job) -> None:
+    cached = job.read("pool")
+    pool, table = cached.content, job.read("fetch").content.iloc[cached.get("trained_on")]
+    soft = cached.get("out_of_fold") is not None
+    job.write(**{unit: measure_costs(pool, table, unit, soft) for unit in UNITS})
