@@ -4,6 +4,7 @@ import contextlib
 import gc
 import json
 import sys
+import threading
 from pathlib import Path
 
 _MOST_ANSWERS = 10
@@ -30,6 +31,9 @@ def main() -> int:
     except Exception as error:
         print_exception(error)
         return 1
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):  # The scheduler's last one would delay the exit.
+            thread.cancel()
     for workflow, run in start.started:
         with contextlib.chdir(options.directory):
             has_answer = workflow.execution_settings and not options.dryrun and run.has_report()
