@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ensel.estimator import EnsembleSelector as EnsembleSelector
     from ensel.models.choice import Choice as Choice
     from ensel.models.model_file import load_model as load_model
+    from ensel.models.model_file import save_model as save_model
     from ensel.results import load_cached as load_cached
     from ensel.results import load_oracle as load_oracle
     from ensel.results import load_results as load_results
@@ -32,6 +33,7 @@ HOMES = {
     "measure": "analysis",
     "pairwise": "analysis",
     "per_sample": "analysis",
+    "save_model": "models.model_file",
     "select": "api",
     "sensitivity": "analysis",
 }

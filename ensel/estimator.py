@@ -22,6 +22,7 @@ from ensel.data.encoding import group_codes
 from ensel.data.targets import checked_weights, positive_code, weighted
 from ensel.models.ensemble import Ensemble, forest_input
 from ensel.pools import adapters
+from ensel.pools.costs import check_unit, measure_costs
 from ensel.pools.judging import Judge, takes_distances
 from ensel.pools.pool import Pool, check_gives_probabilities
 from ensel.selection.method import DEFAULT_SEARCH, Method
@@ -35,8 +36,11 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
     pool : list of classifiers, random forest, extra trees or bagging ensemble
         A list may hold (name, classifier) pairs. X reaches a list's members untouched. An ensemble
         may be the last step of a pipeline.
-    size, metric, objective, search, fusion, costs, budget, keep, positive
+    size, metric, objective, search, fusion, budget, keep, positive
         As in ``ensel.select``.
+    costs : array, "latency" or "bytes", optional
+        Each member's cost; or a unit in which to measure them: milliseconds for 1,000 rows on one
+        core, or the pickled size.
     search_options : dict, optional
         The search's options, and ``min_size`` or ``max_size``.
     prefit : bool
@@ -54,6 +58,7 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
     ----------
     members_ : positions in the pool
     ensemble_ : a standalone classifier that holds only those members
+    costs_ : every member's cost, or None
     choice_ : the ``Choice`` behind it
 
     Examples
@@ -133,6 +138,14 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         ):  # Weights fitted to them would mislead.
             method = replace(method, fusion="mean" if soft else "majority")
 
+        if isinstance(method.costs, str):
+            measured = judged.keep(np.arange(judged.outputs.n_members))
+            rows = (
+                forest_input(self, X, reset=False) if measured.forest and not measured.steps else X
+            )
+            method = replace(method, costs=measure_costs(measured, rows, method.costs, soft))
+        self.costs_ = None if method.costs is None else np.asarray(method.costs, float)
+
         outputs, rows = judged.outputs, judged.rows
         outputs.classes, outputs.positive = self.classes_, positive
         if groups is None and len(np.unique(rows)) < len(rows):
@@ -151,7 +164,7 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         else:
             kept = judged.keep(self.members_)
         self.ensemble_ = Ensemble(kept, replace(self.choice_, history=[], front=[]))
-        validate_data(self.ensemble_, X, skip_check_array=True)
+        self.ensemble_.note_features(X)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -199,6 +212,8 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         """The method, checked before any member is trained."""
         n_members = adapters.final_step(pool).n_estimators if listed is None else len(listed)
         limits.check("members", n_members)
+        if isinstance(self.costs, str):
+            check_unit(self.costs)
         shared = ("size", "metric", "objective", "search", "fusion", "costs", "budget", "keep")
         method = Method(
             **{key: getattr(self, key) for key in shared},

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from ensel.cli.convert import convert
 from ensel.cli.init import init
 from ensel.cli.listing import list_parts
 from ensel.cli.predict import predict
@@ -37,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[init, run, select, predict, list_parts],
+    commands=[init, run, select, predict, convert, list_parts],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="ensel")

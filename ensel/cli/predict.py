@@ -20,7 +20,7 @@ from ensel.cli import shared
 @shared.prediction
 @shared.member
 @click.option("--drop", multiple=True, metavar="COLUMN", help="A column that is not a model's.")
-@click.option("--trust", multiple=True, metavar="NAME", help="A further type that MODEL may hold.")
+@shared.trust
 @shared.decimal
 @shared.day_first
 @shared.plugin
@@ -128,5 +128,9 @@ def _for_model(
     if len(files) > 1:
         raise click.UsageError("an exported model takes one table")
     model, id = load_model(path, trust), reading["id"]
-    table = read_table(files[0], model.pool.recipes or (), reading["decimal"], reading["day_first"])
-    return _Given(model, model.choice, table, table, id and table.find(id, "id"))
+    columns = model.pool.recipes or model.record_["readings"]
+    table = read_table(files[0], columns, reading["decimal"], reading["day_first"])
+    id, rows = id and table.find(id, "id"), table
+    if not model.pool.recipes:
+        rows = model.as_fitted(table, [*filter(None, [id]), *reading["drop"]])
+    return _Given(model, model.choice, rows, table, id)

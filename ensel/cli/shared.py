@@ -58,3 +58,6 @@ metric = click.option(
 time = click.option(
     "--time", help="A column of dates or numbers. Every split and fold then learns from the past."
 )
+trust = click.option(
+    "--trust", multiple=True, metavar="NAME", help="A further type that MODEL may hold."
+)

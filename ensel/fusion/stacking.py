@@ -21,7 +21,7 @@ from ensel.core.outputs import Outputs, shares
 
 # The spread that each kind of weight is expected to have. It is the inverse root of its penalty.
 _PLAIN, _BIAS, _MEMBER, _PAIR = 10.0, 0.3, 0.15, 0.3
-_FLOOR = 1e-3  # Added to mean probabilities before their logarithm.
+FLOOR = 1e-3  # Added to mean probabilities before their logarithm.
 _ITERATIONS = 25
 _MOST_PAIR_WEIGHTS = 2_000_000
 _MOST_ROWS = 50_000
@@ -99,7 +99,7 @@ def _log_mean(outputs: Outputs) -> np.ndarray | None:
     if outputs.probabilities is None:
         return None
     total = outputs.support()
-    return np.log((shares(total) if outputs.abstains else total / outputs.counts.sum()) + _FLOOR)
+    return np.log((shares(total) if outputs.abstains else total / outputs.counts.sum()) + FLOOR)
 
 
 def _scores(

@@ -1,6 +1,7 @@
 """A standalone classifier that holds only the chosen members."""
 
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,12 @@ from ensel.pools.preprocessing import MAX_CATEGORIES, category_codes
 class Ensemble(LikeliestClass):
     """The members of ``pool``, fused as ``choice`` says. It is born fitted.
 
-    A model that was loaded from a file also has its ``record_``.
+    ``record_`` is what a model file says besides the choice, such as how columns are read.
     """
 
     record_: dict[str, Any]
+    n_features_in_: int
+    feature_names_in_: np.ndarray
 
     def __init__(self, pool: Pool, choice: Choice) -> None:
         self.pool = pool
@@ -62,6 +65,31 @@ class Ensemble(LikeliestClass):
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.choice.fitted.decide(self.predict_proba(X))]
 
+    def note_features(self, X: Any) -> None:
+        """Remember the columns of the rows that a model from Python was fitted on."""
+        validate_data(self, X, skip_check_array=True)
+        readings = {}
+        for name in getattr(self, "feature_names_in_", ()):
+            column = pd.Series(X[name])
+            values = column.cat.categories if column.dtype == "category" else column
+            kinds = {"M": {"kind": "date"}} | dict.fromkeys("biuf", NUMBER)
+            readings[name] = kinds.get(values.dtype.kind, TEXT) | {"dtype": str(column.dtype)}
+        self.record_ = {"n_features": getattr(self, "n_features_in_", None), "readings": readings}
+
+    def as_fitted(self, table: Table, others: Collection[str] = ()) -> Any:
+        """A file's table as the data frame or the array that a model from Python takes."""
+        if readings := self.record_["readings"]:
+            frame = read_columns(table, readings, readings)[0]
+            return pd.DataFrame({name: _as_type(frame[name], readings[name]) for name in readings})
+        left_out = {table.index_column, *map(table.find, others)}
+        names = [name for name in table.columns if name not in left_out]
+        if len(names) != self.record_["n_features"]:
+            raise ValueError(
+                f"{table.path} has {len(names)} columns, but the model was fitted on an array of "
+                f"{self.record_['n_features']}. Name any others in --drop"
+            )
+        return read_columns(table, names, dict.fromkeys(names, NUMBER))[0].to_numpy()
+
     def _table(self, X: Any) -> pd.DataFrame:
         """The model's columns of a data frame or of a file's table, read as in training."""
         recipes = self.pool.recipes or {}
@@ -96,6 +124,16 @@ class Ensemble(LikeliestClass):
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"Ensemble({len(self.pool.members)} members, fusion={self.choice.fusion!r})"
+
+
+def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
+    if reading["kind"] == "date":
+        return pd.to_datetime(column, unit="D")
+    column = column.where(column.notna(), np.nan)
+    is_whole = reading["kind"] == "number" and not (column % 1).ne(0).any()
+    column = column.astype(np.int64) if is_whole and "float" not in reading["dtype"] else column
+    keeps = reading["dtype"] in ("category", "float32") or (is_whole and reading["dtype"] == "bool")
+    return column.astype(reading["dtype"]) if keeps else column
 
 
 def _mention_new_categories(column: pd.Series, known: list[str]) -> None:

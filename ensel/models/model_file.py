@@ -1,4 +1,4 @@
-"""Exported models: a skops file, with its JSON record inside and beside it."""
+"""Model files: a skops file with its JSON record inside, or ONNX."""
 
 import io
 import json
@@ -10,7 +10,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ensel.core.messages import listing
+import numpy as np
+
+from ensel.core.files import atomic
+from ensel.core.messages import listing, needs_extra
 from ensel.models.choice import Choice
 from ensel.models.ensemble import Ensemble
 from ensel.pools.pool import Member, Pool
@@ -20,11 +23,27 @@ ALLOWED_TYPES = (
     "ensel.pools.discriminant.QuadraticDiscriminant",
     "ensel.pools.fitting.CodedLabels",
     "ensel.pools.kernel_model.KernelModel",
-    "ensel.pools.trees.FlatTrees",
     "ensel.pools.neighbours.NearestNeighbours",
     "ensel.pools.networks.Network",
+    "ensel.pools.trees.FlatTrees",
+    "collections.OrderedDict",
     "numpy.dtype",
+    "scipy._lib.array_api_compat.numpy._aliases.asarray",
+    "scipy.interpolate._bsplines.BSpline",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
+    "catboost.core.CatBoostClassifier",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
 )
 """What a model may hold, besides the types that skops itself trusts."""
 
@@ -36,7 +55,12 @@ def dump_model(pool: Pool, record: dict[str, Any]) -> bytes:
     members = [vars(replace(member, drawn=None)) for member in pool.members]
     buffer = io.BytesIO()
     skops.io.dump(
-        {"members": members, "recipes": pool.recipes},
+        {
+            "members": members,
+            "recipes": pool.recipes,
+            "forest": pool.forest,
+            "steps": list(pool.steps),
+        },
         buffer,
         compression=zipfile.ZIP_DEFLATED,
         compresslevel=1,
@@ -46,13 +70,48 @@ def dump_model(pool: Pool, record: dict[str, Any]) -> bytes:
     return buffer.getvalue()
 
 
+def save_model(model: Any, path: str | Path) -> None:
+    """Store a fitted ``EnsembleSelector``, its ``ensemble_``, or a loaded model.
+
+    ``path`` ends in ``.skops``, for ``load_model`` and ``ensel predict``, or in ``.onnx``.
+    """
+    ensemble = getattr(model, "ensemble_", model)
+    if not isinstance(ensemble, Ensemble):
+        raise TypeError(
+            f"save_model takes a fitted EnsembleSelector or its ensemble_, not {model!r:.60}"
+        )
+    if (suffix := Path(path).suffix.lower()) == ".onnx":
+        with needs_extra("onnx", "ONNX"):
+            from ensel.models.onnx.export import to_onnx
+        content = to_onnx(ensemble)
+    elif suffix == ".skops":
+        content = dump_model(ensemble.pool, ensemble.choice.record() | ensemble.record_)
+        _check_loads(content)
+    else:
+        raise ValueError(f"{path} must end in .skops or .onnx")
+    with atomic(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def _check_loads(content: bytes) -> None:
+    """A lambda, for one, is written without complaint, and is lost."""
+    import skops.io
+
+    try:
+        skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+    except Exception as error:
+        raise ValueError(f"the model holds something that cannot be stored: {error}") from error
+
+
 def load_model(path: str | Path, trust: Collection[str] = ()) -> Ensemble:
-    """Load an exported ensemble as a classifier of data frames.
+    """Load a stored ensemble as a classifier. One from the workflow takes data frames.
 
     ``trust`` names further types that the file may hold, such as a plugin's learner.
     """
     import skops.io
 
+    if Path(path).suffix.lower() == ".onnx":
+        raise ValueError(f"{path} is for ONNX Runtime. ensel reads the .skops form")
     try:
         with zipfile.ZipFile(path) as archive:
             record = json.loads(archive.read(_RECORD))
@@ -77,6 +136,12 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Ensemble:
     except ImportError as error:
         raise ValueError(f"{path} needs {error.name}: install it, or pass --plugin") from error
     members = [Member(**member) for member in content["members"]]
-    ensemble = Ensemble(Pool(members, choice.classes, content["recipes"]), choice)
+    pool = Pool(members, choice.classes, content["recipes"])
+    pool.forest, pool.steps = content.get("forest", False), content.get("steps", ())
+    ensemble = Ensemble(pool, choice)
     ensemble.record_ = record
+    if record.get("n_features"):
+        ensemble.n_features_in_ = record["n_features"]
+        if record["readings"]:
+            ensemble.feature_names_in_ = np.array(list(record["readings"]), dtype=object)
     return ensemble

@@ -15,7 +15,7 @@ from ensel.core.outputs import Outputs, for_fitting
 from ensel.data.splits import folds
 from ensel.pools import adapters
 from ensel.pools.fitting import fit_member, seed_parameters, take_rows, unfitted_copy
-from ensel.pools.pool import Pool
+from ensel.pools.pool import Member, Pool
 
 Listed = Sequence[tuple[str, Any]]
 _FOLDS = 5
@@ -91,8 +91,13 @@ class Judge:
             np.concatenate([part.soft for part in parts]) if has_probabilities else None,
         )
 
+        trained: dict[int, Member] = {}
+
         def keep(members: np.ndarray) -> Pool:
-            return self._train([templates[member] for member in members], self.X, slice(None))
+            new = [member for member in members if member not in trained]
+            pool = self._train([templates[member] for member in new], self.X, slice(None))
+            trained.update(zip(new, pool.members, strict=True))
+            return Pool([trained[member] for member in members], self.classes)
 
         return Judged(outputs, np.concatenate([test for _, test in splits]), keep)
 

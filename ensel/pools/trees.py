@@ -78,9 +78,12 @@ class FlatTrees(LikeliestClass):
         self.estimator = estimator
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        fitted = clone(self.estimator).fit(np.asarray(X, np.float32), y, sample_weight)
+        return self.flatten(clone(self.estimator).fit(np.asarray(X, np.float32), y, sample_weight))
+
+    def flatten(self, fitted: Any) -> Self:
+        """Take over the trees of a fitted booster, forest or single tree."""
         self.classes_, self.n_features_in_ = fitted.classes_, fitted.n_features_in_
-        self.is_boosted_ = not hasattr(fitted, "estimators_")
+        self.is_boosted_ = hasattr(fitted, "n_trees_per_iteration_")
         self.start_ = np.zeros(len(self.classes_))
         if self.is_boosted_:  # Of two classes, only the second has trees.
             own = np.arange(len(self.classes_))[-fitted.n_trees_per_iteration_ :]
@@ -89,7 +92,7 @@ class FlatTrees(LikeliestClass):
             self.start_[own] = fitted._baseline_prediction.ravel()
             self.columns_ = np.tile(own, fitted.n_iter_)
         else:
-            trees = [tree.tree_ for tree in fitted.estimators_]
+            trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
             values = np.concatenate([tree.value[:, 0] for tree in trees]) / len(trees)
             self.columns_ = np.zeros(len(trees), np.int64)
         nodes = nodes_of(trees)

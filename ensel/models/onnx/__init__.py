@@ -1,0 +1,1 @@
+"""A whole model as one ONNX graph. It needs the extra ``onnx``."""

@@ -1,0 +1,112 @@
+"""Other libraries' estimators in ONNX, by skl2onnx. Each is tried before it is trusted."""
+
+import contextlib
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+from skl2onnx import convert_sklearn, update_registered_converter
+from skl2onnx.common import data_types
+from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
+from sklearn.base import is_classifier
+
+from ensel.models.onnx.graph import DOUBLE, FLOAT, OPSETS, Graph
+
+_TYPES: dict[int, Any] = {DOUBLE: data_types.DoubleTensorType, FLOAT: data_types.FloatTensorType}
+_TOLERANCE, _AGREEING = 1e-3, 0.95  # In float32, a few rows may fall across a threshold.
+
+
+def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, method: str) -> str:
+    """The result of ``transform``, ``predict_proba``, or ``predict`` as positions of classes.
+
+    ``sample`` is a matrix for the one input, or a data frame with a column for each. Numbers come
+    as doubles, and stay so if the converter allows.
+    """
+    with warnings.catch_warnings(action="ignore"):
+        expected = getattr(estimator, method)(sample)
+    problem: Any = None
+    for precision in (DOUBLE, FLOAT):
+        try:
+            with (
+                warnings.catch_warnings(action="ignore"),
+                contextlib.redirect_stdout(io.StringIO()),
+            ):
+                model = _converted(estimator, sample, precision)
+            _check(model, sample, precision, method, expected)
+        except Exception as error:  # Converters and the runtime raise all kinds.
+            problem = error
+            continue
+        fed = {}
+        for own, (name, value) in zip(model.graph.input, inputs.items(), strict=True):
+            is_text = isinstance(sample, pd.DataFrame) and sample[name].dtype == object
+            fed[own.name] = value if is_text else graph.Cast(value, to=precision)
+        result = graph.include(model, fed)[method == "predict_proba"]
+        return _positions(graph, result, estimator) if method == "predict" else graph.double(result)
+    raise ValueError(str(problem).strip().split("\n")[0].split(". ")[0][:300])
+
+
+def _converted(estimator: Any, sample: Any, precision: int) -> Any:
+    number = _TYPES[precision]
+    if isinstance(sample, pd.DataFrame):
+        kinds = {name: own == np.dtype(object) for name, own in sample.dtypes.items()}
+        types = [
+            (name, (data_types.StringTensorType if is_text else number)([None, 1]))
+            for name, is_text in kinds.items()
+        ]
+    else:
+        types = [("X", number([None, sample.shape[1]]))]
+    final = estimator[-1] if hasattr(estimator, "steps") else estimator
+    _register_booster(type(final))
+    options = {id(final): {"zipmap": False}} if is_classifier(final) else None
+    return convert_sklearn(estimator, "member", types, target_opset=OPSETS, options=options)
+
+
+def _register_booster(kind: type) -> None:
+    """LightGBM's and XGBoost's converters are in onnxmltools."""
+    if kind.__name__ == "LGBMClassifier":
+        from onnxmltools.convert.lightgbm.operator_converters.LightGbm import (
+            convert_lightgbm as converter,
+        )
+    elif kind.__name__ == "XGBClassifier":
+        from onnxmltools.convert.xgboost.operator_converters.XGBoost import (
+            convert_xgboost as converter,
+        )
+    else:
+        return
+    shapes = calculate_linear_classifier_output_shapes
+    options = {"nocl": [True, False], "zipmap": [True, False]}
+    update_registered_converter(kind, kind.__name__, shapes, converter, options=options)
+
+
+def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) -> None:
+    settings = onnxruntime.SessionOptions()
+    settings.log_severity_level, settings.intra_op_num_threads = 4, 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
+    is_table = isinstance(sample, pd.DataFrame)
+    parts = [sample[[name]].to_numpy() for name in sample] if is_table else [sample]
+    number = np.float64 if precision == DOUBLE else np.float32
+    feed = {
+        own.name: part if part.dtype == object else part.astype(number)
+        for own, part in zip(model.graph.input, parts, strict=True)
+    }
+    found: Any = session.run(None, feed)[method == "predict_proba"]
+    if method == "predict":
+        agrees = np.ravel(found) == np.ravel(expected)
+    else:
+        expected = expected.toarray() if hasattr(expected, "toarray") else np.asarray(expected)
+        agrees = np.isclose(found, expected, _TOLERANCE, _TOLERANCE, equal_nan=True).all(axis=1)
+    if agrees.mean() < _AGREEING:
+        raise ValueError("its converter gives other results than it does")
+
+
+def _positions(graph: Graph, labels: str, estimator: Any) -> str:
+    classes, places = np.asarray(estimator.classes_), list(range(len(estimator.classes_)))
+    labels = graph.Reshape(labels, [-1])
+    if classes.dtype.kind in "OU":
+        return graph.LabelEncoder(labels, keys_strings=classes.tolist(), values_int64s=places)
+    return graph.LabelEncoder(
+        labels, keys_int64s=classes.astype(int).tolist(), values_int64s=places
+    )

@@ -1,0 +1,82 @@
+"""The built-in fusion rules and decisions in ONNX."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ensel.core.metrics import SMALLEST_PROBABILITY
+from ensel.fusion.decision import Decision
+from ensel.fusion.stacking import FLOOR
+from ensel.models.choice import Choice
+from ensel.models.onnx.graph import INT64, Graph
+
+
+def fuse(graph: Graph, said: str, choice: Choice) -> str:
+    """(samples, classes), from (samples, members, classes) probabilities or one-hot votes."""
+    state, counts = choice.fitted.state, choice.weights.astype(float)
+    members, classes = len(counts), len(choice.classes)
+
+    def summed(values: str, weights: Any) -> str:
+        return graph.ReduceSum(
+            graph.Mul(values, np.asarray(weights, float)[:, None]), [1], keepdims=0
+        )
+
+    def looked_up(table: np.ndarray, bias: np.ndarray) -> str:
+        flat = graph.Reshape(said, [-1, members * classes])
+        return graph.linear(flat, table.reshape(-1, classes), bias)
+
+    def median() -> str:
+        ordered = graph.TopK(said, [members], axis=1, outputs=2)[0]
+        return summed(ordered, np.bincount([(members - 1) // 2, members // 2], minlength=members))
+
+    def blend() -> str:
+        roots = graph.Sqrt(graph.Sqrt(graph.Sqrt(graph.Max(said, 0.0))))
+        return graph.Softmax(graph.Add(summed(roots, 8 * state["weights"]), state["bias"]))
+
+    def stacking() -> str:
+        scores = graph.Add(summed(said, state["weights"]), state["bias"])
+        if "matrix" in state:
+            scores = graph.Add(scores, looked_up(state["matrix"], np.zeros(classes)))
+        if choice.fitted.uses_probabilities:
+            logs = graph.Log(graph.Add(summed(said, counts / counts.sum()), FLOOR))
+            scores = graph.Add(scores, graph.Mul(logs, float(state["log_weight"])))
+        return graph.Softmax(scores)
+
+    def product() -> str:
+        return graph.Softmax(summed(graph.Log(graph.Max(said, SMALLEST_PROBABILITY)), counts))
+
+    rules: dict[str, Callable[[], str]] = {
+        **dict.fromkeys(["majority", "mean"], lambda: summed(said, counts)),
+        **dict.fromkeys(
+            ["weighted", "spectral", "weighted_mean"], lambda: summed(said, state["weights"])
+        ),
+        "min": lambda: graph.ReduceMin(said, [1], keepdims=0),
+        "max": lambda: graph.ReduceMax(said, [1], keepdims=0),
+        "naive_bayes": lambda: graph.Softmax(looked_up(state["evidence"], state["prior"])),
+        "median": median,
+        "product": product,
+        "blend": blend,
+        "stacking": stacking,
+        "trained": stacking,
+    }
+    if choice.fusion not in rules:
+        raise ValueError(f"the fusion rule {choice.fusion!r} is a plugin's, and has no ONNX form")
+    support = rules[choice.fusion]()
+    support = graph.Add(support, graph.double(graph.Equal(graph.total(support), 0.0)))
+    return graph.Div(support, graph.total(support))
+
+
+def decide(graph: Graph, soft: str, decision: Decision, n_classes: int) -> str:
+    """(samples,) class codes."""
+    if "threshold" in decision:
+        positive = decision["positive"]
+        is_reached = graph.GreaterOrEqual(
+            graph.Gather(soft, positive, axis=1), decision["threshold"]
+        )
+        return graph.Where(is_reached, positive, 1 - positive)
+    if "cuts" in decision:
+        expected = graph.MatMul(soft, np.arange(n_classes, dtype=float)[:, None])
+        passed = graph.Cast(graph.Greater(expected, decision["cuts"]), to=INT64)
+        return graph.ReduceSum(passed, [1], keepdims=0)
+    return graph.ArgMax(graph.Mul(soft, decision.get("factors", 1.0)), axis=1, keepdims=0)

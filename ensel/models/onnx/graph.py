@@ -1,0 +1,84 @@
+"""Writing an ONNX graph as plain calls, such as ``graph.Mul(x, 2.0)``."""
+
+from collections.abc import Callable, Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, compose, helper, numpy_helper
+
+OPSETS = {"": 18, "ai.onnx.ml": 3}
+DOUBLE, FLOAT, INT64, STRING = (
+    TensorProto.DOUBLE,
+    TensorProto.FLOAT,
+    TensorProto.INT64,
+    TensorProto.STRING,
+)
+_IR_VERSION = 8  # The oldest that has these operator sets.
+_OF_ML = ("LabelEncoder", "TreeEnsembleRegressor")
+
+
+class Graph:
+    """Each operator is a method, which gives the name of its output.
+
+    An argument is the name of a value, or else a constant: floats are doubles, and ints are int64.
+    """
+
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._inputs: list[Any] = []
+        self._opsets = dict(OPSETS)
+        self._names = (f"ensel/{number}" for number in count())
+
+    def __getattr__(self, operator: str) -> Callable[..., Any]:
+        def add(*inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
+            names = [one if isinstance(one, str) else self.constant(one) for one in inputs]
+            results = [next(self._names) for _ in range(outputs)]
+            domain = "ai.onnx.ml" if operator in _OF_ML else ""
+            node = helper.make_node(operator, names, results, domain=domain, **attributes)
+            self._nodes.append(node)
+            return results[0] if outputs == 1 else results
+
+        return add
+
+    def input(self, name: str, kind: int, width: int) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, [None, width]))
+        return name
+
+    def constant(self, value: Any) -> str:
+        self._constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
+        return self._constants[-1].name
+
+    def double(self, value: str) -> str:
+        return self.Cast(value, to=DOUBLE)
+
+    def linear(self, X: str, weights: np.ndarray, bias: Any) -> str:
+        return self.Add(self.MatMul(X, weights.astype(float)), np.asarray(bias, float))
+
+    def total(self, X: str) -> str:
+        """The sum over the second axis, which stays."""
+        return self.ReduceSum(X, [1])
+
+    def include(self, model: Any, inputs: Mapping[str, str]) -> list[str]:
+        """Add another model, fed with values by its own inputs' names. Return its outputs."""
+        prefix = f"{next(self._names)}/"
+        inner = compose.add_prefix(model, prefix).graph
+        for own, value in inputs.items():
+            self._nodes.append(helper.make_node("Identity", [value], [prefix + own]))
+        self._nodes += inner.node
+        self._constants += inner.initializer
+        self._opsets = {each.domain: each.version for each in model.opset_import} | self._opsets
+        return [output.name for output in inner.output]
+
+    def model(self, **outputs: tuple[str, int, list[int | None]]) -> Any:
+        """The finished model. Each output is a value with its type and shape."""
+        nodes = [helper.make_node("Identity", [out[0]], [name]) for name, out in outputs.items()]
+        described = [helper.make_tensor_value_info(name, *out[1:]) for name, out in outputs.items()]
+        graph = helper.make_graph(
+            [*self._nodes, *nodes], "ensel", self._inputs, described, self._constants
+        )
+        opsets = [helper.make_opsetid(*each) for each in self._opsets.items()]
+        return helper.make_model(
+            graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="ensel"
+        )

@@ -1,0 +1,99 @@
+"""A model's inputs in ONNX, and their encoding for the members."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.data.tables.table import MISSING
+from ensel.models.ensemble import Ensemble
+from ensel.models.onnx.graph import DOUBLE, FLOAT, STRING, Graph
+from ensel.pools.preprocessing import width
+
+_SAMPLE_ROWS = 200
+
+
+@dataclass
+class Input:
+    """Values of the graph, and made-up rows like theirs on which to try a converter.
+
+    ``values`` is one matrix of doubles, under the name X, or else a data frame's columns.
+    """
+
+    values: dict[str, str]
+    sample: Any
+
+    def matrix(self, graph: Graph) -> "Input":
+        if not isinstance(self.sample, pd.DataFrame):
+            return self
+        if text := [name for name in self.sample if self.sample[name].dtype == object]:
+            raise ValueError(f"it reads the text of {text[0]!r}, but not by a ColumnTransformer")
+        return Input(
+            {"X": graph.Concat(*self.values.values(), axis=1)}, self.sample.to_numpy(float)
+        )
+
+
+def declare_inputs(graph: Graph, model: Ensemble) -> Input:
+    """What the members are given."""
+    rng, recipes = np.random.default_rng(0), model.pool.recipes
+    names = list(recipes or model.record_["readings"])
+    if taken := {"label", "probabilities"} & set(names):
+        raise ValueError(f"the column {taken.pop()!r} has the name of an ONNX output: rename it")
+    if recipes:
+        columns = [_encoded(graph, name, recipe) for name, recipe in recipes.items()]
+        sample = rng.normal(size=(_SAMPLE_ROWS, sum(map(width, recipes.values()))))
+        return Input({"X": graph.Concat(*columns, axis=1)}, sample)
+    if not hasattr(model, "n_features_in_"):
+        raise ValueError("ONNX takes arrays and tables, and this model was fitted on neither")
+    sample = rng.normal(size=(_SAMPLE_ROWS, model.n_features_in_)).astype(np.float32).astype(float)
+    if not names:
+        return Input({"X": graph.double(graph.input("X", FLOAT, sample.shape[1]))}, sample)
+    frame, values = pd.DataFrame(sample, columns=names), {}
+    for name in names:
+        is_text = model.record_["readings"][name]["kind"] == "text"
+        values[name] = graph.input(name, STRING if is_text else DOUBLE, 1)
+        if is_text:
+            known = _categories(model, name) or [""]
+            frame[name] = pd.Series(rng.choice(known, _SAMPLE_ROWS), dtype=object)
+    return Input(values, frame)
+
+
+def _encoded(graph: Graph, name: str, recipe: dict[str, Any]) -> str:
+    """As ``preprocessing.transform``, step by step, so that it rounds alike."""
+    if "categories" in recipe:
+        codes = {text: code for code, text in enumerate(recipe["categories"])}
+        codes |= dict.fromkeys(MISSING, codes.get("", -1))
+        column = graph.Reshape(graph.input(name, STRING, 1), [-1])
+        found = graph.LabelEncoder(
+            column, keys_strings=list(codes), values_int64s=list(codes.values()), default_int64=-1
+        )
+        count = len(recipe["categories"])
+        table = np.array(recipe["values"]) if "values" in recipe else np.eye(count + 1, count)
+        return graph.Gather(table, found)
+    column = graph.input(name, DOUBLE, 1)
+    is_missing = graph.IsNaN(column)
+    filled = graph.Where(is_missing, recipe["fill"], column)
+    values = graph.Div(graph.Sub(filled, recipe["centre"]), recipe["spread"])
+    if recipe.get("tamed"):
+        grown = graph.Add(graph.Div(graph.Mul(values, values), 2.0), 1.0)
+        values = graph.Div(values, graph.Sqrt(graph.Sqrt(grown)))
+    return (
+        graph.Concat(values, graph.double(is_missing), axis=1) if recipe.get("flagged") else values
+    )
+
+
+def _categories(model: Ensemble, name: str) -> list[str]:
+    """A column's values, from any encoder that was fitted on it."""
+    waiting = [*model.pool.steps, *model.estimators_]
+    while waiting:
+        one = waiting.pop()
+        waiting += [step for _, step in getattr(one, "steps", ())]
+        for _, inner, columns in getattr(one, "transformers_", ()):
+            for step in [step for _, step in getattr(inner, "steps", [("", inner)])]:
+                if hasattr(step, "categories_") and name in (
+                    columns := list(np.atleast_1d(columns))
+                ):
+                    known = step.categories_[columns.index(name)]
+                    return [text for text in known if isinstance(text, str)]
+    return []
