@@ -119,3 +119,10 @@ def test_auto_keeps_groups_together():
     groups = np.repeat(np.arange(60), 10)
     assert fuse(labels[groups], y[groups], "auto").fusion == "stacking"
     assert fuse(labels[groups], y[groups], "auto", groups=groups).fusion == "majority"
+
+
+def test_a_blend_of_more_rows_than_it_fits_on():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=120_000)
+    second = 1 / (1 + np.exp(1 - 2 * y[:, None] - rng.normal(0, [1, 2, 40], (len(y), 3))))
+    assert ensel.select(second, y, size=2).members.tolist() == [0, 1]

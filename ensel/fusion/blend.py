@@ -54,7 +54,7 @@ def blend(outputs: Outputs, weights: np.ndarray, bias: np.ndarray) -> np.ndarray
 def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
     """For a metric of labels the probabilities stay true to the rows, and a decision follows."""
     if outputs.n_samples > _MOST_ROWS:
-        outputs = outputs.rows(slice(None, None, -(-outputs.n_samples // _MOST_ROWS)))
+        outputs = outputs.rows(np.linspace(0, outputs.n_samples - 1, _MOST_ROWS).astype(int))
     weights, members = outputs.row_weights, outputs.n_members
     if metric and metric.needs_probabilities:
         weights = metric.row_weights(outputs)
