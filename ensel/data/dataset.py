@@ -104,7 +104,7 @@ def _word(value: Any) -> str:
 
 def _map_distinct(column: Any, change: Callable[[Any], str]) -> pd.Series:
     column = column if isinstance(column, pd.Series) else pd.Series(column, dtype=object)
-    codes, distinct = pd.factorize(column)
+    codes, distinct = column.array.factorize()
     words = np.array([*map(change, distinct.tolist()), None], dtype=object)
     return pd.Series(words[codes], index=column.index, name=column.name, dtype=object)
 

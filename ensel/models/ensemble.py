@@ -99,13 +99,13 @@ class Ensemble(LikeliestClass):
         if missing := [name for name in recipes if not X.has(name)]:
             raise ValueError(f"{X.path} lacks the model's columns {listing(missing)}")
         table = read_columns(X, recipes, self._readings())[0]
-        if empty := [name for name in recipes if table[name].isna().all()]:
+        if empty := list(table.columns[table.isna().all()]):
             message = f"{X.path}: every row is empty in {listing(empty)}, and counts as missing"
             warnings.warn(message, stacklevel=3)
         for name, recipe in recipes.items():
             if "categories" in recipe:
-                table[name] = as_category(table[name])
-                _mention_new_categories(table[name], recipe["categories"])
+                table[name] = column = as_category(table[name])
+                _mention_new_categories(column, recipe["categories"])
         return table
 
     def _readings(self) -> dict[str, Reading]:
@@ -137,10 +137,13 @@ def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
 
 
 def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
-    unseen = column[(category_codes(known, column) < 0) & column.notna()]
-    if len(known) < MAX_CATEGORIES and len(unseen) > max(10, len(column) / 2):
+    values = column.to_numpy()
+    if len(known) >= MAX_CATEGORIES or set(values) <= {*known, None}:
+        return
+    unseen = values[(category_codes(known, column) < 0) & pd.notna(values)]
+    if len(unseen) > max(10, len(column) / 2):
         warnings.warn(
-            f"most values of {column.name!r} are new to the model, such as {unseen.iloc[0]!r}. "
+            f"most values of {column.name!r} are new to the model, such as {unseen[0]!r}. "
             f"It knows {listing(known)}",
             stacklevel=4,
         )

@@ -89,11 +89,14 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
 
     Letter case and spacing count only where they tell two of the categories apart.
     """
-    keys = Counter(map(key, categories))
+    codes, values = pd.factorize(column.to_numpy())
     exact = {category: place for place, category in enumerate(categories)}
-    loose = {key(category): place for category, place in exact.items() if keys[key(category)] == 1}
-    codes, values = pd.factorize(column.fillna(""))
-    return np.array([exact.get(v, loose.get(key(v), -1)) for v in values], dtype=np.int64)[codes]
+    places = [exact.get(value, -1) for value in values]
+    if -1 in places:
+        keys = Counter(map(key, categories))
+        loose = {key(own): place for own, place in exact.items() if keys[key(own)] == 1}
+        places = [exact.get(value, loose.get(key(value), -1)) for value in values]
+    return np.array([*places, exact.get("", -1)], dtype=np.int64)[codes]  # Missing is the last.
 
 
 def slots(recipes: Recipes) -> dict[str, np.ndarray]:

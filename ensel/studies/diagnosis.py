@@ -27,6 +27,8 @@ def diagnose(choice: Choice, test: Outputs, metric: Metric, groups: Any) -> dict
         "interval": interval(jackknife(metric, test.truth(), soft, said, block)),
         "confusion": np.column_stack([pairs, counts]).tolist(),
     }
+    if found["interval"] and not np.ptp(found["interval"]):  # A perfect score hides its spread.
+        found["interval"] = None
     if metric.name == "accuracy" and groups is None and test.sample_weight is None:
         found["interval"] = wilson(float(np.mean(said == test.y)), test.n_samples)
     if (positive := positive_of(test)) is None:
