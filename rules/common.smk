@@ -75,7 +75,9 @@ def if_needed(rule_name, **optional):
             task = RUN.task(rule_name, dict(wildcards.items()))
             if not task.settings[key]:
                 return []
-            return optional[key](wildcards) if callable(optional[key]) else optional[key]
+            return (
+                optional[key](wildcards) if callable(optional[key]) else optional[key]
+            )
 
         return of_job
 

@@ -36,6 +36,16 @@ def test_the_readme_runs(tmp_path, monkeypatch):
     assert (len(names["chosen"].members), len(names["model"].ensemble_.estimators_)) == (5, 25)
 
 
+def test_the_tutorial_goes_from_a_table_to_onnx_runtime(folder, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    run(["bash", "-ec", "".join(blocks("docs/tutorial.md", "bash"))], folder)
+    names = {}
+    exec(blocks("docs/tutorial.md", "python")[0], names)
+    expected = pd.read_csv("out.csv")
+    assert names["labels"].tolist() == expected["prediction"].tolist()
+    assert abs(names["probabilities"] - expected.filter(like="probability")).max(axis=None) < 1e-5
+
+
 @pytest.fixture
 def plugin_folder(tmp_path):
     (tmp_path / "my_parts.py").write_text(blocks("docs/plugins.md", "python")[0])
@@ -85,6 +95,7 @@ SECTIONS = {
     "Top level": schema.Config,
     "datasets.NAME": schema.Data,
     "pools.NAME": schema.Pool,
+    "pools.NAME, of whole learners": schema.Learners,
     "correlation": schema.Correlation,
     "selection": schema.Selection,
     "selection.searches.NAME": schema.Search,

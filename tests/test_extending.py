@@ -73,6 +73,8 @@ def test_a_faulty_study_is_named_before_any_job(example, old, new, message):
 def test_the_manual_shows_the_rule_graph(example):
     folder, config = example
     config |= {"correlation": {}, "complexity": {}, "selection": {"fusions": ["mean"]}}
+    config["selection"]["searches"] = {"swap": {"costs": "bytes"}}
+    config["pools"]["whole"] = {"members": ["tree", "qda", "knn"]}
     graph = snakemake(folder, config, "--rulegraph", "dot")
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
     edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}

@@ -93,7 +93,7 @@ def test_the_libraries_members_are_exported(folder):
     config = {"datasets": {"t": {"path": "t.csv", "target": "y"}}, "pools": {"p": pool}}
     config["selection"] = {"searches": {"top": {"size": 8}}}
     snakemake(folder, config, "results/models/t.skops")
-    with pytest.raises(ValueError, match="--trust xgboost") as caught:
+    with pytest.raises(ValueError, match="--trust imblearn") as caught:
         ensel.load_model("results/models/t.skops")
     trust = str(caught.value).split(" --trust ")[1:]
     results, model = ensel.load_results(), ensel.load_model("results/models/t.skops", trust)

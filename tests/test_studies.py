@@ -8,14 +8,14 @@ import ensel
 from ensel.core import seeds
 from ensel.core.metrics import METRICS, Metric
 from ensel.data.encoding import encode
-from ensel.report.answer import wilson
 from ensel.report.blocks import Table
 from ensel.selection.problem import random_masks
 from ensel.studies.comparison import compare
 from ensel.studies.complexity import flip_labels, vary_complexity
 from ensel.studies.complexity_summary import MEASURES, TARGETS, judge_fusions, judge_measures
 from ensel.studies.correlation import correlate
-from ensel.studies.evaluation import near_best
+from ensel.studies.diagnosis import wilson
+from ensel.studies.recommendation import overruling, recommend
 from ensel.studies.running import run_study
 from tests import literal
 from tests.pools import label_pool
@@ -110,12 +110,33 @@ def test_a_search_that_stops_short_keeps_its_data_sets_and_a_baseline_can_be_the
     assert row[["datasets", "control", "mean_rank"]].tolist() == [6, "single_best", 1]
 
 
+def candidate(size, score, smooth=1.0, noise=0.0, **more):
+    names = dict.fromkeys(
+        ["pool", "search", "objective", "fusion", "fusion_used", "replication"], ""
+    )
+    losses = 1 - score + noise * np.array([0, *[-1, 1] * 10]) / np.sqrt(19)
+    return (
+        names | {"size": size, "validation_score": score, "smooth": smooth, "losses": losses} | more
+    )
+
+
 def test_the_smaller_of_near_equals_is_recommended():
-    names = dict.fromkeys(["search", "objective", "fusion", "fusion_used", "replication"], "")
-    rows = [
-        names | {"size": n, "validation_score": v} for n, v in [(30, 0.9), (9, 0.899), (3, 0.88)]
-    ]
-    assert [row["size"] for row in near_best(rows, METRICS["accuracy"], 5000)] == [9, 30]
+    rows = [candidate(30, 0.9), candidate(9, 0.899), candidate(3, 0.88)]
+    assert recommend(rows, METRICS["accuracy"], 5000)["size"] == 9
+
+
+@pytest.mark.parametrize(("noise", "size"), [(0.03, 15), (0.001, 3)])
+def test_a_lead_within_the_noise_does_not_decide(noise, size):
+    rows = [candidate(3, 0.93, 0.2, noise), candidate(15, 0.9, 0.15, noise)]
+    assert recommend(rows, METRICS["accuracy"], 100)["size"] == size
+
+
+def test_only_a_clearly_better_baseline_overrules():
+    chosen, metric = candidate(3, 0.8), METRICS["accuracy"]
+    clear, unclear = (candidate(50, 0.85, noise=noise, search="all") for noise in (0.01, 0.1))
+    assert overruling(chosen, [unclear, clear], {}, metric) is clear
+    assert overruling(chosen, [unclear], {"all": {"verdict": "unclear"}}, metric) is None
+    assert overruling(chosen, [unclear], {"all": {"verdict": "worse"}}, metric) is unclear
 
 
 @pytest.mark.parametrize(
@@ -185,6 +206,5 @@ def test_a_studys_labels_of_rows_and_columns_are_kept(own_parts):
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e4])
 def test_the_recommendation_does_not_depend_on_a_custom_metrics_scale(scale):
-    common = dict.fromkeys(["search", "objective", "fusion", "fusion_used", "replication"], "")
-    rows = [common | {"size": k, "validation_score": v * scale} for k, v in [(1, 0.1), (5, 0.3)]]
-    assert near_best(rows, Metric("profit", "higher"), 100)[0]["size"] == 5
+    rows = [candidate(1, 0.1 * scale), candidate(5, 0.3 * scale)]
+    assert recommend(rows, Metric("profit", "higher"), 100)["size"] == 5
