@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ensel.analysis import per_sample as per_sample
     from ensel.analysis import sensitivity as sensitivity
     from ensel.api import select as select
-    from ensel.estimator import EnsembleSelector as EnsembleSelector
+    from ensel.estimators.selector import EnsembleSelector as EnsembleSelector
     from ensel.models.choice import Choice as Choice
     from ensel.models.model_file import load_model as load_model
     from ensel.models.model_file import save_model as save_model
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use: most jobs and commands need neither pandas nor scikit-learn.
 HOMES = {
     "Choice": "models.choice",
-    "EnsembleSelector": "estimator",
+    "EnsembleSelector": "estimators.selector",
     "bias_variance": "analysis",
     "load_cached": "results",
     "load_model": "models.model_file",
