@@ -1,34 +1,27 @@
 """``EnsembleSelector``: selection as a scikit-learn classifier."""
 
-import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.ensemble import BaggingClassifier
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils import check_consistent_length, get_tags, indexable
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
 
-from ensel.core import limits
-from ensel.core.messages import unknown
 from ensel.core.outputs import Outputs
 from ensel.core.seeds import from_random_state
 from ensel.data.encoding import group_codes
 from ensel.data.targets import checked_weights, positive_code, weighted
-from ensel.models.ensemble import Ensemble, forest_input
+from ensel.estimators.base import GivenPool, PoolEstimator
+from ensel.models.ensemble import Ensemble
 from ensel.pools import adapters
 from ensel.pools.costs import check_unit, measure_costs
-from ensel.pools.judging import Judge, takes_distances
+from ensel.pools.judging import Judge
 from ensel.pools.pool import Pool, check_gives_probabilities
 from ensel.selection.method import DEFAULT_SEARCH, Method
 
 
-class EnsembleSelector(ClassifierMixin, BaseEstimator):
+class EnsembleSelector(ClassifierMixin, PoolEstimator):
     """Keep a few members of a pool of classifiers.
 
     Parameters
@@ -111,38 +104,26 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
 
         ``sample_weight`` counts in selection, and in training any member.
         """
-        y = validate_data(self, y=y)
-        check_classification_targets(y)
-        validate_data(self, X, skip_check_array=True)
-        check_consistent_length(X, y)
-        X, groups = indexable(X)[0], group_codes(groups, len(y))
-        weights = checked_weights(sample_weight, len(y))
-        is_frozen = isinstance(self.pool, FrozenEstimator)
-        pool, prefit = self.pool.estimator if is_frozen else self.pool, self.prefit or is_frozen
-        listed, rng = adapters.named_members(pool), from_random_state(self.random_state)
-        method = self._method(pool, listed)
-        self.classes_ = _classes(pool, listed, prefit, y)
+        X, y = self._checked(X, y)
+        groups, weights = group_codes(groups, len(y)), checked_weights(sample_weight, len(y))
+        pool, listed, prefit = given = self._given()
+        method, rng = self._method(given), from_random_state(self.random_state)
+        self.classes_ = given.classes(y)
         named = method.judge.positive if self.positive is None else self.positive
         positive = positive_code(named, self.classes_)
         soft = method.needs_probabilities or _offers_probabilities(pool, listed, method)
-        ask = partial(self._ask, pool if prefit else self, soft)
+        ask = partial(self._ask, soft)
         judge = Judge(X, y, groups, weights, self.classes_, ask, self.cv, self.n_jobs, rng)
-        if not prefit:
-            judged = judge.ensemble(pool) if listed is None else judge.learners(listed)
-        elif listed is None:
-            judged = judge.fitted(adapters.from_ensemble(pool, self.classes_))
+        if prefit:
+            judged = judge.fitted(given.fitted(self.classes_))
         else:
-            judged = judge.fitted(adapters.from_list(listed, self.classes_))
-        if (
-            method.fusion == "auto" and judged.has_stand_ins
-        ):  # Weights fitted to them would mislead.
+            judged = judge.ensemble(pool) if listed is None else judge.learners(listed)
+        if method.fusion == "auto" and judged.has_stand_ins:  # They would mislead a fit.
             method = replace(method, fusion="mean" if soft else "majority")
 
         if isinstance(method.costs, str):
             measured = judged.keep(np.arange(judged.outputs.n_members))
-            rows = (
-                forest_input(self, X, reset=False) if measured.forest and not measured.steps else X
-            )
+            rows = self._input_for(measured, X)
             method = replace(method, costs=measure_costs(measured, rows, method.costs, soft))
         self.costs_ = None if method.costs is None else np.asarray(method.costs, float)
 
@@ -176,42 +157,8 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "ensemble_")
         return self.ensemble_.predict(X)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """With ``deep``, named members' parameters too, as in ``pool__NAME__C``."""
-        params = super().get_params(deep)
-        for name, member in self._named().items() if deep else ():
-            own = member.get_params() if hasattr(member, "get_params") else {}
-            params[f"pool__{name}"] = member
-            params |= {f"pool__{name}__{key}": value for key, value in own.items()}
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        self.pool = params.pop("pool", self.pool)
-        members = self._named()
-        for key in sorted(key for key in params if members and key.startswith("pool__")):
-            name, _, inner = key.removeprefix("pool__").partition("__")
-            if name not in members:
-                raise ValueError(unknown("member", name, members))
-            if inner:
-                members[name].set_params(**{inner: params.pop(key)})
-            else:
-                members[name] = params.pop(key)
-                self.pool = members if isinstance(self.pool, dict) else list(members.items())
-        return super().set_params(**params)
-
-    def _named(self) -> dict[str, Any]:
-        """The members by name, if all have one."""
-        entries = self.pool.items() if isinstance(self.pool, dict) else self.pool
-        if isinstance(self.pool, dict | list | tuple) and all(
-            isinstance(e, tuple) for e in entries
-        ):
-            return dict(entries)
-        return {}
-
-    def _method(self, pool: Any, listed: Any) -> Method:
+    def _method(self, given: GivenPool) -> Method:
         """The method, checked before any member is trained."""
-        n_members = adapters.final_step(pool).n_estimators if listed is None else len(listed)
-        limits.check("members", n_members)
         if isinstance(self.costs, str):
             check_unit(self.costs)
         shared = ("size", "metric", "objective", "search", "fusion", "costs", "budget", "keep")
@@ -219,38 +166,18 @@ class EnsembleSelector(ClassifierMixin, BaseEstimator):
             **{key: getattr(self, key) for key in shared},
             options=self.search_options or {},
         )
-        method = method.resolved().among([name for name, _ in listed or ()])
-        method.check(n_members)
+        method = method.resolved().among([name for name, _ in given.listed or ()])
+        method.check(given.size)
         return method
 
-    def _ask(self, trained_with: Any, soft: bool, pool: Pool, X: Any, y: np.ndarray) -> Outputs:
-        """The pool's outputs, once X is checked against the features of ``trained_with``."""
-        if pool.forest and not pool.steps:
-            X = forest_input(trained_with, X, reset=False)
-        elif isinstance(trained_with, BaggingClassifier):
-            validate_data(trained_with, X, reset=False, skip_check_array=True)
+    def _ask(self, soft: bool, pool: Pool, X: Any, y: np.ndarray) -> Outputs:
         for member in pool.members if soft else ():
             needs = "the metric, objective or fusion rule"
             check_gives_probabilities(f"member {member.name}", member.estimator, self.metric, needs)
         codes = np.searchsorted(self.classes_, y)
-        return pool.outputs(X, codes, probabilities=soft, threads=effective_n_jobs(self.n_jobs))
-
-    def __sklearn_clone__(self) -> Self:
-        if not self.prefit:
-            return super().__sklearn_clone__()
-        bare = copy.copy(self).set_params(pool=None, prefit=False)
-        return clone(bare).set_params(pool=self.pool, prefit=True)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        pool = self.pool.values() if isinstance(self.pool, dict) else self.pool
-        members = [self.pool] if hasattr(pool, "fit") else pool if hasattr(pool, "__iter__") else []
-        members = [one[1] if isinstance(one, tuple) else one for one in members]
-        inputs = [get_tags(one).input_tags for one in members if isinstance(one, BaseEstimator)]
-        tags.input_tags.allow_nan = all(each.allow_nan for each in inputs)
-        tags.input_tags.sparse = all(each.sparse for each in inputs)
-        tags.input_tags.pairwise = takes_distances(members)
-        return tags
+        return pool.outputs(
+            self._input_for(pool, X), codes, probabilities=soft, threads=self._threads
+        )
 
 
 def _offers_probabilities(pool: Any, listed: Any, method: Method) -> bool:
@@ -259,15 +186,3 @@ def _offers_probabilities(pool: Any, listed: Any, method: Method) -> bool:
         return all(hasattr(one, "predict_proba") for _, one in listed)
     member = adapters.final_step(pool).estimator
     return method.judge.is_tuned and (member is None or hasattr(member, "predict_proba"))
-
-
-def _classes(pool: Any, listed: Any, prefit: bool, y: np.ndarray) -> np.ndarray:
-    """Those of ``y``, and any more that a fitted member knows."""
-    named = [("the pool", pool)] if listed is None else [(f"member {n}", m) for n, m in listed]
-    fitted = [(name, one) for name, one in named if prefit or isinstance(one, FrozenEstimator)]
-    for name, estimator in fitted:
-        adapters.check_fitted(name, estimator)
-    classes = adapters.all_classes(fitted, y) if fitted else np.unique(y)
-    if len(classes) < 2:
-        raise ValueError("y holds only one class: there is nothing to tell apart")
-    return classes

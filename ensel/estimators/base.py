@@ -1,0 +1,138 @@
+"""What the estimators share: a user's pool, fitted or not, as a parameter."""
+
+import copy
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator, clone
+from sklearn.ensemble import BaggingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import check_consistent_length, get_tags, indexable
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from ensel.core import limits
+from ensel.core.messages import unknown
+from ensel.models.ensemble import forest_input
+from ensel.pools import adapters
+from ensel.pools.judging import takes_distances
+from ensel.pools.pool import Pool
+
+
+class GivenPool(NamedTuple):
+    """The user's pool, and its members by name unless it is a scikit-learn ensemble."""
+
+    pool: Any
+    listed: Any
+    prefit: bool
+
+    @property
+    def size(self) -> int:
+        return (
+            len(self.listed)
+            if self.listed is not None
+            else adapters.final_step(self.pool).n_estimators
+        )
+
+    def classes(self, y: np.ndarray) -> np.ndarray:
+        """Those of ``y``, and any more that a fitted member knows."""
+        named = [("the pool", self.pool)]
+        if self.listed is not None:
+            named = [(f"member {name}", one) for name, one in self.listed]
+        fitted = [(n, one) for n, one in named if self.prefit or isinstance(one, FrozenEstimator)]
+        for name, estimator in fitted:
+            adapters.check_fitted(name, estimator)
+        classes = adapters.all_classes(fitted, y) if fitted else np.unique(y)
+        if len(classes) < 2:
+            raise ValueError("y holds only one class: there is nothing to tell apart")
+        return classes
+
+    def fitted(self, classes: np.ndarray) -> Pool:
+        if self.listed is None:
+            return adapters.from_ensemble(self.pool, classes)
+        return adapters.from_list(self.listed, classes)
+
+
+class PoolEstimator(BaseEstimator):
+    pool: Any
+    prefit: bool
+    n_jobs: int | None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With ``deep``, named members' parameters too, as in ``pool__NAME__C``."""
+        params = super().get_params(deep)
+        for name, member in self._named().items() if deep else ():
+            own = member.get_params() if hasattr(member, "get_params") else {}
+            params[f"pool__{name}"] = member
+            params |= {f"pool__{name}__{key}": value for key, value in own.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        self.pool = params.pop("pool", self.pool)
+        members = self._named()
+        for key in sorted(key for key in params if members and key.startswith("pool__")):
+            name, _, inner = key.removeprefix("pool__").partition("__")
+            if name not in members:
+                raise ValueError(unknown("member", name, members))
+            if inner:
+                members[name].set_params(**{inner: params.pop(key)})
+            else:
+                members[name] = params.pop(key)
+                self.pool = members if isinstance(self.pool, dict) else list(members.items())
+        return super().set_params(**params)
+
+    def _named(self) -> dict[str, Any]:
+        """The members by name, if all have one."""
+        entries = self.pool.items() if isinstance(self.pool, dict) else self.pool
+        if isinstance(self.pool, dict | list | tuple) and all(
+            isinstance(e, tuple) for e in entries
+        ):
+            return dict(entries)
+        return {}
+
+    def _checked(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+        """X is the members' to check."""
+        y = validate_data(self, y=y)
+        check_classification_targets(y)
+        validate_data(self, X, skip_check_array=True)
+        check_consistent_length(X, y)
+        return indexable(X)[0], y
+
+    def _given(self) -> GivenPool:
+        is_frozen = isinstance(self.pool, FrozenEstimator)
+        pool = self.pool.estimator if is_frozen else self.pool
+        given = GivenPool(pool, adapters.named_members(pool), self.prefit or is_frozen)
+        limits.check("members", given.size)
+        return given
+
+    def _input_for(self, pool: Pool, X: Any) -> Any:
+        """X as the pool reads it, checked against the features that it was trained with."""
+        given = self._given()
+        trained_with = given.pool if given.prefit else self
+        if pool.forest and not pool.steps:
+            return forest_input(trained_with, X, reset=False)
+        if isinstance(trained_with, BaggingClassifier):
+            validate_data(trained_with, X, reset=False, skip_check_array=True)
+        return X
+
+    @property
+    def _threads(self) -> int:
+        return effective_n_jobs(self.n_jobs)
+
+    def __sklearn_clone__(self) -> Self:
+        if not self.prefit:
+            return super().__sklearn_clone__()
+        bare = copy.copy(self).set_params(pool=None, prefit=False)
+        return clone(bare).set_params(pool=self.pool, prefit=True)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        pool = self.pool.values() if isinstance(self.pool, dict) else self.pool
+        members = [self.pool] if hasattr(pool, "fit") else pool if hasattr(pool, "__iter__") else []
+        members = [one[1] if isinstance(one, tuple) else one for one in members]
+        inputs = [get_tags(one).input_tags for one in members if isinstance(one, BaseEstimator)]
+        tags.input_tags.allow_nan = all(each.allow_nan for each in inputs)
+        tags.input_tags.sparse = all(each.sparse for each in inputs)
+        tags.input_tags.pairwise = takes_distances(members)
+        return tags
