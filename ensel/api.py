@@ -30,6 +30,7 @@ def select(
     costs: Any = None,
     budget: float | None = None,
     keep: Any = None,
+    cascade: bool = False,
     sample_weight: Any = None,
     positive: Any = None,
     groups: Any = None,
@@ -62,6 +63,9 @@ def select(
         Each member's cost, and the most that the chosen ones may cost together.
     keep : list, optional
         Members that must stay, by name or position.
+    cascade : bool
+        Ask the members in order, and stop on a row once its answer is settled. ``budget`` is then
+        for the mean cost of a row, and without ``costs`` it counts members.
     sample_weight : array, optional
         How often each row counts.
     positive : label, optional
@@ -92,6 +96,7 @@ def select(
         costs=costs,
         budget=budget,
         keep=keep,
+        cascade=cascade,
         options=options,
     ).resolved()
     positive, target = (
@@ -112,7 +117,7 @@ def select(
     outputs, groups = weighted(outputs, sample_weight, group_codes(groups, outputs.n_samples))
     rng = from_random_state(random_state)
     choice = method.among(members.names).choose(outputs, rng, checking, groups, members.names)
-    choice.label_members, choice.forms = list(members.label_members), dict(members.forms)
+    choice.note_forms(members)
     return choice
 
 

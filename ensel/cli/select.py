@@ -33,6 +33,7 @@ from ensel.cli import shared
 )
 @click.option("--costs", type=shared.FILE, help="A table with the columns member and cost.")
 @click.option("--budget", type=float, help="The most that the chosen members may cost together.")
+@click.option("--cascade", is_flag=True, help="Ask members in order, only until a row is settled.")
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option(
@@ -66,7 +67,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
         return method.choose(rows, seeds.generator(given["seed"], "select"), None, groups, names)
 
     choice = choose(outputs, pool.groups)
-    choice.label_members, choice.forms = list(pool.members.label_members), dict(pool.members.forms)
+    choice.note_forms(pool.members)
     choice.layout = pool.layout
     rng = seeds.generator(given["seed"], "folds")
     if pool.folds is None:
@@ -81,6 +82,9 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     best = names[cross_validation.strongest_member(outputs, metric)]
     scores["single_best"] |= {"size": 1, "member": best}
     members = cross_validation.contributions(choice, outputs, metric)
+    if choice.fitted.cascade:
+        steps = choice.fitted.steps(outputs.members(choice.members, choice.weights))
+        scores["selected"]["mean_asked"] = float(steps.mean())
     if save:
         choice.save(save)
     if as_json:
@@ -99,7 +103,7 @@ def _method(given: dict[str, Any]) -> Any:
         options = {k: yaml.safe_load(v) for k, v in (s.split("=", 1) for s in given["settings"])}
     except (ValueError, yaml.YAMLError):
         raise click.BadParameter("expected KEY=VALUE", param_hint="--set") from None
-    keys = ("size", "metric", "objective", "search", "fusion", "budget", "keep")
+    keys = ("size", "metric", "objective", "search", "fusion", "budget", "keep", "cascade")
     return Method(**{key: given[key] for key in keys}, options=options).resolved()
 
 
@@ -132,6 +136,11 @@ def _show(choice: Any, members: list[dict[str, Any]], scores: dict[str, Any], ro
         lost = "" if member["lost_without"] is None else f"{member['lost_without']:+.4f}"
         form = f"  (read as {choice.forms[name]})" if name in choice.forms else ""
         click.echo(f"  {name:<{width}}  {member['weight']:>6.1%}  {lost}{form}".rstrip())
+    if choice.fitted.cascade:
+        order = ", ".join(choice.names[place] for place in choice.fitted.cascade.order)
+        click.echo(
+            f"Cascade: asks {scores['selected']['mean_asked']:.1f} for a row, in the order {order}"
+        )
     if choice.threshold is not None:
         click.echo(f"Threshold: {choice.positive!r} from a probability of {choice.threshold:.4g}")
     baselines = {

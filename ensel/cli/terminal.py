@@ -50,13 +50,13 @@ def answer(folder: Path) -> str:
     lines = []
     for dataset, row in list(recommended.items())[:_MOST_ANSWERS]:
         name = dataset if dataset.isprintable() else ascii(dataset)
-        threshold = (
-            "" if row["threshold"] is None else f" with the threshold {row['threshold']:.3g}"
-        )
+        how = "" if row["threshold"] is None else f" with the threshold {row['threshold']:.3g}"
+        if row.get("asked", row["size"]) < row["size"]:
+            how += f", as a cascade that asks {row['asked']:.1f} for a row"
         refitted = " (refitted on all rows)" if row.get("refit") else ""
         lines.append(
             f"{name}: use {row['size']} member(s) of the pool {row['pool']}, fused by "
-            f"{row['fusion_used']}{threshold}. Test {metric} {row['test_score']:.4f}. "
+            f"{row['fusion_used']}{how}. Test {metric} {row['test_score']:.4f}. "
             f"{folder / row['file']}{refitted}"
         )
     if len(recommended) > _MOST_ANSWERS:

@@ -173,6 +173,12 @@ class Outputs:
         return replace(self, pair_counts={}, pair_tables={}, **changes)
 
 
+def side_by_side(parts: list[Outputs]) -> Outputs:
+    """Several members' outputs on the same samples, as one."""
+    soft = None if parts[0].probabilities is None else np.hstack([part.soft for part in parts])
+    return parts[0]._with(labels=np.hstack([part.labels for part in parts]), probabilities=soft)
+
+
 def repeated_rows(weights: np.ndarray, most: int) -> np.ndarray:
     """Each row's position as often as its weight, if need be scaled down to ``most`` rows."""
     if (weights % 1).any() or weights.sum() > most:

@@ -111,7 +111,7 @@ class PoolEstimator(BaseEstimator):
         given = self._given()
         trained_with = given.pool if given.prefit else self
         if pool.forest and not pool.steps:
-            return forest_input(trained_with, X, reset=False)
+            return forest_input(trained_with, X)
         if isinstance(trained_with, BaggingClassifier):
             validate_data(trained_with, X, reset=False, skip_check_array=True)
         return X

@@ -29,7 +29,7 @@ class EnsembleSelector(ClassifierMixin, PoolEstimator):
     pool : list of classifiers, random forest, extra trees or bagging ensemble
         A list may hold (name, classifier) pairs. X reaches a list's members untouched. An ensemble
         may be the last step of a pipeline.
-    size, metric, objective, search, fusion, budget, keep, positive
+    size, metric, objective, search, fusion, budget, keep, cascade, positive
         As in ``ensel.select``.
     costs : array, "latency" or "bytes", optional
         Each member's cost; or a unit in which to measure them: milliseconds for 1,000 rows on one
@@ -76,6 +76,7 @@ class EnsembleSelector(ClassifierMixin, PoolEstimator):
         costs: Any = None,
         budget: float | None = None,
         keep: Any = None,
+        cascade: bool = False,
         positive: Any = None,
         search_options: dict[str, Any] | None = None,
         prefit: bool = False,
@@ -92,6 +93,7 @@ class EnsembleSelector(ClassifierMixin, PoolEstimator):
         self.costs = costs
         self.budget = budget
         self.keep = keep
+        self.cascade = cascade
         self.positive = positive
         self.search_options = search_options
         self.prefit = prefit
@@ -138,6 +140,7 @@ class EnsembleSelector(ClassifierMixin, PoolEstimator):
         learned_nothing = len(self.members_) == self.choice_.pool_size and not (
             self.choice_.fitted.state
             or self.choice_.fitted.decision
+            or self.choice_.fitted.cascade
             or np.ptp(self.choice_.weights)
         )
         if learned_nothing and listed is None and not (prefit or judged.has_stand_ins):
@@ -150,12 +153,15 @@ class EnsembleSelector(ClassifierMixin, PoolEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """(samples, classes). Only the chosen members are called."""
-        check_is_fitted(self, "ensemble_")
-        return self.ensemble_.predict_proba(X)
+        return self._fitted().predict_proba(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "ensemble_")
-        return self.ensemble_.predict(X)
+        return self._fitted().predict(X)
+
+    def _fitted(self) -> Ensemble:
+        if not hasattr(self, "ensemble_"):  # Asked first, as the check is slow beside one row.
+            check_is_fitted(self, "ensemble_")
+        return self.ensemble_
 
     def _method(self, given: GivenPool) -> Method:
         """The method, checked before any member is trained."""
@@ -164,6 +170,7 @@ class EnsembleSelector(ClassifierMixin, PoolEstimator):
         shared = ("size", "metric", "objective", "search", "fusion", "costs", "budget", "keep")
         method = Method(
             **{key: getattr(self, key) for key in shared},
+            cascade=self.cascade,
             options=self.search_options or {},
         )
         method = method.resolved().among([name for name, _ in given.listed or ()])

@@ -8,6 +8,7 @@ import numpy as np
 
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs, shares
+from ensel.fusion.cascade import Cascade
 from ensel.fusion.decision import Decision, decide
 from ensel.parts import registry
 from ensel.parts.options import declared_by
@@ -29,6 +30,7 @@ class Fusion:
     uses_probabilities: bool = False
     decision: Decision = field(default_factory=dict)
     commonest: int | None = None
+    cascade: Cascade | None = None
 
     @classmethod
     def fit(cls, rule: str, outputs: Outputs, metric: Metric) -> "Fusion":
@@ -51,7 +53,7 @@ class Fusion:
         return cls(rule, state, outputs.probabilities is not None, commonest=outputs.commonest)
 
     def saved_state(self) -> dict[str, Any]:
-        """The state as plain data, which ``restored_state`` reads back."""
+        """The state as plain data."""
         state = {key: _plain(value) for key, value in self.state.items()}
         for key, value in state.items():
             try:
@@ -63,9 +65,34 @@ class Fusion:
                 ) from None
         return state
 
+    def record(self) -> dict[str, Any]:
+        """The fusion's part of a choice's record."""
+        record = {
+            "fusion": self.rule,
+            "fusion_uses_probabilities": self.uses_probabilities,
+            "fusion_state": self.saved_state(),
+            "decision": self.decision,
+            "commonest": self.commonest,
+        }
+        return record | ({"cascade": vars(self.cascade)} if self.cascade else {})
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Fusion":
+        return cls(
+            record["fusion"],
+            _restored_state(record["fusion_state"]),
+            record["fusion_uses_probabilities"],
+            record.get("decision", {}),
+            record.get("commonest"),
+            Cascade(**record["cascade"]) if "cascade" in record else None,
+        )
+
     def probabilities(self, outputs: Outputs) -> np.ndarray:
         """(samples, classes). A sample with no support for any class gets equal shares."""
         part = registry.get("fusion", self.rule)
+        if self.cascade:
+            run = self.cascade.run_on(_input(part, outputs, self.uses_probabilities))
+            return shares(run.support, self.commonest)
         support = np.asarray(part(_input(part, outputs, self.uses_probabilities), **self.state))
         if support.shape != (outputs.n_samples, outputs.n_classes):
             raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
@@ -77,12 +104,19 @@ class Fusion:
             raise ValueError(f"{part} gave NaN, infinite or negative support")
         return shares(support)
 
+    def steps(self, outputs: Outputs) -> np.ndarray:
+        """(samples,): how many members are asked."""
+        if not self.cascade:
+            return np.full(outputs.n_samples, outputs.n_members)
+        part = registry.get("fusion", self.rule)
+        return self.cascade.run_on(_input(part, outputs, self.uses_probabilities)).steps
+
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """(samples,) class codes."""
         return decide(probabilities, self.decision)
 
 
-def restored_state(saved: dict[str, Any]) -> dict[str, Any]:
+def _restored_state(saved: dict[str, Any]) -> dict[str, Any]:
     return {
         key: np.array(value["array"]) if isinstance(value, dict) and "array" in value else value
         for key, value in saved.items()

@@ -1,6 +1,7 @@
 """A selected ensemble: its members, its fusion, and its JSON record."""
 
 import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -10,12 +11,14 @@ import numpy as np
 
 from ensel.core.files import write_text
 from ensel.core.messages import listing
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, shares, side_by_side
 from ensel.data.encoding import as_table, encode_new
 from ensel.data.mistakes import mention_abstaining
-from ensel.data.predictions.in_memory import as_frame, assemble, member_names
+from ensel.data.predictions.in_memory import as_array, as_frame, assemble, by_name, member_names
+from ensel.data.predictions.one_by_one import MemberReader
 from ensel.data.predictions.values import Assembled, Known
-from ensel.fusion.rule import Fusion, restored_state
+from ensel.fusion.cascade import Ask, Run
+from ensel.fusion.rule import Fusion
 
 FORMAT = 2
 _FORMAT_1_OF_PROBABILITIES = ("roc_auc", "log_loss", "brier")
@@ -39,6 +42,7 @@ class Choice:
     layout : the columns that the predictions were read from, where the user named them
     positive : the positive class, or None if there are more than two and none was named
     threshold : the probability of that class from which it is the answer, if one was tuned
+    order : the members as they are asked; for a cascade, each only about the rows still open
     shares : each member's share of the weight in the fusion
     """
 
@@ -74,6 +78,10 @@ class Choice:
         return self.fitted.decision.get("threshold")
 
     @property
+    def order(self) -> np.ndarray:
+        return self.members[self.fitted.cascade.order] if self.fitted.cascade else self.members
+
+    @property
     def shares(self) -> np.ndarray:
         learned = np.asarray(self.fitted.state.get("weights", ()))
         weights = learned if learned.shape == self.weights.shape and learned.any() else self.weights
@@ -84,6 +92,8 @@ class Choice:
 
         Where a member gives a label that selection never met, the plain vote decides the row.
         """
+        if self.fitted.cascade:
+            return self.classes[self.fitted.decide(self.predict_proba(predictions))]
         outputs, classes = self._encode(predictions)
         if len(classes) == len(self.classes):
             return classes[self.fitted.decide(self.fuse(outputs))]
@@ -97,6 +107,8 @@ class Choice:
 
     def predict_proba(self, predictions: Any) -> np.ndarray:
         """(samples, classes), from all the original columns."""
+        if self.fitted.cascade:
+            return shares(self._run_on(predictions).support, self.fitted.commonest)
         outputs, classes = self._encode(predictions)
         if new := set(classes.tolist()) - set(self.classes.tolist()):
             raise ValueError(
@@ -105,10 +117,48 @@ class Choice:
             )
         return self.fuse(outputs)
 
+    def asked(self, predictions: Any) -> np.ndarray:
+        """(samples, the pool's members): who is consulted. ``predict`` reads no other cell."""
+        if self.fitted.cascade:
+            steps = self._run_on(predictions).steps
+        else:
+            steps = np.full(self._encode(predictions)[0].n_samples, len(self.members))
+        asked = np.zeros((len(steps), self.pool_size), bool)
+        asked[:, self.order] = np.arange(len(self.members)) < steps[:, None]
+        return asked
+
+    def predict_lazily(
+        self, ask: Callable[[int, np.ndarray], Any], n_rows: int, probabilities: bool = False
+    ) -> np.ndarray:
+        """The ensemble's labels, or ``probabilities``, from only the outputs that it needs.
+
+        ``ask(member, rows)`` gets a position in the pool and an array of row numbers, and returns
+        that member's outputs on those rows, in the form that it was chosen on.
+        """
+        reader = MemberReader(self.classes, self.known)
+
+        def outputs_of(place: int, rows: np.ndarray) -> Outputs:
+            return reader.read(place, ask(int(self.members[place]), rows.copy()), len(rows))
+
+        if self.fitted.cascade:
+            soft = shares(self._run(outputs_of, n_rows).support, self.fitted.commonest)
+        else:
+            parts = [outputs_of(place, np.arange(n_rows)) for place in range(len(self.members))]
+            soft = self.fuse(side_by_side(parts))
+        return soft if probabilities else self.classes[self.fitted.decide(soft)]
+
     def fuse(self, outputs: Outputs) -> np.ndarray:
         """(samples, classes), from the chosen members' coded outputs."""
         outputs.weights = self.weights.astype(float)
         return self.fitted.probabilities(outputs)
+
+    def note_forms(self, members: Assembled) -> None:
+        """Remember in which form each member's predictions came."""
+        self.label_members, self.forms = list(members.label_members), dict(members.forms)
+        if self.fitted.cascade and "ranks" in map(self.forms.get, self._keys):
+            raise ValueError(
+                "a cascade cannot use ranks, which are known only for all rows at once"
+            )
 
     def record(self) -> dict[str, Any]:
         """The choice as plain data."""
@@ -125,13 +175,9 @@ class Choice:
             "metric_of_probabilities": self.judged_on_probabilities,
             "search": self.search,
             "objective": self.objective,
-            "fusion": self.fusion,
-            "fusion_uses_probabilities": self.fitted.uses_probabilities,
-            "fusion_state": self.fitted.saved_state(),
+            **self.fitted.record(),
             "positive": self.positive,
             "threshold": self.threshold,
-            "decision": self.fitted.decision,
-            "commonest": self.fitted.commonest,
             "forms": {name: self.forms[name] for name in self._keys if name in self.forms},
             "layout": self.layout,
             "versions": {name: version(name) for name in ("ensel", "scikit-learn")},
@@ -142,18 +188,11 @@ class Choice:
         _check_format(record)
         try:
             positive = record.get("positive")
-            state = restored_state(record["fusion_state"])
             return cls(
                 np.array(record["positions"], dtype=np.int64),
                 np.array(record["weights"]),
                 np.array(record["classes"]),
-                Fusion(
-                    record["fusion"],
-                    state,
-                    record["fusion_uses_probabilities"],
-                    record.get("decision", {}),
-                    record.get("commonest"),
-                ),
+                Fusion.from_record(record),
                 record["pool_size"],
                 record["input"] == "probabilities",
                 record["metric"],
@@ -194,6 +233,33 @@ class Choice:
     def _keys(self) -> list[str]:
         return self.names or [str(position) for position in self.members]
 
+    def _run(self, ask: Ask, n_rows: int) -> Run:
+        assert self.fitted.cascade
+        if self.fitted.uses_probabilities:
+            return self.fitted.cascade.run(ask, n_rows, self.weights)
+        return self.fitted.cascade.run(
+            lambda place, rows: ask(place, rows).without_probabilities(), n_rows, self.weights
+        )
+
+    def _run_on(self, predictions: Any) -> Run:
+        """A cell is read only when its turn comes, so the others may hold anything."""
+        reader, predictions = MemberReader(self.classes, self.known), as_frame(predictions)
+        if isinstance(predictions, Assembled):  # These are in a plain form already.
+            reader, columns = reader.for_assembled(), list(predictions.values.swapaxes(0, 1))
+        elif self._goes_by_name(predictions):
+            columns = list(by_name(predictions, self.classes, self.known).values())
+        elif isinstance(predictions, Mapping):
+            columns = self._chosen_of(list(predictions.values()))
+        else:
+            table = as_array(predictions)
+            columns = self._chosen_of(list(table.swapaxes(0, 1)) if table.ndim > 1 else [])
+        columns = [as_array(column) for column in columns]
+        if len(counts := {len(column) for column in columns}) > 1:
+            raise ValueError(f"the members must predict the same rows, not {listing(counts)} rows")
+        return self._run(
+            lambda place, rows: reader.read(place, columns[place][rows], len(rows)), counts.pop()
+        )
+
     def _encode(self, predictions: Any) -> tuple[Outputs, np.ndarray]:
         if not isinstance(predictions, Assembled):
             predictions = self._chosen_among(as_frame(predictions))
@@ -204,27 +270,34 @@ class Choice:
         mention_abstaining(outputs, self._keys)
         return outputs, classes
 
-    def _chosen_among(self, predictions: Any) -> Assembled:
-        """By name if both sides have names, and otherwise by position."""
-        known, names = self.known, member_names(predictions)
+    def _goes_by_name(self, predictions: Any) -> bool:
+        """Members are found by name if both sides have names, and otherwise by position."""
+        names = member_names(predictions)
         numbered = [str(position) for position in range(self.pool_size)]
-        is_bare = names is None or (names == numbered and not set(known.names) <= set(names))
-        if not is_bare and (self.names or set(names or ()) == set(numbered)):
-            return assemble(predictions, self.classes, known=known)
-        if not is_bare:
+        if names is None or (names == numbered and not set(self._keys) <= set(names)):
+            return False
+        return bool(self.names) or set(names) == set(numbered)
+
+    def _chosen_among(self, predictions: Any) -> Assembled:
+        if self._goes_by_name(predictions):
+            return assemble(predictions, self.classes, known=self.known)
+        if member_names(predictions) and not self.names:
             whole = assemble(predictions, self.classes, self.positive_code).values
             return Assembled(self.among_all(whole))
-        return assemble(self.among_all(predictions), self.classes, known=known)
+        return assemble(self.among_all(predictions), self.classes, known=self.known)
 
     def among_all(self, predictions: Any) -> np.ndarray:
         """The chosen members' part of the whole pool's array."""
         table = as_table(predictions)
-        if table.shape[1] != self.pool_size:
+        return table[:, self._chosen_of(range(table.shape[1]))]
+
+    def _chosen_of(self, everyone: Sequence[Any]) -> list[Any]:
+        if len(everyone) != self.pool_size:
             raise ValueError(
-                f"predictions have {table.shape[1]} members, but the pool had "
+                f"predictions have {len(everyone)} members, but the pool had "
                 f"{self.pool_size}: pass all the original columns"
             )
-        return table[:, self.members]
+        return [everyone[member] for member in self.members]
 
 
 def _check_format(record: Any) -> None:

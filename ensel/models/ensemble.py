@@ -2,13 +2,16 @@
 
 import warnings
 from collections.abc import Collection
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
 from ensel.core.messages import listing
+from ensel.core.outputs import shares
 from ensel.data.dataset import as_category
 from ensel.data.tables.dialect import key
 from ensel.data.tables.frames import from_frame
@@ -17,8 +20,10 @@ from ensel.data.tables.table import Table
 from ensel.models.choice import Choice
 from ensel.parts import registry
 from ensel.pools.base import LikeliestClass
+from ensel.pools.fitting import count_rows
 from ensel.pools.pool import Pool
 from ensel.pools.preprocessing import MAX_CATEGORIES, category_codes
+from ensel.pools.tree_pool import TreePool
 
 
 class Ensemble(LikeliestClass):
@@ -53,17 +58,36 @@ class Ensemble(LikeliestClass):
         elif self.pool.steps:
             pass  # They check X themselves.
         elif self.pool.forest:
-            X = forest_input(self, X, reset=False)
+            X = forest_input(self, X)
         elif self.pool.members[0].columns is not None:
             X = validate_data(
                 self, X, reset=False, dtype=None, accept_sparse="csr", ensure_all_finite=False
             )
         soft = self.choice.fitted.uses_probabilities
+        if self.choice.fitted.cascade:
+            return shares(self._in_turn(X), self.choice.fitted.commonest)
         labels = not (soft and registry.get("fusion", self.choice.fusion).built_in)
         return self.choice.fuse(self.pool.outputs(X, labels=labels, probabilities=soft))
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.choice.fitted.decide(self.predict_proba(X))]
+
+    def _in_turn(self, X: Any) -> np.ndarray:
+        """(samples, classes): a cascade's support. Each member gets only the rows still open."""
+        cascade, soft = self.choice.fitted.cascade, self.choice.fitted.uses_probabilities
+        assert cascade
+        parts = [np.empty((0, len(self.classes_)))]
+        for _, block in self.pool.blocks(X):
+            if not soft and self._trees and not issparse(block):
+                parts.append(self._trees.votes(block, cascade, self.choice.weights))
+            else:
+                ask = partial(self.pool.ask_one, block, probabilities=soft)
+                parts.append(cascade.run(ask, count_rows(block), self.choice.weights).support)
+        return np.concatenate(parts)
+
+    @cached_property
+    def _trees(self) -> TreePool | None:
+        return TreePool.of(self.pool)
 
     def note_features(self, X: Any) -> None:
         """Remember the columns of the rows that a model from Python was fitted on."""
@@ -149,10 +173,19 @@ def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
         )
 
 
-def forest_input(owner: Any, X: Any, reset: bool) -> Any:
+def forest_input(owner: Any, X: Any) -> Any:
     """X as trees read it, checked once for all of them against ``owner``'s features."""
+    is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size > 0
+    if (
+        is_plain
+        and X.shape[1:] == (owner.n_features_in_,)
+        and not hasattr(owner, "feature_names_in_")
+    ):
+        with np.errstate(over="ignore"):  # scikit-learn's checks take longer than a few rows do.
+            if not np.isinf(narrow := X.astype(np.float32, copy=False)).any():
+                return narrow
     X = validate_data(
-        owner, X, reset=reset, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan"
+        owner, X, reset=False, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan"
     )
     if hasattr(X, "indices") and X.indices.dtype != np.int32:
         raise ValueError("trees do not take a sparse matrix with 64-bit indices")

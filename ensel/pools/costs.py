@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ensel.core.messages import unknown
-from ensel.pools.fitting import take_rows
+from ensel.pools.fitting import count_rows, take_rows
 from ensel.pools.pool import Member, Pool
 
 UNITS = ("latency", "bytes")
@@ -29,8 +29,7 @@ def measure_costs(pool: Pool, X: Any, unit: str, probabilities: bool) -> np.ndar
     """
     if unit == "bytes":
         return np.array([len(pickle.dumps(member.estimator)) for member in pool.members], float)
-    count = X.shape[0] if hasattr(X, "shape") else len(X)
-    blocks = [block for _, block in pool.blocks(take_rows(X, np.arange(_ROWS) % count), _ROWS)]
+    blocks = [block for _, block in pool.blocks(take_rows(X, np.arange(_ROWS) % count_rows(X)))]
 
     def ask(member: Member) -> None:
         for block in blocks:

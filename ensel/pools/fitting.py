@@ -48,6 +48,12 @@ def fit_member(
     return estimator
 
 
+def count_rows(X: Any) -> int:
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    return len(X if hasattr(X, "__len__") else np.asarray(X))
+
+
 def take_rows(X: Any, rows: np.ndarray) -> Any:
     return _safe_indexing(X if hasattr(X, "__getitem__") else np.asarray(X), rows)
 

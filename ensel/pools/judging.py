@@ -61,11 +61,18 @@ class Judge:
             outputs, rows = adapters.out_of_bag(judged.outputs, fitted, self.rng)
             if len(rows) >= len(self.y) / 2:
                 return Judged(outputs, rows, judged.keep, has_stand_ins=True)
-        train, test = self._splits(_FOLDS_IF_ONE_IS_HELD_OUT)[-1]
-        fitted = _fit(template, take_rows(self.X, train), *self._targets(train))
-        pool = adapters.from_ensemble(fitted, self.classes)
+        pool, test = self.without_last_fold(template)
         outputs = self.ask(pool, take_rows(self.X, test), self.y[test])
         return Judged(outputs, test, pool.keep)
+
+    def without_last_fold(self, template: Any, listed: Listed | None = None) -> tuple[Pool, Any]:
+        """An ensemble or else listed learners, trained once, and the rows that they did not see."""
+        train, test = self._splits(_FOLDS_IF_ONE_IS_HELD_OUT)[-1]
+        X = take_rows(self.X, train)
+        if listed is not None:
+            return self._train([(name, self._seeded(one)) for name, one in listed], X, train), test
+        fitted = _fit(self._seeded(template), X, *self._targets(train))
+        return adapters.from_ensemble(fitted, self.classes), test
 
     def whole(self, template: Any) -> Pool:
         """An ensemble trained on all rows."""

@@ -38,29 +38,38 @@ class NearestNeighbours(LikeliestClass):
 
 
 def nearest(train: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
-    """(queries, k): the positions of each query's nearest training rows."""
-    train = np.ascontiguousarray(train, dtype=float)
-    centre = train.mean(axis=0)
-    unit = np.abs(train - centre).max() or 1.0  # Keeps squares within float32's range.
-    centred = (train - centre) / unit
-    axes = _principal_axes(centred)
-    projected = centred @ axes
-    cells = _cut(projected, np.arange(len(train)))
-    low = np.array([projected[cell].min(axis=0) for cell in cells])
-    high = np.array([projected[cell].max(axis=0) for cell in cells])
-    order, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
-    norms = np.square(centred[order]).sum(axis=1)
-    # Times a query with a 1 appended, this gives the squared distance less the query's norm.
-    screen = np.column_stack([-2 * centred[order], norms]).astype(np.float32)
-    index = (train[order], order, starts, screen, norms.max(), unit)
+    """(queries, k): the positions of each query's nearest training rows, the nearest first."""
+    return Index(train).nearest(queries, k)
 
-    found = np.empty((len(queries), k), np.int64)
-    for start in range(0, len(queries), _BLOCK):
-        block = np.ascontiguousarray(queries[start : start + _BLOCK], dtype=float)
-        shifted = (block - centre) / unit
-        gaps = _gaps(np.ascontiguousarray((shifted @ axes).T, dtype=np.float32), low, high)
-        found[start : start + _BLOCK] = _search(block, shifted, gaps, k, *index)
-    return found
+
+class Index:
+    """Training rows, cut into cells once for any number of queries."""
+
+    def __init__(self, train: np.ndarray) -> None:
+        train = np.ascontiguousarray(train, dtype=float)
+        self._centre = train.mean(axis=0)
+        self._unit = np.abs(train - self._centre).max() or 1.0  # Keeps squares in float32's range.
+        centred = (train - self._centre) / self._unit
+        self._axes = _principal_axes(centred)
+        projected = centred @ self._axes
+        cells = _cut(projected, np.arange(len(train)))
+        self._low = np.array([projected[cell].min(axis=0) for cell in cells])
+        self._high = np.array([projected[cell].max(axis=0) for cell in cells])
+        order, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
+        norms = np.square(centred[order]).sum(axis=1)
+        # Times a query with a 1 appended, this gives the squared distance less the query's norm.
+        screen = np.column_stack([-2 * centred[order], norms]).astype(np.float32)
+        self._cells = (train[order], order, starts, screen, norms.max(), self._unit)
+
+    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
+        found = np.empty((len(queries), k), np.int64)
+        for start in range(0, len(queries), _BLOCK):
+            block = np.ascontiguousarray(queries[start : start + _BLOCK], dtype=float)
+            shifted = (block - self._centre) / self._unit
+            projected = np.ascontiguousarray((shifted @ self._axes).T, dtype=np.float32)
+            gaps = _gaps(projected, self._low, self._high)
+            found[start : start + _BLOCK] = _search(block, shifted, gaps, k, *self._cells)
+        return found
 
 
 def _principal_axes(centred: np.ndarray) -> np.ndarray:

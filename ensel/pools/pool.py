@@ -15,6 +15,7 @@ from sklearn.utils import check_array
 
 from ensel.core import limits
 from ensel.core.outputs import Outputs, label_type
+from ensel.pools.fitting import count_rows, take_rows
 from ensel.pools.preprocessing import Recipes, encoded_columns, slots, transform
 
 _BLOCK = 2**23  # Numbers of an encoded table that are held at once.
@@ -93,8 +94,7 @@ class Pool:
         threads: int = 1,
     ) -> Outputs:
         """What every member says about X. Without ``labels``, the likeliest class stands in."""
-        X = X if hasattr(X, "shape") or hasattr(X, "__len__") else np.asarray(X)
-        count, n_classes = X.shape[0] if hasattr(X, "shape") else len(X), len(self.classes)
+        count, n_classes = count_rows(X), len(self.classes)
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
         said = np.zeros((len(self.members), count), label_type(n_classes))
         soft = np.zeros((count, len(self.members), n_classes)) if probabilities else None
@@ -112,9 +112,19 @@ class Pool:
 
         with ThreadPoolExecutor(threads) as executor:
             spread: Any = executor.map if threads > 1 else map
-            for rows, block in self.blocks(X, count):
+            for rows, block in self.blocks(X):
                 list(spread(partial(ask, rows, block), range(len(self.members))))
         return Outputs(said.T, y, n_classes, soft)
+
+    def ask_one(self, block: Any, position: int, rows: np.ndarray, probabilities: bool) -> Outputs:
+        """What one member says about some rows of a block."""
+        member, count = self.members[position], len(self.classes)
+        view, options = self.input_of(member, take_rows(block, rows))
+        if not probabilities:
+            return Outputs(member.labels(view, **options)[:, None], np.empty(0), count)
+        soft = np.zeros((len(rows), 1, count))
+        soft[:, 0, member.codes] = member.probabilities(view, **options)
+        return Outputs(soft.argmax(axis=2), np.empty(0), count, soft)
 
     def input_of(self, member: Member, block: Any) -> tuple[Any, dict[str, Any]]:
         """A member's columns of a block, and the options with which to ask it."""
@@ -128,8 +138,10 @@ class Pool:
         """The encoded columns that each of a table's columns becomes."""
         return None if self.recipes is None else slots(self.recipes)
 
-    def blocks(self, X: Any, count: int) -> Iterator[tuple[slice, Any]]:
+    def blocks(self, X: Any) -> Iterator[tuple[slice, Any]]:
         """The members' input. A table goes in pieces, since its categories make it far wider."""
+        X = X if hasattr(X, "shape") or hasattr(X, "__len__") else np.asarray(X)
+        count = count_rows(X)
         if self.recipes is not None:
             step = max(1, _BLOCK // sum(map(len, slots(self.recipes).values())))
             for rows in (slice(start, start + step) for start in range(0, count, step)):

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from ensel.core.kernels import inlined, kernel
+from ensel.core.kernels import kernel
 from ensel.pools.base import LikeliestClass
 
 _BLOCK = 256  # Rows that pass through one tree while it is in the processor's cache.
-_ABREAST = 8  # Rows that walk together, so that one's wait for memory is another's turn.
+_ABREAST = 16  # Rows that walk together.
 
 
 class Nodes(NamedTuple):
@@ -114,22 +114,26 @@ class FlatTrees(LikeliestClass):
         return softmax(scores, axis=1) if self.is_boosted_ else scores / scores.sum(1)[:, None]
 
 
-@inlined
+@kernel
 def walk(X: np.ndarray, rows: np.ndarray, nodes: Nodes, root: int, ends: np.ndarray) -> None:
-    """Fill ``ends`` with the leaf that each of the rows reaches from ``root``."""
+    """Fill ``ends`` with the leaf that each of the rows reaches from ``root``.
+
+    Rows walk in groups, level by level, so that one's wait for memory is another's turn.
+    """
+    _, features, thresholds, steps, missing_left = nodes
+    values, sides, width = X.reshape(-1), steps.reshape(-1), np.uint64(X.shape[1])
+
     for first in range(0, len(rows), _ABREAST):
-        last = min(first + _ABREAST, len(rows))
-        for slot in range(first, last):
-            ends[slot] = root
-        moved = np.uint32(1)
+        own, starts = ends[first : min(first + _ABREAST, len(rows))], rows[first:]
+        own[:], moved = root, np.uint32(1)
         while moved:
             moved = np.uint32(0)
-            for slot in range(np.uint32(first), np.uint32(last)):
-                node = ends[slot]
-                value = X[rows[slot], nodes.features[node]]
-                is_missing = (value != value) & (not nodes.missing_left[node])
-                step = nodes.steps[node, np.uint32((value > nodes.thresholds[node]) | is_missing)]
-                ends[slot] = node + step
+            for slot in range(len(own)):
+                node = np.uint64(own[slot])
+                value = values[starts[slot] * width + features[node]]
+                goes_right = value > thresholds[node] if value == value else not missing_left[node]
+                step = sides[node + node + np.uint64(goes_right)]
+                own[slot] = node + step
                 moved |= step
 
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from ensel.selection.bounds import (
     kept_positions,
     size_bounds,
 )
+from ensel.selection.cascading import find_cascade
 from ensel.selection.keeping import search_around
 from ensel.selection.objectives.preparing import find_objective
 from ensel.selection.problem import SLACK, Found, Outline, Problem
@@ -63,6 +64,7 @@ class Method:
     costs: Any = None
     budget: float | None = None
     keep: Any = None
+    cascade: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def resolved(self) -> Self:
@@ -71,6 +73,8 @@ class Method:
         ``min_size`` and ``max_size`` may stand among the options.
         """
         registry.get("fusion", self.fusion)
+        if self.cascade and self.fusion not in ("auto", "majority", "mean"):
+            raise ValueError(f"a cascade fuses by majority or by mean, not by {self.fusion}")
         find_objective(self.objective_for(has_probabilities=False), self.judge)
         options = dict(self.options)
         sizes = {key: options.pop(key) for key in ("min_size", "max_size") if key in options}
@@ -122,7 +126,7 @@ class Method:
         soft = has_probabilities and registry.get("fusion", self.fusion).traits["probabilities"]
         if auto == "metric":
             return self.judge.name
-        if soft and auto == "blend" and self.fusion in ("auto", "blend"):
+        if soft and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
         if self.judge.balance == 1:
             return "balanced_vote_brier"
@@ -142,19 +146,24 @@ class Method:
         given = (
             np.zeros(n_members) if isinstance(self.costs, str) else self.costs
         )  # Not measured yet.
-        costs = checked_costs(given, self.budget, n_members, fewest)
+        if self.cascade:  # Its budget is for the mean row, and may buy as little as one member.
+            costs = checked_costs(
+                np.ones(n_members) if given is None else given, self.budget, n_members, 1
+            )
+        else:
+            costs = checked_costs(given, self.budget, n_members, fewest)
         outline = Outline(n_members, fewest, most, costs is not None)
         if self.keep:
-            check_kept(self.keep, outline, costs, self.budget)
+            check_kept(self.keep, outline, costs, None if self.cascade else self.budget)
         if check := self._search.traits["check"]:
             check(outline, self.options)
 
     def permits(self, members: list[int]) -> bool:
         """Whether an ensemble keeps to the user's limits. A ``size`` is only one to try."""
-        cost = 0 if self.budget is None else np.asarray(self.costs, float)[members].sum()
+        cost = len(members) if self.costs is None else np.asarray(self.costs, float)[members].sum()
         return (
             len(members) <= (self.max_size or len(members))
-            and cost <= (self.budget or 0) * SLACK
+            and cost <= (self.budget or cost) * SLACK
             and set(self.keep or ()) <= set(members)
         )
 
@@ -174,6 +183,10 @@ class Method:
         A mean of under-confident probabilities scores best with its sharpest member alone. So for
         ``auto`` the members' votes are searched too, and win where they do clearly better.
         """
+        if self.cascade:
+            is_soft = problem.outputs.probabilities is not None and self.fusion != "majority"
+            search, rule = partial(self._search_once, rng=rng), "mean" if is_soft else "majority"
+            return find_cascade(problem, search, rule, self.keep or (), rng)
         found = self._search_once(problem, rng)
         on_votes = self.objective_for(has_probabilities=False)
         if problem.objective in (on_votes, "blend"):  # A blend is calibrated.
@@ -223,7 +236,7 @@ class Method:
             members=members,
             weights=weights,
             classes=outputs.classes,
-            fitted=fit_fusion(rule, chosen, self.judge, rng, groups),
+            fitted=found.fusion or fit_fusion(rule, chosen, self.judge, rng, groups),
             pool_size=outputs.n_members,
             from_probabilities=has_probabilities,
             metric=self.judge.name,

@@ -10,6 +10,7 @@ import numpy as np
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.diversity.scorers import Scorer
+from ensel.fusion.rule import Fusion
 from ensel.parts import registry
 from ensel.selection.objectives.preparing import find_objective, prepare
 
@@ -29,6 +30,7 @@ class Found:
     history: list[dict[str, Any]] = field(default_factory=list)
     front: list[dict[str, Any]] = field(default_factory=list)
     objective: str = ""  # Filled in by ``Method``.
+    fusion: Fusion | None = None  # Likewise, for a cascade, which is found with its fusion.
 
 
 class Outline(NamedTuple):

@@ -57,10 +57,8 @@ def assemble(
 ) -> Assembled:
     """The pool's members, or the ``known`` ones among them by name."""
     positive = known.positive if known else positive
-    if isinstance(predictions, Mapping):
-        members = _of_dict(predictions, classes, known)
-    elif names := column_names(predictions):
-        members = _of_frame(predictions, names, classes, known)
+    if isinstance(predictions, Mapping) or column_names(predictions):
+        members = by_name(predictions, classes, known)
     elif (
         hasattr(predictions, "iloc")
         and predictions.ndim == 2
@@ -72,6 +70,13 @@ def assemble(
         return _from_array(as_array(predictions), classes, positive, known)
     members = {name: _typed(name, values, classes, known) for name, values in members.items()}
     return combine(members, classes, positive, known)
+
+
+def by_name(predictions: Any, classes: np.ndarray, known: Known | None) -> dict[str, Any]:
+    """Each member's values in a dict or a data frame, as they stand."""
+    if names := column_names(predictions):
+        return _of_frame(predictions, names, classes, known)
+    return _of_dict(predictions, classes, known)
 
 
 def _of_dict(predictions: Mapping[Any, Any], classes: np.ndarray, known: Known | None) -> Any:

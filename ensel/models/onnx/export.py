@@ -25,6 +25,10 @@ from ensel.pools.preprocessing import encoded_columns
 
 def to_onnx(model: Ensemble) -> bytes:
     """The outputs are ``label`` and ``probabilities``. Every member that has no form is named."""
+    if model.choice.fitted.cascade:
+        raise ValueError(
+            "a cascade has no ONNX form, since a graph would ask every member: use .skops"
+        )
     graph, classes = Graph(), model.classes_
     given = declare_inputs(graph, model)
     try:

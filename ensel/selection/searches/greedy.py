@@ -16,7 +16,7 @@ _ROUNDS = 10  # Passes of swaps, at most.
 @register.search("forward", random=False, sample_weight=True)
 def forward(problem: Problem, rng: Rng) -> Found:
     """Add the member that helps most, and keep the best prefix."""
-    order, losses = _grow(problem)
+    order, losses = grow(problem)
     return _found(problem, order[: best_prefix(problem, order, losses)], losses)
 
 
@@ -28,7 +28,7 @@ def swap(problem: Problem, rng: Rng, *, tolerance: Chance = 0.01) -> Found:
     """
     results = []
     for per_cost in [False] if problem.budget is None else [False, True]:
-        order, losses = _grow(problem, per_cost=per_cost)
+        order, losses = grow(problem, per_cost=per_cost)
         size = best_prefix(problem, order, losses, tolerance)
         members, loss = _swap(problem, order[:size], losses[size - 1])
         results.append((loss, members, losses))
@@ -59,7 +59,7 @@ def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
     best = np.argmin(np.round(np.where(enough, losses, np.inf), 12)) if any(enough) else len(order)
     kept = order[: best + 1]
     if len(set(kept)) < fewest:
-        kept = _grow(problem.resized(fewest, fewest), start=kept)[0]
+        kept = grow(problem.resized(fewest, fewest), start=kept)[0]
     return _found(problem, kept, losses)
 
 
@@ -117,7 +117,7 @@ def best_prefix(
     return int(sizes[np.argmax(values <= values.min() + tolerance * abs(scale))])
 
 
-def _grow(
+def grow(
     problem: Problem, per_cost: bool = False, start: Sequence[int] = ()
 ) -> tuple[list[int], list[float]]:
     """The order in which members are added, and the loss after each."""
