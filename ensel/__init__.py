@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ensel.analysis import per_sample as per_sample
     from ensel.analysis import sensitivity as sensitivity
     from ensel.api import select as select
+    from ensel.estimators.dynamic import DynamicSelector as DynamicSelector
     from ensel.estimators.selector import EnsembleSelector as EnsembleSelector
     from ensel.models.choice import Choice as Choice
     from ensel.models.model_file import load_model as load_model
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use: most jobs and commands need neither pandas nor scikit-learn.
 HOMES = {
     "Choice": "models.choice",
+    "DynamicSelector": "estimators.dynamic",
     "EnsembleSelector": "estimators.selector",
     "bias_variance": "analysis",
     "load_cached": "results",

@@ -143,6 +143,22 @@ def fusion(
     )
 
 
+def dynamic(
+    name: str,
+    *,
+    probabilities: Probabilities = False,
+    features: bool = True,
+    fit: Callable[..., Any] | None = None,
+) -> Callable[[F], F]:
+    """Register ``function(regions, **state) -> weights``, rows by members and not negative.
+
+    Each row is answered by a vote with its weights. A trained method also gives
+    ``fit(regions) -> state``, a dict, from the selection rows' own regions. Declare
+    ``features=False`` if it needs only profiles, and so works on predictions too.
+    """
+    return _decorator("dynamic", name, probabilities=probabilities, features=features, fit=fit)
+
+
 def study(
     name: str,
     *,

@@ -34,6 +34,7 @@ _BUILT_IN = {
         "selection.searches.pruners",
     ],
     "fusion": ["fusion.fixed", "fusion.weights", "fusion.stacking", "fusion.blend", "fusion.auto"],
+    "dynamic": ["dynamic.methods"],
     "study": ["studies.correlation"],
 }
 KINDS = tuple(_BUILT_IN)

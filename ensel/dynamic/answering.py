@@ -1,0 +1,56 @@
+"""A method of dynamic selection, fitted to the selection rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensel.core.kernels import kernel
+from ensel.core.outputs import shares
+from ensel.dynamic.regions import Regions
+from ensel.parts import registry
+
+
+class Answers(NamedTuple):
+    """(samples, classes) shares of the vote, and (samples,) how many members had a say."""
+
+    probabilities: np.ndarray
+    sizes: np.ndarray
+
+
+@dataclass
+class DynamicMethod:
+    name: str
+    state: dict[str, Any]
+
+    @classmethod
+    def fit(cls, name: str, own: Regions) -> "DynamicMethod":
+        """``own`` holds the selection rows' regions, which only a trained method looks at."""
+        part = registry.get("dynamic", name)
+        learned = replace(part, function=part.traits["fit"])(own) if part.traits["fit"] else {}
+        return cls(name, learned)
+
+    def answer(self, regions: Regions) -> Answers:
+        """Where the method leaves nobody, the whole pool votes."""
+        part, seen = registry.get("dynamic", self.name), regions.selection
+        weights = np.asarray(part(regions, **self.state))
+        if weights.shape != regions.labels.shape or weights.dtype.kind not in "biuf":
+            raise ValueError(f"{part} must return numbers, rows by members, not {weights.shape}")
+        if not 0 <= weights.min(initial=0) <= weights.max(initial=0) < np.inf:
+            raise ValueError(f"{part} gave NaN, infinite or negative weights")
+        votes, sizes = _vote(regions.labels, weights.astype(np.float32), seen.n_classes)
+        return Answers(shares(votes, seen.commonest), sizes)
+
+
+@kernel
+def _vote(labels: np.ndarray, weights: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    votes, sizes = np.zeros((len(labels), n_classes + 1)), np.zeros(len(labels), np.int64)
+    for row in range(len(labels)):
+        for member in range(labels.shape[1]):
+            votes[row, labels[row, member]] += weights[row, member]
+            sizes[row] += weights[row, member] > 0
+        if not sizes[row]:
+            sizes[row] = labels.shape[1]
+            for member in range(labels.shape[1]):
+                votes[row, labels[row, member]] += 1
+    return votes[:, :n_classes], sizes

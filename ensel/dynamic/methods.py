@@ -1,0 +1,96 @@
+"""The built-in methods. Each gives every member's weight in each row's vote."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ensel import register
+from ensel.dynamic.regions import Regions
+
+_PROFILES = 5  # META-DES looks at so many nearest profiles.
+_EDGES = np.linspace(0.1, 1, 10)
+
+
+@register.dynamic("knora_e")
+def knora_e(regions: Regions) -> np.ndarray:
+    """Those who are right on the most neighbours before a first error (Ko et al., 2008)."""
+    streaks, unbroken = np.zeros(regions.labels.shape, np.int32), True
+    for right in regions.right.swapaxes(0, 1):
+        streaks += (unbroken := unbroken & right)
+    return streaks == streaks.max(axis=1, keepdims=True)
+
+
+@register.dynamic("knora_u")
+def knora_u(regions: Regions) -> np.ndarray:
+    """Each member has a vote for every neighbour that it gets right (Ko et al., 2008)."""
+    return _count(regions.right)
+
+
+@register.dynamic("knop", probabilities="optional", features=False)
+def knop(regions: Regions) -> np.ndarray:
+    """As knora_u, among the rows of which the members say most alike (Cavalin et al.)."""
+    return _count(regions.right_by_profile(regions.k))
+
+
+@register.dynamic("ola")
+def ola(regions: Regions) -> np.ndarray:
+    """The member that is most accurate on the neighbours (Woods et al., 1997)."""
+    return _best(_count(regions.right))
+
+
+@register.dynamic("lca")
+def lca(regions: Regions) -> np.ndarray:
+    """The member that is most accurate on the neighbours of the class that it names (the same)."""
+    is_named = regions.y.astype(regions.labels.dtype)[:, :, None] == regions.labels[:, None]
+    return _best(_count(regions.right & is_named) / np.maximum(_count(is_named), 1))
+
+
+def _fit_meta_des(regions: Regions) -> dict[str, Any]:
+    """Multinomial naive Bayes needs only each feature's sums, and is linear in the features."""
+    right = regions.selection.oracle
+    sums = np.array([[own.sum(), (own * right).sum()] for own in _meta_features(regions)])
+    if_wrong, if_right = sums[:, 0] - sums[:, 1] + 1, sums[:, 1] + 1
+    share = np.clip(right.mean(), 1e-12, 1 - 1e-12)
+    slopes = np.log(if_right / if_right.sum()) - np.log(if_wrong / if_wrong.sum())
+    return {"slopes": slopes, "bias": np.log(share / (1 - share))}
+
+
+@register.dynamic("meta_des", probabilities="optional", fit=_fit_meta_des)
+def meta_des(regions: Regions, slopes: np.ndarray, bias: float) -> np.ndarray:
+    """Those whom a trained classifier expects to be right (Cruz et al., 2015)."""
+    odds = np.full(regions.labels.shape, bias)
+    for slope, feature in zip(slopes, _meta_features(regions), strict=True):
+        odds += slope * feature
+    return odds > 0
+
+
+def _meta_features(regions: Regions) -> Iterator[np.ndarray]:
+    """Each is (rows, members), cut into bins from 0 to 10."""
+    seen, top = regions.selection, np.uint8(len(_EDGES))
+    own, sureness = seen.oracle * top, np.full(regions.labels.shape, top)
+    if regions.probabilities is not None:
+        own = _binned(seen.soft[np.arange(seen.n_samples), :, seen.y])
+        sureness = _binned(
+            np.take_along_axis(
+                regions.probabilities, regions.labels[..., None] % seen.n_classes, 2
+            )[..., 0]
+        )
+    yield from regions.right.swapaxes(0, 1) * top
+    yield from own[regions.nearest.T]
+    yield _binned(np.arange(regions.k + 1) / regions.k)[_count(regions.right)]
+    yield from regions.right_by_profile(_PROFILES).swapaxes(0, 1) * top
+    yield sureness
+
+
+def _binned(values: np.ndarray) -> np.ndarray:
+    return sum((values >= edge for edge in _EDGES), np.zeros(values.shape, np.uint8))
+
+
+def _count(flags: np.ndarray) -> np.ndarray:
+    return flags.view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(flags.shape[1]))
+
+
+def _best(competence: np.ndarray) -> np.ndarray:
+    """The first of the best alone."""
+    return np.arange(competence.shape[1]) == competence.argmax(axis=1)[:, None]

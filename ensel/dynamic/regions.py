@@ -1,0 +1,97 @@
+"""Each row's nearest selection rows. They are found once, and serve every method."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ensel.core.outputs import Outputs
+from ensel.pools.neighbours import Index
+
+
+class SelectionRows:
+    """The pool's outputs on rows that it was not trained on, and those rows' features if any."""
+
+    def __init__(self, outputs: Outputs, features: np.ndarray | None, k: int) -> None:
+        if not 0 < k < outputs.n_samples:
+            raise ValueError(
+                f"k must be from 1 to below the {outputs.n_samples} selection rows, not {k}"
+            )
+        self.outputs, self.features, self.k = outputs, features, k
+        self.oracle = outputs.oracle
+
+    @cached_property
+    def by_features(self) -> Index:
+        if self.features is None:
+            raise ValueError("these rows have no features, so only profiles have neighbours")
+        return Index(self.features)
+
+    @cached_property
+    def by_profile(self) -> Index:
+        return Index(profiles(self.outputs))
+
+
+class Regions:
+    """Some rows as a method sees them.
+
+    Without ``outputs`` they are the selection rows themselves, each left out of its own region.
+
+    Attributes
+    ----------
+    labels, probabilities : the members' outputs on these rows, as in ``Outputs``
+    selection : the ``Outputs`` on the selection rows
+    nearest : (rows, k) selection rows, the nearest first
+    right : (rows, k, members) whether the member is right on each of those
+    y : (rows, k) their classes
+    """
+
+    def __init__(
+        self,
+        seen: SelectionRows,
+        outputs: Outputs | None = None,
+        features: np.ndarray | None = None,
+    ) -> None:
+        self._seen, self._is_own = seen, outputs is None
+        self._outputs, self._features = (
+            (outputs, features) if outputs else (seen.outputs, seen.features)
+        )
+        self.labels, self.probabilities = self._outputs.labels, self._outputs.probabilities
+        self.selection, self.k = seen.outputs, seen.k
+        self._alike = np.empty((len(self.labels), 0), np.int64)
+
+    @cached_property
+    def nearest(self) -> np.ndarray:
+        return self._found(self._seen.by_features, self._features, self.k)
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        return self._seen.oracle[self.nearest]
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.selection.y[self.nearest]
+
+    def right_by_profile(self, k: int) -> np.ndarray:
+        """(rows, k, members), as ``right`` but on the rows of which the members say most alike."""
+        if self._alike.shape[1] < k:
+            count = min(max(k, self.k), self.selection.n_samples - 1)
+            self._alike = self._found(self._seen.by_profile, profiles(self._outputs), count)
+        return self._seen.oracle[self._alike[:, :k]]
+
+    def _found(self, index: Index, points: np.ndarray | None, k: int) -> np.ndarray:
+        assert points is not None
+        if not self._is_own:
+            return index.nearest(points, k)
+        found = index.nearest(points, k + 1)
+        is_itself = found == np.arange(len(found))[:, None]
+        is_itself[:, -1] |= ~is_itself.any(axis=1)  # Earlier copies of it took all the places.
+        return found[~is_itself].reshape(-1, k)
+
+
+def profiles(outputs: Outputs) -> np.ndarray:
+    """(samples, numbers): all members' probabilities, end to end. Votes stand in for them."""
+    soft = outputs.probabilities
+    if soft is None:
+        soft = np.eye(outputs.n_classes + 1, outputs.n_classes, dtype=np.float32)[outputs.labels]
+    # Of two classes, one's probability tells the other's.
+    is_told = outputs.n_classes == 2 and not outputs.abstains
+    return soft[:, :, 0] if is_told else soft.reshape(len(soft), -1)

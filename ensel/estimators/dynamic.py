@@ -1,0 +1,176 @@
+"""``DynamicSelector``: members that are chosen anew for each row."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from ensel.core.outputs import Outputs
+from ensel.core.seeds import from_random_state
+from ensel.data.dataset import Dataset
+from ensel.data.encoding import group_codes
+from ensel.dynamic.answering import DynamicMethod
+from ensel.dynamic.regions import Regions, SelectionRows
+from ensel.estimators.base import GivenPool, PoolEstimator
+from ensel.parts import registry
+from ensel.pools.fitting import take_rows
+from ensel.pools.judging import Judge
+from ensel.pools.pool import Pool
+from ensel.pools.preprocessing import Recipes, learn_recipes, transform
+from ensel.pools.tree_pool import TreePool
+
+_BLOCK = 2**21  # Rows times members that are answered together.
+
+
+class DynamicSelector(ClassifierMixin, PoolEstimator):
+    """Answer each row with the members that do well on its nearest selection rows.
+
+    Parameters
+    ----------
+    pool : list of classifiers, random forest, extra trees or bagging ensemble
+        As for ``EnsembleSelector``.
+    method : str
+        A name from ``ensel list dynamic``.
+    k : int
+        Neighbours in a region. Distances are Euclidean, in X as it is or as the pool's pipeline
+        leaves it. A table with text or gaps is first encoded and standardized.
+    prefit : bool
+        Whether the pool is fitted already. The rows given to ``fit`` must then be new to it.
+        Otherwise a copy is trained on half of them, and the other half are the selection rows.
+    n_jobs : int, optional
+    random_state : int, Generator or None
+
+    Attributes
+    ----------
+    estimators_ : the fitted members
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = DynamicSelector(RandomForestClassifier(30), method="knora_e").fit(X, y)
+    >>> model.predict(X[:2])
+    array([0, 0])
+    """
+
+    classes_: np.ndarray
+    _pool: Pool
+    _trees: TreePool | None
+    _soft: bool
+    _recipes: Recipes | None
+    _seen: SelectionRows
+    _method: DynamicMethod
+
+    def __init__(
+        self,
+        pool: Any,
+        *,
+        method: str = "knora_u",
+        k: int = 7,
+        prefit: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.pool = pool
+        self.method = method
+        self.k = k
+        self.prefit = prefit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rows that share a value of ``groups`` stay in one half."""
+        part = registry.get("dynamic", self.method)
+        if not isinstance(self.k, Integral) or self.k < 1:
+            raise ValueError(f"k must be a whole number from 1, not {self.k!r}")
+        (X, y), given = self._checked(X, y), self._given()
+        self.classes_ = given.classes(y)
+        if given.prefit:
+            self._pool = given.fitted(self.classes_)
+        else:
+            self._pool, held = self._trained_on_half(given, X, y, group_codes(groups, len(y)))
+            X, y = take_rows(X, held), y[held]
+        self.estimators_ = [member.estimator for member in self._pool.members]
+        can = all(hasattr(one, "predict_proba") for one in self.estimators_)
+        if part.traits["probabilities"] is True and not can:
+            raise ValueError(f"{part} needs probabilities, but a member has no predict_proba")
+        self._soft, self._trees = (
+            can and bool(part.traits["probabilities"]),
+            TreePool.of(self._pool),
+        )
+        outputs, block = self._ask(X)
+        outputs.y, self._recipes = np.searchsorted(self.classes_, y), None
+        if part.traits["features"] and _needs_encoding(block):
+            self._recipes = learn_recipes(_as_table(block), scale=True)
+        self._centre: Any = 0.0  # Stands in for a gap in new rows.
+        features = self._features(block) if part.traits["features"] else None
+        self._centre = None if features is None else features.mean(axis=0)
+        self._seen = SelectionRows(outputs, features, min(self.k, max(len(y) - 1, 1)))
+        self._method = DynamicMethod.fit(self.method, Regions(self._seen))
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(samples, classes): each class's share of the vote."""
+        check_is_fitted(self, "estimators_")
+        outputs, block = self._ask(X)
+        features = None if self._seen.features is None else self._features(block)
+        soft = np.eye(len(self.classes_))[outputs.labels[:, 0]]
+        # Where all members agree, no choice among them can matter.
+        disputed = np.flatnonzero((outputs.labels != outputs.labels[:, :1]).any(axis=1))
+        outputs.y, step = np.zeros(len(soft), np.int64), max(1, _BLOCK // outputs.n_members)
+        for rows in (disputed[start : start + step] for start in range(0, len(disputed), step)):
+            regions = Regions(
+                self._seen, outputs.rows(rows), None if features is None else features[rows]
+            )
+            soft[rows] = self._method.answer(regions).probabilities
+        return soft
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _trained_on_half(
+        self, given: GivenPool, X: Any, y: np.ndarray, groups: Any
+    ) -> tuple[Pool, np.ndarray]:
+        rng = from_random_state(self.random_state)
+        judge = Judge(X, y, groups, None, self.classes_, Pool.outputs, 2, self.n_jobs, rng)
+        return judge.without_last_fold(given.pool, given.listed)
+
+    def _ask(self, X: Any) -> tuple[Outputs, Any]:
+        """The members' outputs, and X as it reaches them."""
+        checked = self._input_for(self._pool, X)
+        blocks = [block for _, block in self._pool.blocks(checked)]
+        if not blocks:
+            raise ValueError("X has no rows")
+        if self._trees:
+            outputs = self._trees.outputs(blocks[0], self._soft)
+        else:
+            bare = replace(self._pool, steps=())
+            outputs = bare.outputs(blocks[0], probabilities=self._soft, threads=self._threads)
+        return outputs, blocks[0] if self._pool.steps else X
+
+    def _features(self, block: Any) -> np.ndarray:
+        if self._recipes:
+            return transform(self._recipes, _as_table(block))
+        dense = block.toarray() if issparse(block) else block
+        features = check_array(dense, dtype=float, ensure_all_finite="allow-nan")
+        return np.where(np.isnan(features), self._centre, features)
+
+
+def _needs_encoding(X: Any) -> bool:
+    if issparse(X):
+        return False
+    table = pd.DataFrame(X if hasattr(X, "shape") else np.asarray(X)).infer_objects()
+    return any(own.kind not in "biuf" for own in table.dtypes) or table.isna().any(axis=None)
+
+
+def _as_table(X: Any) -> pd.DataFrame:
+    table = pd.DataFrame(X if hasattr(X, "shape") else np.asarray(X)).infer_objects()
+    return Dataset(table, np.zeros(len(table))).features
