@@ -16,6 +16,7 @@ rule tables:
         evaluate=each(
             "evaluate", "<results>/cache/evaluate/{dataset}/{pool}/{repeat}.npz"
         ),
+        dynamic=each("dynamic", "<results>/cache/dynamic/{dataset}/{pool}/{repeat}.npz"),
         export=each("export", "<results>/cache/export/{dataset}.npz"),
     output:
         "<results>/cache/tables.npz",

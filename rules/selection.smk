@@ -52,6 +52,32 @@ rule evaluate:
         RUN_STAGE
 
 
+rule dynamic:
+    """Score the methods that choose members anew for each row."""
+    input:
+        clock("dynamic"),
+        **if_needed(
+            "dynamic",
+            probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+        ),
+        fetch="<results>/cache/fetch/{dataset}.npz",
+        pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
+        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
+    output:
+        "<results>/cache/dynamic/{dataset}/{pool}/{repeat}.npz",
+    log:
+        "<results>/logs/dynamic/{dataset}/{pool}/{repeat}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory("dynamic"),
+        runtime=minutes("dynamic"),
+    params:
+        stage=stage("dynamic"),
+    shell:
+        RUN_STAGE
+
+
 rule export:
     """Save the ensemble that the first repeat recommends, and cross-validate its method."""
     input:

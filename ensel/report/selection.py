@@ -23,11 +23,12 @@ from ensel.report.blocks import (
     short,
 )
 from ensel.results import Results
-from ensel.studies.comparison import label
+from ensel.studies.comparison import ORACLE, label, under
 from ensel.workflow.locations import safe_name
 
 _MOST_CASES, _MOST_BOXES, _MOST_PANELS = 2, 40, 24
 _RUN = ["dataset", "pool", "repeat"]
+_LINES = [("all", "whole pool", "-"), ("single_best", "best member", ":"), (ORACLE, "oracle", "--")]
 _COLOURS = "Compound functions are blue, plain diversity measures orange, and the rest green."
 
 
@@ -43,6 +44,8 @@ def section(results: Results) -> Section:
     blocks.append(_summary(table, metric))
     if "convergence" in results.run["tables"]:
         blocks.append(_convergence(results.convergence))
+    if "cascades" in results.run["tables"]:
+        blocks.append(_cascades(results.cascades, metric))
     if "fronts" in results.run["tables"]:
         blocks.append(_fronts(results.fronts, metric))
     return Section(
@@ -66,7 +69,7 @@ def _methods(table: pd.DataFrame) -> list[str]:
 
 def _cases(table: pd.DataFrame, fusion: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """Each data set and pool or, if there are many, all of them relative to their whole pools."""
-    table = table[(table["fusion"] == fusion) | (table["search"] == "single_best")]
+    table = under(table, fusion)
     cases = table.groupby(["dataset", "pool"])
     if len(cases) <= _MOST_CASES:
         for (dataset, pool), case in cases:
@@ -79,7 +82,7 @@ def _cases(table: pd.DataFrame, fusion: str) -> Iterator[tuple[str, str, pd.Data
 
 
 def _selected(case: pd.DataFrame) -> pd.DataFrame:
-    return case[~case["search"].isin(["all", "single_best"])]
+    return case[~case["search"].isin(["all", "single_best", ORACLE])]
 
 
 def _box_plots(name: str, title: str, case: pd.DataFrame, scale: str, better: str) -> list[Figure]:
@@ -103,12 +106,10 @@ def _box_plots(name: str, title: str, case: pd.DataFrame, scale: str, better: st
             own = rows[rows["method"] == method]
             for panel, column in zip(axes, ["test_score", "size"], strict=True):
                 _box(panel, own[column].dropna(), position, colour_of(own["objective"].iloc[0]))
-        for search, text, style in [
-            ("all", "whole pool", "-"),
-            ("single_best", "best member", ":"),
-        ]:
-            score = case.loc[case["search"] == search, "test_score"].mean()
-            axes[0].axvline(score, color=INK, ls=style, lw=0.9, label=f"{text} ({number(score)})")
+        for search, text, style in _LINES:
+            if len(scores := case.loc[case["search"] == search, "test_score"]):
+                name_and_score = f"{text} ({number(scores.mean())})"
+                axes[0].axvline(scores.mean(), color=INK, ls=style, lw=0.9, label=name_and_score)
         if kind == "compound functions" and rows["test_score"].notna().any():
             ends = pd.concat([rows["test_score"], case.loc[case["search"] == "all", "test_score"]])
             margin = 0.05 * (ends.max() - ends.min()) + 1e-4
@@ -179,7 +180,9 @@ def _summary(table: pd.DataFrame, metric: str) -> Table:
     cells = pd.DataFrame(
         {
             "Members": means["size"].map(lambda size: number(size, 1)),
-            "Range": groups["size"].agg(lambda sizes: f"{sizes.min()} to {sizes.max()}"),
+            "Range": groups["size"].agg(
+                lambda sizes: f"{round(sizes.min(), 1):g} to {round(sizes.max(), 1):g}"
+            ),
             "Validation": means["validation_score"].map(lambda value: number(value, 4)),
             "Test": means["test_score"].map(lambda value: number(value, 4)),
             "Test SD": groups["test_score"].std().map(lambda value: number(value, 4)),
@@ -233,3 +236,28 @@ def _fronts(table: pd.DataFrame, metric: str) -> Figure:
         f"{title}. Where a curve flattens, more members buy little."
     )
     return Figure("fronts", caption, figure)
+
+
+def _cascades(table: pd.DataFrame, metric: str) -> Figure:
+    case, title = _first_case(table[table["repeat"] == 0])
+    figure, (axes,) = canvas(1, 3.2)
+    case = case.assign(y=1 - case["test_score"] if metric == "accuracy" else case["test_score"])
+    for (_, kind), own in (
+        case[~case["chosen"]].sort_values("mean_cost").groupby(["method", "kind"])
+    ):
+        style = {"color": BLUE, "label": "cascades"}
+        style = style if kind == "cascade" else {"color": GREY, "label": "fixed ensembles"}
+        axes.plot(own["mean_cost"], own["y"], ".-", lw=0.8, **style)
+    for point in case[case["chosen"]].head(_MOST_PANELS).itertuples():
+        axes.plot(point.mean_cost, point.y, "o", color=ORANGE, label="selected")
+        place = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 8}
+        axes.annotate(short(point.method), (point.mean_cost, point.y), **place)
+    scale = "error" if metric == "accuracy" else metric
+    axes.set(xscale="log", xlabel="mean cost of a row", ylabel=f"test {scale}")
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    legend(figure, axes)
+    caption = (
+        f"The first run's cascades at more or less caution, beside the fixed ensembles of their "
+        f"first members: {title}. Without costs, each member costs 1."
+    )
+    return Figure("cascades", caption, figure)

@@ -15,6 +15,12 @@ from ensel.diversity.names import twins
 FEWEST_DATASETS = 6  # With five, Wilcoxon's two-sided p-value cannot fall below 0.0625.
 FAMILY, METHOD = ["target_size", "fusion"], ["search", "objective"]
 CHANCE = "random_ensembles"
+ORACLE = "oracle"  # A bound beside dynamic selection. It is no method, and has no rank.
+UNFUSED: dict[str, Any] = dict.fromkeys(
+    ["objective", "objective_used", "fusion", "fusion_used"], "none"
+)
+UNFUSED |= {"replication": 0, "members": [], "weights": []}
+"""The columns of a row that no fusion rule bears on, and that is compared under each."""
 
 
 def dataset_scores(selection: pd.DataFrame, control: str | None = None) -> pd.DataFrame:
@@ -24,7 +30,7 @@ def dataset_scores(selection: pd.DataFrame, control: str | None = None) -> pd.Da
     baseline that is the ``control`` joins every family.
     """
     table = selection.assign(target_size=selection["target_size"].fillna(0).astype(int))
-    is_baseline = table["search"].isin(["all", "single_best"])
+    is_baseline = table["search"].isin(["all", "single_best"]) | (table["fusion"] == "none")
     chosen, baselines, run = table[~is_baseline], table[is_baseline], ["dataset", "pool", "repeat"]
     fixed = chosen[chosen["target_size"] > 0]
     # A search that picks with replacement may stop short of the size.
@@ -34,7 +40,7 @@ def dataset_scores(selection: pd.DataFrame, control: str | None = None) -> pd.Da
         full.assign(search=CHANCE, objective="none", test_score=full["random_test_score"]),
     ]
     for fusion, sizes in chosen.groupby("fusion")["target_size"]:
-        own = baselines[(baselines["fusion"] == fusion) | (baselines["search"] == "single_best")]
+        own = under(baselines, fusion)
         for size in {0, *sizes}:
             joining = own[own["search"] == control] if size else own
             parts.append(joining.assign(fusion=fusion, target_size=size))
@@ -43,10 +49,15 @@ def dataset_scores(selection: pd.DataFrame, control: str | None = None) -> pd.Da
     return by_run[["test_score", "size"]].mean().groupby(keys, sort=False).mean().reset_index()
 
 
+def under(table: pd.DataFrame, fusion: str) -> pd.DataFrame:
+    """The rows of one fusion rule, with those that have no use for any."""
+    return table[table["fusion"].isin([fusion, "none"]) | (table["search"] == "single_best")]
+
+
 def family_table(family: pd.DataFrame) -> pd.DataFrame:
     """Data sets by methods. Objectives that are one function under two names count once."""
     table = family.pivot(index="dataset", columns=METHOD, values="test_score")
-    repeated = [method for method in table if _twin(method, family) in table]
+    repeated = [m for m in table if _twin(m, family) in table or m == (ORACLE, "none")]
     return table.drop(columns=repeated).dropna().round(12)
 
 
@@ -66,7 +77,7 @@ def compare(
             counted = method if method in table else _twin(method, family)
             rows.append(
                 dict(zip(METHOD, method, strict=True))
-                | {"fusion": fusion, "target_size": size or None, "mean_rank": ranks[counted]}
+                | {"fusion": fusion, "target_size": size or None, "mean_rank": ranks.get(counted)}
                 | {"mean_size": mean_size, "mean_score": mean_score, "datasets": len(table)}
                 | {
                     "same_as": None if counted == method else counted[1],

@@ -100,7 +100,7 @@ def contributions(choice: Choice, outputs: Outputs, metric: Metric) -> list[dict
     The fusion is fitted again to the others, and the decision stays as it is.
     """
     everyone = np.repeat(choice.members, choice.weights)
-    loss, rows = _loss(choice.fitted, outputs.ensemble(everyone), metric), []
+    loss, rows = _loss(replace(choice.fitted, cascade=None), outputs.ensemble(everyone), metric), []
     for member, share in zip(choice.members.tolist(), choice.shares.tolist(), strict=True):
         lost = None
         if 1 < len(choice.members) <= _MOST_WEIGHED:

@@ -1,5 +1,6 @@
 """Scoring selected ensembles beside the baselines."""
 
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -35,14 +36,24 @@ class Evaluator:
     ) -> None:
         fit, test = splits["optimization"], splits["test"]
         assert fit and test
-        self.fit, self.metric, self._others = fit, metrics[0], metrics[1:]
+        self.fit, self.test, self.metric, self.metrics = fit, test, metrics[0], metrics
         self._scored = {"validation": splits["validation"] or fit, "test": test}
         self._rng_for, self._groups = rng_for, groups
         self._soft = {*with_probabilities, "mean", "blend"}
         self._known: dict[tuple[Any, ...], dict[str, Any]] = {}
+        self._cascades: dict[str, Fusion] = {}
         self.plain = plain_rule(self.metric, fit.probabilities is not None)
 
+    def adopt(self, cascade: Fusion) -> str:
+        """A name by which a cascade, which its search has fitted, can stand as a rule."""
+        name = json.dumps(cascade.record())
+        self._cascades[name] = cascade
+        self._soft |= {name} if cascade.uses_probabilities else set()
+        return name
+
     def _fusion(self, members: Sequence[int], rule: str) -> Fusion:
+        if rule in self._cascades:
+            return self._cascades[rule]
         outputs, groups = self._pick(self.fit, members, rule), self._groups["optimization"]
         return fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"), groups)
 
@@ -51,7 +62,7 @@ class Evaluator:
     ) -> tuple[Any, np.ndarray]:
         """The rows that are judged, and their probabilities: out of fold where fusion saw them."""
         picked = self._pick(outputs, members, rule)
-        if outputs is not self.fit:
+        if outputs is not self.fit or fusion.cascade:
             return slice(None), fusion.probabilities(picked)
         rng, groups = self._rng_for("folds"), self._groups["optimization"]
         drawn = Folds.draw(outputs.y, 5, rng, groups, outputs.times)
@@ -67,12 +78,14 @@ class Evaluator:
             row |= {"members": distinct.tolist(), "weights": weights.tolist()}
             for split, outputs in self._scored.items():
                 judged, soft = self._fused(outputs, members, rule, fusion)
-                truth, said = outputs.truth().rows(judged), fusion.decide(soft)
-                judges = {m.name: m for m in [METRICS["accuracy"], self.metric, *self._others]}
-                values = {name: judge.score(truth, soft, said) for name, judge in judges.items()}
-                row[f"{split}_score"] = values[self.metric.name]
-                for name in ["accuracy", *(other.name for other in self._others)]:
-                    row[f"{split}_{name}"] = values[name]
+                truth = outputs.truth().rows(judged)
+                row |= score_columns(self.metrics, split, truth, soft, fusion.decide(soft))
+            if rule in self._cascades:  # Its size is the mean over rows.
+                on_validation, on_test = (
+                    float(fusion.steps(outputs.ensemble(members)).mean())
+                    for outputs in self._scored.values()
+                )
+                row |= {"cascade": rule, "asked": on_validation, "size": on_test}
             self._known[key] = row
         return self._known[key]
 
@@ -134,9 +147,21 @@ class Evaluator:
         )
 
 
+def score_columns(
+    metrics: Sequence[Metric], split: str, truth: Outputs, soft: np.ndarray, said: np.ndarray
+) -> dict[str, float]:
+    """The columns of ``selection.csv`` for one split. The first metric gives the score."""
+    judges = {metric.name: metric for metric in [METRICS["accuracy"], *metrics]}
+    values = {name: judge.score(truth, soft, said) for name, judge in judges.items()}
+    named = {
+        f"{split}_{name}": values[name] for name in ["accuracy", *(m.name for m in metrics[1:])]
+    }
+    return {f"{split}_score": values[metrics[0].name]} | named
+
+
 def _members(row: Mapping[str, Any]) -> list[int]:
     return np.repeat(row["members"], row["weights"]).tolist()
 
 
 def _rule(row: Mapping[str, Any]) -> str:
-    return fusion_for(row["fusion"], row["objective_used"])
+    return row.get("cascade") or fusion_for(row["fusion"], row["objective_used"])

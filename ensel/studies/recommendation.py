@@ -1,7 +1,8 @@
 """Which ensemble to recommend. No test row has a say.
 
 A *candidate* is a row of ``selection.csv`` with two more keys: ``losses``, a jackknife of its loss
-on the validation rows, and ``smooth``, its Brier score on those and the optimization rows.
+on the validation rows, and ``smooth``, its Brier score on those and the optimization rows. A
+cascade has ``asked`` too, since its size is that on the test rows.
 """
 
 from collections.abc import Mapping, Sequence
@@ -68,7 +69,7 @@ def _near(rows: Sequence[Row], metric: Metric, n_rows: int, noise: float) -> lis
 def _smallest_of_the_best(rows: Sequence[Row], metric: Metric) -> Row:
     reach = (1 + _NEAR) * min(row["smooth"] for row in rows)
     near = [row for row in rows if row["smooth"] <= reach]
-    return min(near, key=lambda row: (row["size"], _merit(row, metric)))
+    return min(near, key=lambda row: (row.get("asked", row["size"]), _merit(row, metric)))
 
 
 def _merit(row: Row, metric: Metric) -> tuple[Any, ...]:

@@ -7,7 +7,7 @@ from ensel.workflow.locations import locate_plugin
 from ensel.workflow.settings import dataset_tasks, publishing_tasks
 from ensel.workflow.tasks import Tasks, job_name
 
-_LAST_RULES = ("correlate", "study", "complexity", "evaluate", "export")
+_LAST_RULES = ("correlate", "study", "complexity", "evaluate", "dynamic", "export")
 
 
 def tasks_of(config: Config) -> Tasks:

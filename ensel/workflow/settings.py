@@ -44,6 +44,7 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
             has_all = given or isinstance(pool, Learners)
             at_hand = has_all or _for_threshold(config, pool)
             later = [*_studies(config, own, has_all), *_selection(config, own, at_hand)]
+            later += _dynamic(config, own, pool)
             selecting += [task for task in later if task.rule in ("select", "evaluate")]
             soft = any(task.settings["probabilities"] for task in later)
             yield from _training_tasks(config, own, pool, data, soft) if pool else ()
@@ -58,9 +59,11 @@ def _for_threshold(config: Config, pool: Pool) -> bool:
     A metric that balances the classes needs none, since its fits weigh the rows.
     """
     metric = get_metric(config.metrics[0])
-    learners = (make_learner(*learner) for learner in learners_of(pool))
-    is_wanted = metric.is_tuned and not metric.balance
-    return is_wanted and all(hasattr(learner, "predict_proba") for learner in learners)
+    return metric.is_tuned and not metric.balance and _gives_probabilities(pool)
+
+
+def _gives_probabilities(pool: Pool) -> bool:
+    return all(hasattr(make_learner(*learner), "predict_proba") for learner in learners_of(pool))
 
 
 def _check_count(config: Config) -> None:
@@ -195,7 +198,12 @@ def _selection(config: Config, names: Names, given: bool) -> Iterator[Task]:
             own = names | {"search": name, "objective": objective}
             yield _select(config, own, search, list(dict.fromkeys(stand_ins.values())), given)
             searches.append([name, objective])
-    settings = {"metrics": config.metrics, "fusions": stand_ins, "searches": searches}
+    settings: dict[str, Any] = {
+        "metrics": config.metrics,
+        "fusions": stand_ins,
+        "searches": searches,
+    }
+    settings["cascades"] = study.has_cascades
     needed = bool(soft) or any(get_metric(name).needs_probabilities for name in config.metrics)
     yield Task(
         "evaluate",
@@ -204,6 +212,21 @@ def _selection(config: Config, names: Names, given: bool) -> Iterator[Task]:
         parts=[*_fusion_parts(config, study.fusions), *_metric_parts(config)],
         seeded=True,
         effort=len(searches) * study.replications * len(study.fusions) / 50,
+    )
+
+
+def _dynamic(config: Config, names: Names, pool: Pool | Learners | None) -> Iterator[Task]:
+    """A method that can do without probabilities gets them if every learner has some."""
+    if not (study := config.selection) or not study.dynamic:
+        return
+    at_hand = not isinstance(pool, Pool) or _gives_probabilities(pool)
+    soft = any(takes_probabilities("dynamic", name, "accuracy", at_hand) for name in study.dynamic)
+    settings = {"methods": study.dynamic, "k": study.k}
+    yield Task(
+        "dynamic",
+        names,
+        settings | {"metrics": config.metrics, "probabilities": soft},
+        parts=[*(("dynamic", name) for name in study.dynamic), *_metric_parts(config)],
     )
 
 
@@ -218,15 +241,18 @@ def _select(config: Config, names: Names, search: Search, fusions: list[str], gi
     assert config.selection
     objective = "mve" if names["objective"] == "none" else names["objective"]
     variants, objectives = {}, set[str]()
-    for fusion in fusions if objective == "auto" else ["auto"]:
+    for fusion in fusions if objective == "auto" or search.cascade else ["auto"]:
         method = method_of(config, search, objective=objective, fusion=fusion)
-        follows_fusion = objective == "auto" and fusion != "majority"
-        variants[fusion] = soft = method.searches_on_probabilities(given or follows_fusion)
+        follows_fusion = (objective == "auto" or search.cascade) and fusion != "majority"
+        soft = method.searches_on_probabilities(given or follows_fusion)
+        variants[fusion] = soft = soft or (search.cascade and follows_fusion)
         objectives |= {*map(method.objective_for, (False, soft)), *method.further_objectives}
     fields = {f.name: getattr(method, f.name) for f in dataclasses.fields(method)}
     del fields["size"], fields["fusion"]
     parts = [("objective", name) for name in sorted(objectives & set(registry.parts("objective")))]
-    if objective in ("auto", "blend"):  # These follow the metric.
+    if method.cascade:
+        parts += [("fusion", "majority"), ("fusion", "mean")]
+    if objective in ("auto", "blend") or method.cascade:  # These follow the metric.
         parts += _metric_parts(config)
     else:  # A change of metric then repeats no search.
         fields["metric"] = Method.metric
@@ -304,6 +330,8 @@ def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
             "comparison",
             *sorted({n for s in searches for n in s.traits["tables"]}),
         ]
+        if config.selection.has_cascades:
+            names.append("cascades")
     for study in ["correlation", *config.studies] if config.correlation else config.studies:
         names += [study, *registry.get("study", study).traits["tables"]]
     if config.complexity and not all(data.predictions for data in datasets.values()):

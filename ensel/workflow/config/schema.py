@@ -200,6 +200,7 @@ class Search(WithOptions):
     costs: list[Part] | dict[str, Part] | Literal["latency", "bytes"] | None = None
     budget: Annotated[float, Field(gt=0)] | None = None
     keep: Annotated[list[StrictInt | str], *Many] | None = None
+    cascade: bool = False
 
 
 class Selection(Section):
@@ -209,6 +210,12 @@ class Selection(Section):
     }
     fusions: SomeNames = ["auto"]
     replications: Count = 1
+    dynamic: Names = []
+    k: Count = 7
+
+    @property
+    def has_cascades(self) -> bool:
+        return any(search.cascade for search in self.searches.values())
 
 
 class Complexity(WithOptions):

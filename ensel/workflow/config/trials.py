@@ -10,6 +10,8 @@ import pandas as pd
 
 from ensel.core.outputs import Outputs
 from ensel.data.splits import SPLITS
+from ensel.dynamic.answering import DynamicMethod
+from ensel.dynamic.regions import Regions, SelectionRows
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
 from ensel.parts.metrics import get_metric
@@ -66,6 +68,10 @@ def _try_parts(config: Config) -> None:
                 fusion = Fusion.fit(name, _tiny_pool(), get_metric(config.metrics[0]))
                 fusion.probabilities(_tiny_pool())
                 fusion.saved_state()
+    for name in _plugins("dynamic", config.selection.dynamic if config.selection else []):
+        with at("selection", "dynamic"):
+            own = Regions(SelectionRows(_tiny_pool(), _tiny_table()[0].to_numpy(), 7))
+            DynamicMethod.fit(name, own).answer(own)
     for name, options in config.studies.items():
         with at("studies", name):
             run_study(name, {split: _tiny_pool() for split in SPLITS}, _rng(), options)
@@ -95,6 +101,7 @@ def _needs_probabilities(config: Config) -> str | None:
     if selection := config.selection:
         parts += [("objective", n) for n in selection.objectives if n != "auto"]
         parts += [("fusion", name) for name in selection.fusions]
+        parts += [("dynamic", name) for name in selection.dynamic]
     needing = (name for kind, name in parts if takes_probabilities(kind, name, config.metrics[0]))
     return next(needing, None)
 

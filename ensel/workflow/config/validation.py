@@ -13,6 +13,7 @@ from ensel.parts.metrics import get_metric
 from ensel.parts.options import OptionError
 from ensel.pools.learners import make_learner
 from ensel.selection.method import Method
+from ensel.studies.comparison import ORACLE
 from ensel.workflow.config.datasets import checked_datasets
 from ensel.workflow.config.faults import ConfigError, at, at_key, describe
 from ensel.workflow.config.schema import (
@@ -28,7 +29,15 @@ from ensel.workflow.locations import locate_plugin, safe_name
 
 # The built-in tables, and the other attributes of a results folder in Python.
 _TAKEN_TABLES = (
-    *("selection", "comparison", "convergence", "fronts", "correlation", "objective_correlation"),
+    *(
+        "selection",
+        "comparison",
+        "convergence",
+        "fronts",
+        "cascades",
+        "correlation",
+        "objective_correlation",
+    ),
     *("complexity", "complexity_measures", "complexity_fusions"),
     *("run", "config", "folder", "recommended", "oracle", "metrics"),
 )
@@ -196,31 +205,38 @@ def _check_selection(config: Config, study: Selection) -> None:
     _check_names(config, "fusion", study.fusions, "selection", "fusions")
     _check_distinct(study.objectives, "selection.objectives")
     _check_distinct(study.searches, "selection.searches")
+    _check_dynamic(config, study)
+    others = ["all", "single_best", "random_ensembles", *study.dynamic]
     study.searches = dict(sorted(study.searches.items()))
     for name, search in study.searches.items():
         with at("selection", "searches", name):
-            if name in ("all", "single_best", "random_ensembles"):
-                raise ValueError("that name is taken by a baseline")
+            if name in others:
+                raise ValueError("that name is taken by a baseline or a dynamic method")
             search.method = search.method or name
             _check_search(config, search, study.objectives)
     if (control := config.comparison.control) is not None:
         pairs = [f"{search}/{name}" for search in study.searches for name in study.objectives]
-        known = [
-            *study.objectives,
-            *study.searches,
-            *pairs,
-            "all",
-            "single_best",
-            "random_ensembles",
-        ]
+        known = [*study.objectives, *study.searches, *pairs, *others]
         if control not in known:
             raise ConfigError(f"comparison.control: {unknown('method', control, known)}")
+
+
+def _check_dynamic(config: Config, study: Selection) -> None:
+    with at("selection", "dynamic"):
+        if study.dynamic and ORACLE in [*study.searches, *study.dynamic]:
+            raise ValueError(f"the name {ORACLE} is taken by the bound beside these methods")
+        for part in (registry.get("dynamic", name) for name in study.dynamic):
+            for name, data in config.datasets.items():
+                if data.predictions and part.traits["features"]:
+                    raise ValueError(f"{part.name} needs features, but {name} has only predictions")
 
 
 def method_of(config: Config, search: Search, **fields: Any) -> Method:
     """A search's section as a ``Method``, with any further ``fields``, such as its size."""
     assert search.method
-    bounds = search.model_dump(include={"min_size", "max_size", "costs", "budget", "keep"})
+    bounds = search.model_dump(
+        include={"min_size", "max_size", "costs", "budget", "keep", "cascade"}
+    )
     return Method(
         metric=config.metrics[0], search=search.method, options=search.options, **bounds, **fields
     )

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ensel.fusion.rule import Fusion
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import fusion_for
+from ensel.studies.cascade_curves import cost_curves
 from ensel.studies.cross_validation import baseline_rule
 from ensel.studies.evaluation import Evaluator
 from ensel.studies.recommendation import finalist
@@ -26,7 +28,7 @@ def run(job: Job) -> None:
         {split: oracle.get(f"{split}_groups") for split in ("optimization", "validation")},
         settings["with_probabilities"],
     )
-    rows, fronts, curves, recipes = [], [], [], {}
+    rows, fronts, curves, cascades, recipes = [], [], [], [], {}
     for names, selection in job.read_all("select"):
         method, variants = {key: names[key] for key in ("search", "objective")}, selection.info
         curves += [method | point for point in variants[0]["convergence"]]
@@ -35,18 +37,28 @@ def run(job: Job) -> None:
                 variant = next((one for one in variants if one["fusion"] == stand_in), variants[0])
                 result = variant["results"][position]
                 fitted = fusion_for(rule, result["objective_used"])
-                scores = evaluator.scores(result["members"], fitted) | {"fusion": rule}
-                chance = evaluator.by_chance(scores["size"], fitted)
+                own = fitted
+                if "fitted" in result:  # A cascade has its own fusion, whichever rule is listed.
+                    fitted = result["fitted"]["fusion"]
+                    own = evaluator.adopt(Fusion.from_record(result["fitted"]))
+                scores = evaluator.scores(result["members"], own) | {"fusion": rule}
+                chance = evaluator.by_chance(round(scores["size"]), fitted)
                 rows.append(method | _run_of(result) | scores | chance)
                 recipes[names["search"], names["objective"], rule] = (
                     selection,
                     variant["probabilities"],
                 )
+            if settings["cascades"] and not first["replication"]:
+                row, costs = rows[-len(settings["fusions"])], selection.content.costs
+                cascades += [
+                    method | _run_of(first) | p for p in cost_curves(evaluator, row, costs)
+                ]
             for point in first["front"]:
                 scores = evaluator.scores(point.pop("members"), evaluator.plain)
                 fronts.append(method | _run_of(first) | scores | {"values": point})
     baselines = [_BASELINE | row for row in evaluator.baselines(list(settings["fusions"]))]
     info = {"baselines": baselines, "rows": rows, "fronts": fronts, "convergence": curves}
+    info["cascades"] = cascades
     if job.names["repeat"]:
         job.write(info)
         return
@@ -58,7 +70,8 @@ def run(job: Job) -> None:
         "probabilities": searches_soft or best["fusion"] in settings["with_probabilities"],
         "validation_rows": evaluator.validation_rows,
     }
-    method = replace(selection.content, size=best["target_size"], fusion=best["fusion"])
+    rule = best["fusion_used"] if selection.content.cascade else best["fusion"]
+    method = replace(selection.content, size=best["target_size"], fusion=rule)
     job.write(info | candidates, method)
 
 

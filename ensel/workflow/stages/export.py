@@ -56,7 +56,11 @@ def _recommended(job: Job) -> dict[str, Any]:
     single = next(rival for rival in own if rival["search"] == "single_best")
     for name, baseline in [("whole", (alike or own)[0]), ("single", single)]:
         found[name] = {key: baseline[key] for key in _SHOWN}
-    return {key: value for key, value in row.items() if key not in ("losses", "smooth")} | found
+    if "cascade" in row:
+        found |= {"size": len(row["members"]), "asked": row["size"]}
+    return {
+        k: value for k, value in row.items() if k not in ("losses", "smooth", "cascade")
+    } | found
 
 
 def _cross_validated(job: Job, pool: str, method: Method) -> dict[str, Any]:

@@ -36,6 +36,8 @@ def _search(job: Job, method: Method, outputs: Any, validation: Any) -> dict[str
             used = "none" if job.names["objective"] == "none" else found.objective
             names = {"target_size": size, "replication": replication, "objective_used": used}
             results.append(names | {"members": found.members.tolist(), "front": found.front})
+            if found.fusion:
+                results[-1]["fitted"] = found.fusion.record()
             histories.append(found.history)
         curves += [{"target_size": size} | point for point in _mean_curve(histories)]
     return {"results": results, "convergence": curves}

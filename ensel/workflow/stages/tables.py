@@ -57,12 +57,16 @@ def _frame(groups: Iterable[tuple[dict[str, Any], list[Any]]]) -> pd.DataFrame:
 def _selection(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.DataFrame]]:
     if not (parts := [(names, cached.info) for names, cached in job.read_all("evaluate")]):
         return
-    table = _frame((names, info["baselines"] + info["rows"]) for names, info in parts)
+    dynamic = {tuple(names.values()): cached.info for names, cached in job.read_all("dynamic")}
+    table = _frame(
+        (names, [*info["baselines"], *info["rows"], *dynamic.get(tuple(names.values()), ())])
+        for names, info in parts
+    )
     further = [c for c in table if c.startswith(("validation_", "test_")) and c not in _SELECTION]
     table = table[[*_SELECTION, *further]].astype({"target_size": "Int64"})
     yield "selection", table
     yield "comparison", compare(table, job.settings["better"], **config["comparison"])
-    for name in ("convergence", "fronts"):
+    for name in ("convergence", "fronts", "cascades"):
         yield name, _frame((names, info[name]) for names, info in parts)
 
 
