@@ -24,7 +24,7 @@ test-install: $(VENV)/.ready-dev  ## From a wheel and from a git URL, into a new
 test-slurm: $(VENV)/.ready-dev  ## Needs root and Debian's Slurm; see docs/clusters.md
 	$(BIN)/pytest -m slurm
 
-benchmark: $(PEERS)/.ready  ## Parts: make benchmark ONLY="paper greedy"
+benchmark: $(PEERS)/.ready .venv-deslib/.ready  ## Parts: make benchmark ONLY="paper greedy"
 	$(PEERS)/bin/python -m benchmarks $(ONLY)
 
 $(VENV)/.ready: pyproject.toml
@@ -39,4 +39,9 @@ $(VENV)/.ready-dev: $(VENV)/.ready
 $(PEERS)/.ready: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet --editable . --requirement benchmarks/requirements.txt
+	touch $@
+
+.venv-deslib/.ready:  # DESlib's estimators need an older scikit-learn.
+	$(PYTHON) -m venv .venv-deslib
+	.venv-deslib/bin/pip install --quiet deslib==0.3.7 'scikit-learn<1.6'
 	touch $@

@@ -5,7 +5,19 @@ import sys
 import warnings
 from importlib import import_module
 
-PARTS = ["paper", "greedy", "networks", "quality", "blends", "tables", "doors", "scale", "workflow"]
+PARTS = [
+    "paper",
+    "greedy",
+    "networks",
+    "quality",
+    "blends",
+    "tables",
+    "cascades",
+    "dynamic",
+    "doors",
+    "scale",
+    "workflow",
+]
 
 if __name__ == "__main__":
     for library in ("OMP", "OPENBLAS", "MKL"):  # Both sides get one core.

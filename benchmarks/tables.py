@@ -14,7 +14,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 import ensel
-from benchmarks.mixed_pools import HELD_OUT, MOST_ROWS, TUNING, table
+from benchmarks.mixed_pools import HELD_OUT, MOST_ROWS, TUNING
+from benchmarks.pools import table
 from benchmarks.timing import header, ours, row, timed
 from ensel.data.dataset import Dataset
 from ensel.pools.preprocessing import learn_recipes, transform
