@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ensel import register as register
     from ensel.analysis import bias_variance as bias_variance
+    from ensel.analysis import bias_variance_diversity as bias_variance_diversity
     from ensel.analysis import margins as margins
     from ensel.analysis import measure as measure
     from ensel.analysis import pairwise as pairwise
@@ -27,6 +28,7 @@ HOMES = {
     "DynamicSelector": "estimators.dynamic",
     "EnsembleSelector": "estimators.selector",
     "bias_variance": "analysis",
+    "bias_variance_diversity": "analysis",
     "load_cached": "results",
     "load_model": "models.model_file",
     "load_oracle": "results",

@@ -98,3 +98,15 @@ def bias_variance(
             raise ValueError(f"bayes has {len(codes)} labels for {outputs.n_samples} rows")
         bayes = positions(seen, classes, "bayes")[codes]
     return decomposition.bias_variance(outputs, bayes)
+
+
+def bias_variance_diversity(draws: Any, y: Any, *, classes: Any = None) -> dict[str, Any]:
+    """Wood et al.'s ``bias``, ``variance`` and ``diversity``, and the ensemble's ``loss``.
+
+    ``draws`` holds the pool's predictions on the same samples, once for each draw of its training
+    rows. The result has ``zero_one`` and, given probabilities, ``brier`` and ``log_loss``.
+    """
+    coded = [encode(predictions, y, classes)[0] for predictions in draws]
+    if len(coded) < 2 or len({(one.n_members, one.n_classes) for one in coded}) > 1:
+        raise ValueError("draws must be two or more, with the same members and classes")
+    return decomposition.bias_variance_diversity(coded)

@@ -125,6 +125,11 @@ def search(
     return _decorator("search", name, tables=tables, sample_weight=sample_weight, **traits)
 
 
+def operator(name: str) -> Callable[[F], F]:
+    """Register a selection, crossover or mutation that is written for DEAP, for the search ``ga``."""
+    return _decorator("operator", name)
+
+
 def fusion(
     name: str,
     *,
@@ -165,14 +170,18 @@ def study(
     probabilities: Probabilities = False,
     tables: Sequence[str] = (),
     uses: Callable[..., list[str]] | None = None,
+    retrains: bool = False,
 ) -> Callable[[F], F]:
     """Register ``function(splits, rng, **options) -> DataFrame``, to run on each pool and repeat.
 
     ``splits`` holds the pool's ``Outputs`` on each split that has rows. A study that declares
     further ``tables`` returns a dict of data frames, with its own name among the keys.
-    ``uses(options)`` names any objectives that it scores.
+    ``uses(options)`` names any objectives that it scores. One that ``retrains`` gets a third
+    argument: ``retrain(share, rng)`` trains the pool anew on a random share of its training rows,
+    and gives its outputs on the test rows.
     """
-    return _decorator("study", name, probabilities=probabilities, tables=tables, uses=uses)
+    traits = {"probabilities": probabilities, "tables": tables, "uses": uses, "retrains": retrains}
+    return _decorator("study", name, **traits)
 
 
 def _decorator(kind: str, name: str, **traits: Any) -> Callable[[F], F]:

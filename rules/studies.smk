@@ -24,7 +24,7 @@ rule correlate:
 
 
 rule study:
-    """Run a plugin's study on one pool."""
+    """Run a registered study on one pool."""
     input:
         clock("study"),
         **if_needed(
@@ -33,6 +33,8 @@ rule study:
         ),
         oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
         diversity="<results>/cache/diversity/{dataset}/{pool}/{repeat}.npz",
+        fetch="<results>/cache/fetch/{dataset}.npz",
+        split="<results>/cache/split/{dataset}/{repeat}.npz",
     output:
         "<results>/cache/study/{study}/{dataset}/{pool}/{repeat}.npz",
     log:

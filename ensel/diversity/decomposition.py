@@ -1,7 +1,11 @@
-"""Margins, and the split of the members' 0/1 loss into bias and variance."""
+"""Margins, and the splits of a loss into bias, variance and diversity."""
+
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from ensel.core.metrics import SMALLEST_PROBABILITY, brier_scale
 from ensel.core.outputs import Outputs
 
 
@@ -35,3 +39,48 @@ def bias_variance(outputs: Outputs, bayes: np.ndarray | None = None) -> dict[str
         "kw_variance": (1 - purity) / 2,
     }
     return {name: float(values.mean()) for name, values in terms.items()}
+
+
+def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, float]]:
+    """Wood et al.'s terms for each loss, from one pool as trained on several draws of its rows.
+
+    The ensemble's ``loss`` is ``bias + variance - diversity``, and noise counts as bias.
+    """
+    totals: dict[str, Any] = {}
+    losses: dict[str, list[tuple[float, float]]] = {}
+    for outputs in draws:
+        truth = outputs.truth()
+        for name, own in _coordinates(outputs).items():
+            totals[name] = totals.get(name, 0) + own
+            pair = (
+                _mean_loss(name, own, truth),
+                _mean_loss(name, own.mean(axis=1)[:, None], truth),
+            )
+            losses.setdefault(name, []).append(pair)
+    terms = {}
+    for name, total in totals.items():
+        bias = _mean_loss(name, total / len(losses[name]), truth)
+        members, ensemble = np.mean(losses[name], axis=0).tolist()
+        terms[name] = {"bias": bias, "variance": members - bias}
+        terms[name] |= {"diversity": members - ensemble, "loss": ensemble}
+    return terms
+
+
+def _coordinates(outputs: Outputs) -> dict[str, np.ndarray]:
+    """(samples, members, classes) for each loss, such that its centroid is their plain mean."""
+    found = {"zero_one": np.eye(outputs.n_classes + 1, outputs.n_classes)[outputs.labels]}
+    if (soft := outputs.probabilities) is not None:
+        found |= {"brier": soft, "log_loss": np.log(np.maximum(soft, SMALLEST_PROBABILITY))}
+    return found
+
+
+def _mean_loss(name: str, values: np.ndarray, truth: Outputs) -> float:
+    """Over samples and members."""
+    own = values[np.arange(len(values)), :, truth.y]
+    if name == "zero_one":
+        losses = (values.argmax(axis=2) != truth.y[:, None]) | (own == 0)
+    elif name == "brier":
+        losses = (np.square(values).sum(axis=2) - 2 * own + 1) * brier_scale(truth.n_classes)
+    else:
+        losses = np.log(np.exp(values).sum(axis=2)) - own
+    return float(np.average(losses.mean(axis=1), weights=truth.sample_weight))

@@ -24,6 +24,7 @@ _BUILT_IN = {
         "selection.objectives.of_metrics",
         "selection.objectives.of_patterns",
         "selection.objectives.of_blends",
+        "selection.objectives.of_common_errors",
     ],
     "metric": ["selection.objectives.of_metrics"],
     "search": [
@@ -33,9 +34,10 @@ _BUILT_IN = {
         "selection.searches.pareto",
         "selection.searches.pruners",
     ],
+    "operator": [],
     "fusion": ["fusion.fixed", "fusion.weights", "fusion.stacking", "fusion.blend", "fusion.auto"],
     "dynamic": ["dynamic.methods"],
-    "study": ["studies.correlation"],
+    "study": ["studies.correlation", "studies.decomposition"],
 }
 KINDS = tuple(_BUILT_IN)
 

@@ -15,11 +15,16 @@ KEYS = ("dataset", "pool", "repeat")
 
 
 def run_study(
-    name: str, splits: Mapping[str, Outputs], rng: np.random.Generator, options: Mapping[str, Any]
+    name: str,
+    splits: Mapping[str, Outputs],
+    rng: np.random.Generator,
+    options: Mapping[str, Any],
+    retrain: Any = None,
 ) -> dict[str, pd.DataFrame]:
     """The study's tables by name. An index becomes a column, unless it holds unnamed numbers."""
     part = registry.get("study", name)
-    result, names = part(splits, rng, **options), [name, *part.traits["tables"]]
+    given = [splits, rng, retrain] if part.traits["retrains"] else [splits, rng]
+    result, names = part(*given, **options), [name, *part.traits["tables"]]
     tables = result if len(names) > 1 and isinstance(result, dict) else {name: result}
     if set(tables) != set(names) or not all(isinstance(t, pd.DataFrame) for t in tables.values()):
         raise ValueError(f"{part} must return a data frame for {listing(names)}")

@@ -41,9 +41,8 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
         selecting = []
         for name, pool in pools.items():
             own = names | {"pool": name}
-            has_all = given or isinstance(pool, Learners)
-            at_hand = has_all or _for_threshold(config, pool)
-            later = [*_studies(config, own, has_all), *_selection(config, own, at_hand)]
+            at_hand = not isinstance(pool, Pool) or _for_threshold(config, pool)
+            later = [*_studies(config, own, pool, data), *_selection(config, own, at_hand)]
             later += _dynamic(config, own, pool)
             selecting += [task for task in later if task.rule in ("select", "evaluate")]
             soft = any(task.settings["probabilities"] for task in later)
@@ -136,8 +135,10 @@ def _outputs(names: Names, pool: Pool | Learners | None, data: Data) -> Iterator
     yield Task("diversity", names, {}, parts=[("pairwise measure", "dm")])
 
 
-def _training(pool: Pool, data: Data) -> dict[str, Any]:
-    """The arguments of ``train_pool``."""
+def _training(pool: Pool | Learners, data: Data) -> dict[str, Any]:
+    """The arguments of ``train_pool``, or only the whole learners."""
+    if isinstance(pool, Learners):
+        return {"learners": learners_of(pool)}
     settings = pool.model_dump(include={"generator", "size", "scale", "min_accuracy"})
     return settings | {"learners": learners_of(pool), "options": generator_options(pool, data)}
 
@@ -147,7 +148,11 @@ def _training_parts(pool: Pool | Learners) -> Parts:
     return [("generator", pool.generator), *learners] if isinstance(pool, Pool) else learners
 
 
-def _studies(config: Config, names: Names, given: bool) -> Iterator[Task]:
+def _studies(
+    config: Config, names: Names, pool: Pool | Learners | None, data: Data
+) -> Iterator[Task]:
+    given = not isinstance(pool, Pool)
+
     def soft(objectives: Iterable[str]) -> list[str]:
         return [
             n for n in objectives if takes_probabilities("objective", n, config.metrics[0], given)
@@ -159,9 +164,13 @@ def _studies(config: Config, names: Names, given: bool) -> Iterator[Task]:
         wanted = takes_probabilities("study", study, config.metrics[0], given) or any(
             soft(objectives)
         )
-        settings = {"study": study, "options": options, "objectives": objectives}
+        settings: dict[str, Any] = {"study": study, "options": options, "objectives": objectives}
         parts = [("study", study), *(("objective", name) for name in objectives)]
-        return Task(rule, names, settings | {"probabilities": wanted}, "study", parts, seeded=True)
+        stage = "study"
+        if pool and registry.get("study", study).traits["retrains"]:
+            stage, parts = "retraining_study", [*parts, *_training_parts(pool)]
+            settings["training"] = _training(pool, data)
+        return Task(rule, names, settings | {"probabilities": wanted}, stage, parts, seeded=True)
 
     if section := config.correlation:
         options = section.model_dump() | {"with_probabilities": soft(section.objectives)}

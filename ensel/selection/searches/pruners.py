@@ -3,16 +3,23 @@
 Without a size, the prefix with the lowest vote error is kept, except where noted.
 """
 
+import math
+from collections.abc import Callable
+from typing import Annotated
+
 import numpy as np
+from annotated_types import Gt, Le
 
 from ensel import register
 from ensel.core.outputs import Outputs
 from ensel.diversity.bits import common_errors, disagreements
+from ensel.diversity.pairs import pair_table
 from ensel.selection.objectives.sums import RunningSum
 from ensel.selection.problem import Found, Problem
 from ensel.selection.searches.greedy import best_prefix, rank, swap
 
 Rng = np.random.Generator
+Share = Annotated[float, Gt(0), Le(1)]
 
 
 @register.search("reduced_error", objective=False, random=False)
@@ -33,18 +40,45 @@ def kappa(problem: Problem, rng: Rng) -> list[int]:
 @register.search("complementariness", objective=False, random=False)
 def complementariness(problem: Problem, rng: Rng) -> list[int]:
     """Add the member that is right most often where the vote is wrong (Martínez-Muñoz, Suárez)."""
-    outputs = problem.outputs.without_probabilities()
-    oracle, votes = outputs.oracle, RunningSum(outputs)
-    counts, order = np.zeros(problem.n_members, np.int64), list[int]()
-    lost = np.ones(outputs.n_samples, bool)
-    while len(order) < problem.max_size:
-        allowed = (counts == 0) & problem.affordable(counts > 0)
-        if not allowed.any():
-            break
-        order.append(int(np.where(allowed, oracle[lost].sum(axis=0), -1).argmax()))
-        counts[order[-1]] = 1
-        lost = votes.of(counts).argmax(axis=1) != outputs.y
-    return order[: best_prefix(problem.judged_by("mve"), order)]
+    oracle, y = problem.outputs.oracle, problem.outputs.y
+
+    def pick(allowed: np.ndarray, counts: np.ndarray, vote: np.ndarray) -> int:
+        lost = (vote != y) | ~counts.any()
+        return int(np.where(allowed, oracle[lost].sum(axis=0), -1).argmax())
+
+    return _one_by_one(problem, pick)
+
+
+@register.search("drep", objective=False, random=False)
+def drep(problem: Problem, rng: Rng, *, rho: Share = 0.25) -> list[int]:
+    """Of the share rho that agree least with the vote, add who helps it most (Li et al., 2012)."""
+    labels, by_error = problem.outputs.labels, problem.judged_by("mve")
+
+    def pick(allowed: np.ndarray, counts: np.ndarray, vote: np.ndarray) -> int:
+        others = np.flatnonzero(allowed)
+        if counts.any():
+            agreement = (labels == vote.astype(labels.dtype)[:, None]).sum(axis=0)[others]
+            count = math.ceil(round(rho * len(others), 9))
+            others = np.sort(others[np.argsort(agreement, kind="stable")[:count]])
+        return int(others[by_error.additions(counts)[others].round(12).argmin()])
+
+    return _one_by_one(problem, pick)
+
+
+@register.search("clustering", objective=False, random=False)
+def clustering(problem: Problem, rng: Rng) -> list[int]:
+    """Group the members by disagreement, and keep each group's best (Giacinto and Roli)."""
+    from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
+
+    distances = squareform(pair_table(problem.outputs, "dm"), checks=False)
+    errors, groups = problem.outputs.errors, dict(enumerate(range(problem.n_members)))
+    stages = [list(groups.values())]  # Each group stands for its most accurate member.
+    for step, pair in enumerate(linkage(distances, "average")[:, :2].astype(int).tolist()):
+        groups[problem.n_members + step] = min(map(groups.pop, pair), key=lambda m: (errors[m], m))
+        stages.insert(0, list(groups.values()))
+    stages = stages[problem.min_size - 1 : problem.max_size]
+    return stages[problem.judged_by("mve").validation_loss(problem.masks(stages)).argmin()]
 
 
 @register.search("orientation", objective=False, random=False)
@@ -92,4 +126,17 @@ def kappa_table(outputs: Outputs) -> np.ndarray:
 
 def _prefix(problem: Problem, merit: np.ndarray) -> list[int]:
     order = rank(problem, merit)
+    return order[: best_prefix(problem.judged_by("mve"), order)]
+
+
+def _one_by_one(problem: Problem, pick: Callable[..., int]) -> list[int]:
+    """``pick(allowed, counts, vote)`` names the next member, given the vote so far."""
+    votes = RunningSum(problem.outputs.without_probabilities())
+    counts, order = np.zeros(problem.n_members, np.int64), list[int]()
+    while len(order) < problem.max_size:
+        allowed = (counts == 0) & problem.affordable(counts > 0)
+        if not allowed.any():
+            break
+        order.append(pick(allowed, counts, votes.of(counts).argmax(axis=1)))
+        counts[order[-1]] = 1
     return order[: best_prefix(problem.judged_by("mve"), order)]

@@ -74,7 +74,13 @@ def _try_parts(config: Config) -> None:
             DynamicMethod.fit(name, own).answer(own)
     for name, options in config.studies.items():
         with at("studies", name):
-            run_study(name, {split: _tiny_pool() for split in SPLITS}, _rng(), options)
+            run_study(
+                name,
+                {split: _tiny_pool() for split in SPLITS},
+                _rng(),
+                options,
+                lambda *_: _tiny_pool(),
+            )
     for name, search in config.selection.searches.items() if config.selection else ():
         if _plugins("search", [search.method]):
             with at("selection", "searches", name):

@@ -291,6 +291,8 @@ def _check_studies(config: Config) -> None:
                 raise ValueError("has a section of its own, at the top level")
             part = registry.get("study", name)
             config.studies[name] = options.resolve(part, given)
+            if part.traits["retrains"] and any(d.predictions for d in config.datasets.values()):
+                raise ValueError("trains pools anew, and so cannot work on predictions")
             for table in [name, *part.traits["tables"]]:
                 if table.casefold() in taken or safe_name(table) != table:
                     raise ValueError(f"{part} cannot write a table {table!r}; give it another name")

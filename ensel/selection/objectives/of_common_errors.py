@@ -1,0 +1,112 @@
+"""Later objectives, which follow from the errors that members share."""
+
+import numpy as np
+
+from ensel import register
+from ensel.core.kernels import kernel
+from ensel.core.outputs import Outputs
+from ensel.diversity.bits import common_errors
+from ensel.diversity.scorers import Scorer, TableScorer, consensus
+
+_AIMED_MARGIN = 0.075  # As Martínez-Muñoz and Suárez set it.
+_MOST_FOR_TRIPLES = 320  # Members. Their table then takes 131 MB.
+
+
+def _mean_over_pairs(table: np.ndarray) -> Scorer:
+    """Over all ordered pairs, each member with itself included."""
+    return TableScorer(table, lambda size, _, block: block / size**2)
+
+
+@register.objective("tandem", better="lower", prepared=True)
+def tandem(outputs: Outputs) -> Scorer:
+    """How often two members drawn at random both err (Masegosa et al., 2020)."""
+    return _mean_over_pairs(common_errors(outputs) / outputs.n_samples)
+
+
+@register.objective("quadratic", better="lower", prepared=True)
+def quadratic(outputs: Outputs) -> Scorer:
+    """Errors, and common errors as a share of each member's own (Zhang et al., 2006)."""
+    common = common_errors(outputs)
+    shares = common / np.maximum(common.diagonal(), 1)
+    table = (shares + shares.T) / 2
+    np.fill_diagonal(table, outputs.errors)
+    return _mean_over_pairs(table)
+
+
+@register.objective("margin_distance", better="lower", prepared=True)
+def margin_distance(outputs: Outputs) -> Scorer:
+    """The distance from a small, even margin on every sample (Martínez-Muñoz, Suárez, 2004)."""
+    # A signature less the aim is `top - 2 * wrong`, and the table holds their mean products.
+    top, errors = 1 - _AIMED_MARGIN, outputs.errors
+    both = common_errors(outputs) / outputs.n_samples
+    return _mean_over_pairs(top**2 - 2 * top * (errors[:, None] + errors) + 4 * both)
+
+
+@register.objective("focal", better="higher", prepared=True, min_size=2)
+def focal(outputs: Outputs) -> Scorer:
+    """The mean over members of gd on the samples that the member gets wrong (Wu et al., 2021)."""
+    return _Focal(outputs)
+
+
+class _Focal(Scorer):
+    """With w members wrong on a sample, gd needs the sums of w and of its square."""
+
+    def __init__(self, outputs: Outputs) -> None:
+        self._common = common_errors(outputs).astype(float)
+        wrong = ~outputs.oracle
+        self._wrong, self._triples = wrong[wrong.any(axis=1)].astype(np.float32), None
+        if outputs.n_members <= _MOST_FOR_TRIPLES and outputs.n_samples < 2**24:
+            own = (self._wrong[column > 0] for column in self._wrong.T)
+            self._triples = np.array([rows.T @ rows for rows in own], np.int32)
+            self._base = np.zeros(outputs.n_members, bool)
+            self._pairs = np.zeros(self._common.shape, np.int64)
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        held = masks.astype(float)
+        if self._triples is None:
+            squares = np.square(held @ self._wrong.T) @ self._wrong
+        else:
+            squares = _squares(masks, consensus(masks), self._triples, self._base, self._pairs)
+        return _mean_diversity(masks, held @ self._common, squares)
+
+
+@kernel
+def _squares(
+    masks: np.ndarray, usual: np.ndarray, triples: np.ndarray, base: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
+    """(ensembles, members): the sum of w squared over each member's errors.
+
+    ``pairs`` is ``triples`` summed over the members in ``base``. Both are brought up to the
+    population's ``usual`` members, and each ensemble then costs only its differences from those.
+    """
+    for member in np.flatnonzero(usual != base):
+        pairs += (1 if usual[member] else -1) * triples[member]
+        base[member] = usual[member]
+    start, squares = np.zeros(len(base), np.int64), np.empty(masks.shape, np.int64)
+    for member in np.flatnonzero(base):
+        start += pairs[member]
+    for row in range(len(masks)):
+        total, changed = squares[row], np.flatnonzero(masks[row] != base)
+        total[:] = start
+        for slot, first in enumerate(changed):
+            sign, own, alone = -2 if base[first] else 2, pairs[first], triples[first, first]
+            for member in range(len(total)):
+                total[member] += sign * own[member] + alone[member]
+            for second in changed[:slot]:
+                both, line = 2 if base[first] == base[second] else -2, triples[first, second]
+                for member in range(len(total)):
+                    total[member] += both * line[member]
+    return squares
+
+
+@kernel
+def _mean_diversity(masks: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    values = np.zeros(len(masks))
+    for row in range(len(masks)):
+        size, count, total = masks[row].sum(), 0, 0.0
+        for member in range(masks.shape[1]):
+            if masks[row, member] and sums[row, member] > 0:
+                count += 1
+                total += squares[row, member] / sums[row, member] - 1
+        values[row] = 1 - total / count / max(size - 1, 1) if count else 0
+    return values

@@ -1,0 +1,39 @@
+"""Run a study that trains the pool anew."""
+
+import numpy as np
+
+from ensel.core.outputs import Outputs, side_by_side
+from ensel.pools.folding import train_learner
+from ensel.pools.training import train_pool
+from ensel.workflow.job import Job
+from ensel.workflow.stages import study
+from ensel.workflow.stages.data_file import read_rows
+
+
+def run(job: Job) -> None:
+    rows, split, training = (
+        read_rows(job.read("fetch")),
+        job.read("split"),
+        job.settings["training"],
+    )
+    test, are_whole = rows[split.get("test")], "generator" not in training
+    parts = ["train", "optimization", "validation"] if are_whole else ["train"]
+    seen = np.concatenate([split.get(name) for name in parts])
+
+    def retrain(share: float, rng: np.random.Generator) -> Outputs:
+        own = rows[rng.permutation(seen)[: max(2, round(share * len(seen)))]]
+        if are_whole:
+            seed = int(rng.integers(2**31))
+            pools = [train_learner(own, *learner, seed) for learner in training["learners"]]
+        else:
+            pools = [
+                train_pool(own.table, own.y, own.classes, rng, weights=own.weights, **training)
+            ]
+        soft = all(hasattr(m.estimator, "predict_proba") for pool in pools for m in pool.members)
+        outputs = side_by_side(
+            [pool.outputs(test.table, test.y, probabilities=soft) for pool in pools]
+        )
+        outputs.sample_weight = test.weights
+        return outputs.widened()
+
+    study.run(job, retrain)
