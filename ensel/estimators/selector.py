@@ -147,7 +147,7 @@ class EnsembleSelector(ClassifierMixin, PoolEstimator):
             kept = judge.whole(pool)  # No rows need be held back.
         else:
             kept = judged.keep(self.members_)
-        self.ensemble_ = Ensemble(kept, replace(self.choice_, history=[], front=[]))
+        self.ensemble_ = Ensemble(kept, replace(self.choice_, history=[], front=[], archive=None))
         self.ensemble_.note_features(X)
         return self
 

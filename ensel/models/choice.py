@@ -37,6 +37,8 @@ class Choice:
     names : the chosen columns' names, if the columns had any
     history : a record for each step or generation of the search
     front : for ``nsga2``, a record for each trade-off
+    logbook, archive : for ``ga`` and ``nsga2``, DEAP's ``Logbook``, and its ``HallOfFame`` or
+        ``ParetoFront``, whose fitness is the loss on the validation rows
     label_members : the members that gave labels, where others gave probabilities
     forms : ``logits`` or ``ranks``, by name or position, for members that gave those
     layout : the columns that the predictions were read from, where the user named them
@@ -58,6 +60,7 @@ class Choice:
     names: list[str] | None = None
     history: list[dict[str, Any]] = field(default_factory=list, repr=False)
     front: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    archive: Any = field(default=None, repr=False)
     label_members: list[str] = field(default_factory=list, repr=False)
     forms: dict[str, str] = field(default_factory=dict, repr=False)
     layout: dict[str, str] = field(default_factory=dict, repr=False)
@@ -67,6 +70,10 @@ class Choice:
     @property
     def fusion(self) -> str:
         return self.fitted.rule
+
+    @property
+    def logbook(self) -> Any:
+        return None if self.archive is None else self.history
 
     @property
     def positive(self) -> Any:

@@ -42,6 +42,8 @@ def search_around(kept: np.ndarray, problem: Problem, search: Callable[[Problem]
     for point in found.front:
         members = with_kept(point["members"]).tolist()
         point |= {"members": members, "size": len(members)}
+    for one in found.archive or ():
+        one[:] = problem.masks([with_kept(np.flatnonzero(one))])[0].tolist()
     if len(kept) >= problem.min_size:  # Nobody need be added.
         alone, together = problem.validation_loss(problem.masks([kept, found.members]))
         found.members = kept if alone <= together else found.members

@@ -245,6 +245,7 @@ class Method:
             names=names and [names[member] for member in members],
             history=found.history,
             front=found.front,
+            archive=found.archive,
             positive_code=outputs.positive,
             judged_on_probabilities=self.judge.needs_probabilities,
         )

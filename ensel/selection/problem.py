@@ -24,11 +24,13 @@ class Found:
     """A search's result. A member that stands twice in ``members`` counts twice.
 
     ``history`` has a record for each generation or step, and ``front`` one for each trade-off.
+    An evolution's ``archive`` is DEAP's hall of fame.
     """
 
     members: Any
     history: list[dict[str, Any]] = field(default_factory=list)
     front: list[dict[str, Any]] = field(default_factory=list)
+    archive: Any = None
     objective: str = ""  # Filled in by ``Method``.
     fusion: Fusion | None = None  # Likewise, for a cascade, which is found with its fusion.
 

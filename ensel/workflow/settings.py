@@ -11,6 +11,7 @@ from ensel.parts import registry
 from ensel.parts.metrics import get_metric
 from ensel.pools.learners import make_learner
 from ensel.selection.method import Method, takes_probabilities
+from ensel.selection.searches.stock import operator_name
 from ensel.workflow.config.schema import Config, Data, Learners, Pool, Search
 from ensel.workflow.config.validation import (
     complexity_pool,
@@ -259,6 +260,8 @@ def _select(config: Config, names: Names, search: Search, fusions: list[str], gi
     fields = {f.name: getattr(method, f.name) for f in dataclasses.fields(method)}
     del fields["size"], fields["fusion"]
     parts = [("objective", name) for name in sorted(objectives & set(registry.parts("objective")))]
+    operators = (operator_name(method.options.get(role)) for role in ("select", "mate", "mutate"))
+    parts += [("operator", str(name)) for name in operators if name in registry.parts("operator")]
     if method.cascade:
         parts += [("fusion", "majority"), ("fusion", "mean")]
     if objective in ("auto", "blend") or method.cascade:  # These follow the metric.

@@ -1,6 +1,6 @@
 """The genetic algorithm of Ko et al., with its validation archive."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ensel.selection.searches import operators
 from ensel.selection.searches.operators import Individual
 from ensel.selection.searches.stock import seeded, stock
 
-Operator = str | dict[str, Any] | None
+Operator = str | dict[str, Any] | Callable[..., Any] | None
 Options = Mapping[str, Any]
 Population = Annotated[int, Ge(2)]
 
@@ -23,6 +23,7 @@ Population = Annotated[int, Ge(2)]
 def evolve(toolbox: base.Toolbox, generations: int) -> tools.Logbook:
     """The generational loop. A population is an array of ensembles, with an array of losses."""
     logbook = tools.Logbook()
+    logbook.header = ["generation", "optimization", "validation", "archive"]
     population = toolbox.population()
     toolbox.repair(population)
     losses = toolbox.evaluate(population)
@@ -87,14 +88,15 @@ def genetic(
     mutation: Chance = 0.01,
     crossover: Chance = 0.8,
     elite: Annotated[int, Ge(0)] = 1,
+    archive: Count = 1,
     select: Operator = None,
     mate: Operator = None,
     mutate: Operator = None,
 ) -> Found:
     """A genetic algorithm whose result is the best individual ever seen on the validation rows.
 
-    ``select``, ``mate`` and ``mutate`` name stock DEAP operators to use in place of binary
-    tournament, one-point crossover and bit flips.
+    ``select``, ``mate`` and ``mutate`` give DEAP's operators or your own, in place of binary
+    tournament, one-point crossover and bit flips. ``archive`` is the size of the hall of fame.
     """
     toolbox = variation(problem, rng, population, crossover, mutation)
     for role, choice, rate in [
@@ -103,14 +105,14 @@ def genetic(
         ("mutate", mutate, mutation),
     ]:
         if choice is not None:
-            toolbox.register(role, stock(role, choice, rate))
-    archive = _Archive(problem)
+            toolbox.register(role, stock(role, choice, rate, problem.sign))
+    best = _Archive(problem, archive)
     toolbox.register("evaluate", problem.loss)
     toolbox.register("survive", _keep_elite, elite)
-    toolbox.register("archive", archive.update)
+    toolbox.register("archive", best.update)
     with seeded(int(rng.integers(2**62))):
         logbook = evolve(toolbox, generations)
-    return Found(np.flatnonzero(archive.hall[0]), list(logbook))
+    return Found(np.flatnonzero(best.hall[0]), logbook, archive=best.hall)
 
 
 def _keep_elite(
@@ -122,17 +124,23 @@ def _keep_elite(
 
 
 class _Archive:
-    def __init__(self, problem: Problem) -> None:
-        self.hall, self._problem, self._lowest = tools.HallOfFame(1), problem, np.inf
+    def __init__(self, problem: Problem, size: int) -> None:
+        self.hall, self._problem = tools.HallOfFame(size), problem
+        self._lowest = self._bar = np.inf
 
     def update(self, population: np.ndarray, losses: np.ndarray) -> dict[str, float]:
         problem = self._problem
         checked = losses if problem.validation is None else problem.validation_loss(population)
         best = checked.argmin()
         lowest = float(checked[best])
-        if lowest < self._lowest:
-            self.hall.update([Individual(population[best].tolist(), (lowest,))])
-            self._lowest = lowest
+        if lowest < self._bar:
+            rows = np.flatnonzero(checked < self._bar) if self.hall.maxsize > 1 else [best]
+            self.hall.update(
+                [Individual(population[r].tolist(), (float(checked[r]),)) for r in rows]
+            )
+            self._lowest = self.hall[0].fitness.values[0]
+            if len(self.hall) == self.hall.maxsize:
+                self._bar = self.hall[-1].fitness.values[0]
         return {
             "optimization": problem.sign * float(losses[losses.argmin()]),
             "validation": problem.sign * lowest,

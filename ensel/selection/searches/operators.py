@@ -11,7 +11,17 @@ Rng = np.random.Generator
 
 
 class Fitness(base.Fitness):
+    """Losses, as many as it is given."""
+
     weights: Any = (-1.0,)
+
+    def __init__(self, values: tuple[float, ...] = ()) -> None:
+        if len(values) > 1:
+            self.weights = (-1.0,) * len(values)
+        super().__init__(values)
+
+    def __deepcopy__(self, memo: Any) -> "Fitness":
+        return type(self)(self.values)
 
 
 class Individual(list):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from deap import base, tools
+from deap import tools
 from deap.tools.emo import assignCrowdingDist
 
 from ensel import register
@@ -81,13 +81,12 @@ def nsga2(
     rate = 1 / problem.n_members if mutation is None else mutation
     toolbox = variation(problem, rng, population, crossover, rate)
     sizes = np.geomspace(problem.min_size, problem.max_size, population).round()
-    fitness = type("Fitness", (base.Fitness,), {"weights": (-1.0,) * len(names)})
-    archive = _Archive(losses_of if problem.validation else None, fitness, problem.sign)
+    archive = _Archive(losses_of if problem.validation else None, problem.sign)
     ranks = np.arange(population, dtype=float)  # Survivors stand in order of merit.
     toolbox.register("population", first_population, problem, sizes, rng)
     toolbox.register("select", lambda masks, _: operators.tournament(masks, ranks, rng))
     toolbox.register("evaluate", losses_of)
-    toolbox.register("survive", _survive, fitness)
+    toolbox.register("survive", _survive)
     toolbox.register("archive", archive.update)
     logbook = evolve(toolbox, generations)
 
@@ -101,7 +100,12 @@ def nsga2(
         }
         for one in archive.front
     ]
-    return Found(front[0]["members"], list(logbook), front)
+    return Found(front[0]["members"], logbook, front, archive=archive.front)
+
+
+def _alike(one: Individual, other: Individual) -> bool:
+    """Of ensembles with equal losses, the front keeps one."""
+    return True
 
 
 def _dominance(losses: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -113,7 +117,7 @@ def _dominance(losses: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def _survive(
-    fitness: type, parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
+    parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fill the population front by front, the least crowded first. Ties, then copies, come last."""
     masks, values = np.concatenate([parents, offspring]), np.concatenate([losses, fresh])
@@ -123,7 +127,7 @@ def _survive(
     left, order = ~repeated, list[int]()
     while left.any() and len(order) < len(parents):
         front = np.flatnonzero(left & (left @ beats == 0))
-        people = [Individual((), tuple(value), fitness) for value in values[front].tolist()]
+        people = [Individual((), tuple(value)) for value in values[front].tolist()]
         assignCrowdingDist(people)
         order += list(
             front[np.argsort([-one.fitness.crowding_dist for one in people], kind="stable")]
@@ -138,11 +142,9 @@ def _survive(
 
 
 class _Archive:
-    def __init__(
-        self, validate: Callable[..., np.ndarray] | None, fitness: type, sign: int
-    ) -> None:
-        self.front = tools.ParetoFront(similar=lambda one, other: True)
-        self._validate, self._fitness, self._sign = validate, fitness, sign
+    def __init__(self, validate: Callable[..., np.ndarray] | None, sign: int) -> None:
+        self.front = tools.ParetoFront(similar=_alike)
+        self._validate, self._sign = validate, sign
         self._values: np.ndarray | None = None
 
     def update(self, population: np.ndarray, losses: np.ndarray) -> dict[str, Any]:
@@ -152,7 +154,7 @@ class _Archive:
             news = ~_dominance(self._values, checked).any(axis=0)
         if news.any():
             pairs = zip(population[news].tolist(), checked[news].tolist(), strict=True)
-            self.front.update([Individual(bits, tuple(v), self._fitness) for bits, v in pairs])
+            self.front.update([Individual(bits, tuple(v)) for bits, v in pairs])
             self._values = np.array([one.fitness.values for one in self.front])
         return {
             "optimization": self._sign * float(losses[:, 0].min()),

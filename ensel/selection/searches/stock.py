@@ -1,4 +1,4 @@
-"""DEAP's own operators, wrapped to work on the population array."""
+"""DEAP's operators and those written for it, wrapped to work on the population array."""
 
 import random
 from collections.abc import Callable, Iterator, Mapping
@@ -10,9 +10,10 @@ import numpy as np
 from deap import base, tools
 
 from ensel.core.messages import unknown
+from ensel.parts import registry
 from ensel.parts.options import OptionError
 from ensel.selection.problem import INFEASIBLE
-from ensel.selection.searches.operators import Individual
+from ensel.selection.searches.operators import Fitness, Individual
 
 _STOCK = {
     "select": ("selTournament", "selBest", "selRandom", "selWorst", "selRoulette",
@@ -26,52 +27,81 @@ class _Merit(base.Fitness):
     weights: Any = (1.0,)
 
 
-def stock(role: str, choice: str | Mapping[str, Any], rate: float) -> Callable[..., Any]:
-    """One of DEAP's operators, wrapped to work on the population array.
+def operator_name(choice: Any) -> str | None:
+    """The name by which an operator is given, alone or with its arguments."""
+    name = choice.get("name") if isinstance(choice, Mapping) else choice
+    return None if callable(name) else str(name).removeprefix("deap.").removeprefix("tools.")
 
-    ``choice`` is its name, or a mapping of ``name`` and its arguments.
+
+def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., Any]:
+    """An operator that is written for DEAP, wrapped to work on the population array.
+
+    ``choice`` is a function, the name of DEAP's or a plugin's, or a mapping of ``name`` and its
+    arguments. ``sign`` is -1 where a higher objective is better.
     """
-    arguments = {"name": choice} if isinstance(choice, str) else dict(choice)
-    name = str(arguments.pop("name", None)).removeprefix("deap.").removeprefix("tools.")
-    if name not in _STOCK[role]:
-        raise OptionError(role, unknown("DEAP operator", name, _STOCK[role]))
-    usual: Any = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(name, {})
+    arguments = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
+    function, name = arguments.pop("name", None), operator_name(choice)
+    if is_stock := name in _STOCK[role]:
+        function = getattr(tools, str(name))
+    elif name in (own := registry.parts("operator")):
+        function = own[name]
+    elif name is not None:
+        raise OptionError(role, unknown("DEAP operator", name, [*_STOCK[role], *own]))
+    usual: Any = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(str(name), {})
     if name in ("mutFlipBit", "mutShuffleIndexes"):
         usual = {"indpb": rate}
-    operator = partial(getattr(tools, name), **{**usual, **arguments})
+    operator, kind = partial(function, **{**usual, **arguments}), Fitness if sign > 0 else _Merit
+
+    def people_of(population: np.ndarray) -> list[Individual]:
+        return [Individual(bits, (), kind) for bits in population.astype(np.int8).tolist()]
 
     def select(population: np.ndarray, losses: np.ndarray) -> np.ndarray:
-        pairs = zip(population.tolist(), _merits(losses).tolist(), strict=True)
-        people = [Individual(bits, (merit,), _Merit) for bits, merit in pairs]
+        values, own = (_merits(losses), _Merit) if is_stock else (sign * losses, kind)
+        pairs = zip(people_of(population), values.tolist(), strict=True)
+        people = [Individual(bits, (value,), own) for bits, value in pairs]
         if name not in ("selBest", "selWorst"):
-            return np.array(operator(people, len(people)), dtype=bool)
+            return _as_masks(role, operator(people, len(people)), population.shape)
         # These return each individual once, so k of them share all the places, in random pairs.
         chosen = operator(people, k=arguments.get("k", len(people) // 2))
         places = random.sample(range(len(people)), len(people))
         return np.array([chosen[place % len(chosen)] for place in places], dtype=bool)
 
-    def mate(population: np.ndarray) -> None:
+    def mate(population: np.ndarray, rate: float = rate) -> None:
         for row in range(1, len(population), 2):
             if random.random() < rate:
-                population[row - 1 : row + 1] = operator(*population[row - 1 : row + 1].tolist())
+                pair = population[row - 1 : row + 1]
+                pair[:] = _as_masks(role, operator(*people_of(pair)), pair.shape)
 
     def mutate(population: np.ndarray) -> None:
-        for row, bits in enumerate(population.tolist()):
+        for row, one in enumerate(people_of(population)):
             # An operator with no rate for each bit gets DEAP's rate for each individual.
             if name != "mutInversion" or random.random() < rate:
-                population[row] = operator(bits)[0]
+                population[row] = _as_masks(role, operator(one), (1, len(one)))
 
     wrapped: dict[str, Callable[..., Any]] = {"select": select, "mate": mate, "mutate": mutate}
+    if not is_stock:  # A user's own may count on the pool's size.
+        return wrapped[role]
     trial = np.eye(4, dtype=bool)
     try:
         with seeded(0):
             if role == "mate":
-                operator(*trial[:2].tolist())
+                mate(trial, 1)
             else:
                 wrapped[role](*([trial, np.arange(4.0)] if role == "select" else [trial]))
     except (TypeError, AssertionError, ZeroDivisionError) as error:
         raise OptionError(role, str(error)) from None
     return wrapped[role]
+
+
+def _as_masks(role: str, people: Any, shape: tuple[int, ...]) -> np.ndarray:
+    if (
+        not isinstance(people, list | tuple)
+        or [np.shape(one) for one in people] != [shape[1:]] * shape[0]
+    ):
+        raise OptionError(
+            role, f"must return {shape[0]} individual(s) of {shape[1]} bits, as in DEAP"
+        )
+    return np.array(people, dtype=bool)
 
 
 def _merits(losses: np.ndarray) -> np.ndarray:
