@@ -126,7 +126,7 @@ def search(
 
 
 def operator(name: str) -> Callable[[F], F]:
-    """Register a selection, crossover or mutation that is written for DEAP, for the search ``ga``."""
+    """Register a selection, crossover or mutation that is written for DEAP, for ``ga``."""
     return _decorator("operator", name)
 
 

@@ -79,12 +79,12 @@ def _squares(
     ``pairs`` is ``triples`` summed over the members in ``base``. Both are brought up to the
     population's ``usual`` members, and each ensemble then costs only its differences from those.
     """
-    for member in np.flatnonzero(usual != base):
-        pairs += (1 if usual[member] else -1) * triples[member]
-        base[member] = usual[member]
+    for moved in np.flatnonzero(usual != base):
+        pairs += (1 if usual[moved] else -1) * triples[moved]
+        base[moved] = usual[moved]
     start, squares = np.zeros(len(base), np.int64), np.empty(masks.shape, np.int64)
-    for member in np.flatnonzero(base):
-        start += pairs[member]
+    for held in np.flatnonzero(base):
+        start += pairs[held]
     for row in range(len(masks)):
         total, changed = squares[row], np.flatnonzero(masks[row] != base)
         total[:] = start

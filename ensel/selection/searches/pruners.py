@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
+import scipy
 from annotated_types import Gt, Le
 
 from ensel import register
@@ -65,16 +66,19 @@ def drep(problem: Problem, rng: Rng, *, rho: Share = 0.25) -> list[int]:
     return _one_by_one(problem, pick)
 
 
-@register.search("clustering", objective=False, random=False)
+def _load_clustering(*_: object) -> None:
+    """SciPy loads it on first use, which should not count as the search's time."""
+    scipy.cluster.hierarchy  # noqa: B018
+
+
+@register.search("clustering", objective=False, random=False, check=_load_clustering)
 def clustering(problem: Problem, rng: Rng) -> list[int]:
     """Group the members by disagreement, and keep each group's best (Giacinto and Roli)."""
-    from scipy.cluster.hierarchy import linkage
-    from scipy.spatial.distance import squareform
-
-    distances = squareform(pair_table(problem.outputs, "dm"), checks=False)
+    distances = scipy.spatial.distance.squareform(pair_table(problem.outputs, "dm"), checks=False)
+    merges = scipy.cluster.hierarchy.linkage(distances, "average")
     errors, groups = problem.outputs.errors, dict(enumerate(range(problem.n_members)))
     stages = [list(groups.values())]  # Each group stands for its most accurate member.
-    for step, pair in enumerate(linkage(distances, "average")[:, :2].astype(int).tolist()):
+    for step, pair in enumerate(merges[:, :2].astype(int).tolist()):
         groups[problem.n_members + step] = min(map(groups.pop, pair), key=lambda m: (errors[m], m))
         stages.insert(0, list(groups.values()))
     stages = stages[problem.min_size - 1 : problem.max_size]
