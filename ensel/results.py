@@ -14,7 +14,18 @@ from ensel.data.splits import SPLITS
 from ensel.data.spreadsheets import restore
 from ensel.workflow.cache import Cached
 
-_TEXT = ("dataset", "pool", "search", "objective", "other", "fusion", "control", "same_as")
+_TEXT = (
+    "dataset",
+    "pool",
+    "search",
+    "objective",
+    "other",
+    "fusion",
+    "control",
+    "same_as",
+    "metric",
+    "outcome",
+)
 _JSON = {"selection": ("members", "weights"), "fronts": ("members", "weights", "values")}
 
 

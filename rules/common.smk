@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from ensel.workflow import start, workers
+from ensel.workflow.locations import safe_name
 from ensel.workflow.publishing import Published
 
 # The workers start first, to import their libraries while the config is checked.
@@ -29,6 +30,7 @@ wildcard_constraints:
     dataset="[^/]+",
     pool="[^/]+",
     member="[^/]+",
+    baseline="[^/]+",
     search="[^/]+",
     objective="[^/]+",
     repeat=r"0|[1-9][0-9]*",
@@ -61,10 +63,14 @@ def each(rule_name, pattern):
 
 
 def if_trained(path):
-    """A data set of predictions has no pool to read."""
-    return lambda wildcards: (
-        path if RUN.tasks.find("pool", dict(wildcards.items())) else []
-    )
+    """The pool that holds a job's members, which in a sweep is the largest. Predictions have none."""
+
+    def of_job(wildcards):
+        names = dict(wildcards.items())
+        pool = RUN.task("oracle", names).trained_as
+        return path.format_map(names | {"pool": safe_name(pool)}) if pool else []
+
+    return of_job
 
 
 def if_needed(rule_name, **optional):

@@ -95,7 +95,7 @@ rule costs:
     input:
         clock("costs"),
         fetch="<results>/cache/fetch/{dataset}.npz",
-        pool="<results>/cache/pool/{dataset}/{pool}/{repeat}.npz",
+        pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
     output:
         "<results>/cache/costs/{dataset}/{pool}/{repeat}.npz",
     log:

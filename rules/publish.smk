@@ -17,6 +17,10 @@ rule tables:
             "evaluate", "<results>/cache/evaluate/{dataset}/{pool}/{repeat}.npz"
         ),
         dynamic=each("dynamic", "<results>/cache/dynamic/{dataset}/{pool}/{repeat}.npz"),
+        baseline=each(
+            "baseline", "<results>/cache/baseline/{dataset}/{repeat}/{baseline}.npz"
+        ),
+        pool=each("pool", "<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
         export=each("export", "<results>/cache/export/{dataset}.npz"),
     output:
         "<results>/cache/tables.npz",

@@ -78,6 +78,27 @@ rule dynamic:
         RUN_STAGE
 
 
+rule baseline:
+    """Train and score one classifier on every row outside the test split."""
+    input:
+        clock("baseline"),
+        fetch="<results>/cache/fetch/{dataset}.npz",
+        split="<results>/cache/split/{dataset}/{repeat}.npz",
+    output:
+        "<results>/cache/baseline/{dataset}/{repeat}/{baseline}.npz",
+    log:
+        "<results>/logs/baseline/{dataset}/{repeat}/{baseline}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory("baseline"),
+        runtime=minutes("baseline"),
+    params:
+        stage=stage("baseline"),
+    shell:
+        RUN_STAGE
+
+
 rule export:
     """Save the ensemble that the first repeat recommends, and cross-validate its method."""
     input:

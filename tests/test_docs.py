@@ -96,6 +96,7 @@ SECTIONS = {
     "datasets.NAME": schema.Data,
     "pools.NAME": schema.Pool,
     "pools.NAME, of whole learners": schema.Learners,
+    "baselines.NAME": schema.Baseline,
     "correlation": schema.Correlation,
     "selection": schema.Selection,
     "selection.searches.NAME": schema.Search,

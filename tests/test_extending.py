@@ -75,6 +75,7 @@ def test_the_manual_shows_the_rule_graph(example):
     config |= {"correlation": {}, "complexity": {}, "selection": {"fusions": ["mean"]}}
     config["selection"]["searches"] = {"swap": {"costs": "bytes"}}
     config["selection"]["dynamic"] = "ola"
+    config["baselines"] = ["qda"]
     config["pools"]["whole"] = {"members": ["tree", "qda", "knn"]}
     graph = snakemake(folder, config, "--rulegraph", "dot")
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))

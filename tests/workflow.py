@@ -55,7 +55,11 @@ def jobs_run(folder, config, *targets, root=ROOT):
 
 
 def published(folder):
-    """The content of the tables and of the models' records."""
+    """The content of the models' records, and of the tables but for the run times."""
     results = folder / "results"
     paths = [*results.glob("*.csv"), *results.glob("models/*.json")]
-    return {str(path.relative_to(results)): path.read_text() for path in paths}
+    return {
+        str(path.relative_to(results)): path.read_text()
+        for path in paths
+        if path.name != "timings.csv"
+    }

@@ -70,10 +70,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
     choice.note_forms(pool.members)
     choice.layout = pool.layout
     rng = seeds.generator(given["seed"], "folds")
-    if pool.folds is None:
-        drawn = Folds.draw(outputs.y, given["folds"], rng, pool.groups, outputs.times)
-    else:
-        drawn = Folds(pool.folds)
+    drawn = Folds.draw(outputs.y, given["folds"], rng, pool.groups, outputs.times, pool.folds)
     scores = cross_validation.cross_validate(
         choose, outputs, metric, drawn, rng, pool.groups, _progress
     )

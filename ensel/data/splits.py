@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,12 @@ def split(
 def check_one_order(fold: str | None, time: str | None) -> None:
     if fold and time:
         raise ValueError("give `fold` or `time`, not both: with `time`, the folds follow from it")
+
+
+def check_groups_within(groups: np.ndarray, given: np.ndarray, group: Any, fold: Any) -> None:
+    """Refuse a user's folds if they cut a group. ``group`` and ``fold`` name the columns."""
+    if len(set(zip(groups.tolist(), given.tolist(), strict=True))) > len(set(groups.tolist())):
+        raise ValueError(f"a group of {group!r} lies in several folds of {fold!r}")
 
 
 def folds(
@@ -110,7 +117,11 @@ class Folds:
         rng: np.random.Generator,
         groups: np.ndarray | None = None,
         times: np.ndarray | None = None,
+        given: np.ndarray | None = None,
     ) -> "Folds":
+        """A user's ``given`` folds stand, if these rows hold two or more of them."""
+        if given is not None and np.ptp(given):
+            return cls(given)
         if times is None:
             return cls(folds(y, count, rng, groups))
         return cls(periods(times, [len(y) / (count + 1)] * (count + 1), groups), in_time=True)

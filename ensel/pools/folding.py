@@ -1,6 +1,6 @@
 """Training whole learners on folds of a table, and training chosen members again on all of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,13 +41,11 @@ def train_learner(rows: Rows, learner: str, params: Mapping[str, Any], seed: int
     return Pool(trainer.fit([(None, None)]), rows.classes, trainer.recipes)
 
 
-def out_of_fold(
-    rows: Rows, drawn: Folds, learner: str, params: Mapping[str, Any], seed: int
-) -> np.ndarray:
+def out_of_fold(rows: Rows, drawn: Folds, train: Callable[[Rows], Pool]) -> np.ndarray:
     """(judged rows, classes) probabilities. The encoding too is learned anew for each fold."""
     soft = np.empty((len(rows.y), len(rows.classes)))
     for seen, held in drawn:
-        pool = train_learner(rows[seen], learner, params, seed)
+        pool = train(rows[seen])
         soft[held] = pool.outputs(rows.table[held], labels=False, probabilities=True).soft[:, 0]
     return soft[drawn.judged]
 

@@ -1,6 +1,6 @@
 """A pool of fitted members, and asking them about samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -153,7 +153,7 @@ class Pool:
                 X = check_array(X, "csr", dtype=np.float32, ensure_all_finite="allow-nan")
             yield slice(None), X
 
-    def keep(self, positions: Sequence[int] | np.ndarray) -> "Pool":
+    def keep(self, positions: Iterable[int]) -> "Pool":
         """A pool of some members, which needs only the columns that they read."""
         members = [self.members[position] for position in positions]
         recipes = self.recipes

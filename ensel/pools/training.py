@@ -144,11 +144,14 @@ def train_pool(
     options: Mapping[str, Any] | None = None,
     scale: bool = True,
     min_accuracy: float | None = None,
+    noise: float | None = None,
     threads: int = 1,
     weights: np.ndarray | None = None,
 ) -> Pool:
     """Train ``size`` members. Those not above ``min_accuracy`` on the training rows are redrawn."""
     limits.check("members", size)
+    if noise:
+        y = flip_labels(y, noise, len(classes), rng.spawn(1)[0])
     part = registry.get("generator", generator)
     learners = [(name, with_coded_classes(params, classes)) for name, params in learners]
     trainer = Trainer(encode(table, scale), y, len(classes), learners, rng, size, threads, weights)
@@ -171,6 +174,15 @@ def train_pool(
         f"after {_REDRAWS} rounds of draws only {len(members)} of {size} members are above "
         f"min_accuracy {min_accuracy}: lower it, or give members more features"
     )
+
+
+def flip_labels(
+    y: np.ndarray, share: float, n_classes: int, rng: np.random.Generator
+) -> np.ndarray:
+    """``y`` with that share of its labels changed to another class."""
+    flipped, rows = y.copy(), rng.permutation(len(y))[: round(share * len(y))]
+    flipped[rows] = (y[rows] + rng.integers(1, n_classes, len(rows))) % n_classes
+    return flipped
 
 
 def with_coded_classes(params: Mapping[str, Any], classes: np.ndarray) -> Mapping[str, Any]:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,8 +30,9 @@ _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " "}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " ", "±": r"$\pm$"}
 )
+_MOST_COLUMNS = 4  # Of means with their deviations, on a page.
 
 
 @dataclass
@@ -42,14 +44,25 @@ class Table:
     cells: pd.DataFrame
     labels: int = 1
     folded: str = ""  # If given, the table starts closed under this heading.
+    bold: Collection[tuple[int, int]] = ()  # Rows and columns, from 0.
+    on_page: bool = True
 
     def files(self) -> dict[str, str | bytes]:
-        rows = [list(self.cells), *self.cells.to_numpy()]
-        lines = [" & ".join(str(cell).translate(_LATEX) for cell in row) + r" \\" for row in rows]
-        columns = "l" * self.labels + "r" * (self.cells.shape[1] - self.labels)
-        comment = " ".join(self.caption.split())
-        text = [f"% Needs booktabs. {comment}", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
-        text += [lines[0], r"\midrule", *lines[1:], r"\bottomrule", r"\end{tabular}", ""]
+        """A table that is wider than a page is cut into several, one below the other."""
+        rows = [
+            [str(cell).translate(_LATEX) for cell in row]
+            for row in [self.cells, *self.cells.values]
+        ]
+        for row, column in self.bold:
+            rows[row + 1][column] = rf"\textbf{{{rows[row + 1][column]}}}"
+        text = [f"% Needs booktabs. {' '.join(self.caption.split())}"]
+        width = _MOST_COLUMNS if self.bold else len(rows[0])
+        for start in range(self.labels, max(len(rows[0]), self.labels + 1), width):
+            parts = [[*row[: self.labels], *row[start : start + width]] for row in rows]
+            lines = [" & ".join(part) + r" \\" for part in parts]
+            columns = "l" * self.labels + "r" * (len(parts[0]) - self.labels)
+            text += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", lines[0], r"\midrule"]
+            text += [*lines[1:], r"\bottomrule", r"\end{tabular}", ""]
         return {f"tables/{self.name}.tex": "\n".join(text)}
 
 

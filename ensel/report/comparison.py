@@ -78,6 +78,9 @@ def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
             "Mean score": rows["mean_score"].map(lambda score: number(score, 4)),
         }
     )
+    cells["Wins/ties/losses"] = [
+        "/".join(map(str, own)) for own in rows[["wins", "ties", "losses"]].values
+    ]
     caption = f"{title}, over {rows['datasets'].iloc[0]} data set(s)."
     if rows["p_holm"].notna().any():
         cells["Holm p"] = [

@@ -8,7 +8,7 @@ import matplotlib
 import pandas as pd
 import yaml
 
-from ensel.report import answer, behaviour, comparison, complexity, correlation, selection
+from ensel.report import answer, behaviour, comparison, complexity, correlation, paper, selection
 from ensel.report.blocks import STYLE, Section, Table, number, percent
 from ensel.results import Results
 
@@ -30,6 +30,7 @@ def render(results: Results) -> dict[str, str | bytes]:
             sections += [
                 Section("Which ensemble to use", blocks=[*opening, answer.members(found, metric)]),
                 selection.section(results),
+                paper.section(results),
                 comparison.section(results),
                 answer.why(found),
             ]

@@ -24,10 +24,18 @@ UNFUSED |= {"replication": 0, "members": [], "weights": []}
 
 
 def dataset_scores(selection: pd.DataFrame, control: str | None = None) -> pd.DataFrame:
-    """Each method's mean test score and size on each data set. A free size is a target of 0.
+    """Each method's mean test score and size on each data set."""
+    by_method = run_scores(selection, control).groupby([*FAMILY, *METHOD, "dataset"], sort=False)
+    return by_method[["test_score", "size"]].mean().reset_index()
+
+
+def run_scores(
+    selection: pd.DataFrame, control: str | None = None, everywhere: bool = False
+) -> pd.DataFrame:
+    """Each method's mean test score and size in each pool and repeat. A free size is a target of 0.
 
     Families of fixed size gain random ensembles. Those of free size hold the baselines, and a
-    baseline that is the ``control`` joins every family.
+    baseline that is the ``control`` joins every family, as all do with ``everywhere``.
     """
     table = selection.assign(target_size=selection["target_size"].fillna(0).astype(int))
     is_baseline = table["search"].isin(["all", "single_best"]) | (table["fusion"] == "none")
@@ -42,11 +50,11 @@ def dataset_scores(selection: pd.DataFrame, control: str | None = None) -> pd.Da
     for fusion, sizes in chosen.groupby("fusion")["target_size"]:
         own = under(baselines, fusion)
         for size in {0, *sizes}:
-            joining = own[own["search"] == control] if size else own
+            joining = own[own["search"] == control] if size and not everywhere else own
             parts.append(joining.assign(fusion=fusion, target_size=size))
     keys = [*FAMILY, *METHOD, "dataset"]
     by_run = pd.concat([p for p in parts if len(p)]).groupby([*keys, "pool", "repeat"], sort=False)
-    return by_run[["test_score", "size"]].mean().groupby(keys, sort=False).mean().reset_index()
+    return by_run[["test_score", "size"]].mean().reset_index()
 
 
 def under(table: pd.DataFrame, fusion: str) -> pd.DataFrame:
@@ -69,7 +77,7 @@ def compare(
     for (size, fusion), family in dataset_scores(selection, control).groupby(FAMILY):
         table = family_table(family)
         ranks = table.rank(axis=1, ascending=better == "lower").mean()
-        reference = _control(list(table), [control, CHANCE, "all"])
+        reference = control_among(list(table), [control, CHANCE, "all"])
         friedman, raw, adjusted = _tests(table, reference)
         ranked = family[family["dataset"].isin(table.index)] if len(table) else family
         means = ranked.groupby(METHOD, sort=False)[["size", "test_score"]].mean()
@@ -100,7 +108,7 @@ def _twin(method: tuple[str, str], family: pd.DataFrame) -> tuple[str, str | Non
     return method[0], twins(family["target_size"].iloc[0]).get(method[1])
 
 
-def _control(methods: list[tuple[str, str]], wishes: list[str | None]) -> tuple[str, str]:
+def control_among(methods: list[tuple[str, str]], wishes: list[str | None]) -> tuple[str, str]:
     matches = (m for wish in wishes for m in sorted(methods) if wish in (*m, label(m)))
     return next(matches, methods[0])
 

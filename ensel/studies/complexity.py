@@ -16,7 +16,7 @@ from ensel.fusion.auto import fit_fusion
 from ensel.parts import registry
 from ensel.pools.networks import Network
 from ensel.pools.pool import Pool
-from ensel.pools.training import train_pool
+from ensel.pools.training import flip_labels, train_pool
 from ensel.selection.objectives.preparing import value_of_all
 
 Rows = tuple[pd.DataFrame, np.ndarray]
@@ -49,15 +49,6 @@ def vary_complexity(
                 {"noise": share} | setting | _measure(seen, unseen, fusions, rng_for("fusion"))
             )
     return rows
-
-
-def flip_labels(
-    y: np.ndarray, share: float, n_classes: int, rng: np.random.Generator
-) -> np.ndarray:
-    """``y`` with that share of its labels changed to another class."""
-    flipped, rows = y.copy(), rng.permutation(len(y))[: round(share * len(y))]
-    flipped[rows] = (y[rows] + rng.integers(1, n_classes, len(rows))) % n_classes
-    return flipped
 
 
 def _pools(

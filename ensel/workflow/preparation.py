@@ -7,15 +7,17 @@ from ensel.workflow.locations import locate_plugin
 from ensel.workflow.settings import dataset_tasks, publishing_tasks
 from ensel.workflow.tasks import Tasks, job_name
 
-_LAST_RULES = ("correlate", "study", "complexity", "evaluate", "dynamic", "export")
+_LAST_RULES = ("correlate", "study", "complexity", "evaluate", "dynamic", "baseline", "export")
 
 
 def tasks_of(config: Config) -> Tasks:
     rule_files = [locate_plugin(reference) for reference in config.rule_files]
-    tasks = Tasks(config.seed, config.n_splits, config.results, rule_files)
+    tasks = Tasks(config.seed, {}, config.results, rule_files)
     dependencies = Dependencies(config)
     for task in dataset_tasks(config):
         tasks.add(dependencies.attach(task))
+        if task.rule == "split":
+            tasks.repeats[task.wildcards["dataset"]] = config.rounds * task.settings["folds"]
     missing = _unfinished(tasks) if config.partial else []
     if len(missing) == len(config.datasets):
         raise ValueError("partial: no data set has finished; run with --keep-going first")
@@ -27,9 +29,10 @@ def tasks_of(config: Config) -> Tasks:
 def _unfinished(tasks: Tasks) -> list[str]:
     """The data sets that have a result which is missing or out of date."""
     freshness, unfinished = Freshness(tasks), set()
-    repeats = [{"repeat": str(repeat)} for repeat in range(tasks.repeats)]
     for rule in ("split", *_LAST_RULES):
         for task in tasks.of(rule):
+            count = tasks.repeats[task.wildcards["dataset"]]
+            repeats = [{"repeat": str(repeat)} for repeat in range(count)]
             jobs = [task.wildcards | each for each in ([{}] if rule == "export" else repeats)]
             if not all(freshness.is_current(job_name(rule, wildcards)) for wildcards in jobs):
                 unfinished.add(task.names["dataset"])

@@ -2,10 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ensel.core.messages import unknown
 from ensel.workflow.locations import cache_path, published_folder
@@ -43,7 +42,7 @@ class Run:
         known, cause = self.tasks.of(rule), "it has no use for this rule"
         for key, value in wildcards.items():
             if key == "repeat":
-                choices = list(map(str, range(self.tasks.repeats)))
+                choices = list(map(str, range(self.tasks.repeats.get(wildcards["dataset"], 0))))
             else:
                 choices = list(dict.fromkeys(task.wildcards[key] for task in known))
                 known = [task for task in known if task.wildcards[key] == value]
@@ -74,15 +73,18 @@ class Run:
     def paths(self, rule: str, pattern: str, wildcards: Wildcards) -> list[str]:
         """``pattern`` for each job of a rule that agrees with ``wildcards``."""
         bound = tuple((key, value) for key, value in wildcards.items() if key != "repeat")
-        repeats: Iterable[Any] = [wildcards.get("repeat")]
-        if "{repeat}" in pattern and "repeat" not in wildcards:
-            repeats = range(self.tasks.repeats)
+        gathers = "{repeat}" in pattern and "repeat" not in wildcards
         return [
             pattern.format(repeat=repeat, **task.wildcards)
             for of_dataset in self._matching(rule, bound)
-            for repeat in repeats
+            for repeat in (
+                range(self._repeats(of_dataset[0])) if gathers else [wildcards.get("repeat")]
+            )
             for task in of_dataset
         ]
+
+    def _repeats(self, task: Task) -> int:
+        return self.tasks.repeats[task.wildcards["dataset"]]
 
     def _find_matching(self, rule: str, bound: tuple[tuple[str, str], ...]) -> list[list[Task]]:
         """The tasks by data set. What gathers all data sets leaves out the missing ones."""
@@ -96,7 +98,7 @@ class Run:
 
     def threads(self, rule: str) -> int:
         """A rule with few jobs spreads each over several cores."""
-        jobs = len(self.tasks.of(rule)) * self.tasks.repeats
+        jobs = sum(map(self._repeats, self.tasks.of(rule)))
         return 4 if rule in _TRAINS and jobs <= 2 else 1
 
     def megabytes(self, rule: str, wildcards: Wildcards, inputs: list[str], attempt: int) -> int:

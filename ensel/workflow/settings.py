@@ -12,7 +12,9 @@ from ensel.parts.metrics import get_metric
 from ensel.pools.learners import make_learner
 from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.searches.stock import operator_name
+from ensel.workflow.config.datasets import published_folds
 from ensel.workflow.config.schema import Config, Data, Learners, Pool, Search
+from ensel.workflow.config.sweeps import trained_as
 from ensel.workflow.config.validation import (
     complexity_pool,
     generator_options,
@@ -30,6 +32,7 @@ Parts = list[tuple[str, str]]
 def dataset_tasks(config: Config) -> Iterator[Task]:
     """The tasks of the rules that work on one data set."""
     _check_count(config)
+    sources = trained_as(config.pools)
     for dataset, data in config.datasets.items():
         names, given = {"dataset": dataset}, bool(data.predictions)
         yield _fetch(names, data)
@@ -47,10 +50,14 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
             later += _dynamic(config, own, pool)
             selecting += [task for task in later if task.rule in ("select", "evaluate")]
             soft = any(task.settings["probabilities"] for task in later)
-            yield from _training_tasks(config, own, pool, data, soft) if pool else ()
-            yield from [*_outputs(own, pool, data), *later]
+            if pool and sources[name] == name:
+                yield from _training_tasks(config, own, pool, data, soft)
+            for task in [*_outputs(own, pool, data), *later]:
+                task.trained_as = sources[name] if pool else None
+                yield task
         if config.selection:
             yield _export(config, names, pools, selecting)
+            yield from () if given else _baselines(config, names, data)
 
 
 def _for_threshold(config: Config, pool: Pool) -> bool:
@@ -93,6 +100,8 @@ def _fetch(names: Names, data: Data) -> Task:
 def _split(config: Config, names: Names, data: Data) -> Task:
     assert data.split
     settings = {"amounts": data.split.model_dump(), "folds": config.n_folds, "seed": config.seed}
+    if count := published_folds(config, data):
+        settings |= {"folds": count, "published": True}
     return Task("split", names, settings, seeded=True)
 
 
@@ -101,7 +110,6 @@ def _training_tasks(
 ) -> Iterator[Task]:
     """A generator trains a pool in one job. Whole learners each have their own."""
     common: dict[str, Any] = {"parts": _training_parts(pool), "members": pool.size}
-    yield Task("costs", names, {}, **common)
     if isinstance(pool, Pool):
         settings = _training(pool, data)
         yield Task("pool", names, settings, seeded=True, gives_probabilities=soft, **common)
@@ -124,15 +132,18 @@ def _outputs(names: Names, pool: Pool | Learners | None, data: Data) -> Iterator
     stage, parts, size = "given_oracle", list[tuple[str, str]](), 0
     if pool:
         stage, parts, size = "oracle", _training_parts(pool), pool.size
+        yield Task("costs", names, {"size": size}, parts=parts, members=size)
     yield Task(
         "oracle",
         names,
-        {"probabilities": False, "positive": data.positive},
+        {"probabilities": False, "positive": data.positive, "size": size},
         stage,
         parts,
         members=size,
     )
-    yield Task("probabilities", names, {"probabilities": True}, stage, parts, members=size)
+    yield Task(
+        "probabilities", names, {"probabilities": True, "size": size}, stage, parts, members=size
+    )
     yield Task("diversity", names, {}, parts=[("pairwise measure", "dm")])
 
 
@@ -140,7 +151,7 @@ def _training(pool: Pool | Learners, data: Data) -> dict[str, Any]:
     """The arguments of ``train_pool``, or only the whole learners."""
     if isinstance(pool, Learners):
         return {"learners": learners_of(pool)}
-    settings = pool.model_dump(include={"generator", "size", "scale", "min_accuracy"})
+    settings = pool.model_dump(include={"generator", "size", "scale", "min_accuracy", "noise"})
     return settings | {"learners": learners_of(pool), "options": generator_options(pool, data)}
 
 
@@ -240,6 +251,20 @@ def _dynamic(config: Config, names: Names, pool: Pool | Learners | None) -> Iter
     )
 
 
+def _baselines(config: Config, names: Names, data: Data) -> Iterator[Task]:
+    for name, baseline in config.baselines.items():
+        learner = baseline.learner or name
+        settings = {"learners": [(learner, baseline.params)], "scale": baseline.scale}
+        yield Task(
+            "baseline",
+            names | {"baseline": name},
+            settings | {"metrics": config.metrics, "positive": data.positive},
+            parts=[("generator", "restarts"), ("learner", learner), *_metric_parts(config)],
+            seeded=True,
+            effort=5,
+        )
+
+
 def _stand_in(fusion: str, takes_probabilities: bool) -> str:
     """The objective ``auto`` depends on the fusion, but only on which of these it is like."""
     if not takes_probabilities:
@@ -302,7 +327,7 @@ def _export(config: Config, names: Names, pools: dict[str, Any], selecting: list
     parts += [part for task in selecting for part in task.parts]
     soft = any(task.settings["probabilities"] for task in selecting)
     settings = {"metric": config.metrics[0], "pools": list(pools), "probabilities": soft}
-    settings["refit"] = config.refit
+    settings |= {"refit": config.refit, "trained_as": trained_as(config.pools)}
     return Task("export", names, settings, parts=list(dict.fromkeys(parts)), seeded=True)
 
 
@@ -320,6 +345,7 @@ def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
         "missing": missing,
         "tables": tables,
         "published": files,
+        "directions": {name: get_metric(name).better for name in config.metrics},
     }
     yield Task(
         "tables",
@@ -340,6 +366,9 @@ def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
         names += [
             "selection",
             "comparison",
+            "comparison_by_pool",
+            "scores",
+            "timings",
             *sorted({n for s in searches for n in s.traits["tables"]}),
         ]
         if config.selection.has_cascades:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ensel.workflow.locations import safe_name
 
-WILDCARDS = ("study", "dataset", "pool", "repeat", "member", "search", "objective")
+WILDCARDS = ("study", "dataset", "pool", "repeat", "member", "baseline", "search", "objective")
 """In the order in which they stand in a path."""
 
 Wildcards = Mapping[str, str]
@@ -44,6 +44,7 @@ class Task:
     files : the user's files that it reads
     members, effort : for estimates of memory and run time
     gives_probabilities : whether a pool will be asked for them, for its limits
+    trained_as : the pool whose file holds its members: its own, or a larger one of its sweep
     """
 
     rule: str
@@ -56,6 +57,7 @@ class Task:
     members: int = 0
     effort: float = 1
     gives_probabilities: bool = False
+    trained_as: str | None = None
     code: Code = field(init=False)
 
     def __post_init__(self) -> None:
@@ -72,10 +74,10 @@ class Task:
 
 @dataclass
 class Tasks:
-    """All the tasks of a config, by rule."""
+    """All the tasks of a config, by rule. ``repeats`` counts them for each data set's wildcard."""
 
     seed: int
-    repeats: int
+    repeats: dict[str, int]
     results: str
     rule_files: list[str]
     by_rule: dict[str, dict[tuple[str, ...], Task]] = field(default_factory=dict)
@@ -88,7 +90,9 @@ class Tasks:
 
     def find(self, rule: str, wildcards: Wildcards) -> Task | None:
         """The task of a job, or None if the config has no such job."""
-        if int(wildcards.get("repeat", 0)) >= self.repeats:
+        if "repeat" in wildcards and int(wildcards["repeat"]) >= self.repeats.get(
+            wildcards["dataset"], 0
+        ):
             return None
         return self.by_rule.get(rule, {}).get(_key(wildcards))
 

@@ -11,7 +11,7 @@ from ensel.data.encoding import encode_members, group_codes
 from ensel.data.mistakes import check_members
 from ensel.data.predictions.own_predictions import Layout, read_predictions
 from ensel.data.predictions.values import Assembled
-from ensel.data.splits import check_one_order
+from ensel.data.splits import check_groups_within, check_one_order
 from ensel.data.targets import checked_weights, weighted
 
 
@@ -45,11 +45,7 @@ def load_pool(paths: Sequence[str], options: Mapping[str, Any]) -> GivenPool:
         for column in (given.groups, given.folds, given.times)
     )
     if groups is not None and folds is not None:
-        pairs = np.unique(groups * (folds.max() + 1) + folds)
-        if len(pairs) > groups.max() + 1:
-            raise ValueError(
-                f"a group of {layout.group!r} lies in several folds of {layout.fold!r}"
-            )
+        check_groups_within(groups, folds, layout.group, layout.fold)
     keys = ("prediction", "member", "id") if layout.member else ("prediction",)
     return GivenPool(
         outputs, members, groups, folds, {k: options[k] for k in keys if options.get(k)}

@@ -8,9 +8,10 @@ import pandas as pd
 
 from ensel.data import leaks
 from ensel.data.dataset import Dataset, as_category
+from ensel.data.splits import check_groups_within
 from ensel.data.tables.readers import read_table
 from ensel.data.tables.readings import TEXT, read_columns, read_times, read_weights
-from ensel.data.tables.table import Table
+from ensel.data.tables.table import Table, typed_labels
 
 
 def read_dataset(
@@ -32,7 +33,9 @@ def read_dataset(
         table, target, [*drop, *filter(None, [weight, fold, time])], group, categorical
     )
     data.weights = read_weights(table, weight) if weight else None
-    data.folds = table.keys(table.find(fold)) if fold else None
+    data.folds = typed_labels(table.keys(table.find(fold))) if fold else None
+    if data.folds is not None and data.groups is not None:
+        check_groups_within(data.groups, data.folds, group, fold)
     data.times = read_times(table, time) if time else None
     if test_path is None:
         return data

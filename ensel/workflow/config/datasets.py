@@ -112,7 +112,9 @@ def _check_split(config: Config, data: Data) -> None:
         shares = (0.8, 0, 0, 0.2) if is_folded else shares
         data.split = Split(**dict(zip(Split.model_fields, shares, strict=True)))
     split = data.split
-    may_have_test = data.test_path or data.source or config.design != "holdout"
+    may_have_test = (
+        data.test_path or data.source or config.design != "holdout" or (data.path and data.fold)
+    )
     needed = {
         "train": not data.predictions,
         "optimization": config.selection and not is_folded,
@@ -124,3 +126,17 @@ def _check_split(config: Config, data: Data) -> None:
     amounts = [amount for _, amount in split if amount]
     if split.test and any(isinstance(a, float) for a in amounts) and abs(sum(amounts) - 1) > 0.011:
         raise OptionError("split", f"the shares add up to {sum(amounts):g}, not 1")
+
+
+def published_folds(config: Config, data: Data) -> int | None:
+    """How many folds of its own a data set has, if each in turn is to be the test set."""
+    if not data.fold or data.test_path or (data.predictions and config.design == "holdout"):
+        return None
+    if not data.path or not Path(data.path).is_file():  # The split checks this count.
+        return config.folds
+    from ensel.data.tables.readers import read_table
+
+    table = read_table(data.path, [data.target or ""], data.decimal).without_empty_rows()
+    if (count := len(set(table.keys(table.find(data.fold, "fold"))))) < 2:
+        raise ValueError(f"{data.path}: the column {data.fold!r} holds only one fold")
+    return count

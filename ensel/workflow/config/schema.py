@@ -156,6 +156,8 @@ class Pool(WithOptions):
     size: Annotated[Size, Field(ge=2)] = 100
     scale: bool = True
     min_accuracy: Annotated[float, Field(ge=0, lt=1)] | None = None
+    noise: Annotated[float, Field(ge=0, lt=1)] | None = None
+    sweep: str | None = None
 
 
 class Learner(WithOptions):
@@ -182,6 +184,12 @@ AnyPool = Annotated[
     Annotated[Pool, Tag("[generated]")] | Annotated[Learners, Tag("[learners]")],
     Discriminator(_kind_of_pool),
 ]
+
+
+class Baseline(Section):
+    learner: str | None = None
+    params: Params = {}
+    scale: bool = True
 
 
 class Correlation(Section):
@@ -252,6 +260,7 @@ class Config(Section):
     pools: Annotated[dict[str, AnyPool], Field(min_length=1)] = {
         "forest": Pool(generator="random_forest")
     }
+    baselines: Annotated[dict[str, Baseline], BeforeValidator(_by_name)] = {}
     correlation: Correlation | None = None
     selection: Selection | None = None
     complexity: Complexity | None = None
@@ -283,8 +292,11 @@ class Config(Section):
     @property
     def n_splits(self) -> int:
         """How many values the ``repeat`` column takes: one for each fold of each round."""
-        rounds = 5 * self.repeats if self.design == "5x2" else self.repeats
-        return rounds * self.n_folds
+        return self.rounds * self.n_folds
+
+    @property
+    def rounds(self) -> int:
+        return 5 * self.repeats if self.design == "5x2" else self.repeats
 
     @property
     def rule_files(self) -> list[str]:

@@ -47,6 +47,13 @@ def _try_parts(config: Config) -> None:
                 for learner, params in learners_of(pool):
                     estimator = make_learner(learner, params)
                     check_gives_probabilities(learner, estimator, config.metrics[0], reason)
+    for name, baseline in config.baselines.items():
+        with at("baselines", name):
+            _try_parameters(learner := baseline.learner or name, baseline.params)
+            for metric in (m for m in config.metrics if get_metric(m).needs_probabilities):
+                check_gives_probabilities(
+                    learner, make_learner(learner, baseline.params), metric, metric
+                )
     if study := config.complexity:
         with at("complexity"):
             pool = complexity_pool(config)

@@ -25,6 +25,7 @@ from ensel.workflow.config.schema import (
     Selection,
     WithOptions,
 )
+from ensel.workflow.config.sweeps import with_sweeps
 from ensel.workflow.locations import locate_plugin, safe_name
 
 # The built-in tables, and the other attributes of a results folder in Python.
@@ -35,6 +36,9 @@ _TAKEN_TABLES = (
         "convergence",
         "fronts",
         "cascades",
+        "scores",
+        "timings",
+        "comparison_by_pool",
         "correlation",
         "objective_correlation",
     ),
@@ -46,7 +50,7 @@ _TAKEN_TABLES = (
 def validate(raw: Mapping[str, Any]) -> Config:
     """The config with its plugins loaded, its names checked and its defaults filled in."""
     try:
-        config = Config.model_validate(raw)
+        config = Config.model_validate(with_sweeps(raw))
     except ValidationError as error:
         raise ConfigError(describe(error)) from None
     with at("repeats"):
@@ -79,6 +83,8 @@ def validate(raw: Mapping[str, Any]) -> Config:
         _check_correlation(config)
     if config.selection:
         _check_selection(config, config.selection)
+    elif config.baselines:
+        raise ConfigError("baselines: stand beside selection, which is off")
     if config.complexity:
         _check_complexity(config)
     _check_studies(config)
@@ -124,10 +130,10 @@ def learners_of(pool: Pool | Learners) -> list[tuple[str, dict[str, Any]]]:
 
 def generator_options(pool: Pool, data: Data | None = None) -> dict[str, Any]:
     """The generator's options, with the data set's ``subspace`` in place of ``features``."""
-    given = pool.options
+    given, part = pool.options, registry.get("generator", pool.generator)
     if data and data.subspace is not None and "features" in given:
         given["features"] = data.subspace
-    return options.resolve(registry.get("generator", pool.generator), given)
+    return options.resolve(part, given)
 
 
 def complexity_pool(config: Config) -> Pool:
@@ -146,6 +152,9 @@ def _check_pool(config: Config, pool: Pool, *keys: str) -> None:
     with at(*keys):
         with at_key("generator"):
             part = registry.get("generator", pool.generator)
+        if "noise" in options.declared(part.function) and pool.noise is not None:
+            pool.__pydantic_extra__ = pool.options | {"noise": pool.noise}  # A plugin's own option.
+            pool.noise = None
         _fill_options(pool, part)
         for name, params in learners_of(pool):
             with at_key("learner"):
@@ -207,6 +216,8 @@ def _check_selection(config: Config, study: Selection) -> None:
     _check_distinct(study.searches, "selection.searches")
     _check_dynamic(config, study)
     others = ["all", "single_best", "random_ensembles", *study.dynamic]
+    _check_baselines(config, [*others, ORACLE])
+    others += config.baselines
     study.searches = dict(sorted(study.searches.items()))
     for name, search in study.searches.items():
         with at("selection", "searches", name):
@@ -219,6 +230,19 @@ def _check_selection(config: Config, study: Selection) -> None:
         known = [*study.objectives, *study.searches, *pairs, *others]
         if control not in known:
             raise ConfigError(f"comparison.control: {unknown('method', control, known)}")
+
+
+def _check_baselines(config: Config, taken: list[str]) -> None:
+    _check_distinct(config.baselines, "baselines")
+    config.baselines = dict(sorted(config.baselines.items()))
+    for name, baseline in config.baselines.items():
+        with at("baselines", name):
+            if name in taken:
+                raise ValueError("that name is taken by another method")
+            if all(data.predictions for data in config.datasets.values()):
+                raise ValueError("needs a data set with features to train on")
+            baseline.learner = baseline.learner or name
+            make_learner(baseline.learner, baseline.params)
 
 
 def _check_dynamic(config: Config, study: Selection) -> None:

@@ -6,6 +6,7 @@ from ensel.workflow.job import Job
 
 def run(job: Job) -> None:
     cached = job.read("pool")
-    pool, table = cached.content, job.read("fetch").content.iloc[cached.get("trained_on")]
+    pool = cached.content.keep(range(job.settings["size"]))
+    table = job.read("fetch").content.iloc[cached.get("trained_on")]
     soft = cached.get("out_of_fold") is not None
     job.write(**{unit: measure_costs(pool, table, unit, soft) for unit in UNITS})

@@ -28,9 +28,10 @@ def run(job: Job) -> None:
         {split: oracle.get(f"{split}_groups") for split in ("optimization", "validation")},
         settings["with_probabilities"],
     )
-    rows, fronts, curves, cascades, recipes = [], [], [], [], {}
+    rows, fronts, curves, cascades, timings, recipes = [], [], [], [], [], {}
     for names, selection in job.read_all("select"):
         method, variants = {key: names[key] for key in ("search", "objective")}, selection.info
+        timings.append(method | {"seconds": float(np.mean([one["seconds"] for one in variants]))})
         curves += [method | point for point in variants[0]["convergence"]]
         for position, first in enumerate(variants[0]["results"]):
             for rule, stand_in in settings["fusions"].items():
@@ -58,7 +59,7 @@ def run(job: Job) -> None:
                 fronts.append(method | _run_of(first) | scores | {"values": point})
     baselines = [_BASELINE | row for row in evaluator.baselines(list(settings["fusions"]))]
     info = {"baselines": baselines, "rows": rows, "fronts": fronts, "convergence": curves}
-    info["cascades"] = cascades
+    info |= {"cascades": cascades, "timings": timings}
     if job.names["repeat"]:
         job.write(info)
         return

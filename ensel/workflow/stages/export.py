@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ensel.core.outputs import Outputs
-from ensel.data.encoding import group_codes
 from ensel.data.splits import Folds
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
@@ -68,10 +67,8 @@ def _cross_validated(job: Job, pool: str, method: Method) -> dict[str, Any]:
     outputs = _outputs(job, pool, _SEEN, _of_pool(job, "evaluate", pool).info["probabilities"])
     oracle, rng = _of_pool(job, "oracle", pool), job.rng("folds")
     groups = _joined(oracle, _SEEN, "_groups")
-    if (given := group_codes(_joined(oracle, _SEEN, "_folds"), outputs.n_samples)) is None:
-        drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times)
-    else:
-        drawn = Folds(given)
+    given = _joined(oracle, _SEEN, "_folds")
+    drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times, given)
 
     def choose(rows: Outputs, their_groups: Any) -> Choice:
         return method.choose(rows, job.rng("select"), groups=their_groups)
@@ -91,7 +88,8 @@ def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice
     from ensel.pools.folding import refit
     from ensel.workflow.stages.data_file import read_rows
 
-    cached, rows = _of_pool(job, "pool", row["pool"]), read_rows(job.read("fetch"))
+    cached = _of_pool(job, "pool", job.settings["trained_as"][row["pool"]])
+    rows = read_rows(job.read("fetch"))
     pool, used = cached.content.keep(row["members"]), cached.get("trained_on")
     if job.settings["refit"]:
         is_usable = rows.y < len(rows.classes)  # A given test set may hold further classes.

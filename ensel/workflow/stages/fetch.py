@@ -26,7 +26,7 @@ def save(job: Job, data: Dataset) -> None:
         y=y,
         groups=None if data.groups is None else pd.factorize(np.asarray(data.groups))[0],
         weights=data.weights,
-        folds=None if data.folds is None else pd.factorize(data.folds)[0],
+        folds=None if data.folds is None else np.unique(data.folds, return_inverse=True)[1],
         times=data.times,
         is_test=data.is_test,
         fingerprints=fingerprints,

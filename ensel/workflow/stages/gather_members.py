@@ -11,7 +11,7 @@ def run(job: Job) -> None:
     files = [cached for _, cached in job.read_all("member")]
     pools = [cached.content for cached in files]
     job.write(
-        {"scale": None},
+        {"scale": None, "seconds": sum(cached.info["seconds"] for cached in files)},
         replace(pools[0], members=[pool.members[0] for pool in pools]),
         trained_on=files[0].get("trained_on"),
         judged=files[0].get("judged"),

@@ -9,7 +9,8 @@ from ensel.workflow.stages.outputs_file import read_splits, write_outputs
 
 def run(job: Job) -> None:
     cached, table = job.read("pool"), job.read("fetch").content
-    pool, soft, parts = cached.content, job.settings["probabilities"], read_splits(job)
+    pool = cached.content.keep(range(job.settings["size"]))
+    soft, parts = job.settings["probabilities"], read_splits(job)
 
     def ask(rows: np.ndarray) -> Outputs:
         return pool.outputs(

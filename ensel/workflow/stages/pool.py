@@ -3,6 +3,8 @@
 import numpy as np
 
 from ensel.core import limits
+from ensel.core.stopwatch import Stopwatch
+from ensel.pools.learners import make_learner
 from ensel.pools.training import train_pool
 from ensel.workflow.job import Job
 
@@ -17,7 +19,10 @@ def run(job: Job) -> None:
         )
     table, y, classes = data.content.iloc[rows], data.get("y")[rows], np.array(data.info["classes"])
     weights = None if (given := data.get("weights")) is None else given[rows]
-    pool = train_pool(
-        table, y, classes, job.rng(), threads=job.threads, weights=weights, **job.settings
-    )
-    job.write({"scale": job.settings["scale"]}, pool, trained_on=rows)
+    for learner in job.settings["learners"]:  # Their imports are not part of the time.
+        make_learner(*learner)
+    with Stopwatch() as watch:
+        pool = train_pool(
+            table, y, classes, job.rng(), threads=job.threads, weights=weights, **job.settings
+        )
+    job.write({"scale": job.settings["scale"], "seconds": watch.seconds}, pool, trained_on=rows)

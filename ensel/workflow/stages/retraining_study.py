@@ -7,7 +7,7 @@ from ensel.pools.folding import train_learner
 from ensel.pools.training import train_pool
 from ensel.workflow.job import Job
 from ensel.workflow.stages import study
-from ensel.workflow.stages.data_file import read_rows
+from ensel.workflow.stages.data_file import outside_test, read_rows
 
 
 def run(job: Job) -> None:
@@ -17,14 +17,13 @@ def run(job: Job) -> None:
         job.settings["training"],
     )
     test, are_whole = rows[split.get("test")], "generator" not in training
-    parts = ["train", "optimization", "validation"] if are_whole else ["train"]
-    seen = np.concatenate([split.get(name) for name in parts])
+    seen = outside_test(split) if are_whole else split.get("train")
 
     def retrain(share: float, rng: np.random.Generator) -> Outputs:
         own = rows[rng.permutation(seen)[: max(2, round(share * len(seen)))]]
         if are_whole:
             seed = int(rng.integers(2**31))
-            pools = [train_learner(own, *learner, seed) for learner in training["learners"]]
+            pools = [train_learner(own, name, given, seed) for name, given in training["learners"]]
         else:
             pools = [
                 train_pool(own.table, own.y, own.classes, rng, weights=own.weights, **training)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ensel.core.stopwatch import Stopwatch
 from ensel.selection.method import Method
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs
@@ -18,10 +19,13 @@ def run(job: Job) -> None:
     if job.has("costs"):
         method.costs = job.read("costs").get(method.costs).tolist()
     splits = [read_outputs(job, s, [method.objective]) for s in ("optimization", "validation")]
+    method.check(len(job.read("oracle").info["members"]))  # This loads its parts.
     variants = []
     for fusion, soft in job.settings["variants"]:
         own = [split if soft or not split else split.without_probabilities() for split in splits]
-        found = _search(job, replace(method, fusion=fusion), *own)
+        with Stopwatch() as watch:
+            found = _search(job, replace(method, fusion=fusion), *own)
+        found["seconds"] = watch.seconds / len(found["results"])
         variants.append(found | {"fusion": fusion, "probabilities": soft})
     job.write(variants, method)
 

@@ -43,7 +43,12 @@ def _fold(job: Job) -> dict[str, np.ndarray]:
     count = job.settings["folds"]
     round_, test_fold = divmod(job.names["repeat"], count)
     rng = seeds.generator(job.settings["seed"], "folds", job.names["dataset"], round_)
-    drawn = list(Folds.draw(y, count, rng, groups, times))
+    if job.settings.get("published"):
+        drawn = list(Folds(job.read("fetch").get("folds")))
+        if len(drawn) != count:
+            raise ValueError(f"the data has {len(drawn)} folds of its own: set `folds` to that")
+    else:
+        drawn = list(Folds.draw(y, count, rng, groups, times))
     if len(drawn) < count:
         raise ValueError(f"there are too few rows, groups or times for {count} folds")
     seen, held = drawn[test_fold]

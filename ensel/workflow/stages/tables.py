@@ -11,6 +11,7 @@ import yaml
 from ensel.data.spreadsheets import to_csv
 from ensel.studies.comparison import compare
 from ensel.studies.complexity_summary import judge_fusions, judge_measures
+from ensel.studies.scores import Referee
 from ensel.workflow.job import Job
 from ensel.workflow.locations import safe_name
 from ensel.workflow.publishing import Published
@@ -27,7 +28,7 @@ _SELECTION = [
 
 def run(job: Job) -> None:
     config = job.settings["config"]
-    found = dict([*_selection(job, config), *_studies(job), *_complexity(job, config)])
+    found = dict([*_selection(job), *_studies(job), *_complexity(job, config)])
     files: dict[str, str | bytes] = {f"{n}.csv": to_csv(found[n]) for n in job.settings["tables"]}
     recommended = {}
     for names, export in job.read_all("export"):
@@ -54,20 +55,48 @@ def _frame(groups: Iterable[tuple[dict[str, Any], list[Any]]]) -> pd.DataFrame:
     )
 
 
-def _selection(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.DataFrame]]:
+def _selection(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
     if not (parts := [(names, cached.info) for names, cached in job.read_all("evaluate")]):
         return
     dynamic = {tuple(names.values()): cached.info for names, cached in job.read_all("dynamic")}
-    table = _frame(
-        (names, [*info["baselines"], *info["rows"], *dynamic.get(tuple(names.values()), ())])
-        for names, info in parts
-    )
+    singles: dict[tuple[Any, ...], list[Any]] = {}
+    for names, cached in job.read_all("baseline"):
+        singles.setdefault((names["dataset"], names["repeat"]), []).append(cached.info["row"])
+
+    def rows_of(names: dict[str, Any], info: Any) -> list[Any]:
+        single = singles.get((names["dataset"], names["repeat"]), ())
+        return [*info["baselines"], *info["rows"], *dynamic.get(tuple(names.values()), ()), *single]
+
+    table = _frame((names, rows_of(names, info)) for names, info in parts)
     further = [c for c in table if c.startswith(("validation_", "test_")) and c not in _SELECTION]
     table = table[[*_SELECTION, *further]].astype({"target_size": "Int64"})
     yield "selection", table
-    yield "comparison", compare(table, job.settings["better"], **config["comparison"])
+    yield from _comparisons(job, table)
+    yield "timings", _timings(job, parts)
     for name in ("convergence", "fronts", "cascades"):
         yield name, _frame((names, info[name]) for names, info in parts)
+
+
+def _comparisons(job: Job, selection: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    referee, settings = Referee.of(_outline(job)), job.settings["config"]["comparison"]
+
+    def compared(rows: pd.DataFrame) -> pd.DataFrame:
+        return referee.with_outcomes(compare(rows, job.settings["better"], **settings), rows)
+
+    whole, pools = compared(selection), dict(list(selection.groupby("pool", sort=False)))
+    by_pool = {name: whole if len(pools) == 1 else compared(rows) for name, rows in pools.items()}
+    yield "comparison", whole
+    yield "comparison_by_pool", pd.concat(by_pool, names=["pool"]).reset_index("pool")
+    yield "scores", referee.scores(selection)
+
+
+def _timings(job: Job, evaluations: list[tuple[dict[str, Any], Any]]) -> pd.DataFrame:
+    """A pool's row has no search, and a baseline's no pool."""
+    rows = [names | {"seconds": cached.info["seconds"]} for names, cached in job.read_all("pool")]
+    rows += [names | row for names, info in evaluations for row in info["timings"]]
+    for names, cached in job.read_all("baseline"):
+        rows.append(names | {"search": names["baseline"], "seconds": cached.info["seconds"]})
+    return pd.DataFrame(rows, columns=[*_POOL, "search", "objective", "seconds"]).round(6)
 
 
 def _studies(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -91,18 +120,25 @@ def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.Data
         yield "complexity_fusions", judge_fusions(table, varied)
 
 
-def _record(job: Job) -> dict[str, Any]:
+def _outline(job: Job) -> dict[str, Any]:
     first_splits = [(names, split) for names, split in job.read_all("split") if not names["repeat"]]
+    return {
+        "config": job.settings["config"],
+        "directions": job.settings["directions"],
+        "datasets": {names["dataset"]: split.info for names, split in first_splits},
+    }
+
+
+def _record(job: Job) -> dict[str, Any]:
     return {
         "format": 1,
         "partial": job.settings["partial"],
         "missing_datasets": job.settings["missing"],
         "better": job.settings["better"],
         "tables": job.settings["tables"],
-        "config": job.settings["config"],
+        **_outline(job),
         "versions": versions(),
         "input_sha256": job.record["files"],
-        "datasets": {names["dataset"]: split.info for names, split in first_splits},
         "oracles": [
             names | {"file": os.path.relpath(oracle.path, job.folder), "id": oracle.record["id"]}
             for names, oracle in job.read_all("oracle")

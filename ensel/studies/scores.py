@@ -1,0 +1,121 @@
+"""The main table: each method on each data set, and whether it beats the control there.
+
+Repeats overlap, so a plain t-test would be far too bold. Nadeau and Bengio's correction adds the
+ratio of test rows to other rows to the usual 1 / repeats.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from ensel.studies.comparison import CHANCE, FAMILY, METHOD, control_among, run_scores
+
+OUTCOMES = {"win": "wins", "tie": "ties", "loss": "losses"}
+
+
+@dataclass
+class Referee:
+    """``ratios`` holds each data set's test rows over its other rows."""
+
+    ratios: Mapping[str, float]
+    directions: Mapping[str, str]
+    control: str | None
+    alpha: float
+
+    @classmethod
+    def of(cls, run: Mapping[str, Any]) -> "Referee":
+        """From what ``run.json`` holds."""
+        rows = {name: info["rows"] for name, info in run["datasets"].items()}
+        ratios = {
+            name: own["test"] / (sum(own.values()) - own["test"]) for name, own in rows.items()
+        }
+        settings = run["config"]["comparison"]
+        return cls(ratios, run["directions"], settings.get("control"), settings["alpha"])
+
+    def judge(self, selection: pd.DataFrame, metric: str, by_pool: bool = True) -> pd.DataFrame:
+        """A row for each family, data set, pool and method. Every family has the baselines."""
+        runs = run_scores(self._scored_by(selection, metric), everywhere=True).dropna(
+            subset="test_score"
+        )
+        case = [*FAMILY, "dataset", *(["pool"] if by_pool else [])]
+        runs = runs.groupby([*case, *METHOD, "repeat"], sort=False)[["test_score", "size"]].mean()
+        runs = runs.reset_index().assign(is_control=False)
+        for _, family in runs.groupby(FAMILY):
+            methods = list(family[METHOD].drop_duplicates().itertuples(index=False, name=None))
+            control = control_among(methods, [self.control, CHANCE, "all"])
+            runs.loc[family.index, "is_control"] = (family[METHOD] == control).all(axis=1)
+        reference = runs[runs["is_control"]].set_index([*case, "repeat"])["test_score"]
+        runs = runs.join(reference.rename("reference"), on=[*case, "repeat"])
+        sign = 1 if self.directions[metric] == "higher" else -1
+        runs["gain"] = (sign * (runs["test_score"] - runs["reference"])).round(12)
+        table = runs.groupby([*case, *METHOD], sort=False).agg(
+            mean_score=("test_score", "mean"),
+            sd_score=("test_score", "std"),
+            mean_size=("size", "mean"),
+            repeats=("gain", "count"),
+            gain=("gain", "mean"),
+            variance=("gain", "var"),
+            is_control=("is_control", "any"),
+        )
+        return self._tested(table.reset_index())
+
+    def scores(self, selection: pd.DataFrame) -> pd.DataFrame:
+        """The rows of ``scores.csv``: those methods that ``selection.csv`` has, once each."""
+        first = selection["fusion"].iloc[0]
+        keys = ["dataset", "pool", *METHOD, *FAMILY]
+        methods = selection[keys].drop_duplicates().fillna({"target_size": 0})
+        stands_apart = (methods["search"] == "single_best") | (methods["fusion"] == "none")
+        methods["own"], methods["fusion"] = (
+            methods["fusion"],
+            methods["fusion"].mask(stands_apart, first),
+        )
+        parts = [
+            methods.merge(self.judge(selection, metric), "left", keys).assign(metric=metric)
+            for metric in self.directions
+        ]
+        table = pd.concat(parts, ignore_index=True)
+        table["fusion"], sizes = table["own"], table["target_size"].astype("Int64")
+        table["target_size"] = sizes.mask(sizes == 0)
+        shown = [
+            "metric",
+            "mean_score",
+            "sd_score",
+            "mean_size",
+            "target_size",
+            "p_value",
+            "outcome",
+        ]
+        return table[["dataset", "pool", *METHOD, "fusion", *shown]]
+
+    def with_outcomes(self, comparison: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
+        """A comparison with each method's wins, ties and losses, over data sets."""
+        judged = self.judge(selection, next(iter(self.directions)), by_pool=False)
+        judged["target_size"] = (
+            judged["target_size"].astype("Int64").mask(judged["target_size"] == 0)
+        )
+        counts = judged.assign(**{name: judged["outcome"] == one for one, name in OUTCOMES.items()})
+        counts = counts.groupby([*FAMILY, *METHOD], dropna=False)[list(OUTCOMES.values())].sum()
+        merged = comparison.merge(counts.reset_index(), "left", [*FAMILY, *METHOD])
+        return merged.astype(dict.fromkeys(OUTCOMES.values(), "Int64"))
+
+    def _scored_by(self, selection: pd.DataFrame, metric: str) -> pd.DataFrame:
+        if metric == next(iter(self.directions)):
+            return selection
+        by_chance = selection.get(f"random_test_{metric}", np.nan)
+        return selection.assign(test_score=selection[f"test_{metric}"], random_test_score=by_chance)
+
+    def _tested(self, table: pd.DataFrame) -> pd.DataFrame:
+        """One repeat allows no test, and is a tie."""
+        spread = np.sqrt(
+            table["variance"] * (1 / table["repeats"] + table["dataset"].map(self.ratios))
+        )
+        t = (table["gain"].abs() / spread).mask((table["gain"] == 0) & (spread == 0), 0)
+        table["p_value"] = (2 * stdtr(table["repeats"] - 1, -t)).mask(table["is_control"])
+        decided = np.where(table["gain"] > 0, "win", "loss")
+        table["outcome"] = np.where(table["p_value"] < self.alpha, decided, "tie")
+        table["outcome"] = table["outcome"].mask(table["is_control"] | (table["repeats"] == 0))
+        return table
