@@ -17,7 +17,7 @@ from ensel.pools.training import train_pool
 from ensel.selection.problem import random_masks
 from ensel.studies.correlation import correlate
 
-AIMS = {"compound_kw": 50, "diff": 250, "mve": 150}
+AIMS = {"compound_kw": 50, "diff": 250, "mve": 150, "focal": 50}
 
 
 def knn_pool(name, amounts, size, features):

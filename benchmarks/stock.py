@@ -24,6 +24,8 @@ def fitness(name, labels, y):
         return lambda members: np.mean(
             ballots[members].sum(axis=0, dtype=narrow).argmax(axis=1) != y
         )
+    if name == "focal":
+        return _focal(wrong.astype(np.float32))
     if name.startswith("compound_") or name in ("dm", "df", "q", "cor"):
         return _pairwise(name, labels, y, np.log(np.maximum(errors, 0.5 / n)))
 
@@ -47,6 +49,16 @@ def fitness(name, labels, y):
                 return r[w > 0].mean() / (size - 1)
 
     return whole
+
+
+def _focal(wrong):
+    def value(members):
+        own = wrong[members]
+        w = own.sum(axis=0)
+        sums, pairs = (own @ np.column_stack([w, w * (w - 1)])).T.astype(float)
+        return np.mean(1 - pairs[sums > 0] / ((len(members) - 1) * sums[sums > 0]))
+
+    return value
 
 
 def _pairwise(name, labels, y, log_errors):

@@ -8,6 +8,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pandas as pd
 import yaml
 
 from benchmarks.timing import agree, ratio, ratio_header, timed
@@ -51,7 +52,7 @@ def run(root, config, *options):
         line = [sys.executable, "-m", "ensel", "run", name, *options]
         where = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(root)}}
         seconds, _ = timed(lambda: subprocess.run(line, check=True, capture_output=True, **where))
-        return seconds, {path.name: path.read_bytes() for path in Path(folder).rglob("*.csv")}
+        return seconds, {path.name: pd.read_csv(path) for path in Path(folder).rglob("*.csv")}
 
 
 def main():
@@ -66,10 +67,14 @@ def main():
     for title, aim, config, *options in [
         ("A study of 163 small jobs", 5, STUDY),
         ("One small data set", 2, SMALL),
-        ("The `compare` preset", 3, "compare"),
+        (
+            "0.1.0's `compare` preset",
+            3,
+            yaml.safe_load((roots[0] / "config/compare.yaml").read_text()),
+        ),
         ("The `ko2006-correlation` preset", 3, "ko2006-correlation"),
         ("Planning 39,000 jobs", 1, LARGE, "--dry-run", "--quiet"),
     ]:
         (theirs, their_tables), (ours, our_tables) = (run(root, config, *options) for root in roots)
-        agree(their_tables == our_tables, title)
+        agree(all(our_tables[n][list(t)].equals(t) for n, t in their_tables.items()), title)
         ratio(title, theirs, ours, aim)
