@@ -122,12 +122,12 @@ def main():
     pair_tables(*seen)
     neighbours(*digits)
     correlation(seen[0][:, :18], seen[1])
-    times = {name: race(name, seen, checking, 500) for name in PAPER}
+    times = {name: race(name, seen, checking, 500) for name in [*PAPER, "focal"]}
     for name, aim in AIMS.items():
         ratio(f"One GA run, {name}; stock DEAP", *times[name], aim)
     ratio(
         "One GA run on each of the 22 objectives; stock DEAP",
-        *np.sum(list(times.values()), axis=0),
+        *np.sum([times[name] for name in PAPER], axis=0),
         150,
     )
 
@@ -135,6 +135,8 @@ def main():
     others["2 classes"] = [(labels % 2, y % 2) for labels, y in (seen, checking)]
     others["26 classes"] = held_out(*knn_pool("letter", (4000, 8000, 8000), 100, 8))
     for title, pools in others.items():
-        races = {name: race(name, *pools, 100) for name in [*AIMS, "en", "cfd"]}
+        races = {
+            name: race(name, *pools, 100) for name in ["compound_kw", "diff", "mve", "en", "cfd"]
+        }
         worst = min(races, key=lambda name: races[name][0] / races[name][1])
         ratio(f"100 generations, {title}; worst of five objectives ({worst})", *races[worst], 25)
