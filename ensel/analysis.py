@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from ensel.core.messages import unknown
+from ensel.core.outputs import NO_CLASSES
 from ensel.data.encoding import encode, factorize, positions, vector
-from ensel.diversity import decomposition, pattern_pairs
+from ensel.diversity import decomposition, pattern_pairs, residuals
 from ensel.diversity.pairs import pair_table
+from ensel.parts import registry
 from ensel.selection.objectives.preparing import value_of_all
 
 
@@ -28,6 +30,8 @@ def measure(
     >>> measure("dm", [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1, 1, 1])
     0.5
     """
+    if registry.get("objective", name).traits["numbers"] == "only":
+        classes = NO_CLASSES
     return value_of_all(name, encode(predictions, y, classes, sample_weight, positive)[0])
 
 
@@ -40,6 +44,8 @@ def pairwise(
     sample_weight: Any = None,
 ) -> Any:
     """A pairwise measure as an array, members by members. A list of names gives a dict."""
+    if name == "error_correlation":
+        return residuals.error_correlations(encode(predictions, y, NO_CLASSES, sample_weight)[0])
     outputs = encode(predictions, y, classes, sample_weight)[0].without_probabilities().repeated()
     if isinstance(name, list | tuple):
         return {each: pair_table(outputs, each) for each in name}
@@ -110,3 +116,12 @@ def bias_variance_diversity(draws: Any, y: Any, *, classes: Any = None) -> dict[
     if len(coded) < 2 or len({(one.n_members, one.n_classes) for one in coded}) > 1:
         raise ValueError("draws must be two or more, with the same members and classes")
     return decomposition.bias_variance_diversity(coded)
+
+
+def ambiguity(predictions: Any, y: Any, *, sample_weight: Any = None) -> dict[str, float]:
+    """Regressors' ``ensemble_error``, which is their ``member_error`` less their ``ambiguity``.
+
+    >>> ambiguity([[1.0, 3.0], [0.0, 4.0]], [2.0, 1.0])
+    {'member_error': 3.0, 'ambiguity': 2.5, 'ensemble_error': 0.5}
+    """
+    return residuals.ambiguity_terms(encode(predictions, y, NO_CLASSES, sample_weight)[0])

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import NO_CLASSES, Outputs
 from ensel.core.seeds import from_random_state
-from ensel.data.encoding import Encoded, encode_members, group_codes
+from ensel.data.encoding import Encoded, encode_members, group_codes, is_continuous
 from ensel.data.mistakes import check_members, check_same_order, check_sorted_categories
 from ensel.data.predictions.in_memory import column_names, member_names
 from ensel.data.predictions.values import Known
 from ensel.data.targets import weighted
 from ensel.models.choice import Choice
+from ensel.parts.metrics import get_metric
 from ensel.selection.method import DEFAULT_SEARCH, Method
 
 
@@ -55,6 +56,8 @@ def select(
         ``max_size``.
     metric : str or scikit-learn scorer
         What you are judged by. It decides what ``auto`` means for the objective and the fusion.
+        A metric of numbers, such as ``rmse``, makes the task a regression: ``predictions`` is then
+        samples by members, and ``y`` the true values.
     objective, search, fusion : str
         Names from ``ensel list``.
     validation : (predictions, y) or (predictions, y, sample_weight), optional
@@ -87,7 +90,7 @@ def select(
     """
     method = Method(
         size=size,
-        metric=metric,
+        metric=get_metric(metric, is_continuous(y)) if callable(metric) else metric,
         objective=objective,
         search=search,
         fusion=fusion,
@@ -103,6 +106,7 @@ def select(
         method.judge.positive if positive is None else positive,
         getattr(y, "name", None),
     )
+    classes = NO_CLASSES if method.judge.of_numbers else classes
     check_same_order(y, sample_weight=sample_weight, groups=groups)
     check_same_order(predictions, sample_weight=sample_weight, groups=groups)
     if method.judge.is_ordinal:

@@ -14,6 +14,8 @@ from ensel.parts import registry
 F = TypeVar("F", bound=Callable[..., Any])
 Better = Literal["lower", "higher"]
 Probabilities = bool | Literal["optional"]
+TakesNumbers = bool | Literal["only"]
+"""Whether a part works in a regression too, or only there."""
 
 
 def source(name: str) -> Callable[[F], F]:
@@ -26,11 +28,14 @@ def generator(name: str, *, adaptive: bool = False) -> Callable[[F], F]:
 
     Declare ``adaptive`` if fitted members shape later ones, as in boosting.
     """
-    return _decorator("generator", name, adaptive=adaptive)
+    return _decorator("generator", name, adaptive=adaptive, numbers=not adaptive)
 
 
 def learner(name: str) -> Callable[[F], F]:
-    """Register ``function(**params) -> unfitted scikit-learn classifier``."""
+    """Register ``function(**params) -> unfitted scikit-learn classifier``, or regressor.
+
+    In a regression, the learner ``NAME`` stands for ``NAME_regressor`` if there is one.
+    """
     return _decorator("learner", name)
 
 
@@ -53,16 +58,18 @@ def pairwise_measure(
     return _decorator("pairwise measure", name, better=better, range=range, undefined=undefined)
 
 
-def metric(name: str, *, better: Better, probabilities: bool = False) -> Callable[[F], F]:
+def metric(
+    name: str, *, better: Better, probabilities: bool = False, numbers: bool = False
+) -> Callable[[F], F]:
     """Register ``function(y, predicted, sample_weight=None, **options) -> float``.
 
     Both are in the user's own labels. With ``probabilities``, ``predicted`` holds the probability
     of the positive class or, past two classes, is samples by sorted classes. The metric also
-    becomes an objective.
+    becomes an objective. A metric of ``numbers`` makes the task a regression.
     """
     if name in METRICS:
         raise ValueError(f"metric {name!r} clashes with the built-in one; give it another name")
-    return _decorator("metric", name, better=better, probabilities=probabilities)
+    return _decorator("metric", name, better=better, probabilities=probabilities, numbers=numbers)
 
 
 def objective(
@@ -73,6 +80,7 @@ def objective(
     prepared: bool = False,
     min_size: int = 1,
     sample_weight: bool = False,
+    numbers: TakesNumbers = False,
 ) -> Callable[[F], F]:
     """Register ``function(outputs, **options) -> float``, given the outputs of one ensemble.
 
@@ -82,7 +90,9 @@ def objective(
     ``outputs.sample_weight``; otherwise it gets rows that are repeated by their weights.
     """
     traits = {"probabilities": probabilities, "prepared": prepared, "min_size": min_size}
-    return _decorator("objective", name, better=better, sample_weight=sample_weight, **traits)
+    return _decorator(
+        "objective", name, better=better, sample_weight=sample_weight, numbers=numbers, **traits
+    )
 
 
 def search(
@@ -122,6 +132,7 @@ def search(
         "uses": uses,
     }
     traits |= {"min_size": min_size, "with_replacement": with_replacement, "auto": auto}
+    traits["numbers"] = objective  # A search that only reads losses serves any task.
     return _decorator("search", name, tables=tables, sample_weight=sample_weight, **traits)
 
 
@@ -136,6 +147,7 @@ def fusion(
     probabilities: Probabilities = False,
     fit: Callable[..., Any] | None = None,
     sample_weight: bool = False,
+    numbers: TakesNumbers = False,
 ) -> Callable[[F], F]:
     """Register ``function(outputs, **state) -> support``, samples by classes and not negative.
 
@@ -144,7 +156,12 @@ def fusion(
     for an objective.
     """
     return _decorator(
-        "fusion", name, probabilities=probabilities, fit=fit, sample_weight=sample_weight
+        "fusion",
+        name,
+        probabilities=probabilities,
+        fit=fit,
+        sample_weight=sample_weight,
+        numbers=numbers,
     )
 
 
@@ -171,6 +188,7 @@ def study(
     tables: Sequence[str] = (),
     uses: Callable[..., list[str]] | None = None,
     retrains: bool = False,
+    numbers: TakesNumbers = False,
 ) -> Callable[[F], F]:
     """Register ``function(splits, rng, **options) -> DataFrame``, to run on each pool and repeat.
 
@@ -181,7 +199,7 @@ def study(
     and gives its outputs on the test rows.
     """
     traits = {"probabilities": probabilities, "tables": tables, "uses": uses, "retrains": retrains}
-    return _decorator("study", name, **traits)
+    return _decorator("study", name, numbers=numbers, **traits)
 
 
 def _decorator(kind: str, name: str, **traits: Any) -> Callable[[F], F]:

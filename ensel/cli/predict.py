@@ -47,7 +47,9 @@ def predict(
         given = _for_choice(model, files, reading)
     else:
         given = _for_model(model, files, trust, reading)
-    table = _answers(given, probabilities or bool(like))
+    if probabilities and not len(given.choice.classes):
+        raise ValueError(f"{model} predicts numbers, and has no probabilities")
+    table = _answers(given, (probabilities or bool(like)) and len(given.choice.classes) > 0)
     if like:
         table = _shaped(table, given, read_table(like).without_empty_rows(), probabilities)
     elif given.id:
@@ -107,6 +109,7 @@ def _for_choice(path: str, files: tuple[str, ...], reading: dict[str, Any]) -> _
         raise ValueError(f"{path} only describes a model: give {Path(path).with_suffix('.skops')}")
     stated = {key: value for key, value in reading.items() if value}
     layout = Layout(**dict[str, Any](choice.layout) | stated)
+    layout.numbers = not len(choice.classes)
     if choice.names:
         given = read_predictions(files, layout, choice.classes, choice.known)
         rows = given.members

@@ -11,7 +11,9 @@ from ensel.cli import shared
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=shared.FILE)
-@click.option("--target", help="The column of true labels. An .npz, or labels alone, need none.")
+@click.option(
+    "--target", help="The column of true labels or values. An .npz, or labels alone, need none."
+)
 @click.option("--labels", type=shared.FILE, help="A separate file that holds the target.")
 @click.option("--id", help="The column by which files are joined. A plain one is found unaided.")
 @click.option("--group", "--groups", help="A column whose rows must stay in one fold.")
@@ -56,7 +58,7 @@ def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any
 
     shared.check_output(save, [*files, given["labels"], given["costs"]])
     method = _method(given)
-    pool = load_pool(files, given).without_unweighted_rows()
+    pool = load_pool(files, given | {"numbers": method.judge.of_numbers}).without_unweighted_rows()
     outputs, names, metric = pool.outputs, pool.members.names, method.judge
     assert names
     if given["costs"]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ class Metric:
     is_tuned : whether the likeliest class may not be the best answer
     is_ordinal : whether a near class is a better answer than a far one
     positive : the label that a scorer names as positive
+    residuals : for a metric of numbers, takes predictions and true values. Fits lower the mean of
+        their sizes to that ``power``.
     """
 
     name: str
@@ -37,12 +40,20 @@ class Metric:
     is_tuned: bool = False
     is_ordinal: bool = False
     positive: Any = None
+    residuals: Callable[[Array, Array], Array] | None = None
+    power: int = 2
+
+    @property
+    def of_numbers(self) -> bool:
+        return self.residuals is not None
 
     def score(self, truth: Outputs, probabilities: Array, said: Array | None = None) -> float:
         """The metric of (samples, classes) probabilities, and of the labels ``said`` from them.
 
         ``truth.y`` may hold classes past the probabilities'.
         """
+        if self.of_numbers and self.function:
+            return float(self.function(truth, probabilities, probabilities[:, 0]))
         y, weights = truth.y, truth.sample_weight
         if (missing := int(y.max()) + 1 - probabilities.shape[1]) > 0:
             probabilities = np.pad(probabilities, ((0, 0), (0, missing)))
@@ -63,6 +74,8 @@ class Metric:
     def row_weights(self, outputs: Outputs) -> Array:
         """(samples,): the weights for a fit, with each class counting as it does in the metric."""
         given = outputs.row_weights
+        if self.of_numbers:
+            return given
         sizes = np.bincount(outputs.y, given)[outputs.y]
         if (totals := self._class_totals(outputs)) is None:
             weights = given * sizes ** -float(self.balance)
@@ -188,6 +201,38 @@ def _brier(truth: Outputs, probabilities: Array, said: None) -> float:
     return np.average(squares, weights=truth.sample_weight) * brier_scale(probabilities.shape[1])
 
 
+def _relative(predicted: Array, y: Array) -> Array:
+    return (predicted - y) / np.maximum(np.abs(y), SMALLEST_PROBABILITY)
+
+
+def _logarithmic(predicted: Array, y: Array) -> Array:
+    """A prediction below 0 counts as 0."""
+    if y.min(initial=0) <= -1:
+        raise ValueError("rmsle needs true values above -1")
+    return np.log1p(np.maximum(predicted, 0)) - np.log1p(y)
+
+
+def _mean_error(residuals: Any, power: int, truth: Outputs, _: Array, said: Array) -> float:
+    sizes = np.abs(residuals(said, truth.y)) ** power
+    return np.average(sizes, weights=truth.sample_weight) ** (1 / power)
+
+
+def _of_residuals(name: str, residuals: Any, power: int) -> Metric:
+    function = partial(_mean_error, residuals, power)
+    return Metric(name, "lower", function, residuals=residuals, power=power)
+
+
+def spread_of(truth: Outputs) -> float:
+    """The variance of the true values."""
+    mean = np.average(truth.y, weights=truth.sample_weight)
+    return np.average(np.square(truth.y - mean), weights=truth.sample_weight)
+
+
+def _r2(truth: Outputs, _: Array, said: Array) -> float:
+    error = np.average(np.square(said - truth.y), weights=truth.sample_weight)
+    return 1 - error / spread if (spread := spread_of(truth)) else float(error == 0)
+
+
 METRICS = {
     metric.name: metric
     for metric in [
@@ -203,5 +248,11 @@ METRICS = {
         Metric("average_precision", "higher", _average_precision, needs_probabilities=True),
         Metric("log_loss", "lower", _log_loss, needs_probabilities=True),
         Metric("brier", "lower", _brier, needs_probabilities=True),
+        _of_residuals("rmse", np.subtract, 2),
+        _of_residuals("mae", np.subtract, 1),
+        _of_residuals("rmsle", _logarithmic, 2),
+        _of_residuals("mape", _relative, 1),
+        Metric("r2", "higher", _r2, residuals=np.subtract),
     ]
 }
+FOR_NUMBERS = "To predict numbers, set the metric to rmse, mae, rmsle, r2 or mape"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from ensel.core.kernels import kernel
 
 _MOST_REPEATED = 200_000_000  # Labels or probabilities, once rows are repeated by their weights.
 _STEPS = 16  # A weight that is not whole is rounded to this many parts of the mean weight.
+NO_CLASSES = np.empty(0)
+"""Stands for the classes throughout a regression."""
 
 
 def label_type(n_classes: int) -> type[np.unsignedinteger]:
@@ -35,6 +37,8 @@ class Outputs:
     pair_counts : (members, members) counts of samples that are known already, by name
     pair_tables : (members, members) pairwise measures that are known already, by name
     """
+
+    are_numbers: ClassVar[bool] = False
 
     labels: np.ndarray
     y: np.ndarray
@@ -123,6 +127,10 @@ class Outputs:
             _add_probabilities(self.probabilities, np.flatnonzero(weights), weights, total)
         return total
 
+    def pooled(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """(samples, classes) in proportion to the weighted mean; of numbers, that mean itself."""
+        return self.support(weights)
+
     def members(self, positions: Any, weights: np.ndarray | None = None) -> "Outputs":
         """The outputs of some members."""
         soft = None if self.probabilities is None else self.probabilities.take(positions, axis=1)
@@ -171,6 +179,54 @@ class Outputs:
 
     def _with(self, **changes: Any) -> "Outputs":
         return replace(self, pair_counts={}, pair_tables={}, **changes)
+
+
+class Numbers(Outputs):
+    """Regressors' outputs: ``labels`` and ``y`` are numbers, and support has one column."""
+
+    are_numbers = True
+
+    def __post_init__(self) -> None:
+        self.labels, self.y = (np.ascontiguousarray(own, float) for own in (self.labels, self.y))
+        self.n_classes, self.classes = 1, NO_CLASSES
+
+    @property
+    def oracle(self) -> np.ndarray:
+        raise ValueError("numbers are neither right nor wrong, so this needs classes")
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """(members,) mean squared errors."""
+        return np.average(np.square(self.labels - self.y[:, None]), 0, self.sample_weight)
+
+    @cached_property
+    def abstains(self) -> bool:
+        return False
+
+    @property
+    def commonest(self) -> int:
+        return 0
+
+    def support(
+        self, weights: np.ndarray | None = None, into: np.ndarray | None = None
+    ) -> np.ndarray:
+        weights = np.asarray(self.counts if weights is None else weights, dtype=np.float64)
+        held = slice(None) if weights.all() else np.flatnonzero(weights)
+        total = (self.labels[:, held] @ weights[held])[:, None]
+        return total if into is None else np.add(into, total, out=into)
+
+    def pooled(self, weights: np.ndarray | None = None) -> np.ndarray:
+        weights = self.counts if weights is None else weights
+        return self.support(weights / weights.sum())
+
+    def widened(self) -> Outputs:
+        return self
+
+
+def outputs_of(labels: Any, y: Any, classes: np.ndarray, soft: Any = None, **more: Any) -> Outputs:
+    """Without any classes, the outputs are numbers."""
+    kind = Outputs if len(classes) else Numbers
+    return kind(labels, y, len(classes), soft, classes=classes, **more)
 
 
 def side_by_side(parts: list[Outputs]) -> Outputs:

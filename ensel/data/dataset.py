@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ensel.core import limits
+from ensel.core.outputs import NO_CLASSES
+from ensel.data.encoding import check_classes
 from ensel.data.tables.dates import stored_time
 
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
@@ -31,6 +32,7 @@ class Dataset:
     weights : (rows,) or None. How often each row counts.
     folds : (rows,) or None. The user's own folds, for cross-validation.
     times : (rows,) or None. Splits and folds then learn from earlier rows than they judge.
+    are_numbers : whether the labels are values to predict, and not classes
     repeated_rows : how many rows are copies, which ``groups`` keeps with their originals
     """
 
@@ -44,6 +46,7 @@ class Dataset:
     folds: np.ndarray | None = None
     repeated_rows: int = 0
     times: np.ndarray | None = None
+    are_numbers: bool = False
 
     def __post_init__(self) -> None:
         self.features, kinds = _typed(pd.DataFrame(self.features).reset_index(drop=True))
@@ -62,11 +65,13 @@ class Dataset:
         A class that only a given test set holds gets a code past the others, and is left out of
         the classes, so that test rows cannot shape a model.
         """
+        if self.are_numbers:
+            return NO_CLASSES, self.labels.astype(float)
         learnable = self.labels if self.is_test is None else self.labels[~self.is_test]
         classes = np.sort(pd.unique(learnable))
         if len(classes) < 2:
             raise ValueError(f"every row has the class {str(classes[0])!r}: nothing to tell apart")
-        limits.check("classes", len(classes))
+        check_classes(classes)
         others = np.setdiff1d(pd.unique(self.labels), classes)
         order = pd.Index(np.concatenate([classes, others]))
         return classes, order.get_indexer(pd.Index(self.labels))

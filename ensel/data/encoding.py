@@ -10,9 +10,11 @@ import numpy as np
 from ensel.core import limits
 from ensel.core.kernels import kernel
 from ensel.core.messages import listing
-from ensel.core.outputs import Outputs, label_type
+from ensel.core.metrics import FOR_NUMBERS
+from ensel.core.outputs import NO_CLASSES, Outputs, label_type
 from ensel.data.mistakes import check_coding, check_same_order
 from ensel.data.predictions.in_memory import as_array, as_frame, assemble, with_unlisted_classes
+from ensel.data.predictions.numbers import assemble_numbers, with_truth
 from ensel.data.predictions.values import Assembled, Known
 from ensel.data.targets import positive_code, weighted
 
@@ -29,7 +31,10 @@ class Encoded(NamedTuple):
 def encode(
     predictions: Any, y: Any, classes: Any = None, sample_weight: Any = None, positive: Any = None
 ) -> tuple[Outputs, np.ndarray]:
-    """Coded outputs, and the sorted classes that the codes stand for."""
+    """Coded outputs, and the sorted classes that the codes stand for.
+
+    With ``NO_CLASSES``, they are numbers.
+    """
     check_same_order(y, sample_weight=sample_weight)
     (outputs,) = weighted(encode_members(predictions, y, classes, positive).outputs, sample_weight)
     return outputs, outputs.classes
@@ -42,12 +47,16 @@ def encode_members(
     predictions = as_frame(predictions)
     for rows in predictions.values() if isinstance(predictions, Mapping) else [predictions]:
         check_same_order(rows, y=y)
+    if classes is NO_CLASSES:
+        positive_code(positive, classes)
+        members = assemble_numbers(predictions, known.names if known else None)
+        return Encoded(with_truth(members, y), members._replace(values=None))
     if isinstance(predictions, Assembled):
         members = predictions
     else:
         _check_size(predictions)
         found = wider = factorize(vector(y if classes is None else classes, "y"), "y")[0]
-        _check_classes(found)
+        check_classes(found)
         if classes is None:
             wider = with_unlisted_classes(predictions, found)
         members = assemble(predictions, wider, positive_code(positive, wider), known)
@@ -57,17 +66,25 @@ def encode_members(
     return Encoded(outputs, members._replace(values=None))
 
 
-def _check_classes(classes: np.ndarray) -> None:
-    if classes.dtype.kind == "f" and len(classes) > 20 and (classes % 1).any():
-        raise ValueError("y is continuous, but ensel selects classifiers: pass class labels")
-    limits.check("classes", len(classes))
+def is_continuous(y: Any) -> bool:
+    y = np.asarray(y)
+    return y.dtype.kind == "f" and len(np.unique(y)) > 20 and bool((y[np.isfinite(y)] % 1).any())
+
+
+def check_classes(classes: np.ndarray) -> None:
+    if is_continuous(classes):
+        raise ValueError(f"y is continuous, but the metric is of classes. {FOR_NUMBERS}")
+    try:
+        limits.check("classes", len(classes))
+    except ValueError as error:
+        raise ValueError(f"{error}. {FOR_NUMBERS}") from None
 
 
 def _encode(table: np.ndarray, y: np.ndarray, classes: Any) -> tuple[Outputs, np.ndarray]:
     if len(y) != len(table):
         raise ValueError(f"predictions have {len(table)} rows but y has {len(y)}")
     known, y_codes = factorize(y, "y")
-    _check_classes(known)
+    check_classes(known)
     if classes is not None:
         given = vector(classes, "classes")
         stated, _ = factorize(given, "classes")

@@ -61,11 +61,17 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
     if len(labels) < _FEWEST_ROWS:
         return []
     leaks, y = [], pd.factorize(labels)[0]
+    values = data.labels[rows].astype(float) if data.are_numbers else None
+    if values is not None:  # An entity is then judged by whether it fixes the quarter.
+        y = np.quantile(values, [0.25, 0.5, 0.75]).searchsorted(values)
     for name, column in features.items():
         codes = pd.factorize(column)[0]
         kind = data.readings[name]["kind"]
         is_whole = kind == "number" and not (column.dropna() % 1).any()
-        leak = _copy(name, column, codes, labels, y, target)
+        if values is None:
+            leak = _copy(name, column, codes, labels, y, target)
+        else:
+            leak = _rescaled(name, column, values, target)
         if not leak and (is_whole or kind == "text"):
             leak = _serial(name, column, codes) or _entity(name, codes, y, is_whole)
         if leak:
@@ -89,6 +95,17 @@ def _copy(
     is_plain = (as_category(column).to_numpy() == labels)[rows].all() or (
         len(target) > 2 and target.casefold() in name.casefold()
     )
+    return Leak(name, "drop", "is a copy of the target", bool(is_plain))
+
+
+def _rescaled(name: str, column: pd.Series, values: np.ndarray, target: str) -> Leak | None:
+    """A column that orders the rows just as the target does, such as its logarithm."""
+    if column.dtype.kind != "f" or column.count() < 0.9 * len(column) or column.nunique() < 2:
+        return None
+    own, values = column.dropna(), values[column.notna()]
+    if not np.ptp(values) or abs(own.rank().corr(pd.Series(values, own.index).rank())) < 1 - 1e-6:
+        return None
+    is_plain = (own == values).all() or (len(target) > 2 and target.casefold() in name.casefold())
     return Leak(name, "drop", "is a copy of the target", bool(is_plain))
 
 

@@ -58,6 +58,12 @@ def check_coding(outputs: Outputs, classes: np.ndarray) -> None:
 def check_members(outputs: Outputs, names: Sequence[str] | None) -> None:
     """Look for a copy of the target, for probabilities of the wrong class, and for gaps."""
     names = names or [str(position) for position in range(outputs.n_members)]
+    if outputs.are_numbers:
+        head = outputs.labels[:200] == outputs.y[:200, None]
+        for member in np.flatnonzero(head.all(axis=0)).tolist() if len(head) > _FAR_AHEAD else ():
+            if np.array_equal(outputs.labels[:, member], outputs.y):
+                raise ValueError(f"member {names[member]!r} equals the true values: drop it")
+        return
     _check_no_copy(outputs, names)
     mention_abstaining(outputs, names)
     if outputs.probabilities is not None and outputs.n_classes == 2:

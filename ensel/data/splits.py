@@ -153,6 +153,8 @@ def deal(
     Units (groups, or single rows) are lined up so that every class is spread evenly along the
     line, and the line is then cut. Each class leads with one unit, so the first part has them all.
     """
+    if y.dtype.kind == "f":  # Numbers are spread evenly by their tenths.
+        y = np.unique(np.quantile(y, np.arange(1, 10) / 10).searchsorted(y), return_inverse=True)[1]
     unit = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     weight = np.bincount(unit)
     if len(weight) < len(sizes):

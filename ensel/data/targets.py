@@ -12,7 +12,8 @@ def positive_code(positive: Any, classes: np.ndarray) -> int | None:
     """The place among the classes of the one that the user named, perhaps as text."""
     if positive is None:
         return None
-    labels = classes.tolist()
+    if not (labels := classes.tolist()):
+        raise ValueError("positive names a class, but the metric is of numbers")
     if positive in labels:
         return labels.index(positive)
     spellings = {str(positive).lower()}
@@ -42,3 +43,19 @@ def checked_weights(sample_weight: Any, n_samples: int) -> np.ndarray | None:
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError("every sample weight must be a number from 0 up, and not all be zero")
     return weights
+
+
+def as_numbers(given: Any, what: str, flat: bool = False) -> np.ndarray:
+    """Floats, none of which is missing."""
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the metric is of numbers, but not all of {what} is: {error}") from None
+    if flat and (values := values[:, 0] if values.shape[1:] == (1,) else values).ndim != 1:
+        raise ValueError(f"{what} must be one number for each row, not of shape {values.shape}")
+    with np.errstate(over="ignore", invalid="ignore"):  # A sum of squares is the quickest look.
+        if values.ndim and not np.isfinite(np.vdot(cells := values.ravel("K"), cells)):
+            row, *column = np.argwhere(~(np.abs(values) < 1e140))[0]
+            place = "".join(f", column {each}" for each in column)
+            raise ValueError(f"{what}: row {row}{place} is missing, infinite or too large")
+    return values

@@ -19,7 +19,7 @@ _MOST_ROWS = 30_000
 _STANDARD_ERRORS = 0.5  # By how much a rule must beat a simpler one.
 
 
-@register.fusion("auto", probabilities="optional")
+@register.fusion("auto", probabilities="optional", numbers=True)
 def auto(outputs: Outputs) -> np.ndarray:
     """Picks a rule by cross-validation for the metric."""
     raise ValueError("auto stands for another rule: fit it with fit_fusion")
@@ -47,6 +47,8 @@ def fit_fusion(
 
 def candidates(metric: Metric, has_probabilities: bool) -> list[str]:
     """The rules that ``auto`` tries, simplest first."""
+    if metric.of_numbers:
+        return ["mean", "weighted_mean", "median"]
     if not has_probabilities:
         return ["majority", "stacking"]
     if metric.needs_probabilities:

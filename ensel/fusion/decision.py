@@ -20,7 +20,9 @@ _COARSE, _FINE = 24, 8  # Thresholds tried in each round. Each is one call of th
 
 
 def decide(soft: np.ndarray, decision: Decision) -> np.ndarray:
-    """(samples,) class codes."""
+    """(samples,) class codes, or the numbers of a regression."""
+    if soft.shape[1] == 1:
+        return soft[:, 0]
     if "threshold" in decision:
         positive = decision["positive"]
         return np.where(soft[:, positive] >= decision["threshold"], positive, 1 - positive)

@@ -13,10 +13,10 @@ def majority(outputs: Outputs) -> np.ndarray:
     return outputs.votes()
 
 
-@register.fusion("mean", probabilities=True)
+@register.fusion("mean", probabilities=True, numbers=True)
 def mean(outputs: Outputs) -> np.ndarray:
-    """The mean of probabilities, which is the sum rule."""
-    return outputs.support()
+    """The mean of probabilities, which is the sum rule, or of numbers."""
+    return outputs.pooled()
 
 
 @register.fusion("product", probabilities=True)
@@ -38,9 +38,11 @@ def maximum(outputs: Outputs) -> np.ndarray:
     return outputs.soft.max(axis=1)
 
 
-@register.fusion("median", probabilities=True)
+@register.fusion("median", probabilities=True, numbers=True)
 def median(outputs: Outputs) -> np.ndarray:
-    """Each class's median probability."""
+    """Each class's median probability, or the median of numbers."""
+    if outputs.are_numbers:
+        return np.median(outputs.labels.repeat(outputs.counts.astype(int), 1), 1, keepdims=True)
     ordered = np.sort(_of_voters(outputs, 2), axis=1)
     rows, count = np.arange(outputs.n_samples), (outputs.labels < outputs.n_classes).sum(axis=1)
     return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2

@@ -96,6 +96,8 @@ class Fusion:
         support = np.asarray(part(_input(part, outputs, self.uses_probabilities), **self.state))
         if support.shape != (outputs.n_samples, outputs.n_classes):
             raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
+        if outputs.are_numbers and np.isfinite(support).all():
+            return support
         if outputs.abstains:
             is_silent = (outputs.labels == outputs.n_classes).all(axis=1, keepdims=True)
             fallback = shares(np.zeros((1, outputs.n_classes)), self.commonest)
@@ -131,14 +133,12 @@ def _plain(value: Any) -> Any:
 
 def plain_rule(metric: Metric, has_probabilities: bool) -> str:
     """The simplest rule that suits the metric."""
-    return (
-        "mean"
-        if (metric.needs_probabilities or metric.is_tuned) and has_probabilities
-        else "majority"
-    )
+    is_soft = (metric.needs_probabilities or metric.is_tuned) and has_probabilities
+    return "mean" if is_soft or metric.of_numbers else "majority"
 
 
 def _input(part: Part, outputs: Outputs, soft: bool) -> Outputs:
-    if outputs.probabilities is None and part.traits["probabilities"] is True:
+    is_lacking = outputs.probabilities is None and not outputs.are_numbers
+    if is_lacking and part.traits["probabilities"] is True:
         raise ValueError(f"{part} needs probabilities, but the members give only labels")
     return outputs if soft else outputs.without_probabilities()

@@ -8,6 +8,7 @@ from ensel import register
 from ensel.core.metrics import SMALLEST_PROBABILITY, Metric
 from ensel.core.outputs import Outputs
 from ensel.diversity.pattern_pairs import sensitivity
+from ensel.fusion.least_error import least_error
 
 _SPECTRAL_ROWS = 2000  # The coefficients take time quadratic in the rows.
 
@@ -42,6 +43,8 @@ def spectral(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
 
 
 def _mixture(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+    if outputs.are_numbers:
+        return {"weights": least_error(outputs, metric, most_rows=50_000, rounds=12).weights}
     own = outputs.soft[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
     for _ in range(100):  # Expectation-maximization, with one imagined sample for each member.
@@ -50,10 +53,12 @@ def _mixture(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     return {"weights": weights}
 
 
-@register.fusion("weighted_mean", probabilities=True, fit=_mixture, sample_weight=True)
+@register.fusion(
+    "weighted_mean", probabilities=True, fit=_mixture, sample_weight=True, numbers=True
+)
 def weighted_mean(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
-    """The mean of probabilities, with the weights that minimize its log loss."""
-    return outputs.support(weights)
+    """The mean with the weights of least log loss or, for numbers, of least error."""
+    return outputs.pooled(weights)
 
 
 def _confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:

@@ -11,10 +11,11 @@ import numpy as np
 
 from ensel.core.files import write_text
 from ensel.core.messages import listing
-from ensel.core.outputs import Outputs, shares, side_by_side
+from ensel.core.outputs import Numbers, Outputs, shares, side_by_side
 from ensel.data.encoding import as_table, encode_new
 from ensel.data.mistakes import mention_abstaining
 from ensel.data.predictions.in_memory import as_array, as_frame, assemble, by_name, member_names
+from ensel.data.predictions.numbers import assemble_numbers
 from ensel.data.predictions.one_by_one import MemberReader
 from ensel.data.predictions.values import Assembled, Known
 from ensel.fusion.cascade import Ask, Run
@@ -32,7 +33,7 @@ class Choice:
     ----------
     members : the chosen columns' positions, in rising order
     weights : how often each member counts; all ones unless the search picks with replacement
-    classes : the sorted classes, which are the columns of ``predict_proba``
+    classes : the sorted classes, which are the columns of ``predict_proba``; none in a regression
     fusion : the name of the fusion rule; never ``auto``, but the rule that it picked
     names : the chosen columns' names, if the columns had any
     history : a record for each step or generation of the search
@@ -99,8 +100,10 @@ class Choice:
 
         Where a member gives a label that selection never met, the plain vote decides the row.
         """
+        if not len(self.classes):
+            return self.answers(self.fuse(self._encode(predictions)[0]))
         if self.fitted.cascade:
-            return self.classes[self.fitted.decide(self.predict_proba(predictions))]
+            return self.answers(self.predict_proba(predictions))
         outputs, classes = self._encode(predictions)
         if len(classes) == len(self.classes):
             return classes[self.fitted.decide(self.fuse(outputs))]
@@ -114,6 +117,8 @@ class Choice:
 
     def predict_proba(self, predictions: Any) -> np.ndarray:
         """(samples, classes), from all the original columns."""
+        if not len(self.classes):
+            raise ValueError("this ensemble predicts numbers, and has no probabilities")
         if self.fitted.cascade:
             return shares(self._run_on(predictions).support, self.fitted.commonest)
         outputs, classes = self._encode(predictions)
@@ -152,12 +157,17 @@ class Choice:
         else:
             parts = [outputs_of(place, np.arange(n_rows)) for place in range(len(self.members))]
             soft = self.fuse(side_by_side(parts))
-        return soft if probabilities else self.classes[self.fitted.decide(soft)]
+        return soft if probabilities else self.answers(soft)
 
     def fuse(self, outputs: Outputs) -> np.ndarray:
         """(samples, classes), from the chosen members' coded outputs."""
         outputs.weights = self.weights.astype(float)
         return self.fitted.probabilities(outputs)
+
+    def answers(self, fused: np.ndarray) -> np.ndarray:
+        """(samples,) labels or numbers, from what ``fuse`` gives."""
+        said = self.fitted.decide(fused)
+        return self.classes[said] if len(self.classes) else said
 
     def note_forms(self, members: Assembled) -> None:
         """Remember in which form each member's predictions came."""
@@ -169,6 +179,7 @@ class Choice:
 
     def record(self) -> dict[str, Any]:
         """The choice as plain data."""
+        plain = "labels" if len(self.classes) else "numbers"
         return {
             "format": FORMAT,
             "members": self.names or self.members.tolist(),
@@ -176,7 +187,7 @@ class Choice:
             "weights": self.weights.tolist(),
             "pool_size": self.pool_size,
             "classes": self.classes.tolist(),
-            "input": "probabilities" if self.from_probabilities else "labels",
+            "input": "probabilities" if self.from_probabilities else plain,
             "label_members": [name for name in self.names or () if name in self.label_members],
             "metric": self.metric,
             "metric_of_probabilities": self.judged_on_probabilities,
@@ -268,6 +279,13 @@ class Choice:
         )
 
     def _encode(self, predictions: Any) -> tuple[Outputs, np.ndarray]:
+        if not len(self.classes):
+            predictions = as_frame(predictions)
+            if not (isinstance(predictions, Assembled) or self._goes_by_name(predictions)):
+                predictions = self.among_all(predictions)
+            return Numbers(
+                assemble_numbers(predictions, self._keys).values, np.empty(0), 1
+            ), self.classes
         if not isinstance(predictions, Assembled):
             predictions = self._chosen_among(as_frame(predictions))
         table = as_table(predictions.values)

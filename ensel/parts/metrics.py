@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.messages import unknown
-from ensel.core.metrics import METRICS, Metric, positive_of
+from ensel.core.messages import listing, unknown
+from ensel.core.metrics import FOR_NUMBERS, METRICS, Metric, positive_of
 from ensel.core.outputs import Outputs
 from ensel.parts import registry
 
 
-def get_metric(metric: Any) -> Metric:
-    """The metric of that name, or that a scorer stands for."""
+def get_metric(metric: Any, numbers: bool = False) -> Metric:
+    """The metric of that name, or that a scorer stands for.
+
+    A scorer of a user's own function does not say what it takes, so ``numbers`` does.
+    """
     if isinstance(metric, Metric):
         return metric
     if isinstance(metric, str):
@@ -27,12 +30,27 @@ def get_metric(metric: Any) -> Metric:
 
     if isinstance(metric, str) and metric not in scorers.NAMES:
         raise ValueError(unknown("metric", metric, [*METRICS, *plugins, *scorers.NAMES]))
-    return scorers.of_scorer(metric)
+    return scorers.of_scorer(metric, numbers)
+
+
+def check_suits(part: registry.Part, metric: Metric) -> None:
+    """Refuse a part of classes under a metric of numbers, and the other way round."""
+    takes = part.traits.get("numbers", False)
+    if metric.of_numbers and not takes:
+        others = [
+            name for name, one in registry.parts(part.kind).items() if one.traits.get("numbers")
+        ]
+        advice = f" These take numbers: {listing(others, 20)}" if others else ""
+        raise ValueError(f"{part} needs classes, but {metric.name} is a metric of numbers.{advice}")
+    if takes == "only" and not metric.of_numbers:
+        raise ValueError(f"{part} needs numbers. {FOR_NUMBERS}")
 
 
 def of_plugin(part: registry.Part) -> Metric:
     soft = part.traits["probabilities"]
     function = partial(_call, part)
+    if part.traits["numbers"]:
+        return Metric(part.name, part.traits["better"], function, residuals=np.subtract)
     return Metric(
         part.name, part.traits["better"], function, needs_probabilities=soft, is_tuned=not soft
     )
@@ -40,16 +58,19 @@ def of_plugin(part: registry.Part) -> Metric:
 
 def _call(part: registry.Part, truth: Outputs, probabilities: np.ndarray, said: Any) -> float:
     labels = user_labels(truth, probabilities.shape[1])
-    if not part.traits["probabilities"]:
+    y = truth.y if truth.are_numbers else labels[truth.y]
+    if truth.are_numbers:
+        predicted = said
+    elif not part.traits["probabilities"]:
         predicted = labels[said]
     elif probabilities.shape[1] == 2:
         predicted = probabilities[:, positive_of(truth)]
     else:
         predicted = probabilities
     if truth.sample_weight is None:
-        value = part(labels[truth.y], predicted)
+        value = part(y, predicted)
     elif "sample_weight" in inspect.signature(part.function).parameters:
-        value = part(labels[truth.y], predicted, sample_weight=truth.sample_weight)
+        value = part(y, predicted, sample_weight=truth.sample_weight)
     else:
         raise ValueError(f"{part} has no parameter sample_weight, but the rows have weights")
     if np.ndim(value) or np.asarray(value).dtype.kind not in "fiub":
@@ -59,7 +80,7 @@ def _call(part: registry.Part, truth: Outputs, probabilities: np.ndarray, said: 
 
 def user_labels(truth: Outputs, count: int) -> np.ndarray:
     """The label for each of ``count`` codes. Classes that only test rows hold get new ones."""
-    if truth.classes is None:
+    if truth.classes is None or truth.are_numbers:
         return np.arange(count)
     if count <= len(truth.classes):
         return truth.classes

@@ -16,7 +16,12 @@ from ensel.parts import plugins
 _BUILT_IN = {
     "source": ["data.catalog.sources", "data.catalog.published", "data.catalog.openml"],
     "generator": ["pools.generators"],
-    "learner": ["pools.learners", "pools.strong_learners", "pools.other_boosters"],
+    "learner": [
+        "pools.learners",
+        "pools.strong_learners",
+        "pools.other_boosters",
+        "pools.regressors",
+    ],
     "pairwise measure": ["diversity.measures"],
     "objective": [
         "diversity.measures",
@@ -25,6 +30,7 @@ _BUILT_IN = {
         "selection.objectives.of_patterns",
         "selection.objectives.of_blends",
         "selection.objectives.of_common_errors",
+        "selection.objectives.of_numbers",
     ],
     "metric": ["selection.objectives.of_metrics"],
     "search": [

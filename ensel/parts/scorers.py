@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 
@@ -14,11 +14,10 @@ from ensel.core.metrics import SMALLEST_PROBABILITY, Metric, positive_of
 from ensel.core.outputs import Outputs
 from ensel.parts.metrics import user_labels
 
-_OF_REGRESSION = ("_error", "_deviance", "r2", "explained_variance", "d2_absolute")
-NAMES = [name for name in get_scorer_names() if not any(word in name for word in _OF_REGRESSION)]
+NAMES = get_scorer_names()
 
 
-def of_scorer(given: Any) -> Metric:
+def of_scorer(given: Any, numbers: bool = False) -> Metric:
     """A scorer or its name. Its score is higher for better, as in scikit-learn."""
     scorer = get_scorer(given)
     function = getattr(scorer, "_score_func", scorer)
@@ -28,6 +27,14 @@ def of_scorer(given: Any) -> Metric:
     except TypeError:
         raise TypeError(f"{name} is not a scorer: wrap it in sklearn.metrics.make_scorer") from None
     of_labels = getattr(scorer, "_response_method", "predict") == "predict"
+    origin = getattr(function, "__module__", "")
+    if origin == "sklearn.metrics._regression" or (
+        numbers and of_labels and "sklearn" not in origin
+    ):
+        power = 1 if "absolute" in getattr(function, "__name__", "") else 2
+        return Metric(
+            name, "higher", partial(_score_numbers, scorer), residuals=np.subtract, power=power
+        )
     positive = getattr(scorer, "_kwargs", {}).get("pos_label")
     takes_one = positive is None and "pos_label" in inspect.signature(function).parameters
     score = partial(_score, scorer, takes_one or isinstance(given, str))
@@ -52,6 +59,18 @@ def _score(scorer: Any, takes_one: bool, truth: Outputs, soft: np.ndarray, said:
     # Some thresholds that are tried give one class only.
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
         return scorer(_Answers(labels, soft, labels[said]), soft, labels[y], **weights)
+
+
+def _score_numbers(scorer: Any, truth: Outputs, _: np.ndarray, said: np.ndarray) -> float:
+    weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
+    return scorer(_Numbers(), said, truth.y, **weights)
+
+
+class _Numbers(RegressorMixin, BaseEstimator):
+    """A regressor that is given its own predictions."""
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X
 
 
 class _Answers(ClassifierMixin, BaseEstimator):

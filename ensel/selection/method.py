@@ -15,7 +15,7 @@ from ensel.fusion.auto import fit_fusion
 from ensel.models.choice import Choice
 from ensel.parts import options as part_options
 from ensel.parts import registry
-from ensel.parts.metrics import get_metric
+from ensel.parts.metrics import check_suits, get_metric
 from ensel.selection.bounds import (
     check_kept,
     checked_costs,
@@ -38,6 +38,8 @@ def takes_probabilities(kind: str, name: str, metric: Any, at_hand: bool = False
     A part that can do without them gets them if they are ``at_hand``, or the metric needs them.
     """
     metric = get_metric(metric)
+    if metric.of_numbers:
+        return False
     part = find_objective(name, metric) if kind == "objective" else registry.get(kind, name)
     if part.traits["probabilities"] != "optional":
         return part.traits["probabilities"]
@@ -47,7 +49,8 @@ def takes_probabilities(kind: str, name: str, metric: Any, at_hand: bool = False
 
 def fusion_for(fusion: str, objective: str) -> str:
     """Members that were chosen for their blend are blended, unless the user names another rule."""
-    return "blend" if (fusion, objective) == ("auto", "blend") else fusion
+    rules = {"blend": "blend", "weighted_error": "weighted_mean"}
+    return rules.get(objective, fusion) if fusion == "auto" else fusion
 
 
 @dataclass
@@ -112,7 +115,7 @@ class Method:
         parts = [find_objective(name, self.judge) for name in objectives]
         parts.append(registry.get("fusion", self.fusion))
         demanded = any(part.traits["probabilities"] is True for part in parts)
-        return demanded or self.judge.needs_probabilities
+        return self.judge.needs_probabilities or (demanded and not self.judge.of_numbers)
 
     def objective_for(self, has_probabilities: bool) -> str:
         """The objective's name.
@@ -126,6 +129,10 @@ class Method:
         soft = has_probabilities and registry.get("fusion", self.fusion).traits["probabilities"]
         if auto == "metric":
             return self.judge.name
+        if self.judge.of_numbers:
+            if auto == "blend" and self.fusion in ("auto", "weighted_mean"):
+                return "weighted_error"
+            return self.judge.name if self.judge in METRICS.values() else "rmse"
         if soft and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
         if self.judge.balance == 1:
@@ -141,7 +148,15 @@ class Method:
         return size_bounds(n_members, objective, self._search, *sizes)
 
     def check(self, n_members: int) -> None:
-        """Refuse what cannot work on a pool of this size."""
+        """Refuse what cannot work for this task, or on a pool of this size."""
+        names = [self.objective_for(has_probabilities=False), *self.further_objectives]
+        objectives = [find_objective(name, self.judge) for name in names]
+        for part in [self._search, *objectives, registry.get("fusion", self.fusion)]:
+            check_suits(part, self.judge)
+        if self.cascade and self.judge.of_numbers:
+            raise ValueError(
+                f"a cascade needs classes, but {self.judge.name} is a metric of numbers"
+            )
         fewest, most = self.size_bounds(n_members)
         given = (
             np.zeros(n_members) if isinstance(self.costs, str) else self.costs
@@ -226,7 +241,7 @@ class Method:
         assert outputs.classes is not None
         has_probabilities = outputs.probabilities is not None
         fusion_takes = registry.get("fusion", self.fusion).traits["probabilities"]
-        if fusion_takes is True and not has_probabilities:
+        if fusion_takes is True and not (has_probabilities or outputs.are_numbers):
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
         self._check_metric(outputs)
         found = self.solve(self.problem(outputs, validation), rng)
@@ -262,7 +277,8 @@ class Method:
                 stacklevel=2,
             )
         if self.metric == "f1" or self.judge not in METRICS.values():
-            self.judge.score(outputs, shares(outputs.members([0]).support()))
+            alone = outputs.members([0]).support()
+            self.judge.score(outputs, alone if outputs.are_numbers else shares(alone))
 
     @property
     def _search(self) -> registry.Part:

@@ -36,7 +36,7 @@ def cross_validate(
         raise ValueError("cross-validation needs at least two rows, in two groups, folds or times")
     keys = ("selected", "all", "single_best")
     soft = {key: np.empty((outputs.n_samples, outputs.n_classes)) for key in keys}
-    said = {key: np.empty(outputs.n_samples, np.int64) for key in keys}
+    said = {key: np.empty_like(outputs.y) for key in keys}
     for learned, held in progress(drawn):
         seen, unseen = outputs.rows(learned), outputs.rows(held)
         choice = choose(seen, None if groups is None else groups[learned])
@@ -56,15 +56,16 @@ def cross_validate(
     scores = {key: jackknife(metric, truth, soft[key], said[key], block) for key in keys}
     results: dict[str, dict[str, Any]] = {}
     for key in keys:
-        accuracy = METRICS["accuracy"].score(truth, soft[key], said[key])
-        results[key] = {"score": float(scores[key][0]), "accuracy": accuracy}
+        results[key] = {"score": float(scores[key][0])}
+        if not outputs.are_numbers:
+            results[key]["accuracy"] = METRICS["accuracy"].score(truth, soft[key], said[key])
         if key != "selected":
             results[key] |= verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
     return results
 
 
 def baseline_rule(outputs: Outputs) -> str:
-    return "majority" if outputs.probabilities is None else "mean"
+    return "majority" if outputs.probabilities is None and not outputs.are_numbers else "mean"
 
 
 def strongest_member(outputs: Outputs, metric: Metric) -> int:

@@ -13,6 +13,7 @@ from ensel import register
 from ensel.core import limits
 from ensel.core.files import write_text
 from ensel.core.messages import listing
+from ensel.core.metrics import FOR_NUMBERS
 from ensel.data.catalog.downloads import TIMEOUT, cache_folder
 from ensel.data.dataset import Dataset
 from ensel.data.tables.frames import from_frame
@@ -23,7 +24,9 @@ _MOST_NUMERIC_CLASSES = 20  # OpenML declares classes as nominal, but some uploa
 
 
 @register.source("openml")
-def openml(*, id: int, target: str | None = None, drop: Sequence[str] = ()) -> Dataset:
+def openml(
+    *, id: int, target: str | None = None, drop: Sequence[str] = (), numbers: bool = False
+) -> Dataset:
     """An OpenML data set by id, through scikit-learn."""
     try:
         data = _fetch(id, "default-target")
@@ -37,10 +40,11 @@ def openml(*, id: int, target: str | None = None, drop: Sequence[str] = ()) -> D
         raise ValueError(f"{where} has {found}: name one with `target`")
     table = from_frame(where, _dense(data) if data.frame is None else data.frame)
     target = table.find(target or targets[0], "target")
-    if target not in table.nominal and len(set(table.classes(target))) > _MOST_NUMERIC_CLASSES:
-        raise ValueError(f"{where}: {target!r} is a number to predict, not a class")
+    is_unsure = not numbers and target not in table.nominal
+    if is_unsure and len(set(table.classes(target))) > _MOST_NUMERIC_CLASSES:
+        raise ValueError(f"{where}: {target!r} is a number to predict, not a class. {FOR_NUMBERS}")
     other_targets = targets if target in targets else []
-    dataset = from_table(table, target, [*drop, *other_targets])
+    dataset = from_table(table, target, [*drop, *other_targets], numbers=numbers)
     dataset.credit = f"{where}, {data.details['name']}"
     return dataset
 

@@ -1,6 +1,7 @@
 """The small data sets that come with scikit-learn, and loading any source by name."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ensel import register
@@ -41,3 +42,11 @@ def wine() -> Dataset:
 def breast_cancer() -> Dataset:
     """569 Wisconsin breast tumours, bundled with scikit-learn."""
     return _bundled("breast_cancer", "Wolberg, Street and Mangasarian")
+
+
+@register.source("diabetes")
+def diabetes() -> Dataset:
+    """442 patients' progress of diabetes, a number to predict, bundled with scikit-learn."""
+    return replace(
+        _bundled("diabetes", ""), credit="Efron and others, as bundled with scikit-learn"
+    )

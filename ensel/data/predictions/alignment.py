@@ -11,6 +11,7 @@ from ensel.core.messages import listing
 from ensel.data.dataset import as_category
 from ensel.data.leaks import named_like_id
 from ensel.data.tables.dialect import key
+from ensel.data.tables.readings import read_numbers
 from ensel.data.tables.table import Table
 
 _ID_NAME = re.compile(r"(?i)(.*[_ .-])?(id|idx|index|key)|row|(?-i:.*[a-z]I[dD])")
@@ -99,10 +100,15 @@ def row_orders(tables: Sequence[Table], ids: Sequence[Any]) -> list[Any]:
     return [slice(None)] * len(tables)
 
 
-def check_same_labels(table: Table, order: Any, main: Table, target: str) -> None:
-    """Where two files hold the target, it must agree."""
-    ours, theirs = (as_category(each.keys(each.find(target))).to_numpy() for each in (table, main))
-    if (differ := ours[order] != theirs).any():
+def check_same_labels(table: Table, order: Any, main: Table, target: str, numbers: bool) -> None:
+    """Where two files hold the target, it must agree. Numbers may be rounded differently."""
+    if numbers:
+        ours, theirs = (read_numbers(each, target) for each in (table, main))
+        differ = ~np.isclose(ours[order], theirs, 1e-6, 1e-3 * theirs.std())
+    else:
+        ours, theirs = (as_category(one.keys(one.find(target))).to_numpy() for one in (table, main))
+        differ = ours[order] != theirs
+    if differ.any():
         raise ValueError(
             f"{table.path}: row {table.rows[order][differ.argmax()]} has another {target!r} than "
             f"{main.path}, so the rows are misaligned. Join the files by a true `id`"

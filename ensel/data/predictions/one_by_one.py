@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ensel.core.messages import listing
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Numbers, Outputs
 from ensel.data.encoding import encode_new
 from ensel.data.predictions.in_memory import as_array, assemble
 from ensel.data.predictions.values import Known
+from ensel.data.targets import as_numbers
 
 
 class MemberReader:
@@ -32,6 +33,8 @@ class MemberReader:
             raise ValueError(
                 f"member {name} was asked about {n_rows} rows, but gave {values.shape}"
             )
+        if not count:
+            return Numbers(as_numbers(values, f"member {name}", flat=True)[:, None], np.empty(0), 1)
         if name in self._known.soft:
             own = self._known._replace(names=[name])
             table = assemble({name: values.astype(float)}, self._classes, known=own).values

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,16 @@ import pandas as pd
 
 from ensel.core import limits
 from ensel.core.messages import listing
+from ensel.core.outputs import NO_CLASSES
 from ensel.data.predictions import arrays, long_form
 from ensel.data.predictions.alignment import check_same_labels, id_columns, is_id, row_orders
 from ensel.data.predictions.cells import member_values, numbers_or_none
 from ensel.data.predictions.members import FOLD, Members, group_columns, pick, unlisted_classes
+from ensel.data.predictions.numbers import assemble_numbers
 from ensel.data.predictions.values import Assembled, Known, combine
 from ensel.data.tables.dialect import key
 from ensel.data.tables.readers import plain_name, read_table
-from ensel.data.tables.readings import read_times, read_weights
+from ensel.data.tables.readings import read_target, read_times, read_weights
 from ensel.data.tables.table import Table, typed_labels
 from ensel.data.targets import positive_code
 
@@ -43,6 +46,7 @@ class Layout:
     positive: Any = None
     decimal: str | None = None
     day_first: bool | None = None
+    numbers: bool = False
 
     @property
     def of_rows(self) -> list[str]:
@@ -102,6 +106,11 @@ def read_predictions(
     files, given.id = files[bool(layout.labels) :], ids[0]
     for file, id in zip(files, ids[bool(layout.labels) :], strict=True):
         file.columns = _candidates(file, tables[0], layout, target, id, wanted)
+    if layout.numbers:
+        found = _members(files, _stems(paths), None, wanted)
+        columns = [read_target(f.table, str(own[0]), True)[f.order] for f, own in found.values()]
+        given.members, given.classes = Assembled(np.array(columns).T, list(found)), NO_CLASSES
+        return given
     if classes is None:
         classes = _all_classes(files, np.sort(pd.unique(given.y)))
     found = _members(files, _stems(paths), classes, wanted)
@@ -128,6 +137,12 @@ def _from_arrays(path: str, layout: Layout, classes: Any, known: Known | None) -
         names = (layout.group, layout.weight, layout.fold, layout.time)
         groups, weights, folds, times = (found.get(name or "") for name in names)
         given = Predictions(Assembled(None), found.get("y"), None, groups, weights, folds, times)
+    if layout.numbers:
+        columns = dict(
+            zip(found["members"].tolist(), found["predictions"].swapaxes(0, 1), strict=True)
+        )
+        given.members, given.classes = assemble_numbers(columns, known and known.names), NO_CLASSES
+        return given
     given.classes = found.get("classes")
     if classes is None:
         classes = np.sort(pd.unique(np.ravel(np.asarray(found.get("classes", given.y)))))
@@ -186,7 +201,7 @@ def _of_rows(files: list[_File], layout: Layout, target: str | None) -> Predicti
 
     return Predictions(
         Assembled(None),
-        y=column(target, Table.classes),
+        y=column(target, partial(read_target, numbers=layout.numbers)),
         groups=column(layout.group, Table.keys),
         weights=column(layout.weight, read_weights),
         folds=column(layout.fold, Table.keys),
@@ -212,7 +227,7 @@ def _candidates(
     if target and table.has(target) and not (is_prediction and table.find(target) in columns):
         columns = [column for column in columns if column != table.find(target)]
         if table is not main:
-            check_same_labels(table, file.order, main, target)
+            check_same_labels(table, file.order, main, target, layout.numbers)
     if not columns:
         raise ValueError(f"{table.path} has no column of predictions")
     return columns
@@ -234,13 +249,15 @@ def _all_classes(files: list[_File], classes: np.ndarray) -> np.ndarray:
 
 
 def _members(
-    files: list[_File], stems: list[str], classes: np.ndarray, wanted: Collection[str]
+    files: list[_File], stems: list[str], classes: np.ndarray | None, wanted: Collection[str]
 ) -> dict[str, tuple[_File, list[str | None]]]:
     """Each member's file and columns. A file that holds one member gives it its own name."""
     found: dict[str, tuple[_File, list[str | None]]] = {}
     for file, stem in zip(files, stems, strict=True):
         try:
-            own = group_columns(file.columns, file.numbers, classes, alone=wanted)
+            own: Members = {column: [column] for column in file.columns}
+            if classes is not None:
+                own = group_columns(file.columns, file.numbers, classes, alone=wanted)
         except ValueError as error:
             raise ValueError(f"{file.table.path}: {error}") from None
         is_wanted = set(map(key, own)) & set(map(key, wanted))

@@ -10,7 +10,7 @@ from ensel.data import leaks
 from ensel.data.dataset import Dataset, as_category
 from ensel.data.splits import check_groups_within
 from ensel.data.tables.readers import read_table
-from ensel.data.tables.readings import TEXT, read_columns, read_times, read_weights
+from ensel.data.tables.readings import TEXT, read_columns, read_target, read_times, read_weights
 from ensel.data.tables.table import Table, typed_labels
 
 
@@ -26,11 +26,12 @@ def read_dataset(
     weight: str | None = None,
     fold: str | None = None,
     time: str | None = None,
+    numbers: bool = False,
 ) -> Dataset:
     """Every column is a feature, but for the target, a row index and those that an option names."""
     table = read_table(path, [target], decimal, day_first).without_empty_rows()
     data = from_table(
-        table, target, [*drop, *filter(None, [weight, fold, time])], group, categorical
+        table, target, [*drop, *filter(None, [weight, fold, time])], group, categorical, numbers
     )
     data.weights = read_weights(table, weight) if weight else None
     data.folds = typed_labels(table.keys(table.find(fold))) if fold else None
@@ -59,8 +60,9 @@ def from_table(
     drop: Collection[str] = (),
     group: str | None = None,
     categorical: Collection[str] = (),
+    numbers: bool = False,
 ) -> Dataset:
-    labels = table.classes(table.find(target, "target"))
+    labels = read_target(table, table.find(target, "target"), numbers)
     groups = as_category(table.keys(table.find(group, "group"))).to_numpy() if group else None
     others = {table.find(name) for name in [target, *drop, *([group] if group else [])]}
     names = [name for name in table.columns if name not in others and name != table.index_column]
@@ -69,7 +71,7 @@ def from_table(
             f"{table.path} has no column besides the target. Is its separator one of , ; tab |?"
         )
     features, readings = read_columns(table, names, {table.find(n): TEXT for n in categorical})
-    return Dataset(features, labels, groups, readings=readings)
+    return Dataset(features, labels, groups, readings=readings, are_numbers=numbers)
 
 
 def made_honest(data: Dataset, path: str, target: str, allow: Collection[str]) -> Dataset:
@@ -97,10 +99,13 @@ def made_honest(data: Dataset, path: str, target: str, allow: Collection[str]) -
 def _with_test_rows(
     data: Dataset, test: Table, path: str, target: str, group: str | None
 ) -> Dataset:
-    labels, test_labels = data.labels, test.classes(test.find(target, "target"))
+    labels, test_labels = (
+        data.labels,
+        read_target(test, test.find(target, "target"), data.are_numbers),
+    )
     if test_labels.dtype != labels.dtype:
         labels, test_labels = (part.astype(str).astype(object) for part in (labels, test_labels))
-    if set(labels).isdisjoint(test_labels):
+    if not data.are_numbers and set(labels).isdisjoint(test_labels):
         raise ValueError(f"{test.path} has none of the classes of {path}: write them alike")
     groups = data.groups
     if group and groups is not None:
@@ -120,4 +125,5 @@ def _with_test_rows(
         groups,
         is_test=np.arange(len(labels) + len(test_labels)) >= len(labels),
         readings=data.readings,
+        are_numbers=data.are_numbers,
     )

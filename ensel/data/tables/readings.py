@@ -86,6 +86,17 @@ def read_weights(table: Table, name: str) -> np.ndarray:
     return weights
 
 
+def read_target(table: Table, name: str, numbers: bool) -> np.ndarray:
+    """A column of classes, or of numbers of which none is missing."""
+    if not numbers:
+        return table.classes(name)
+    values = read_numbers(
+        table, name, "The metric is of numbers: correct it, or set one of classes"
+    )
+    table.refuse(np.isnan(values), name, "has no value. Fill it in, or remove the row")
+    return values
+
+
 def read_times(table: Table, name: str) -> np.ndarray:
     """A column of dates or numbers that puts every row in time."""
     name = table.find(name, "time")

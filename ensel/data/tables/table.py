@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensel.core.messages import absent, listing
+from ensel.core.metrics import FOR_NUMBERS
 from ensel.data.dataset import as_text
 from ensel.data.tables.dialect import key
 
@@ -153,7 +154,7 @@ class Table:
         if numeric.all() and name not in self.nominal and _is_continuous(words, len(codes)):
             raise ValueError(
                 f"{self.path}: column {name!r} is continuous, with {len(words)} different numbers "
-                f"in {len(codes)} rows. ensel classifies: name a column of classes, or bin this one"
+                f"in {len(codes)} rows, but the metric is of classes. {FOR_NUMBERS}"
             )
         spellings = {key(word): word for word in words if len(word) > 1}
         other = np.array([spellings.get(key(word), word) != word for word in words])

@@ -14,6 +14,7 @@ from ensel.diversity.scorers import Scorer, TableScorer
 from ensel.parts import registry
 from ensel.parts.metrics import of_plugin
 from ensel.parts.registry import Part
+from ensel.selection.objectives.of_numbers import scorer_for
 from ensel.selection.objectives.sums import MetricScorer
 from ensel.selection.objectives.tallies import TallyScorer
 
@@ -26,6 +27,8 @@ def objective_of(metric: Metric, module: str = __name__) -> Part:
     def prepare(outputs: Outputs) -> Scorer:
         if metric.name == "roc_auc" and not len(ranked_classes(outputs.y, outputs.n_classes)):
             raise ValueError("roc_auc needs samples of two classes")
+        if metric.of_numbers and metric is METRICS.get(metric.name):
+            return scorer_for(outputs, metric)
         if metric.of_tallies:
             return TallyScorer(outputs, metric)
         if metric is METRICS["brier"] and not outputs.abstains:
@@ -40,7 +43,8 @@ def objective_of(metric: Metric, module: str = __name__) -> Part:
         "prepared": True,
     }
     traits |= {"min_size": 1, "sample_weight": True, "metric": metric.name}
-    summary = "The metric, of the mean of probabilities or else of the vote shares."
+    traits["numbers"] = metric.of_numbers and "only"
+    summary = "The metric, of the mean of probabilities or numbers, or else of the vote shares."
     return Part("objective", metric.name, prepare, module, traits | {"summary": summary})
 
 

@@ -1,6 +1,7 @@
 """Preparing a named objective for a pool."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,16 +10,14 @@ from ensel.core.outputs import Outputs
 from ensel.diversity.scorers import Scorer
 from ensel.parts import registry
 from ensel.parts.registry import Part
-from ensel.selection.objectives.of_blends import Quadratic
+from ensel.selection.objectives.of_blends import blend_scorer, weighted_error_scorer
 from ensel.selection.objectives.of_metrics import objective_of
 
 
 def find_objective(name: str, metric: Metric | None = None) -> Part:
-    """A scikit-learn scorer is an objective too. The blend weighs classes as the metric does."""
-    if name == "blend":
-        return replace(
-            registry.get("objective", name), function=lambda rows: Quadratic(rows, metric)
-        )
+    """A scikit-learn scorer is an objective too. The blends follow the metric."""
+    if scorer := {"blend": blend_scorer, "weighted_error": weighted_error_scorer}.get(name):
+        return replace(registry.get("objective", name), function=partial(scorer, metric=metric))
     if metric and metric.name == name and metric is not METRICS.get(name):
         return objective_of(metric)
     return registry.get("objective", name)

@@ -1,0 +1,31 @@
+"""How regressors' errors go together."""
+
+import numpy as np
+
+from ensel.core.outputs import Outputs
+
+
+def error_products(outputs: Outputs, centred: bool = False) -> np.ndarray:
+    """(members, members): the mean product of the two members' errors."""
+    residuals, weights = outputs.labels - outputs.y[:, None], outputs.row_weights
+    if centred:
+        residuals -= np.average(residuals, 0, weights)
+    if outputs.sample_weight is not None:
+        residuals *= np.sqrt(weights)[:, None]
+    return residuals.T @ residuals / weights.sum()
+
+
+def error_correlations(outputs: Outputs) -> np.ndarray:
+    """(members, members): Pearson's r of the errors, and 0 beside errors that do not vary."""
+    products = error_products(outputs, centred=True)
+    spreads = np.sqrt(products.diagonal())
+    table = products / np.maximum(np.outer(spreads, spreads), 1e-300)
+    np.fill_diagonal(table, 1)
+    return table
+
+
+def ambiguity_terms(outputs: Outputs) -> dict[str, float]:
+    """Krogh and Vedelsby: the mean's squared error is the members' less the ambiguity."""
+    table, weights = error_products(outputs), outputs.counts / outputs.counts.sum()
+    members, ensemble = float(table.diagonal() @ weights), float(weights @ table @ weights)
+    return {"member_error": members, "ambiguity": members - ensemble, "ensemble_error": ensemble}

@@ -1,0 +1,51 @@
+"""The weights, from 0 up and summing to 1, whose mean of regressors errs least.
+
+A weighted mean's squared error is ``w @ table @ w``, where the table holds the mean products of the
+members' errors. For absolute error, the rows are weighed by the inverse of their current error.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensel.core.metrics import Metric
+from ensel.core.outputs import Outputs
+from ensel.fusion.blend import best_weights
+
+_PENALTY = (
+    10.0  # Times the squared weights, against the summed error in units of the best member's.
+)
+_SMALL_ERROR = 0.3  # Of the median error. Below this, an absolute error counts as a squared one.
+
+
+class LeastError(NamedTuple):
+    """``table`` has the penalty in it, and is in units of ``scale``."""
+
+    table: np.ndarray
+    scale: float
+    weights: np.ndarray
+
+
+def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -> LeastError:
+    assert metric.residuals
+    if outputs.n_samples > most_rows:
+        outputs = outputs.rows(np.linspace(0, outputs.n_samples - 1, most_rows).astype(int))
+    residuals, given = metric.residuals(outputs.labels, outputs.y[:, None]), outputs.row_weights
+    weights = np.full(outputs.n_members, 1 / outputs.n_members)
+    for _ in range(rounds if metric.power == 1 else 1):
+        rows = residuals
+        if metric.power == 1:
+            sizes = np.abs(residuals @ weights)
+            least = _SMALL_ERROR * (np.median(sizes) or sizes.mean() or 1)
+            rows = residuals * np.sqrt(given / np.maximum(sizes, least))[:, None]
+        elif outputs.sample_weight is not None:
+            rows = residuals * np.sqrt(given)[:, None]
+        table = rows.T @ rows / given.sum()
+        scale = max(table.diagonal().min(), 1e-9 * np.median(table.diagonal())) or 1.0
+        table = table / scale + np.eye(len(table)) * _PENALTY / given.sum()
+        # Without the sum of 1 this is a bounded quadratic, whose solution is in proportion.
+        found = best_weights(table, np.ones(len(table)), weights > 0)[0]
+        before, weights = weights, found / found.sum()
+        if np.abs(weights - before).max() < 0.002:
+            break
+    return LeastError(table, scale, weights)

@@ -1,0 +1,79 @@
+"""Objectives for regressors. All but absolute error follow from one table of error products."""
+
+import numpy as np
+
+from ensel import register
+from ensel.core.kernels import kernel
+from ensel.core.metrics import Metric, spread_of
+from ensel.core.outputs import Outputs
+from ensel.diversity.residuals import error_correlations, error_products
+from ensel.diversity.scorers import Scorer, TableScorer
+from ensel.selection.objectives.sums import MetricScorer
+
+
+@register.objective("ambiguity", better="higher", prepared=True, sample_weight=True, numbers="only")
+def ambiguity(outputs: Outputs) -> Scorer:
+    """The members' spread around their mean, by which its squared error is below theirs."""
+    return TableScorer(
+        error_products(outputs), lambda size, own, block: own / size - block / size**2
+    )
+
+
+@register.objective(
+    "error_correlation",
+    better="lower",
+    min_size=2,
+    prepared=True,
+    sample_weight=True,
+    numbers="only",
+)
+def error_correlation(outputs: Outputs) -> Scorer:
+    """The correlation of two members' errors, averaged over pairs."""
+    return TableScorer(
+        error_correlations(outputs), lambda size, own, block: (block - own) / (size * (size - 1))
+    )
+
+
+def scorer_for(outputs: Outputs, metric: Metric) -> Scorer:
+    """A built-in metric of the members' mean."""
+    if metric.name in ("mae", "mape"):
+        return _Absolute(outputs, metric)
+    if metric.name == "rmsle":
+        return MetricScorer(outputs, metric)
+    if metric.name == "rmse":
+        return TableScorer(
+            error_products(outputs), lambda size, _, block: np.sqrt(block.clip(0)) / size
+        )
+    spread = spread_of(outputs) or 1.0
+    return TableScorer(error_products(outputs), lambda size, _, block: 1 - block / size**2 / spread)
+
+
+class _Absolute(Scorer):
+    repeats = True
+
+    def __init__(self, outputs: Outputs, metric: Metric) -> None:
+        assert metric.residuals
+        self._residuals = metric.residuals(outputs.labels, outputs.y[:, None])
+        self._residuals *= (outputs.row_weights / outputs.row_weights.sum())[:, None]
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        shares, step = (masks / masks.sum(axis=1, keepdims=True)).T, max(16, 2**17 // len(masks))
+        starts = range(0, len(self._residuals), step)
+        return np.sum([np.abs(self._residuals[s : s + step] @ shares).sum(0) for s in starts], 0)
+
+    def additions(self, counts: np.ndarray) -> np.ndarray:
+        return _sizes_with_each(self._residuals, np.flatnonzero(counts), counts) / (
+            counts.sum() + 1
+        )
+
+
+@kernel
+def _sizes_with_each(residuals: np.ndarray, held: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    totals = np.zeros(residuals.shape[1])
+    for row in residuals:
+        so_far = 0.0
+        for member in held:
+            so_far += counts[member] * row[member]
+        for other in range(len(totals)):
+            totals[other] += abs(so_far + row[other])
+    return totals
