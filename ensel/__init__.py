@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ensel import register as register
+    from ensel.analysis import ambiguity as ambiguity
     from ensel.analysis import bias_variance as bias_variance
     from ensel.analysis import bias_variance_diversity as bias_variance_diversity
     from ensel.analysis import margins as margins
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ensel.analysis import sensitivity as sensitivity
     from ensel.api import select as select
     from ensel.estimators.dynamic import DynamicSelector as DynamicSelector
+    from ensel.estimators.regressor import EnsembleSelectorRegressor as EnsembleSelectorRegressor
     from ensel.estimators.selector import EnsembleSelector as EnsembleSelector
     from ensel.models.choice import Choice as Choice
     from ensel.models.model_file import load_model as load_model
@@ -27,6 +29,8 @@ HOMES = {
     "Choice": "models.choice",
     "DynamicSelector": "estimators.dynamic",
     "EnsembleSelector": "estimators.selector",
+    "EnsembleSelectorRegressor": "estimators.regressor",
+    "ambiguity": "analysis",
     "bias_variance": "analysis",
     "bias_variance_diversity": "analysis",
     "load_cached": "results",

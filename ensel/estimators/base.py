@@ -5,15 +5,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator, clone
-from sklearn.ensemble import BaggingClassifier
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_consistent_length, get_tags, indexable
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import validate_data
 
 from ensel.core import limits
 from ensel.core.messages import unknown
+from ensel.core.metrics import FOR_NUMBERS
+from ensel.core.outputs import NO_CLASSES
 from ensel.models.ensemble import forest_input
 from ensel.pools import adapters
 from ensel.pools.judging import takes_distances
@@ -35,14 +36,19 @@ class GivenPool(NamedTuple):
             else adapters.final_step(self.pool).n_estimators
         )
 
-    def classes(self, y: np.ndarray) -> np.ndarray:
+    def classes(self, y: np.ndarray, numbers: bool = False) -> np.ndarray:
         """Those of ``y``, and any more that a fitted member knows."""
         named = [("the pool", self.pool)]
         if self.listed is not None:
             named = [(f"member {name}", one) for name, one in self.listed]
         fitted = [(n, one) for n, one in named if self.prefit or isinstance(one, FrozenEstimator)]
         for name, estimator in fitted:
-            adapters.check_fitted(name, estimator)
+            adapters.check_fitted(name, estimator, numbers)
+        for name, estimator in named if numbers else ():
+            if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
+                raise TypeError(f"{name} is a classifier, but the task is a regression")
+        if numbers:
+            return NO_CLASSES
         classes = adapters.all_classes(fitted, y) if fitted else np.unique(y)
         if len(classes) < 2:
             raise ValueError("y holds only one class: there is nothing to tell apart")
@@ -93,8 +99,13 @@ class PoolEstimator(BaseEstimator):
 
     def _checked(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         """X is the members' to check."""
-        y = validate_data(self, y=y)
-        check_classification_targets(y)
+        y = validate_data(self, y=y, y_numeric=is_regressor(self))
+        if is_regressor(self):
+            y = y.astype(float)
+        elif type_of_target(y, raise_unknown=True) == "continuous":
+            raise ValueError(
+                f"Unknown label type: continuous. {FOR_NUMBERS}, in EnsembleSelectorRegressor"
+            )
         validate_data(self, X, skip_check_array=True)
         check_consistent_length(X, y)
         return indexable(X)[0], y
@@ -112,7 +123,7 @@ class PoolEstimator(BaseEstimator):
         trained_with = given.pool if given.prefit else self
         if pool.forest and not pool.steps:
             return forest_input(trained_with, X)
-        if isinstance(trained_with, BaggingClassifier):
+        if isinstance(trained_with, adapters.BAGGINGS):
             validate_data(trained_with, X, reset=False, skip_check_array=True)
         return X
 

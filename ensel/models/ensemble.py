@@ -1,13 +1,14 @@
-"""A standalone classifier that holds only the chosen members."""
+"""A standalone model that holds only the chosen members."""
 
 import warnings
 from collections.abc import Collection
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from ensel.core.messages import listing
@@ -19,14 +20,13 @@ from ensel.data.tables.readings import NUMBER, TEXT, Reading, read_columns
 from ensel.data.tables.table import Table
 from ensel.models.choice import Choice
 from ensel.parts import registry
-from ensel.pools.base import LikeliestClass
 from ensel.pools.fitting import count_rows
 from ensel.pools.pool import Pool
 from ensel.pools.preprocessing import MAX_CATEGORIES, category_codes
 from ensel.pools.tree_pool import TreePool
 
 
-class Ensemble(LikeliestClass):
+class Fused(BaseEstimator):
     """The members of ``pool``, fused as ``choice`` says. It is born fitted.
 
     ``record_`` is what a model file says besides the choice, such as how columns are read.
@@ -41,18 +41,14 @@ class Ensemble(LikeliestClass):
         self.choice = choice
 
     @property
-    def classes_(self) -> np.ndarray:  # type: ignore[override]
-        return self.pool.classes
-
-    @property
     def estimators_(self) -> list[Any]:
         return [member.estimator for member in self.pool.members]
 
-    def fit(self, X: Any, y: Any) -> "Ensemble":
+    def fit(self, X: Any, y: Any) -> Self:
         """Does nothing: the members are fitted already."""
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def _fused(self, X: Any) -> np.ndarray:
         if self.pool.recipes is not None:
             X = self._table(X)
         elif self.pool.steps:
@@ -70,13 +66,13 @@ class Ensemble(LikeliestClass):
         return self.choice.fuse(self.pool.outputs(X, labels=labels, probabilities=soft))
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.choice.fitted.decide(self.predict_proba(X))]
+        return self.choice.answers(self._fused(X))
 
     def _in_turn(self, X: Any) -> np.ndarray:
         """(samples, classes): a cascade's support. Each member gets only the rows still open."""
         cascade, soft = self.choice.fitted.cascade, self.choice.fitted.uses_probabilities
         assert cascade
-        parts = [np.empty((0, len(self.classes_)))]
+        parts = [np.empty((0, len(self.pool.classes)))]
         for _, block in self.pool.blocks(X):
             if not soft and self._trees and not issparse(block):
                 parts.append(self._trees.votes(block, cascade, self.choice.weights))
@@ -143,11 +139,28 @@ class Ensemble(LikeliestClass):
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def __sklearn_clone__(self) -> "Ensemble":
+    def __sklearn_clone__(self) -> Self:
         return self
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"Ensemble({len(self.pool.members)} members, fusion={self.choice.fusion!r})"
+
+
+class Ensemble(ClassifierMixin, Fused):
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.pool.classes
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._fused(X)
+
+
+class RegressionEnsemble(RegressorMixin, Fused):
+    pass
+
+
+def fused(pool: Pool, choice: Choice) -> Fused:
+    return Ensemble(pool, choice) if len(pool.classes) else RegressionEnsemble(pool, choice)
 
 
 def _as_type(column: pd.Series, reading: Reading) -> pd.Series:

@@ -15,7 +15,7 @@ import numpy as np
 from ensel.core.files import atomic
 from ensel.core.messages import listing, needs_extra
 from ensel.models.choice import Choice
-from ensel.models.ensemble import Ensemble
+from ensel.models.ensemble import Fused, fused
 from ensel.pools.pool import Member, Pool
 
 _RECORD = "ensel.json"
@@ -23,6 +23,8 @@ ALLOWED_TYPES = (
     "ensel.pools.discriminant.QuadraticDiscriminant",
     "ensel.pools.fitting.CodedLabels",
     "ensel.pools.kernel_model.KernelModel",
+    "ensel.pools.kernel_model.KernelRegressor",
+    "ensel.pools.trees.FlatRegressionTrees",
     "ensel.pools.neighbours.NearestNeighbours",
     "ensel.pools.networks.Network",
     "ensel.pools.trees.FlatTrees",
@@ -40,6 +42,9 @@ ALLOWED_TYPES = (
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
     "catboost.core.CatBoostClassifier",
+    "catboost.core.CatBoostRegressor",
+    "lightgbm.sklearn.LGBMRegressor",
+    "xgboost.sklearn.XGBRegressor",
     "lightgbm.basic.Booster",
     "lightgbm.sklearn.LGBMClassifier",
     "xgboost.core.Booster",
@@ -76,7 +81,7 @@ def save_model(model: Any, path: str | Path) -> None:
     ``path`` ends in ``.skops``, for ``load_model`` and ``ensel predict``, or in ``.onnx``.
     """
     ensemble = getattr(model, "ensemble_", model)
-    if not isinstance(ensemble, Ensemble):
+    if not isinstance(ensemble, Fused):
         raise TypeError(
             f"save_model takes a fitted EnsembleSelector or its ensemble_, not {model!r:.60}"
         )
@@ -103,8 +108,8 @@ def _check_loads(content: bytes) -> None:
         raise ValueError(f"the model holds something that cannot be stored: {error}") from error
 
 
-def load_model(path: str | Path, trust: Collection[str] = ()) -> Ensemble:
-    """Load a stored ensemble as a classifier. One from the workflow takes data frames.
+def load_model(path: str | Path, trust: Collection[str] = ()) -> Fused:
+    """Load a stored ensemble as a classifier or regressor. One from the workflow takes data frames.
 
     ``trust`` names further types that the file may hold, such as a plugin's learner.
     """
@@ -138,7 +143,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Ensemble:
     members = [Member(**member) for member in content["members"]]
     pool = Pool(members, choice.classes, content["recipes"])
     pool.forest, pool.steps = content.get("forest", False), content.get("steps", ())
-    ensemble = Ensemble(pool, choice)
+    ensemble = fused(pool, choice)
     ensemble.record_ = record
     if record.get("n_features"):
         ensemble.n_features_in_ = record["n_features"]

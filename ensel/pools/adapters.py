@@ -4,17 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn import ensemble as kinds
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from ensel.core.messages import listing
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import NO_CLASSES, Outputs
 from ensel.pools.pool import Member, Pool
 
-FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
+FORESTS = (
+    kinds.RandomForestClassifier,
+    kinds.ExtraTreesClassifier,
+    kinds.RandomForestRegressor,
+    kinds.ExtraTreesRegressor,
+)
+BAGGINGS = (kinds.BaggingClassifier, kinds.BaggingRegressor)
 
 
 def final_step(pool: Any) -> Any:
@@ -24,11 +30,11 @@ def final_step(pool: Any) -> Any:
 
 def named_members(pool: Any) -> list[tuple[str, Any]] | None:
     """A list or dict of classifiers with their names, or None for a scikit-learn ensemble."""
-    if isinstance(final_step(pool), (*FORESTS, BaggingClassifier)):
+    if isinstance(final_step(pool), (*FORESTS, *BAGGINGS)):
         return None
     if not isinstance(pool, list | tuple | dict):
         raise TypeError(
-            "pool must be a list of classifiers, a random forest, extra trees, a bagging "
+            "pool must be a list of models, a random forest, extra trees, a bagging "
             f"ensemble, or a pipeline that ends in one, not {type(pool).__name__}"
         )
     members = [
@@ -37,14 +43,14 @@ def named_members(pool: Any) -> list[tuple[str, Any]] | None:
     ]
     for name, estimator in members:
         if not hasattr(estimator, "predict"):
-            raise TypeError(f"member {name} is not a classifier")
+            raise TypeError(f"member {name} is not a model: it has no predict")
     return members
 
 
 def from_list(members: Sequence[tuple[str, Any]], classes: np.ndarray) -> Pool:
     """Fitted classifiers, each of which may know only some of the classes."""
     return Pool(
-        [Member(name, one, None, np.searchsorted(classes, one.classes_)) for name, one in members],
+        [Member(name, one, None, np.searchsorted(classes, _classes(one))) for name, one in members],
         classes,
     )
 
@@ -55,23 +61,29 @@ def from_ensemble(ensemble: Any, classes: np.ndarray) -> Pool:
     while isinstance(ensemble, Pipeline):  # Its samplers have no part in prediction.
         steps += [step for _, step in ensemble.steps[:-1] if hasattr(step, "transform")]
         ensemble = ensemble[-1]
-    codes = np.searchsorted(classes, ensemble.classes_)
+    codes = np.searchsorted(classes, _classes(ensemble))
     columns = getattr(ensemble, "estimators_features_", [None] * len(ensemble.estimators_))
     members = [
-        Member(f"{position} ({type(one).__name__})", one, own, codes[one.classes_.astype(int)])
+        Member(f"{position} ({type(one).__name__})", one, own, codes[_classes(one).astype(int)])
         for position, (one, own) in enumerate(zip(ensemble.estimators_, columns, strict=True))
     ]
     return Pool(members, classes, forest=isinstance(ensemble, FORESTS), steps=steps)
 
 
-def check_fitted(name: str, estimator: Any) -> None:
+def _classes(estimator: Any) -> np.ndarray:
+    classes = getattr(estimator, "classes_", None)
+    return NO_CLASSES if classes is None else np.asarray(classes)
+
+
+def check_fitted(name: str, estimator: Any, numbers: bool) -> None:
     """Refuse a member that ``prefit=True`` cannot use."""
-    if not hasattr(estimator, "classes_"):
+    if not hasattr(estimator, "classes_") and (hasattr(estimator, "fit") or not numbers):
         try:
             check_is_fitted(estimator)
         except (NotFittedError, TypeError):
             raise NotFittedError(f"{name} is not fitted: fit it, or pass prefit=False") from None
-        raise TypeError(f"{name} has no classes_: is it a classifier?")
+        if not numbers:
+            raise TypeError(f"{name} has no classes_: is it a classifier?")
 
 
 def all_classes(members: Sequence[tuple[str, Any]], y: np.ndarray) -> np.ndarray:
@@ -96,7 +108,7 @@ def all_classes(members: Sequence[tuple[str, Any]], y: np.ndarray) -> np.ndarray
 
 def has_bags(ensemble: Any) -> bool:
     """Whether each member's training rows are known. A subclass or a pipeline may resample."""
-    return type(ensemble) in (*FORESTS, BaggingClassifier) and ensemble.bootstrap
+    return type(ensemble) in (*FORESTS, *BAGGINGS) and ensemble.bootstrap
 
 
 def out_of_bag(

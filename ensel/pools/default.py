@@ -11,19 +11,22 @@ _MOST_IN_COVARIANCES = 3_000_000  # Classes times columns squared.
 
 
 def default_members(rows: int, columns: int, classes: int) -> dict[str, dict[str, Any]]:
-    """The learners, with any parameters that are not their defaults. ``columns`` are encoded."""
-    members: dict[str, dict[str, Any]] = {"logistic": {}, "network": {}}
+    """The learners, with any parameters that are not their defaults. ``columns`` are encoded.
+
+    With no classes, they are regressors.
+    """
+    members: dict[str, dict[str, Any]] = {"logistic" if classes else "linear": {}, "network": {}}
     if classes <= _MOST_BOOSTED_CLASSES and rows * columns * classes <= _MOST_BOOSTED:
         members |= {"shallow_booster": {}, "booster": {}}
     if rows <= _LARGE and rows * classes <= _MOST_IN_FORESTS:
         members |= {"forest": {}, "extra_trees": {}}
     if rows <= _LARGE:
         members["kernel"] = {}
-    if classes * columns**2 <= _MOST_IN_COVARIANCES:
+    if 0 < classes * columns**2 <= _MOST_IN_COVARIANCES:
         members["qda"] = {"reg_param": 0.1}
     if rows > _SMALL and "booster" in members:  # More rows bear more trees, and larger ones.
         growth = min(math.sqrt(rows / _SMALL), 4)
-        rounds = {"max_iter": 10 * round(6 * growth), "max_bins": 255}
+        rounds = {"max_iter": 10 * round((6 if classes else 15) * growth), "max_bins": 255}
         members["shallow_booster"] = rounds
         members["booster"] = rounds | {"max_leaf_nodes": round(24 * math.sqrt(growth))}
         members["booster"] |= {"min_samples_leaf": round(5 * growth), "max_features": 0.3}

@@ -34,7 +34,10 @@ def learn_features(
     """
     recipes = learn_recipes(table, scale=True)
     is_large = len(table) * sum(map(width, recipes.values())) > _MOST_NUMBERS
-    shown = np.eye(n_classes, dtype=bool)[y][:, 1 if n_classes == 2 else 0 :]
+    if n_classes:
+        shown = np.eye(n_classes, dtype=bool)[y][:, 1 if n_classes == 2 else 0 :]
+    else:  # A number's rank, from 0 to 1, serves as a share.
+        shown = pd.Series(y).rank(pct=True).to_numpy()[:, None]
     weights = np.ones(len(y)) if weights is None else weights
     rated = {}
     for name, recipe in recipes.items():

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
@@ -30,6 +31,9 @@ def fit_member(
     elif weights is not None:
         rows = rows_for_training(weights)
         X, y = take_rows(X, rows), y[rows]
+    if not len(classes):
+        estimator.fit(X, y, **options)
+        return estimator
     present = np.unique(y).tolist()
     absent = set(classes.tolist()) - set(present)
     for name, given in estimator.get_params().items() if absent else ():
@@ -69,6 +73,8 @@ def _weight_parameter(estimator: Any) -> str | None:
         keeps_rows = not any(hasattr(step, "fit_resample") for _, step in estimator.steps)
         inner = _weight_parameter(last) if keeps_rows else None
         return inner and f"{name}__{inner}"
+    if isinstance(estimator, TransformedTargetRegressor):  # It passes them on.
+        return _weight_parameter(estimator.regressor)
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 

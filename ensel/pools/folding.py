@@ -42,11 +42,13 @@ def train_learner(rows: Rows, learner: str, params: Mapping[str, Any], seed: int
 
 
 def out_of_fold(rows: Rows, drawn: Folds, train: Callable[[Rows], Pool]) -> np.ndarray:
-    """(judged rows, classes) probabilities. The encoding too is learned anew for each fold."""
-    soft = np.empty((len(rows.y), len(rows.classes)))
+    """(judged rows, classes) probabilities, or a column of numbers. Each fold is encoded anew."""
+    soft, is_soft = np.empty((len(rows.y), len(rows.classes) or 1)), len(rows.classes) > 0
     for seen, held in drawn:
         pool = train(rows[seen])
-        soft[held] = pool.outputs(rows.table[held], labels=False, probabilities=True).soft[:, 0]
+        soft[held] = pool.outputs(
+            rows.table[held], labels=not is_soft, probabilities=is_soft
+        ).support()
     return soft[drawn.judged]
 
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from ensel.core.outputs import Outputs, for_fitting
+from ensel.core.outputs import Outputs, for_fitting, outputs_of
 from ensel.data.splits import folds
 from ensel.pools import adapters
 from ensel.pools.fitting import fit_member, seed_parameters, take_rows, unfitted_copy
@@ -91,10 +91,10 @@ class Judge:
                 seen, unseen = (_safe_indexing(part, train, axis=1) for part in (seen, unseen))
             parts.append(self.ask(self._train(templates, seen, train), unseen, self.y[test]))
         has_probabilities = parts[0].probabilities is not None
-        outputs = Outputs(
+        outputs = outputs_of(
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.y for part in parts]),
-            len(self.classes),
+            self.classes,
             np.concatenate([part.soft for part in parts]) if has_probabilities else None,
         )
 
@@ -123,12 +123,16 @@ class Judge:
         rows = np.arange(len(self.y))
         if self.cv is None or isinstance(self.cv, int):
             count = count if self.cv is None else max(self.cv, 1)
-            fold = folds(np.searchsorted(self.classes, self.y), count, self.rng, self.groups)
+            fold = folds(coded(self.y, self.classes), count, self.rng, self.groups)
             if not fold.any():
-                raise ValueError("cross-validation needs at least two folds, and two groups")
+                raise ValueError(
+                    "cross-validation needs two folds, and more than one sample or group"
+                )
             return [(rows[fold != k], rows[fold == k]) for k in np.unique(fold)]
         extra = {} if self.groups is None else {"groups": self.groups}
-        splits = check_cv(self.cv, self.y, classifier=True).split(self.X, self.y, **extra)
+        splits = check_cv(self.cv, self.y, classifier=len(self.classes) > 0).split(
+            self.X, self.y, **extra
+        )
         return [(rows[train], rows[test]) for train, test in splits]
 
     def _seeded(self, estimator: Any) -> Any:
@@ -138,6 +142,11 @@ class Judge:
         estimator = unfitted_copy(estimator)
         unset = [key for key, value in seed_parameters(estimator).items() if value is None]
         return estimator.set_params(**{key: int(self.rng.integers(2**31)) for key in unset})
+
+
+def coded(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Labels as their places among the classes. Numbers stay."""
+    return np.searchsorted(classes, y) if len(classes) else y
 
 
 def takes_distances(members: Any) -> bool:

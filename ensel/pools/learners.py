@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any
 
+from sklearn.base import is_regressor
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
@@ -18,7 +19,7 @@ from ensel.pools.networks import Network
 
 
 def make_learner(name: str, params: Mapping[str, Any]) -> Any:
-    """An unfitted classifier, from a registered name or an import path."""
+    """An unfitted model, from a registered name or an import path."""
     if "." in name:
         try:
             kind = resolve_name(name)
@@ -35,6 +36,12 @@ def make_learner(name: str, params: Mapping[str, Any]) -> Any:
     if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
         raise ValueError(f"{origin} does not give a scikit-learn classifier")
     return estimator
+
+
+def gives_numbers(estimator: Any) -> bool:
+    if hasattr(estimator, "__sklearn_tags__"):
+        return is_regressor(estimator)
+    return getattr(estimator, "_estimator_type", None) == "regressor"
 
 
 def construct(kind: type, params: Mapping[str, Any]) -> Any:

@@ -1,34 +1,38 @@
 """LightGBM, XGBoost and CatBoost by name. Each runs on one thread, so that cores change nothing."""
 
+from functools import partial
 from typing import Any
 
 from ensel import register
 from ensel.core.messages import needs_extra
 from ensel.pools.learners import construct
 
+_LIGHTGBM = {"n_estimators": 200, "learning_rate": 0.04, "colsample_bytree": 0.5, "verbose": -1}
+_XGBOOST = {"n_estimators": 200, "learning_rate": 0.05, "max_depth": 5, "colsample_bytree": 0.5}
 
-@register.learner("lightgbm")
-def lightgbm(**params: Any) -> Any:
-    """LightGBM, with the parameters of LGBMClassifier. Needs the extra `boosters`."""
+
+def _lightgbm(kind: str, **params: Any) -> Any:
     with needs_extra("boosters", "the learner lightgbm"):
-        from lightgbm import LGBMClassifier
-    own = {"n_estimators": 200, "learning_rate": 0.04, "colsample_bytree": 0.5}
-    return construct(LGBMClassifier, own | {"n_jobs": 1, "verbose": -1} | params)
+        import lightgbm
+    return construct(getattr(lightgbm, f"LGBM{kind}"), _LIGHTGBM | {"n_jobs": 1} | params)
 
 
-@register.learner("xgboost")
-def xgboost(**params: Any) -> Any:
-    """XGBoost, with the parameters of XGBClassifier. Needs the extra `boosters`."""
+def _xgboost(kind: str, **params: Any) -> Any:
     with needs_extra("boosters", "the learner xgboost"):
-        from xgboost import XGBClassifier
-    own = {"n_estimators": 200, "learning_rate": 0.05, "max_depth": 5, "colsample_bytree": 0.5}
-    return construct(XGBClassifier, own | {"n_jobs": 1} | params)
+        import xgboost
+    return construct(getattr(xgboost, f"XGB{kind}"), _XGBOOST | {"n_jobs": 1} | params)
 
 
-@register.learner("catboost")
-def catboost(**params: Any) -> Any:
-    """CatBoost, with the parameters of CatBoostClassifier. Needs the extra `boosters`."""
+def _catboost(kind: str, **params: Any) -> Any:
     with needs_extra("boosters", "the learner catboost"):
-        from catboost import CatBoostClassifier
+        import catboost
     rounds = {} if {"n_estimators", "num_trees"} & set(params) else {"iterations": 300}
-    return construct(CatBoostClassifier, rounds | {"thread_count": 1, "verbose": 0} | params)
+    own = rounds | {"thread_count": 1, "verbose": 0}
+    return construct(getattr(catboost, f"CatBoost{kind}"), own | params)
+
+
+for _name, _make in [("lightgbm", _lightgbm), ("xgboost", _xgboost), ("catboost", _catboost)]:
+    for _suffix, _kind in [("", "Classifier"), ("_regressor", "Regressor")]:
+        _learner = partial(_make, _kind)
+        _learner.__doc__ = f"The {_kind.lower()} of {_name}, with its parameters. Needs `boosters`."
+        register.learner(_name + _suffix)(_learner)

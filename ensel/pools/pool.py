@@ -14,7 +14,8 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import check_array
 
 from ensel.core import limits
-from ensel.core.outputs import Outputs, label_type
+from ensel.core.outputs import Outputs, label_type, outputs_of
+from ensel.data.targets import as_numbers
 from ensel.pools.fitting import count_rows, take_rows
 from ensel.pools.preprocessing import Recipes, encoded_columns, slots, transform
 
@@ -37,7 +38,7 @@ class Member:
     Attributes
     ----------
     columns : the table's columns (names) or the matrix's (positions) that it reads; None for all
-    codes : the pool's class code for each of the estimator's ``classes_``
+    codes : the pool's class code for each of the estimator's ``classes_``; none for a regressor
     drawn : (training rows,) how often it drew each, or None if it saw each once
     """
 
@@ -48,7 +49,11 @@ class Member:
     drawn: np.ndarray | None = None
 
     def labels(self, X: Any, **options: Any) -> np.ndarray:
-        """(samples,) class codes."""
+        """(samples,) class codes, or a regressor's numbers."""
+        if not len(self.codes):
+            return as_numbers(
+                self.estimator.predict(X, **options), f"member {self.name}", flat=True
+            )
         if type(self.estimator) in (DecisionTreeClassifier, ExtraTreeClassifier):
             verdicts = self.codes[self.estimator.tree_.value[:, 0].argmax(axis=1)]
             return verdicts[self.estimator.apply(X, **options)]
@@ -71,7 +76,7 @@ class Member:
 
 @dataclass
 class Pool:
-    """Members that share their classes.
+    """Members that share their classes, or regressors if there are none.
 
     With ``recipes``, tables are encoded first. With ``forest``, the members are trees and share
     one checked float32 matrix. Otherwise X reaches the members untouched, or through the fitted
@@ -96,7 +101,7 @@ class Pool:
         """What every member says about X. Without ``labels``, the likeliest class stands in."""
         count, n_classes = count_rows(X), len(self.classes)
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
-        said = np.zeros((len(self.members), count), label_type(n_classes))
+        said = np.zeros((len(self.members), count), label_type(n_classes) if n_classes else float)
         soft = np.zeros((count, len(self.members), n_classes)) if probabilities else None
 
         def ask(rows: slice, block: Any, position: int) -> None:
@@ -114,7 +119,7 @@ class Pool:
             spread: Any = executor.map if threads > 1 else map
             for rows, block in self.blocks(X):
                 list(spread(partial(ask, rows, block), range(len(self.members))))
-        return Outputs(said.T, y, n_classes, soft)
+        return outputs_of(said.T, y, self.classes, soft)
 
     def ask_one(self, block: Any, position: int, rows: np.ndarray, probabilities: bool) -> Outputs:
         """What one member says about some rows of a block."""

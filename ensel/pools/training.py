@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
 
 from ensel.core import limits
@@ -33,7 +33,7 @@ class Trainer:
     Attributes
     ----------
     n_rows, n_columns, n_classes : int
-    y : (rows,) class codes
+    y : (rows,) class codes, or numbers if ``n_classes`` is 0
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class Trainer:
             warnings.simplefilter("ignore", ConvergenceWarning)
             list(executor.map(lambda k: self._fit_one(members[k], rows[k]), others))
         for member, own in zip(members, drawn, strict=True):
-            member.codes = np.asarray(member.estimator.classes_, dtype=np.int64)
+            member.codes = np.asarray(member.estimator.classes_ if self.n_classes else (), np.int64)
             if own is not None:
                 counts = np.bincount(np.arange(self.n_rows)[own], minlength=self.n_rows)
                 member.drawn = counts.astype(np.min_scalar_type(counts.max()))
@@ -107,9 +107,11 @@ class Trainer:
 
     def _fit_one(self, member: Member, rows: np.ndarray) -> None:
         X, y = self._view(member, rows), self.y[rows]
+        if not self.n_classes:  # A linear model would round the target to the features' type.
+            X = X.astype(float, copy=False)
         weights = None if self._weights is None else self._weights[rows]
         if not (np.ptp(y) and (X[0] != X).any()):  # Nothing to learn, and many learners fail.
-            member.estimator = DummyClassifier()
+            member.estimator = DummyClassifier() if self.n_classes else DummyRegressor()
         member.estimator = fit_member(member.estimator, X, y, np.arange(self.n_classes), weights)
         if tree := getattr(member.estimator, "tree_", None):
             self._check_memory(tree.node_count * (64 + 8 * tree.max_n_classes))

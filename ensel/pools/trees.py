@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone, is_regressor
 
 from ensel.core.kernels import kernel
 from ensel.pools.base import LikeliestClass
@@ -61,7 +61,7 @@ def nodes_of(trees: Sequence[Any]) -> Nodes:
     )
 
 
-class FlatTrees(LikeliestClass):
+class SummedLeaves(BaseEstimator):
     """A forest or a histogram booster, of which only what predicts is kept.
 
     Attributes
@@ -70,31 +70,29 @@ class FlatTrees(LikeliestClass):
     values_ : (distinct leaves, width), which are added to the scores from a tree's column on
     leaves_ : (nodes,) each leaf's row in ``values_``
     columns_ : (trees,) that column
-    start_ : (classes,) the scores before any tree
-    is_boosted_ : whether the scores are logarithms, and not probabilities
+    start_ : the scores before any tree
+    are_logs_ : whether the scores are logarithms
     """
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        return self.flatten(clone(self.estimator).fit(np.asarray(X, np.float32), y, sample_weight))
-
-    def flatten(self, fitted: Any) -> Self:
-        """Take over the trees of a fitted booster, forest or single tree."""
-        self.classes_, self.n_features_in_ = fitted.classes_, fitted.n_features_in_
-        self.is_boosted_ = hasattr(fitted, "n_trees_per_iteration_")
-        self.start_ = np.zeros(len(self.classes_))
-        if self.is_boosted_:  # Of two classes, only the second has trees.
-            own = np.arange(len(self.classes_))[-fitted.n_trees_per_iteration_ :]
+    def _take_over(self, fitted: Any, n_scores: int) -> None:
+        self.n_features_in_, self.start_ = fitted.n_features_in_, np.zeros(n_scores)
+        if hasattr(fitted, "n_trees_per_iteration_"):  # Of two classes, only the second has trees.
+            own = np.arange(n_scores)[-fitted.n_trees_per_iteration_ :]
             trees = [tree.nodes for step in fitted._predictors for tree in step]
             values = np.concatenate([tree["value"] for tree in trees])[:, None]
             self.start_[own] = fitted._baseline_prediction.ravel()
             self.columns_ = np.tile(own, fitted.n_iter_)
+            self.are_logs_ = fitted.loss in ("log_loss", "poisson", "gamma")
         else:
             trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
-            values = np.concatenate([tree.value[:, 0] for tree in trees]) / len(trees)
-            self.columns_ = np.zeros(len(trees), np.int64)
+            values = np.concatenate([tree.value[:, 0] for tree in trees])
+            if is_regressor(fitted):  # Single precision is then spent on what varies.
+                self.start_[:] = values[0]
+            values = (values - self.start_) / len(trees)
+            self.columns_, self.are_logs_ = np.zeros(len(trees), np.int64), False
         nodes = nodes_of(trees)
         values = values[nodes.is_leaf].astype(np.float32)
         _, first, back = np.unique(
@@ -103,15 +101,48 @@ class FlatTrees(LikeliestClass):
         self.nodes_, self.values_ = list(nodes), values[first]
         self.leaves_ = np.zeros(len(nodes.features), np.uint32)
         self.leaves_[nodes.is_leaf] = back
-        return self
 
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+    def _scores(self, X: np.ndarray) -> np.ndarray:
         X = np.ascontiguousarray(X, np.float32)
         if X.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {X.shape[1]} features, not {self.n_features_in_}")
         scores = np.tile(self.start_, (len(X), 1))
         _add_leaves(X, Nodes(*self.nodes_), self.leaves_, self.values_, self.columns_, scores)
-        return softmax(scores, axis=1) if self.is_boosted_ else scores / scores.sum(1)[:, None]
+        return scores
+
+
+class FlatTrees(LikeliestClass, SummedLeaves):
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        return self.flatten(clone(self.estimator).fit(np.asarray(X, np.float32), y, sample_weight))
+
+    def flatten(self, fitted: Any) -> Self:
+        """Take over the trees of a fitted booster, forest or single tree."""
+        self.classes_ = fitted.classes_
+        self._take_over(fitted, len(self.classes_))
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        scores = self._scores(X)
+        return softmax(scores, axis=1) if self.are_logs_ else scores / scores.sum(1)[:, None]
+
+
+class FlatRegressionTrees(RegressorMixin, SummedLeaves):
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        """scikit-learn's trees lose small differences beside a large mean, so that is taken out."""
+        estimator = clone(self.estimator)
+        is_positive = {"poisson", "gamma"} & set(map(str, estimator.get_params().values()))
+        centre, spread = (0, 1) if is_positive else (np.mean(y), np.std(y) or 1)
+        self.flatten(estimator.fit(np.asarray(X, np.float32), (y - centre) / spread, sample_weight))
+        self.start_, self.values_ = self.start_ * spread + centre, self.values_ * np.float32(spread)
+        return self
+
+    def flatten(self, fitted: Any) -> Self:
+        self._take_over(fitted, 1)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        scores = self._scores(X)[:, 0]
+        return np.exp(scores) if self.are_logs_ else scores
 
 
 @kernel

@@ -8,28 +8,31 @@ from typing import Any
 import numpy as np
 from onnx import helper
 from scipy.sparse import issparse
-from sklearn.compose import ColumnTransformer
+from sklearn.base import is_regressor
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
-from ensel.models.ensemble import Ensemble
+from ensel.models.choice import Choice
+from ensel.models.ensemble import Fused
 from ensel.models.onnx import foreign
 from ensel.models.onnx.fusion import decide, fuse
-from ensel.models.onnx.graph import FLOAT, Graph
+from ensel.models.onnx.graph import DOUBLE, FLOAT, Graph
 from ensel.models.onnx.inputs import Input, declare_inputs
-from ensel.models.onnx.learners import own_probabilities
+from ensel.models.onnx.learners import own_form
 from ensel.pools.fitting import CodedLabels
 from ensel.pools.pool import Member
 from ensel.pools.preprocessing import encoded_columns
 
 
-def to_onnx(model: Ensemble) -> bytes:
-    """The outputs are ``label`` and ``probabilities``. Every member that has no form is named."""
+def to_onnx(model: Fused) -> bytes:
+    """Every member that has no form is named."""
     if model.choice.fitted.cascade:
         raise ValueError(
             "a cascade has no ONNX form, since a graph would ask every member: use .skops"
         )
-    graph, classes = Graph(), model.classes_
+    graph, classes = Graph(), model.pool.classes
     given = declare_inputs(graph, model)
     try:
         given = _through(graph, model.pool.steps, given)
@@ -40,48 +43,66 @@ def to_onnx(model: Ensemble) -> bytes:
         try:
             said.append(graph.Unsqueeze(_member(graph, model, member, given), [1]))
         except ValueError as error:
-            kind = type(member.estimator).__name__
-            faults.append(f"member {member.name} ({kind}) cannot be exported to ONNX: {error}")
+            faults.append(f"member {member.name} cannot be exported to ONNX: {error}")
     if faults:
         raise ValueError("; ".join(faults[:5]) + ". Select without it, or keep the .skops form")
     soft = fuse(graph, graph.Concat(*said, axis=1), model.choice)
-    codes = decide(graph, soft, model.choice.fitted.decision, len(classes))
-    labels = np.array(classes.tolist())
-    labels = labels.astype(object) if labels.dtype.kind == "U" else labels
-    built = graph.model(
-        label=(graph.Gather(labels, codes), helper.np_dtype_to_tensor_dtype(labels.dtype), [None]),
-        probabilities=(graph.Cast(soft, to=FLOAT), FLOAT, [None, len(classes)]),
-    )
+    built = graph.model(**_outputs(graph, soft, model.choice))
     built.producer_version = version("ensel")
     about = {"classes": classes.tolist(), "readings": model.record_.get("readings", {})}
     helper.set_model_props(built, {key: json.dumps(value) for key, value in about.items()})
     return built.SerializeToString()
 
 
-def _member(graph: Graph, model: Ensemble, member: Member, given: Input) -> str:
+def _outputs(graph: Graph, soft: str, choice: Choice) -> dict[str, Any]:
+    if not (count := len(choice.classes)):
+        return {"prediction": (graph.Reshape(soft, [-1]), DOUBLE, [None])}
+    labels = np.array(choice.classes.tolist())
+    labels = labels.astype(object) if labels.dtype.kind == "U" else labels
+    said = graph.Gather(labels, decide(graph, soft, choice.fitted.decision, count))
+    return {
+        "label": (said, helper.np_dtype_to_tensor_dtype(labels.dtype), [None]),
+        "probabilities": (graph.Cast(soft, to=FLOAT), FLOAT, [None, count]),
+    }
+
+
+def _member(graph: Graph, model: Fused, member: Member, given: Input) -> str:
     """(samples, the pool's classes): its probabilities, or its vote."""
     if member.columns is not None:
         given, places = given.matrix(graph), model.pool.places
         own = encoded_columns(places, member.columns) if places else np.asarray(member.columns)
         given = Input({"X": graph.Gather(given.values["X"], own, axis=1)}, given.sample[:, own])
+    if not len(model.pool.classes):
+        return _said(graph, member.estimator, given, is_soft=True)
     is_soft = model.choice.fitted.uses_probabilities
-    said = _classifier(graph, member.estimator, given, is_soft)
-    spread = np.eye(len(model.classes_))[member.codes]
+    said = _said(graph, member.estimator, given, is_soft)
+    spread = np.eye(len(model.pool.classes))[member.codes]
     return graph.MatMul(said, spread) if is_soft else graph.Gather(spread, said)
 
 
-def _classifier(graph: Graph, estimator: Any, given: Input, is_soft: bool) -> str:
-    """Its probabilities, or the positions of its labels among its classes."""
+def _said(graph: Graph, estimator: Any, given: Input, is_soft: bool) -> str:
+    """Its probabilities or numbers, or else the positions of its labels among its classes."""
     if isinstance(estimator, FrozenEstimator):
-        return _classifier(graph, estimator.estimator, given, is_soft)
+        return _said(graph, estimator.estimator, given, is_soft)
     if isinstance(estimator, CodedLabels):
-        return _classifier(graph, estimator.estimator_, given, is_soft)
+        return _said(graph, estimator.estimator_, given, is_soft)
     if isinstance(estimator, Pipeline):
         steps = [step for _, step in estimator.steps[:-1] if hasattr(step, "transform")]
-        return _classifier(graph, estimator[-1], _through(graph, steps, given), is_soft)
+        return _said(graph, estimator[-1], _through(graph, steps, given), is_soft)
+    if isinstance(estimator, TransformedTargetRegressor):
+        if not isinstance(scaler := estimator.transformer_, StandardScaler):
+            raise ValueError("its target is transformed by other than a StandardScaler")
+        zero, one = scaler.inverse_transform([[0.0], [1.0]])
+        return graph.Add(
+            graph.Mul(_said(graph, estimator.regressor_, given, True), one - zero), zero
+        )
     given = given.matrix(graph)
-    if soft := own_probabilities(estimator, graph, given.values["X"]):
+    if soft := own_form(estimator, graph, given.values["X"]):
         return soft if is_soft else graph.ArgMax(soft, axis=1, keepdims=0)
+    if is_regressor(estimator):
+        return graph.Reshape(
+            foreign.convert(graph, estimator, given.values, given.sample, "predict"), [-1, 1]
+        )
     if is_soft and not hasattr(estimator, "predict_proba"):
         raise ValueError("it has no predict_proba")
     method = "predict_proba" if is_soft else "predict"

@@ -9,9 +9,8 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 from skl2onnx import convert_sklearn, update_registered_converter
-from skl2onnx.common import data_types
-from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
-from sklearn.base import is_classifier
+from skl2onnx.common import data_types, shape_calculator
+from sklearn.base import is_classifier, is_regressor
 
 from ensel.models.onnx.graph import DOUBLE, FLOAT, OPSETS, Graph
 
@@ -44,7 +43,8 @@ def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, m
             is_text = isinstance(sample, pd.DataFrame) and sample[name].dtype == object
             fed[own.name] = value if is_text else graph.Cast(value, to=precision)
         result = graph.include(model, fed)[method == "predict_proba"]
-        return _positions(graph, result, estimator) if method == "predict" else graph.double(result)
+        are_labels = method == "predict" and not is_regressor(estimator)
+        return _positions(graph, result, estimator) if are_labels else graph.double(result)
     raise ValueError(str(problem).strip().split("\n")[0].split(". ")[0][:300])
 
 
@@ -66,18 +66,21 @@ def _converted(estimator: Any, sample: Any, precision: int) -> Any:
 
 def _register_booster(kind: type) -> None:
     """LightGBM's and XGBoost's converters are in onnxmltools."""
-    if kind.__name__ == "LGBMClassifier":
+    if kind.__name__ in ("LGBMClassifier", "LGBMRegressor"):
         from onnxmltools.convert.lightgbm.operator_converters.LightGbm import (
             convert_lightgbm as converter,
         )
-    elif kind.__name__ == "XGBClassifier":
+    elif kind.__name__ in ("XGBClassifier", "XGBRegressor"):
         from onnxmltools.convert.xgboost.operator_converters.XGBoost import (
             convert_xgboost as converter,
         )
     else:
         return
-    shapes = calculate_linear_classifier_output_shapes
-    options = {"nocl": [True, False], "zipmap": [True, False]}
+    shapes = shape_calculator.calculate_linear_classifier_output_shapes
+    options: Any = {"nocl": [True, False], "zipmap": [True, False]}
+    if kind.__name__.endswith("Regressor"):
+        options = {"split": None}
+        shapes = shape_calculator.calculate_linear_regressor_output_shapes
     update_registered_converter(kind, kind.__name__, shapes, converter, options=options)
 
 
@@ -93,7 +96,11 @@ def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) 
         for own, part in zip(model.graph.input, parts, strict=True)
     }
     found: Any = session.run(None, feed)[method == "predict_proba"]
-    if method == "predict":
+    if method == "predict" and np.asarray(expected).dtype.kind == "f":
+        agrees = np.isclose(
+            np.ravel(found), np.ravel(expected), 1e-6, _TOLERANCE * np.std(expected)
+        )
+    elif method == "predict":
         agrees = np.ravel(found) == np.ravel(expected)
     else:
         expected = expected.toarray() if hasattr(expected, "toarray") else np.asarray(expected)

@@ -27,8 +27,10 @@ def fuse(graph: Graph, said: str, choice: Choice) -> str:
         return graph.linear(flat, table.reshape(-1, classes), bias)
 
     def median() -> str:
-        ordered = graph.TopK(said, [members], axis=1, outputs=2)[0]
-        return summed(ordered, np.bincount([(members - 1) // 2, members // 2], minlength=members))
+        places = np.arange(members).repeat(1 if classes else choice.weights)
+        count = len(places)
+        ordered = graph.TopK(graph.Gather(said, places, axis=1), [count], axis=1, outputs=2)[0]
+        return summed(ordered, np.bincount([(count - 1) // 2, count // 2], minlength=count))
 
     def blend() -> str:
         roots = graph.Sqrt(graph.Sqrt(graph.Sqrt(graph.Max(said, 0.0))))
@@ -63,6 +65,9 @@ def fuse(graph: Graph, said: str, choice: Choice) -> str:
     if choice.fusion not in rules:
         raise ValueError(f"the fusion rule {choice.fusion!r} is a plugin's, and has no ONNX form")
     support = rules[choice.fusion]()
+    if not classes:
+        totals = {"mean": counts.sum(), "median": 2.0}
+        return graph.Div(support, float(totals.get(choice.fusion, 1)))
     support = graph.Add(support, graph.double(graph.Equal(graph.total(support), 0.0)))
     return graph.Div(support, graph.total(support))
 

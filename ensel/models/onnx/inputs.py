@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ensel.data.tables.table import MISSING
-from ensel.models.ensemble import Ensemble
+from ensel.models.ensemble import Fused
 from ensel.models.onnx.graph import DOUBLE, FLOAT, STRING, Graph
 from ensel.pools.preprocessing import width
 
@@ -34,11 +34,12 @@ class Input:
         )
 
 
-def declare_inputs(graph: Graph, model: Ensemble) -> Input:
+def declare_inputs(graph: Graph, model: Fused) -> Input:
     """What the members are given."""
     rng, recipes = np.random.default_rng(0), model.pool.recipes
     names = list(recipes or model.record_["readings"])
-    if taken := {"label", "probabilities"} & set(names):
+    outputs = {"label", "probabilities"} if len(model.pool.classes) else {"prediction"}
+    if taken := outputs & set(names):
         raise ValueError(f"the column {taken.pop()!r} has the name of an ONNX output: rename it")
     if recipes:
         columns = [_encoded(graph, name, recipe) for name, recipe in recipes.items()]
@@ -83,7 +84,7 @@ def _encoded(graph: Graph, name: str, recipe: dict[str, Any]) -> str:
     )
 
 
-def _categories(model: Ensemble, name: str) -> list[str]:
+def _categories(model: Fused, name: str) -> list[str]:
     """A column's values, from any encoder that was fitted on it."""
     waiting = [*model.pool.steps, *model.estimators_]
     while waiting:

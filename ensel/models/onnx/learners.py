@@ -1,31 +1,37 @@
-"""The probabilities of ensel's own learners and of trees, in ONNX. X and the result are doubles."""
+"""ensel's own learners and trees in ONNX: from doubles to probabilities, or a column of numbers."""
 
 from functools import singledispatch
 from typing import Any
 
 import numpy as np
-from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.base import is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from ensel.models.onnx.graph import FLOAT, Graph
 from ensel.pools.discriminant import QuadraticDiscriminant
-from ensel.pools.kernel_model import KernelModel
+from ensel.pools.kernel_model import Landmarks
 from ensel.pools.neighbours import NearestNeighbours
 from ensel.pools.networks import Network
-from ensel.pools.trees import FlatTrees, Nodes
+from ensel.pools.trees import FlatRegressionTrees, FlatTrees, Nodes, SummedLeaves
 
 _SPARE_NEIGHBOURS = 30  # Measured exactly, besides those that a matrix product finds nearest.
 
 
 @singledispatch
-def own_probabilities(estimator: Any, graph: Graph, X: str) -> str | None:
+def own_form(estimator: Any, graph: Graph, X: str) -> str | None:
     """None for a learner that is left to skl2onnx."""
     return None
 
 
-@own_probabilities.register
-def _flat_trees(model: FlatTrees, graph: Graph, X: str) -> str:
+@own_form.register
+def _flat_trees(model: SummedLeaves, graph: Graph, X: str) -> str:
     nodes = Nodes(*model.nodes_)
     every = np.arange(len(nodes.features))
     tree = np.searchsorted(nodes.roots, every, side="right") - 1
@@ -38,7 +44,7 @@ def _flat_trees(model: FlatTrees, graph: Graph, X: str) -> str:
     holder = every[nodes.is_leaf][leaf]
     sums = graph.TreeEnsembleRegressor(
         graph.Cast(X, to=FLOAT),
-        n_targets=len(model.classes_),
+        n_targets=len(model.start_),
         nodes_treeids=tree.tolist(),
         nodes_nodeids=own.tolist(),
         nodes_featureids=nodes.features.tolist(),
@@ -53,17 +59,23 @@ def _flat_trees(model: FlatTrees, graph: Graph, X: str) -> str:
         target_weights=values[leaf, offset].tolist(),
     )
     scores = graph.Add(graph.double(sums), model.start_)
-    return graph.Softmax(scores) if model.is_boosted_ else graph.Div(scores, graph.total(scores))
+    if is_regressor(model):
+        return graph.Exp(scores) if model.are_logs_ else scores
+    return graph.Softmax(scores) if model.are_logs_ else graph.Div(scores, graph.total(scores))
 
 
-@own_probabilities.register(DecisionTreeClassifier)
-@own_probabilities.register(ExtraTreesClassifier)
-@own_probabilities.register(RandomForestClassifier)
+@own_form.register(DecisionTreeClassifier)
+@own_form.register(ExtraTreesClassifier)
+@own_form.register(RandomForestClassifier)
+@own_form.register(DecisionTreeRegressor)
+@own_form.register(ExtraTreesRegressor)
+@own_form.register(RandomForestRegressor)
 def _trees(model: Any, graph: Graph, X: str) -> str:
-    return _flat_trees(FlatTrees(None).flatten(model), graph, X)
+    kind = FlatRegressionTrees if is_regressor(model) else FlatTrees
+    return _flat_trees(kind(None).flatten(model), graph, X)
 
 
-@own_probabilities.register
+@own_form.register
 def _discriminant(model: QuadraticDiscriminant, graph: Graph, X: str) -> str:
     scores = []
     for mean, whitener, offset in zip(model.means_, model.whiteners_, model.offsets_, strict=True):
@@ -72,7 +84,7 @@ def _discriminant(model: QuadraticDiscriminant, graph: Graph, X: str) -> str:
     return graph.Softmax(graph.Concat(*scores, axis=1))
 
 
-@own_probabilities.register
+@own_form.register
 def _network(model: Network, graph: Graph, X: str) -> str:
     lower, upper = (layer[0].T for layer in model.weights_[str(model.epochs)])
     hidden = graph.Tanh(graph.linear(X, lower[:-1], lower[-1]))
@@ -80,14 +92,15 @@ def _network(model: Network, graph: Graph, X: str) -> str:
     return graph.Softmax(graph.Max(graph.Sub(scores, graph.ReduceMax(scores, [1])), -40.0))
 
 
-@own_probabilities.register
-def _kernel(model: KernelModel, graph: Graph, X: str) -> str:
+@own_form.register
+def _kernel(model: Landmarks, graph: Graph, X: str) -> str:
     squares = graph.Add(_distances(graph, X, model.landmarks_), graph.ReduceSumSquare(X, [1]))
     near = graph.Exp(graph.Mul(squares, -model.gamma_))
-    return graph.Softmax(graph.linear(near, model.weights_, model.bias_))
+    scores = graph.linear(near, model.weights_, model.bias_)
+    return scores if is_regressor(model) else graph.Softmax(scores)
 
 
-@own_probabilities.register
+@own_form.register
 def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
     """Candidates are put in order and summed column by column, so that ties fall as in Python."""
     k, rows = min(model.n_neighbors, len(model.rows_)), graph.double(graph.constant(model.rows_))
@@ -101,12 +114,13 @@ def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
     return graph.Div(graph.ReduceSum(votes, [1], keepdims=0), float(k))
 
 
-@own_probabilities.register
-def _dummy(model: DummyClassifier, graph: Graph, X: str) -> str | None:
+@own_form.register(DummyClassifier)
+@own_form.register(DummyRegressor)
+def _dummy(model: Any, graph: Graph, X: str) -> str | None:
     if model.strategy in ("uniform", "stratified"):
         return None
-    rows = graph.Concat(graph.Shape(X, end=1), [1], axis=0)
-    return graph.Tile(model.predict_proba(np.zeros((1, 1))).astype(float), rows)
+    said = model.constant_ if is_regressor(model) else model.predict_proba(np.zeros((1, 1)))
+    return graph.Tile(said.astype(float), graph.Concat(graph.Shape(X, end=1), [1], axis=0))
 
 
 def _distances(graph: Graph, X: str, rows: np.ndarray) -> str:

@@ -1,0 +1,90 @@
+"""The learners of a regression. A config's ``NAME`` stands for ``NAME_regressor`` there."""
+
+from typing import Any
+
+import numpy as np
+
+from ensel import register
+from ensel.parts.options import Count, Positive
+from ensel.pools.kernel_model import KernelRegressor
+from ensel.pools.learners import construct
+from ensel.pools.trees import FlatRegressionTrees
+
+_FOREST = {"n_estimators": 50, "min_samples_leaf": 2}
+_BOOSTER = {"max_iter": 150, "early_stopping": False}
+
+
+@register.learner("linear")
+def linear(**params: Any) -> Any:
+    """Ridge regression, with the parameters of scikit-learn's RidgeCV."""
+    from sklearn.linear_model import RidgeCV
+
+    return construct(RidgeCV, {"alphas": np.geomspace(0.01, 1000, 11)} | params)
+
+
+@register.learner("tree_regressor")
+def tree(**params: Any) -> Any:
+    """A regression tree, with the parameters of scikit-learn's DecisionTreeRegressor."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    return construct(DecisionTreeRegressor, params)
+
+
+@register.learner("knn_regressor")
+def knn(**params: Any) -> Any:
+    """Nearest neighbours, with the parameters of scikit-learn's KNeighborsRegressor."""
+    from sklearn.neighbors import KNeighborsRegressor
+
+    return construct(KNeighborsRegressor, {"algorithm": "brute"} | params)
+
+
+@register.learner("booster_regressor")
+def booster(**params: Any) -> Any:
+    """Boosted trees, with the parameters of scikit-learn's HistGradientBoostingRegressor."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    own = {"max_leaf_nodes": 20, "min_samples_leaf": 5, "learning_rate": 0.07, "max_features": 0.35}
+    return FlatRegressionTrees(construct(HistGradientBoostingRegressor, _BOOSTER | own | params))
+
+
+@register.learner("shallow_booster_regressor")
+def shallow_booster(**params: Any) -> Any:
+    """As booster_regressor, with trees of three levels."""
+    return booster(**{"max_depth": 3, "learning_rate": 0.12, "max_features": 0.5} | params)
+
+
+@register.learner("forest_regressor")
+def forest(**params: Any) -> Any:
+    """A whole forest as one member, with the parameters of RandomForestRegressor."""
+    from sklearn.ensemble import RandomForestRegressor
+
+    own = {"max_features": 0.33, "min_samples_leaf": 3}
+    return FlatRegressionTrees(construct(RandomForestRegressor, _FOREST | own | params))
+
+
+@register.learner("extra_trees_regressor")
+def extra_trees(**params: Any) -> Any:
+    """Extremely randomized trees as one member, with the parameters of ExtraTreesRegressor."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    return FlatRegressionTrees(
+        construct(ExtraTreesRegressor, _FOREST | {"max_features": 0.6} | params)
+    )
+
+
+@register.learner("network_regressor")
+def network(**params: Any) -> Any:
+    """A network on the standardized target, with the parameters of MLPRegressor."""
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.neural_network import MLPRegressor
+    from sklearn.preprocessing import StandardScaler
+
+    own = {"hidden_layer_sizes": 64, "max_iter": 60, "learning_rate_init": 0.005, "alpha": 0.1}
+    inner = construct(MLPRegressor, own | params)
+    return TransformedTargetRegressor(inner, transformer=StandardScaler(), check_inverse=False)
+
+
+@register.learner("kernel_regressor")
+def kernel(*, landmarks: Count = 400, width: Positive = 4.0) -> Any:
+    """Ridge regression on a Gaussian kernel, by Nystroem's approximation."""
+    return KernelRegressor(landmarks, width)
