@@ -35,8 +35,8 @@ class Oracle:
 
     Attributes
     ----------
-    predictions : labels, with a column for each member, indexed by the row's place in the data;
-        None where it abstains
+    predictions : labels or numbers, with a column for each member, indexed by the row's place in
+        the data; None where it abstains
     y : the true labels; None for a class that only a given test set holds
     correct : (samples, members) booleans
     """
@@ -121,6 +121,8 @@ def load_oracle(path: str | Path, split: str = "test") -> Oracle:
     if labels is None:
         raise ValueError(f"{path} is not an oracle. ensel.load_cached opens any cached file")
     classes, members = np.array(cached.info["classes"]), cached.info["members"]
+    if not len(classes):
+        return Oracle(pd.DataFrame(labels, index=rows, columns=members), y, labels == y[:, None])
     is_new = y >= len(classes)
     or_none = np.append(classes.astype(object), [None])
     named = or_none if is_new.any() else classes

@@ -1,5 +1,6 @@
 """Saved models predict as they did, from skops and in ONNX Runtime."""
 
+import re
 import sys
 
 import numpy as np
@@ -62,7 +63,9 @@ def assert_alike(model, X, folder, atol=1e-4):
     assert labels.tolist() == model.predict(X).tolist()
 
 
-OWN = [name for name in registry.parts("learner") if name != "catboost"]
+OWN = [
+    name for name in registry.parts("learner") if not re.search("catboost|linear|_regressor", name)
+]
 OTHERS = [
     ensemble.HistGradientBoostingClassifier(max_iter=10),
     ensemble.GradientBoostingClassifier(n_estimators=10),

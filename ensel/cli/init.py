@@ -19,14 +19,14 @@ refit: {refit}  # With true, the exported model is trained on the test rows too.
 results: {results}
 
 datasets:
-  {name}:  # {rows} rows, {columns} features, {classes} classes
+  {name}:  # {rows} rows, {columns} features, {task}
     path: {path}
     target: {target}
     drop: {drop}  # Columns to ignore, such as ids and free text.
 {extras}\
     # test_path: test.csv  # A test set of your own.
     # categorical: [zip]  # Numbers that are really categories.
-    split: {{train: 0.8, test: 0.2}}
+    # split: {{train: 0.8, test: 0.2}}
 
 pools:
   strong:
@@ -46,7 +46,7 @@ selection:
 
 @click.command()
 @click.argument("data", type=shared.FILE)
-@click.option("--target", required=True, help="The column of classes.")
+@click.option("--target", required=True, help="The column of classes, or of numbers to predict.")
 @click.option("--group", help="A column whose rows must stay in one split.")
 @click.option("--categorical", multiple=True, metavar="COLUMN", help="Read a column as categories.")
 @click.option("--drop", multiple=True, metavar="COLUMN", help="A column to ignore.")
@@ -84,7 +84,7 @@ def init(
     if Path(output).exists() and not force:
         raise ValueError(f"{output} exists already: choose another --output, or add --force")
     positive = reading.pop("positive")
-    dataset = read_dataset(data, target, **reading)
+    dataset = read_dataset(data, target, numbers=get_metric(metric).of_numbers, **reading)
     classes, codes = dataset.coded()
     positive_code(positive, classes)
     leaks = [leak for leak in find_leaks(dataset, target) if leak.column not in allow]
@@ -118,7 +118,7 @@ def init(
         name=_yaml(Path(data).name.split(".")[0] or "data"),
         rows=len(dataset.labels),
         columns=features.shape[1],
-        classes=len(classes),
+        task=f"{len(classes)} classes" if len(classes) else "a number to predict",
         path=_yaml(data),
         target=_yaml(target),
         drop=_yaml(drop),
@@ -126,7 +126,10 @@ def init(
     )
     write_text(output, text)
     counts = [f"{label} ({(codes == k).sum()} rows)" for k, label in enumerate(classes[:20])]
-    click.echo(f"Classes: {', '.join(counts)}{', ...' * (len(classes) > 20)}")
+    if counts:
+        click.echo(f"Classes: {', '.join(counts)}{', ...' * (len(classes) > 20)}")
+    else:
+        click.echo(f"Target: numbers from {codes.min():g} to {codes.max():g}")
     for leak in leaks:
         click.echo(f"Column {leak.column!r} {leak.reason}, so it is listed under `{leak.key}`.")
     if dates:

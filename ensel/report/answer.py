@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ensel.core.metrics import METRICS, Metric
-from ensel.report.blocks import BLUE, GREY, Figure, Section, Table, canvas, number, percent, short
+from ensel.report.blocks import Table, number, percent
 from ensel.results import Results
 from ensel.studies.comparison import label
 from ensel.studies.cross_validation import in_words
@@ -50,7 +50,7 @@ def summary(found: list[dict[str, Any]], metrics: list[str]) -> Table:
         row["95% interval"] = " to ".join(ends) or "n/a"
         baselines = {"Whole pool": one["whole"], "Best member": one["single"]}
         row |= {name: score_text(other["test_score"], metric) for name, other in baselines.items()}
-        for other in dict.fromkeys([*others, "accuracy"]):
+        for other in [*others, "accuracy"] if one["classes"] else others:
             row.setdefault(f"Test {other}", score_text(one[f"test_{other}"], other))
         if one.get("refit"):
             row["Exported"] = "refitted on all rows"
@@ -116,39 +116,3 @@ def members(found: list[dict[str, Any]], metric: str) -> Table:
     )
     folded = "The members" if len(rows) > _MOST_OPEN_MEMBERS else ""
     return Table("members", caption, pd.DataFrame(rows).fillna("n/a"), labels=2, folded=folded)
-
-
-def why(found: list[dict[str, Any]]) -> Section:
-    shown = found[:4]
-    note = f" The first {len(shown)} data sets are shown." if len(found) > len(shown) else ""
-    pairs, pair_axes = canvas(len(shown), 3, columns=2)
-    margins, margin_axes = canvas(len(shown), 2.4, columns=2)
-    for one, scatter, curve in zip(shown, pair_axes, margin_axes, strict=True):
-        points = pd.DataFrame(one["pairs"])
-        for name, chosen, colour in [("pool", 0, GREY), ("chosen", 1, BLUE)]:
-            own = points[points["chosen"] == chosen]
-            own = own.sample(min(len(own), 1500), random_state=0)
-            scatter.plot(own["kappa"], own["error"], ".", ms=3 + chosen, mew=0, color=colour)
-            curve.plot(one["margins"][name], np.linspace(0, 1, 101), color=colour)
-        title = short(one["dataset"])
-        scatter.set(title=title, xlabel="kappa (agreement)", ylabel="mean error of the pair")
-        curve.axvline(0, color=GREY, lw=0.5)
-        curve.set(title=title, xlabel="margin", ylabel="share of test rows", xlim=(-1.02, 1.02))
-    return Section(
-        "Why it works",
-        blocks=[
-            Figure(
-                "kappa-error",
-                "Each dot is a pair of members on the test rows, blue if both were chosen. Toward "
-                f"the lower left, pairs are both accurate and different.{note}",
-                pairs,
-            ),
-            Figure(
-                "margins",
-                "The share of test rows with at most a given vote margin, for the chosen members "
-                "(blue) and the whole pool (grey). Left of zero the vote is lost, so lower is "
-                f"better.{note}",
-                margins,
-            ),
-        ],
-    )

@@ -13,7 +13,22 @@ _MOST_CONFUSIONS = 12
 
 
 def blocks(one: dict[str, Any]) -> list[Table | Figure]:
-    return [_confusion(one), _curves(one)]
+    return [_confusion(one), _curves(one)] if one["classes"] else [_fit(one)]
+
+
+def _fit(one: dict[str, Any]) -> Figure:
+    true, said = np.array(one["fit"]["true"]), np.array(one["fit"]["said"])
+    figure, (scatter, errors) = canvas(2, 2.9)
+    scatter.plot(said, true, ".", ms=3, mew=0, color=BLUE)
+    scatter.plot(*[[said.min(), said.max()]] * 2, ":", color=GREY)
+    scatter.set(title="True against predicted", xlabel="predicted", ylabel="true")
+    errors.hist(said - true, bins=min(40, len(true) // 4 + 1), color=BLUE)
+    errors.set(title="Errors", xlabel="predicted less true", ylabel="rows")
+    caption = (
+        f"{len(true)} test rows of {one['dataset']}. If the model is calibrated, the dots scatter "
+        "evenly around the line."
+    )
+    return Figure(f"fit.{safe_name(one['dataset'])}", caption, figure)
 
 
 def _confusion(one: dict[str, Any]) -> Table:

@@ -32,7 +32,7 @@ _LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " ", "±": r"$\pm$"}
 )
-_MOST_COLUMNS = 4  # Of means with their deviations, on a page.
+_MOST_COLUMNS = 8  # Of means with their deviations, on a page that is turned sideways.
 
 
 @dataclass
@@ -106,7 +106,12 @@ def legend(figure: Any, axes: Any) -> None:
 
 
 def number(value: Any, digits: int = 3) -> str:
-    return "n/a" if pd.isna(value) else f"{value:.{digits}f}"
+    """With so many decimals, but fewer for a large number and more for a tiny one."""
+    if pd.isna(value):
+        return "n/a"
+    if 0 < abs(value) < 10.0**-digits and digits > 2:
+        return f"{value:.2g}"
+    return f"{value:.{digits if abs(value) < 1000 else 0}f}"
 
 
 def percent(value: Any, digits: int = 2) -> str:

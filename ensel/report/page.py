@@ -8,7 +8,16 @@ import matplotlib
 import pandas as pd
 import yaml
 
-from ensel.report import answer, behaviour, comparison, complexity, correlation, paper, selection
+from ensel.report import (
+    answer,
+    behaviour,
+    comparison,
+    complexity,
+    correlation,
+    paper,
+    selection,
+    why,
+)
 from ensel.report.blocks import STYLE, Section, Table, number, percent
 from ensel.results import Results
 
@@ -32,7 +41,7 @@ def render(results: Results) -> dict[str, str | bytes]:
                 selection.section(results),
                 paper.section(results),
                 comparison.section(results),
-                answer.why(found),
+                why.section(found),
             ]
         for name, study in [("correlation", correlation), ("complexity", complexity)]:
             if name in results.run["tables"]:

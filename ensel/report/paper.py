@@ -28,7 +28,7 @@ def section(results: Results) -> Section:
 
 def _main_tables(results: Results) -> Iterator[Table]:
     referee, first = Referee.of(results.run), results.config["selection"]["fusions"][0]
-    selected = results.selection[results.selection["random_test_accuracy"].notna()]
+    selected = results.selection.query("search not in ['all', 'single_best'] and fusion != 'none'")
     sizes, is_first = set(selected["target_size"].fillna(0)), True
     for metric, better in referee.directions.items():
         judged = referee.judge(results.selection, metric)

@@ -9,10 +9,12 @@ from ensel.core.metrics import Metric, positive_of
 from ensel.core.outputs import Outputs
 from ensel.data.splits import folds
 from ensel.diversity.decomposition import margins
+from ensel.diversity.residuals import ambiguity_terms, error_correlations
 from ensel.models.choice import Choice
 from ensel.selection.searches.pruners import kappa_table
 
 _MOST_DRAWN = 100  # Members in the kappa-error diagram, besides the chosen ones.
+_MOST_DOTS = 1000
 _POINTS = 100  # On a curve.
 _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
@@ -22,13 +24,13 @@ def diagnose(choice: Choice, test: Outputs, metric: Metric, groups: Any) -> dict
     soft = choice.fuse(test.members(choice.members))
     said, weights = choice.fitted.decide(soft), test.row_weights
     block = folds(test.y, BLOCKS, np.random.default_rng(0), groups)
+    ends = interval(jackknife(metric, test.truth(), soft, said, block))
+    # A perfect score has no spread to go by.
+    found: dict[str, Any] = {"interval": ends if ends and np.ptp(ends) else None}
+    if test.are_numbers:
+        return found | _of_numbers(test, said, choice)
     pairs, counts = np.unique(np.column_stack([test.y, said]), axis=0, return_counts=True)
-    found = {
-        "interval": interval(jackknife(metric, test.truth(), soft, said, block)),
-        "confusion": np.column_stack([pairs, counts]).tolist(),
-    }
-    if found["interval"] and not np.ptp(found["interval"]):  # A perfect score hides its spread.
-        found["interval"] = None
+    found["confusion"] = np.column_stack([pairs, counts]).tolist()
     if metric.name == "accuracy" and groups is None and test.sample_weight is None:
         found["interval"] = wilson(float(np.mean(said == test.y)), test.n_samples)
     if (positive := positive_of(test)) is None:
@@ -72,21 +74,36 @@ def _calibration(sureness: np.ndarray, happened: np.ndarray, weights: np.ndarray
     }
 
 
+def _of_numbers(test: Outputs, said: np.ndarray, choice: Choice) -> dict[str, Any]:
+    shown = np.random.default_rng(0).permutation(len(said))[:_MOST_DOTS]
+    ensembles = {"pool": test, "chosen": test.members(choice.members, choice.shares)}
+    return {
+        "fit": {"true": test.y[shown].tolist(), "said": said[shown].tolist()},
+        "ambiguity": {name: ambiguity_terms(each) for name, each in ensembles.items()},
+        "pairs": _pairs(test, choice.members, error_correlations),
+    }
+
+
 def _diagrams(test: Outputs, choice: Choice) -> dict[str, Any]:
     """What shows why the ensemble works."""
-    members = choice.members
-    drawn = np.union1d(members[:_MOST_DRAWN], np.arange(min(test.n_members, _MOST_DRAWN)))
-    outputs, (first, second) = test.members(drawn), np.triu_indices(len(drawn), 1)
-    chosen, shares = np.isin(drawn, members), np.linspace(0, 1, 101)
-    ensembles = {"pool": test, "chosen": test.members(members, choice.weights)}
+    shares = np.linspace(0, 1, 101)
+    ensembles = {"pool": test, "chosen": test.members(choice.members, choice.weights)}
     return {
-        "pairs": {
-            "kappa": kappa_table(outputs)[first, second].round(3).tolist(),
-            "error": ((outputs.errors[first] + outputs.errors[second]) / 2).round(4).tolist(),
-            "chosen": (chosen[first] & chosen[second]).astype(int).tolist(),
-        },
+        "pairs": _pairs(test, choice.members, kappa_table),
         "margins": {
             name: np.quantile(margins(each), shares).round(3).tolist()
             for name, each in ensembles.items()
         },
+    }
+
+
+def _pairs(test: Outputs, members: np.ndarray, agreement: Any) -> dict[str, Any]:
+    """Under ``kappa`` stands the correlation of errors, if they are numbers."""
+    drawn = np.union1d(members[:_MOST_DRAWN], np.arange(min(test.n_members, _MOST_DRAWN)))
+    outputs, (first, second) = test.members(drawn), np.triu_indices(len(drawn), 1)
+    chosen, errors = np.isin(drawn, members), (outputs.errors[first] + outputs.errors[second]) / 2
+    return {
+        "kappa": agreement(outputs)[first, second].round(3).tolist(),
+        "error": [float(f"{error:.4g}") for error in errors],
+        "chosen": (chosen[first] & chosen[second]).astype(int).tolist(),
     }

@@ -103,6 +103,7 @@ class Evaluator:
             self._known[key] = {
                 f"random_{column}": float(np.mean([row[column] for row in rows]))
                 for column in ("test_accuracy", "test_score")
+                if column in rows[0]
             }
         return self._known[key]
 
@@ -125,11 +126,19 @@ class Evaluator:
         return self.metric.loss(scores).tolist()
 
     def brier(self, row: Mapping[str, Any]) -> float:
-        """On the optimization and validation rows, with classes counting as in the metric."""
+        """On the optimization and validation rows, with classes counting as in the metric.
+
+        For numbers, the mean squared or absolute error stands in.
+        """
         squares, weights, fusion = [], [], self.fusion_of(row)
         for outputs in dict.fromkeys([self.fit, self._scored["validation"]]):
             judged, soft = self._fused(outputs, _members(row), _rule(row), fusion)
-            squares.append(np.square(soft - np.eye(outputs.n_classes)[outputs.y[judged]]).sum(1))
+            if residuals := self.metric.residuals:
+                squares.append(
+                    np.abs(residuals(soft[:, 0], outputs.y[judged])) ** self.metric.power
+                )
+            else:
+                squares.append(np.square(soft - np.eye(soft.shape[1])[outputs.y[judged]]).sum(1))
             weights.append(self.metric.row_weights(outputs)[judged])
         return float(np.average(np.concatenate(squares), weights=np.concatenate(weights)))
 
@@ -151,11 +160,10 @@ def score_columns(
     metrics: Sequence[Metric], split: str, truth: Outputs, soft: np.ndarray, said: np.ndarray
 ) -> dict[str, float]:
     """The columns of ``selection.csv`` for one split. The first metric gives the score."""
-    judges = {metric.name: metric for metric in [METRICS["accuracy"], *metrics]}
+    shown = [*([] if truth.are_numbers else [METRICS["accuracy"]]), *metrics[1:]]
+    judges = {metric.name: metric for metric in [*shown, metrics[0]]}
     values = {name: judge.score(truth, soft, said) for name, judge in judges.items()}
-    named = {
-        f"{split}_{name}": values[name] for name in ["accuracy", *(m.name for m in metrics[1:])]
-    }
+    named = {f"{split}_{metric.name}": values[metric.name] for metric in shown}
     return {f"{split}_score": values[metrics[0].name]} | named
 
 

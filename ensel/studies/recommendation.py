@@ -58,8 +58,9 @@ def overruling(
 
 def _near(rows: Sequence[Row], metric: Metric, n_rows: int, noise: float) -> list[Row]:
     lowest = min(_merit(row, metric)[0] for row in rows)
+    is_smooth = metric.needs_probabilities or metric.of_numbers
     if metric.name in METRICS:
-        slack = max(_NEAR * abs(lowest), 0 if metric.needs_probabilities else 1 / n_rows)
+        slack = max(_NEAR * abs(lowest), 0 if is_smooth else 1 / n_rows)
     else:  # A user's metric has a scale of its own, on which 1 need not be perfect.
         slack = _NEAR * min(abs(lowest), abs(metric.loss(lowest)))
     reach = lowest + np.fmax(slack, _STANDARD_ERRORS * noise) + 1e-12
@@ -76,6 +77,6 @@ def _merit(row: Row, metric: Metric) -> tuple[Any, ...]:
     """Validation loss, then the plainer rule, then names, so that no tie depends on order."""
     loss = metric.loss(row["validation_score"])
     if np.isnan(loss):  # The validation rows hold one class, which leaves AUC undefined.
-        loss = 1 - row["validation_accuracy"]
+        loss = 1 - row.get("validation_accuracy", 0)
     is_trained = row["fusion_used"] not in ("majority", "mean")
     return loss, is_trained, row["search"], row["objective"], row["fusion"], row["replication"]

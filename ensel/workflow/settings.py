@@ -35,7 +35,7 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
     sources = trained_as(config.pools)
     for dataset, data in config.datasets.items():
         names, given = {"dataset": dataset}, bool(data.predictions)
-        yield _fetch(names, data)
+        yield _fetch(names, data, get_metric(config.metrics[0]).of_numbers)
         yield _split(config, names, data)
         if config.complexity and not given:
             yield _complexity(config, names, data)
@@ -80,17 +80,18 @@ def _check_count(config: Config) -> None:
     limits.check("jobs", pools * (searches + len(config.studies) + 5))
 
 
-def _fetch(names: Names, data: Data) -> Task:
+def _fetch(names: Names, data: Data, numbers: bool) -> Task:
     if data.source or data.openml:
         source = data.source or "openml"
         options = (
             data.options
             if data.source
-            else {"id": data.openml, "target": data.target, "drop": data.drop}
+            else {"id": data.openml, "target": data.target, "drop": data.drop, "numbers": numbers}
         )
-        settings = {"source": source, "options": options}
+        settings = {"source": source, "options": options, "numbers": numbers}
         return Task("fetch", names, settings, parts=[("source", source)])
     settings = data.model_dump(exclude_defaults=True, exclude={"split", "subspace"})
+    settings["numbers"] = numbers
     if not data.predictions:  # A table is read alike whichever class is positive.
         settings.pop("positive", None)
     stage = "fetch_predictions" if data.predictions else "fetch_table"
@@ -211,7 +212,7 @@ def _selection(config: Config, names: Names, given: bool) -> Iterator[Task]:
     if not (study := config.selection):
         return
     soft = [n for n in study.fusions if takes_probabilities("fusion", n, config.metrics[0], given)]
-    stand_ins = {name: _stand_in(name, name in soft) for name in study.fusions}
+    stand_ins = {name: _stand_in(name, name in soft, config.metrics[0]) for name in study.fusions}
     searches = []
     for name, search in study.searches.items():
         has_objective = registry.get("search", search.method or name).traits["objective"]
@@ -265,8 +266,10 @@ def _baselines(config: Config, names: Names, data: Data) -> Iterator[Task]:
         )
 
 
-def _stand_in(fusion: str, takes_probabilities: bool) -> str:
+def _stand_in(fusion: str, takes_probabilities: bool, metric: str) -> str:
     """The objective ``auto`` depends on the fusion, but only on which of these it is like."""
+    if get_metric(metric).of_numbers:
+        return "auto" if fusion in ("auto", "weighted_mean") else "mean"
     if not takes_probabilities:
         return "majority"
     return "auto" if fusion in ("auto", "blend") else "stacking"
@@ -289,7 +292,8 @@ def _select(config: Config, names: Names, search: Search, fusions: list[str], gi
     parts += [("operator", str(name)) for name in operators if name in registry.parts("operator")]
     if method.cascade:
         parts += [("fusion", "majority"), ("fusion", "mean")]
-    if objective in ("auto", "blend") or method.cascade:  # These follow the metric.
+    follows_metric = objective in ("auto", "blend") or method.cascade or method.judge.of_numbers
+    if follows_metric:
         parts += _metric_parts(config)
     else:  # A change of metric then repeats no search.
         fields["metric"] = Method.metric

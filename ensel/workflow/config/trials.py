@@ -3,22 +3,24 @@
 import contextlib
 import io
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ensel.core.outputs import Outputs
+from ensel.core.metrics import FOR_NUMBERS
+from ensel.core.outputs import NO_CLASSES, Numbers, Outputs
 from ensel.data.splits import SPLITS
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import Regions, SelectionRows
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
 from ensel.parts.metrics import get_metric
-from ensel.pools.learners import make_learner
+from ensel.pools.learners import gives_numbers, make_learner
 from ensel.pools.pool import check_gives_probabilities
 from ensel.pools.training import train_pool
-from ensel.pools.trees import FlatTrees
+from ensel.pools.trees import SummedLeaves
 from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.objectives.preparing import prepare
 from ensel.selection.problem import random_masks
@@ -37,30 +39,31 @@ def try_parts(config: Config) -> None:
 
 
 def _try_parts(config: Config) -> None:
-    for name, pool in config.pools.items():
+    metric = get_metric(config.metrics[0])
+    numbers, trains = metric.of_numbers, any(not d.predictions for d in config.datasets.values())
+    tiny_pool = partial(_tiny_pool, numbers)
+    for name, pool in config.pools.items() if trains else ():
         with at("pools", name):
             if isinstance(pool, Learners):
-                _try_learners(pool)
+                _try_learners(pool, numbers)
                 continue
-            _try_pool(pool)
+            _try_pool(pool, numbers)
             if reason := _needs_probabilities(config):
                 for learner, params in learners_of(pool):
                     estimator = make_learner(learner, params)
                     check_gives_probabilities(learner, estimator, config.metrics[0], reason)
     for name, baseline in config.baselines.items():
         with at("baselines", name):
-            _try_parameters(learner := baseline.learner or name, baseline.params)
-            for metric in (m for m in config.metrics if get_metric(m).needs_probabilities):
-                check_gives_probabilities(
-                    learner, make_learner(learner, baseline.params), metric, metric
-                )
+            _try_parameters(learner := baseline.learner or name, baseline.params, numbers)
+            for own in (m for m in config.metrics if get_metric(m).needs_probabilities):
+                check_gives_probabilities(learner, make_learner(learner, baseline.params), own, own)
     if study := config.complexity:
         with at("complexity"):
             pool = complexity_pool(config)
-            _try_pool(pool)
+            _try_pool(pool, numbers)
             for key, values in study.grid.items() if study.learner != "mlp" else ():
                 for value in values:
-                    _try_parameters(study.learner, study.params | {key: value})
+                    _try_parameters(study.learner, study.params | {key: value}, numbers)
     for key in ("correlation", "selection", "complexity"):
         section = getattr(config, key)
         for name in _plugins("objective", getattr(section, "objectives", [])):
@@ -69,36 +72,37 @@ def _try_parts(config: Config) -> None:
             with at(key, "objectives"):
                 sizes = np.full(3, max(3, registry.get("objective", name).traits["min_size"]))
                 count = max(_MEMBERS, sizes[0])
-                prepare(name, _tiny_pool(count))(random_masks(sizes, count, _rng()))
+                prepare(name, tiny_pool(count))(random_masks(sizes, count, _rng()))
         for name in _plugins("fusion", getattr(section, "fusions", [])):
             with at(key, "fusions"):
-                fusion = Fusion.fit(name, _tiny_pool(), get_metric(config.metrics[0]))
-                fusion.probabilities(_tiny_pool())
+                fusion = Fusion.fit(name, tiny_pool(), metric)
+                fusion.probabilities(tiny_pool())
                 fusion.saved_state()
     for name in _plugins("dynamic", config.selection.dynamic if config.selection else []):
         with at("selection", "dynamic"):
-            own = Regions(SelectionRows(_tiny_pool(), _tiny_table()[0].to_numpy(), 7))
-            DynamicMethod.fit(name, own).answer(own)
+            regions = Regions(SelectionRows(tiny_pool(), _tiny_table()[0].to_numpy(), 7))
+            DynamicMethod.fit(name, regions).answer(regions)
     for name, options in config.studies.items():
         with at("studies", name):
             run_study(
                 name,
-                {split: _tiny_pool() for split in SPLITS},
+                {split: tiny_pool() for split in SPLITS},
                 _rng(),
                 options,
-                lambda *_: _tiny_pool(),
+                lambda *_: tiny_pool(),
             )
     for name, search in config.selection.searches.items() if config.selection else ():
         if _plugins("search", [search.method]):
             with at("selection", "searches", name):
                 method = Method(
                     size=min(search.size[0], _MEMBERS // 2) if search.size else None,
-                    objective="mve",
+                    metric="rmse" if numbers else "accuracy",
+                    objective="rmse" if numbers else "mve",
                     search=search.method or name,
                     costs=np.ones(_MEMBERS) if search.costs else None,
                     options=search.options,
                 )
-                method.solve(method.problem(_tiny_pool(), _tiny_pool()), _rng())
+                method.solve(method.problem(tiny_pool(), tiny_pool()), _rng())
 
 
 def _needs_probabilities(config: Config) -> str | None:
@@ -128,9 +132,11 @@ def _rng() -> np.random.Generator:
     return np.random.default_rng(0)
 
 
-def _tiny_pool(members: int = _MEMBERS) -> Outputs:
+def _tiny_pool(numbers: bool, members: int = _MEMBERS) -> Outputs:
     y = np.arange(_ROWS) % 2
     second = np.clip(_rng().normal(0.35 + 0.3 * y[:, None], 0.25, (_ROWS, members)), 0.01, 0.99)
+    if numbers:
+        return Numbers(second, y, 1)
     return Outputs(second > 0.5, y, 2, np.stack([1 - second, second], axis=2))
 
 
@@ -139,10 +145,10 @@ def _tiny_table(columns: int = 12) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame(_rng().random((_ROWS, columns)) + y[:, None] / 2).rename(columns=str), y
 
 
-def _try_pool(pool: Pool) -> None:
+def _try_pool(pool: Pool, numbers: bool) -> None:
     learners = learners_of(pool)
     for name, params in learners:
-        _try_parameters(name, params)
+        _try_parameters(name, params, numbers)
     if _plugins("generator", [pool.generator]) or _plugins("learner", pool.learner):
         counts = [value for value in pool.options.values() if isinstance(value, int)]
         table, y = _tiny_table(min(max([12, *counts]), 10_000))
@@ -154,7 +160,7 @@ def _try_pool(pool: Pool) -> None:
             trained = train_pool(
                 table,
                 y,
-                np.arange(2),
+                NO_CLASSES if numbers else np.arange(2),
                 _rng(),
                 learners=learners,
                 size=len(learners) + 1,
@@ -167,20 +173,20 @@ def _try_pool(pool: Pool) -> None:
             raise ValueError(f"{culprit}{error}") from error
 
 
-def _try_learners(pool: Learners) -> None:
+def _try_learners(pool: Learners, numbers: bool) -> None:
     for name, (learner, params) in zip(pool.members, learners_of(pool), strict=True):
         with at_key(f"members.{name}"):
-            _try_parameters(learner, params)
+            _try_parameters(learner, params, numbers)
 
 
-def _try_parameters(name: str, params: dict[str, Any]) -> None:
+def _try_parameters(name: str, params: dict[str, Any], numbers: bool) -> None:
     """Only a parameter's invalid value counts. Other failures may be the tiny table's fault."""
-    from sklearn.base import is_regressor
-
     estimator = make_learner(name, params)
-    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
-        raise ValueError(f"{name} is a regressor, not a classifier")
-    if isinstance(estimator, FlatTrees):
+    if gives_numbers(estimator) and not numbers:
+        raise ValueError(f"{name} is a regressor, not a classifier. {FOR_NUMBERS}")
+    if numbers and not gives_numbers(estimator):
+        raise ValueError(f"{name} needs classes, but the metric is of numbers")
+    if isinstance(estimator, SummedLeaves):
         estimator = estimator.estimator
     if not params or type(estimator).__module__.startswith("ensel."):
         return

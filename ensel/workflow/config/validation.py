@@ -9,13 +9,14 @@ from pydantic import ValidationError
 from ensel.core import limits
 from ensel.core.messages import unknown
 from ensel.parts import options, plugins, registry
-from ensel.parts.metrics import get_metric
+from ensel.parts.metrics import check_suits, get_metric
 from ensel.parts.options import OptionError
-from ensel.pools.learners import make_learner
+from ensel.pools.learners import gives_numbers, make_learner
 from ensel.selection.method import Method
 from ensel.studies.comparison import ORACLE
 from ensel.workflow.config.datasets import checked_datasets
 from ensel.workflow.config.faults import ConfigError, at, at_key, describe
+from ensel.workflow.config.regression import for_regression
 from ensel.workflow.config.schema import (
     Config,
     Data,
@@ -64,8 +65,10 @@ def validate(raw: Mapping[str, Any]) -> Config:
             plugins.load(locate_plugin(reference))
         plugins.load_installed()
     with at("metric"):
-        for name in config.metrics:
-            get_metric(name)
+        if len({get_metric(name).of_numbers for name in config.metrics}) > 1:
+            raise ValueError("mixes metrics of classes and of numbers")
+    if get_metric(config.metrics[0]).of_numbers:
+        for_regression(config)
     for name in config.options:
         with at("options", name):
             part = part_with_options(name)
@@ -178,7 +181,10 @@ def _check_learners(pool: Learners, *keys: str) -> None:
         with at(*keys, name):
             member.learner = member.learner or name
             estimator = make_learner(member.learner, member.options)
-            if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
+            has_scores = hasattr(estimator, "predict_proba") or hasattr(
+                estimator, "decision_function"
+            )
+            if not (has_scores or gives_numbers(estimator)):
                 raise ValueError(f"{member.learner} has no predict_proba or decision_function")
 
 
@@ -193,6 +199,7 @@ def _check_names(config: Config, kind: str, names: list[str], *keys: str) -> Non
         with at(*keys):
             if name != "auto" or keys[0] != "selection":
                 part = registry.get(kind, name)
+                check_suits(part, get_metric(config.metrics[0]))
                 own = part.traits.get("measure", name)
                 if own not in config.options:
                     options.resolve(part_with_options(own), {})
@@ -314,6 +321,7 @@ def _check_studies(config: Config) -> None:
             if name in ("correlation", "selection", "complexity"):
                 raise ValueError("has a section of its own, at the top level")
             part = registry.get("study", name)
+            check_suits(part, get_metric(config.metrics[0]))
             config.studies[name] = options.resolve(part, given)
             if part.traits["retrains"] and any(d.predictions for d in config.datasets.values()):
                 raise ValueError("trains pools anew, and so cannot work on predictions")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, outputs_of
 from ensel.core.stopwatch import Stopwatch
 from ensel.data.splits import Folds
 from ensel.data.targets import positive_code
@@ -41,7 +41,7 @@ def run(job: Job) -> None:
         )
 
     def truth_of(own: Rows) -> Outputs:
-        truth = Outputs(np.empty((len(own.y), 0)), own.y, len(own.classes), classes=own.classes)
+        truth = outputs_of(np.empty((len(own.y), 0)), own.y, own.classes)
         truth.sample_weight, truth.positive = (
             own.weights,
             positive_code(settings["positive"], own.classes),
@@ -52,7 +52,7 @@ def run(job: Job) -> None:
         pool = train(seen)
     needs = is_soft or any(metric.needs_probabilities for metric in metrics)
     outputs = pool.outputs(test.table, probabilities=needs)
-    soft, said = outputs.support(), outputs.labels[:, 0].astype(int)
+    soft, said = outputs.support(), outputs.labels[:, 0].astype(test.y.dtype)
     if metrics[0].is_tuned and is_soft:  # As the ensembles have a threshold, so has this.
         times = None if (every := data.get("times")) is None else every[used]
         drawn = Folds.draw(seen.y, _FOLDS, job.rng("folds"), seen.groups, times)

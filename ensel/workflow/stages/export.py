@@ -49,12 +49,12 @@ def _recommended(job: Job) -> dict[str, Any]:
     found = _cross_validated(job, pool, replace(methods[pool], metric=metric.name))
     permitted = [rival for rival in rivals if methods[rival["pool"]].permits(rival["members"])]
     if better := overruling(row, permitted, found.get("cross_validated", {}), metric):
-        row, found["overruled"] = better, {key: row[key] for key in _SHOWN}
+        row, found["overruled"] = better, {key: row.get(key) for key in _SHOWN}
     own = [rival for rival in rivals if rival["pool"] == row["pool"]]
     alike = [rival for rival in own if (rival["search"], rival["fusion"]) == ("all", row["fusion"])]
     single = next(rival for rival in own if rival["search"] == "single_best")
     for name, baseline in [("whole", (alike or own)[0]), ("single", single)]:
-        found[name] = {key: baseline[key] for key in _SHOWN}
+        found[name] = {key: baseline.get(key) for key in _SHOWN}
     if "cascade" in row:
         found |= {"size": len(row["members"]), "asked": row["size"]}
     return {
@@ -92,7 +92,8 @@ def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice
     rows = read_rows(job.read("fetch"))
     pool, used = cached.content.keep(row["members"]), cached.get("trained_on")
     if job.settings["refit"]:
-        is_usable = rows.y < len(rows.classes)  # A given test set may hold further classes.
+        # A given test set may hold further classes.
+        is_usable = rows.y < (len(rows.classes) or np.inf)
         usable = np.flatnonzero(is_usable if rows.weights is None else is_usable * rows.weights)
         before, used = np.searchsorted(usable, used), usable
         pool = refit(pool, rows[used], before, cached.info["scale"], job.rng("refit"), job.threads)

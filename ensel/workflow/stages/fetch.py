@@ -7,11 +7,15 @@ import pandas as pd
 
 from ensel.data.catalog.sources import load_source
 from ensel.data.dataset import Dataset
+from ensel.data.targets import as_numbers
 from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    save(job, load_source(job.settings["source"], job.settings["options"]))
+    data = load_source(job.settings["source"], job.settings["options"])
+    if job.settings["numbers"]:
+        data.labels, data.are_numbers = as_numbers(data.labels, "the target", flat=True), True
+    save(job, data)
 
 
 def save(job: Job, data: Dataset) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, outputs_of
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_splits, write_outputs
 
@@ -30,8 +30,10 @@ def run(job: Job) -> None:
 
     def ask_or_recall(rows: np.ndarray) -> Outputs:
         test = ask(rows[len(folded) :])
-        labels = np.concatenate([folded.argmax(axis=2), test.labels])
+        labels = np.concatenate(
+            [folded[:, :, 0] if test.are_numbers else folded.argmax(axis=2), test.labels]
+        )
         both = np.concatenate([folded, test.soft]) if soft else None
-        return Outputs(labels, test.y, test.n_classes, both)
+        return outputs_of(labels, test.y, pool.classes, both)
 
     write_outputs(job, names, parts, ask_or_recall)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, outputs_of
 from ensel.data.splits import SPLITS
 from ensel.data.targets import positive_code
 from ensel.diversity.names import MEASURES
@@ -49,7 +49,7 @@ def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Output
     outputs = read_labels(job.read("oracle"), split)
     if job.has("probabilities"):  # There are none for the training rows.
         outputs.probabilities = job.read("probabilities").get(split)
-    if tables_for and outputs.n_samples and split != "train":
+    if tables_for and outputs.n_samples and split != "train" and not outputs.are_numbers:
         diversity = job.read("diversity")
         measures = {name.removeprefix("compound_") for name in tables_for} & set(MEASURES)
         outputs.pair_counts["common_errors"] = diversity.get(f"{split}_common_errors")
@@ -62,12 +62,11 @@ def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Output
 def read_labels(oracle: Cached, split: str) -> Outputs:
     labels, y = oracle.get(f"{split}_labels"), oracle.get(f"{split}_y")
     classes, weights = np.array(oracle.info["classes"]), oracle.get(f"{split}_weights")
-    return Outputs(
+    return outputs_of(
         labels,
         y,
-        len(classes),
+        classes,
         sample_weight=weights,
-        classes=classes,
         positive=oracle.info["positive"],
         times=oracle.get(f"{split}_times"),
     )

@@ -69,7 +69,9 @@ def _selection(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
 
     table = _frame((names, rows_of(names, info)) for names, info in parts)
     further = [c for c in table if c.startswith(("validation_", "test_")) and c not in _SELECTION]
-    table = table[[*_SELECTION, *further]].astype({"target_size": "Int64"})
+    table = table[[*(column for column in _SELECTION if column in table), *further]].astype(
+        {"target_size": "Int64"}
+    )
     yield "selection", table
     yield from _comparisons(job, table)
     yield "timings", _timings(job, parts)

@@ -1,0 +1,66 @@
+"""Why the recommended ensemble works: how its members differ."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ensel.report.blocks import BLUE, GREY, Figure, Section, Table, canvas, number, short
+
+_MOST_SHOWN = 4
+
+
+def section(found: list[dict[str, Any]]) -> Section:
+    shown = found[:_MOST_SHOWN]
+    note = f" The first {len(shown)} data sets are shown." if len(found) > len(shown) else ""
+    second = _margins(shown, note) if found[0]["classes"] else _ambiguity(found)
+    return Section("Why it works", blocks=[_pairs(shown, note), second])
+
+
+def _pairs(shown: list[dict[str, Any]], note: str) -> Figure:
+    figure, axes = canvas(len(shown), 3, columns=2)
+    labels = {"xlabel": "kappa (agreement)", "ylabel": "mean error of the pair"}
+    if not shown[0]["classes"]:
+        labels = {"xlabel": "correlation of errors", "ylabel": "mean squared error of the pair"}
+    for one, panel in zip(shown, axes, strict=True):
+        points = pd.DataFrame(one["pairs"])
+        for chosen, colour in enumerate([GREY, BLUE]):
+            own = points[points["chosen"] == chosen]
+            own = own.sample(min(len(own), 1500), random_state=0)
+            size = (3 if len(points) > 200 else 8) + chosen
+            panel.plot(own["kappa"], own["error"], ".", ms=size, mew=0, color=colour)
+        panel.set(title=short(one["dataset"]), **labels)
+    caption = (
+        "Each dot is a pair of members on the test rows, blue if both were chosen. Toward the "
+        f"lower left, pairs are both accurate and different.{note}"
+    )
+    return Figure("kappa-error", caption, figure)
+
+
+def _margins(shown: list[dict[str, Any]], note: str) -> Figure:
+    figure, axes = canvas(len(shown), 2.4, columns=2)
+    for one, panel in zip(shown, axes, strict=True):
+        for name, colour in [("pool", GREY), ("chosen", BLUE)]:
+            panel.plot(one["margins"][name], np.linspace(0, 1, 101), color=colour)
+        panel.axvline(0, color=GREY, lw=0.5)
+        panel.set(title=short(one["dataset"]), xlim=(-1.02, 1.02))
+        panel.set(xlabel="margin", ylabel="share of test rows")
+    caption = (
+        "The share of test rows with at most a given vote margin, for the chosen members (blue) "
+        f"and the whole pool (grey). Left of zero the vote is lost, so lower is better.{note}"
+    )
+    return Figure("margins", caption, figure)
+
+
+def _ambiguity(found: list[dict[str, Any]]) -> Table:
+    rows = [
+        [one["dataset"], name, *map(number, terms.values())]
+        for one in found
+        for name, terms in one["ambiguity"].items()
+    ]
+    columns = ["Data set", "Members", "Their error", "Ambiguity", "Their mean's error"]
+    caption = (
+        "Squared errors on the test rows. The weighted mean's error is the members' less their "
+        "ambiguity, which is their spread around it."
+    )
+    return Table("ambiguity", caption, pd.DataFrame(rows, columns=columns), labels=2)
