@@ -14,6 +14,7 @@ PARTS = [
     "tables",
     "cascades",
     "dynamic",
+    "regression",
     "doors",
     "scale",
     "workflow",

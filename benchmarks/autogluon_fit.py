@@ -15,13 +15,16 @@ from benchmarks.timing import ours, timed
 
 def main(folder):
     train, test = (pd.read_csv(folder / f"{name}.csv") for name in ("train", "test"))
-    predictor = TabularPredictor("y", eval_metric="log_loss", path=folder / "fitted", verbosity=0)
+    are_numbers = train["y"].dtype.kind == "f"
+    task = {"problem_type": "regression"} if are_numbers else {"eval_metric": "log_loss"}
+    predictor = TabularPredictor("y", path=folder / "fitted", verbosity=0, **task)
     fit, _ = timed(lambda: predictor.fit(train, presets="medium_quality"))
     deployed = predictor.clone_for_deployment(str(folder / "deployed"), return_clone=True)
     deployed.persist()
-    predict, soft = ours(lambda: deployed.predict_proba(test.drop(columns="y")))
+    ask = deployed.predict if are_numbers else deployed.predict_proba
+    predict, soft = ours(lambda: ask(test.drop(columns="y")))
     size = sum(path.stat().st_size for path in (folder / "deployed").rglob("*") if path.is_file())
-    soft = soft[sorted(soft)].to_numpy()
+    soft = (soft if are_numbers else soft[sorted(soft)]).to_numpy()
     np.savez(folder / "autogluon.npz", soft=soft, fit=fit, predict=predict, size=size)
 
 

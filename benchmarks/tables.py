@@ -51,15 +51,15 @@ def write_split(name, folder):
         rows.to_csv(folder / f"{part}.csv", index=False)
 
 
-def with_ensel(folder, test):
+def with_ensel(folder, test, metric="log_loss"):
     def fit():
-        options = ["--target", "y", "--metric", "log_loss", "--refit", "--force"]
+        options = ["--target", "y", "--metric", metric, "--refit", "--force"]
         command(folder, "ensel", "init", "train.csv", *options)
         command(folder, "ensel", "run")
 
     seconds, path = timed(fit)[0], folder / "results/models/train.skops"
     model = ensel.load_model(path)
-    predict, soft = ours(lambda: model.predict_proba(test))
+    predict, soft = ours(lambda: getattr(model, "predict_proba", model.predict)(test))
     return {"soft": soft, "fit": seconds, "predict": predict, "size": path.stat().st_size}
 
 

@@ -1,4 +1,7 @@
-"""The learners of a regression. A config's ``NAME`` stands for ``NAME_regressor`` there."""
+"""The learners of a regression. A config's ``NAME`` stands for ``NAME_regressor`` there.
+
+Their defaults come from the tuning half of ``benchmarks/regression.py``.
+"""
 
 from typing import Any
 
@@ -49,8 +52,9 @@ def booster(**params: Any) -> Any:
 
 @register.learner("shallow_booster_regressor")
 def shallow_booster(**params: Any) -> Any:
-    """As booster_regressor, with trees of three levels."""
-    return booster(**{"max_depth": 3, "learning_rate": 0.12, "max_features": 0.5} | params)
+    """As booster_regressor, with more trees, of four levels."""
+    own = {"max_iter": 450, "max_depth": 4, "min_samples_leaf": 2, "learning_rate": 0.1}
+    return booster(**own | {"max_features": 0.25, "l2_regularization": 3} | params)
 
 
 @register.learner("forest_regressor")
@@ -79,8 +83,8 @@ def network(**params: Any) -> Any:
     from sklearn.neural_network import MLPRegressor
     from sklearn.preprocessing import StandardScaler
 
-    own = {"hidden_layer_sizes": 64, "max_iter": 60, "learning_rate_init": 0.005, "alpha": 0.1}
-    inner = construct(MLPRegressor, own | params)
+    own = {"hidden_layer_sizes": (64, 64), "max_iter": 80, "learning_rate_init": 0.003}
+    inner = construct(MLPRegressor, own | {"alpha": 0.03} | params)
     return TransformedTargetRegressor(inner, transformer=StandardScaler(), check_inverse=False)
 
 
