@@ -1,5 +1,6 @@
 """Every part through every door, on an input and on one with ten times the rows."""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,8 @@ def parts(rows, folder):
     said, y = made_up.labels(rows, 60)
     soft, frame = made_up.probabilities(rows, 60)[0], made_up.table(rows)
     for name, part in registry.parts("objective").items():
+        if part.traits.get("numbers") == "only":
+            continue
         given = soft if part.traits["probabilities"] else said
         kind = "sigma (quadratic)" if name == "sigma" else "measures"
         yield "Python", kind, name, partial(ensel.measure, name, given, y, positive=0)
@@ -47,6 +50,10 @@ def parts(rows, folder):
             name,
             partial(ensel.select, said, y, size=size, search=name, fusion="majority"),
         )
+    values, truth = soft[:, :, 0] + y[:, None], y + 0.5
+    for name in ("rmse", "mae", "rmsle", "r2", "mape"):
+        yield "Python", "regression", name, partial(ensel.select, values, truth, metric=name)
+    yield "Python", "cascade", "labels", lambda: ensel.select(said, y, cascade=True).predict(said)
     for name in registry.parts("fusion"):
         yield (
             "Python",
@@ -66,6 +73,8 @@ def parts(rows, folder):
     for name in registry.parts("generator"):
         yield "Workflow", "generators", name, partial(pool, name, "tree")
     for name in registry.parts("learner"):
+        if re.search("linear|_regressor|lightgbm|xgboost|catboost", name):
+            continue
         kind = "knn (quadratic)" if name == "knn" else "learners"
         yield "Workflow", kind, name, partial(pool, "random_subspace", name)
     for path in _write_formats(frame, folder):
@@ -84,6 +93,14 @@ def parts(rows, folder):
     fitted = ensel.EnsembleSelector(forest.fit(numbers[:1000], target[:1000]), size=10, prefit=True)
     yield "Estimator", "fit, prefit", "forest", partial(fitted.fit, numbers, target)
     yield "Estimator", "predict", "forest", partial(fitted.predict, numbers)
+    for name in registry.parts("dynamic"):
+        model = ensel.DynamicSelector(forest, method=name, prefit=True)
+        yield (
+            "Estimator",
+            "dynamic (quadratic)",
+            name,
+            lambda m=model: m.fit(numbers, target).predict(numbers),
+        )
 
     def command(line, before=""):
         subprocess.run(["sh", "-c", before], cwd=folder, check=True)
