@@ -10,8 +10,8 @@ import ensel
 from ensel.parts import registry
 from ensel.parts.registry import Part
 from ensel.workflow import fingerprints
+from ensel.workflow.config.names import part_options
 from ensel.workflow.config.schema import Config
-from ensel.workflow.config.validation import part_options
 from ensel.workflow.locations import PACKAGE, locate_plugin
 from ensel.workflow.tasks import Code, Task
 

@@ -13,14 +13,10 @@ from ensel.pools.learners import make_learner
 from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.searches.stock import operator_name
 from ensel.workflow.config.datasets import published_folds
+from ensel.workflow.config.pools import complexity_pool, generator_options, learners_of
 from ensel.workflow.config.schema import Config, Data, Learners, Pool, Search
+from ensel.workflow.config.selection import method_of
 from ensel.workflow.config.sweeps import trained_as
-from ensel.workflow.config.validation import (
-    complexity_pool,
-    generator_options,
-    learners_of,
-    method_of,
-)
 from ensel.workflow.fingerprints import file_hash
 from ensel.workflow.locations import PACKAGE, safe_name
 from ensel.workflow.tasks import Task

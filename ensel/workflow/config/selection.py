@@ -1,0 +1,98 @@
+"""Validating a config's selection, with the baselines and dynamic methods beside it."""
+
+from typing import Any
+
+from ensel.core import limits
+from ensel.core.messages import unknown
+from ensel.parts import registry
+from ensel.parts.options import OptionError
+from ensel.pools.learners import make_learner
+from ensel.selection.method import Method
+from ensel.studies.comparison import ORACLE
+from ensel.workflow.config.faults import ConfigError, at
+from ensel.workflow.config.names import check_distinct, check_names, fill_options
+from ensel.workflow.config.pools import pool_sizes
+from ensel.workflow.config.schema import (
+    Config,
+    Search,
+    Selection,
+)
+
+
+def check_selection(config: Config, study: Selection) -> None:
+    check_names(config, "objective", study.objectives, "selection", "objectives")
+    check_names(config, "fusion", study.fusions, "selection", "fusions")
+    check_distinct(study.objectives, "selection.objectives")
+    check_distinct(study.searches, "selection.searches")
+    _check_dynamic(config, study)
+    others = ["all", "single_best", "random_ensembles", *study.dynamic]
+    _check_baselines(config, [*others, ORACLE])
+    others += config.baselines
+    study.searches = dict(sorted(study.searches.items()))
+    for name, search in study.searches.items():
+        with at("selection", "searches", name):
+            if name in others:
+                raise ValueError("that name is taken by a baseline or a dynamic method")
+            search.method = search.method or name
+            _check_search(config, search, study.objectives)
+    if (control := config.comparison.control) is not None:
+        pairs = [f"{search}/{name}" for search in study.searches for name in study.objectives]
+        known = [*study.objectives, *study.searches, *pairs, *others]
+        if control not in known:
+            raise ConfigError(f"comparison.control: {unknown('method', control, known)}")
+
+
+def _check_baselines(config: Config, taken: list[str]) -> None:
+    check_distinct(config.baselines, "baselines")
+    config.baselines = dict(sorted(config.baselines.items()))
+    for name, baseline in config.baselines.items():
+        with at("baselines", name):
+            if name in taken:
+                raise ValueError("that name is taken by another method")
+            if all(data.predictions for data in config.datasets.values()):
+                raise ValueError("needs a data set with features to train on")
+            baseline.learner = baseline.learner or name
+            make_learner(baseline.learner, baseline.params)
+
+
+def _check_dynamic(config: Config, study: Selection) -> None:
+    with at("selection", "dynamic"):
+        if study.dynamic and ORACLE in [*study.searches, *study.dynamic]:
+            raise ValueError(f"the name {ORACLE} is taken by the bound beside these methods")
+        for part in (registry.get("dynamic", name) for name in study.dynamic):
+            for name, data in config.datasets.items():
+                if data.predictions and part.traits["features"]:
+                    raise ValueError(f"{part.name} needs features, but {name} has only predictions")
+
+
+def method_of(config: Config, search: Search, **fields: Any) -> Method:
+    """A search's section as a ``Method``, with any further ``fields``, such as its size."""
+    assert search.method
+    bounds = search.model_dump(
+        include={"min_size", "max_size", "costs", "budget", "keep", "cascade"}
+    )
+    return Method(
+        metric=config.metrics[0], search=search.method, options=search.options, **bounds, **fields
+    )
+
+
+def _check_search(config: Config, search: Search, objectives: list[str]) -> None:
+    part = registry.get("search", search.method or "")
+    fill_options(search, part)
+    if isinstance(search.costs, str) and any(data.predictions for data in config.datasets.values()):
+        raise OptionError("costs", "cannot be measured from predictions: give each member's cost")
+    for objective in objectives if part.traits["objective"] else ["auto"]:
+        for size in [None] if search.size is None else search.size:
+            method = method_of(config, search, objective=objective, size=size)
+            if isinstance(method.costs, dict):
+                method.costs = list(method.costs.values())
+            method.keep = None  # Names are known only with the pool.
+            for n_members in pool_sizes(config) or [_plausible_pool_size(method)]:
+                method.check(n_members)
+
+
+def _plausible_pool_size(method: Method) -> int:
+    """Until predictions are read, their number is known only from their costs."""
+    if method.costs is not None:
+        return len(method.costs)
+    return method.size_bounds(limits.LIMITS["members"])[0] + 1
