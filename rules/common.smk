@@ -39,7 +39,7 @@ wildcard_constraints:
 def stage(rule_name):
     """The script of scripts/ that runs a rule's stage, with that rule's settings.
 
-    The stages are in ensel/workflow/stages, and their settings in ensel/workflow/settings.py.
+    The stages are in ensel/workflow/stages, and their settings in ensel/workflow/settings.
     """
     return workers.Command(*SCRIPT, str(RUN.saved), rule_name)
 

@@ -4,7 +4,8 @@ from ensel.workflow.config.schema import Config
 from ensel.workflow.dependencies import Dependencies
 from ensel.workflow.freshness import Freshness
 from ensel.workflow.locations import locate_plugin
-from ensel.workflow.settings import dataset_tasks, publishing_tasks
+from ensel.workflow.settings.datasets import dataset_tasks
+from ensel.workflow.settings.publishing import publishing_tasks
 from ensel.workflow.tasks import Tasks, job_name
 
 _LAST_RULES = ("correlate", "study", "complexity", "evaluate", "dynamic", "baseline", "export")

@@ -13,6 +13,8 @@ WILDCARDS = ("study", "dataset", "pool", "repeat", "member", "baseline", "search
 """In the order in which they stand in a path."""
 
 Wildcards = Mapping[str, str]
+Names = dict[str, str]
+Parts = list[tuple[str, str]]
 
 
 @dataclass

@@ -1,0 +1,92 @@
+"""The tasks of one data set, from fetching it to exporting its model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ensel.core import limits
+from ensel.parts.metrics import get_metric
+from ensel.workflow.config.datasets import published_folds
+from ensel.workflow.config.schema import Config, Data, Pool
+from ensel.workflow.config.sweeps import trained_as
+from ensel.workflow.settings.pools import gives_probabilities, output_tasks, training_tasks
+from ensel.workflow.settings.selection import (
+    baseline_tasks,
+    dynamic_tasks,
+    export_task,
+    selection_tasks,
+)
+from ensel.workflow.settings.studies import complexity_task, study_tasks
+from ensel.workflow.tasks import Names, Task
+
+
+def dataset_tasks(config: Config) -> Iterator[Task]:
+    """The tasks of the rules that work on one data set."""
+    _check_count(config)
+    sources = trained_as(config.pools)
+    for dataset, data in config.datasets.items():
+        names, given = {"dataset": dataset}, bool(data.predictions)
+        yield _fetch(names, data, get_metric(config.metrics[0]).of_numbers)
+        yield _split(config, names, data)
+        if config.complexity and not given:
+            yield complexity_task(config, names, data)
+        if not (config.selection or config.correlation or config.studies):
+            continue
+        pools: dict[str, Any] = {"predictions": None} if given else config.pools
+        selecting = []
+        for name, pool in pools.items():
+            own = names | {"pool": name}
+            at_hand = not isinstance(pool, Pool) or _for_threshold(config, pool)
+            later = [*study_tasks(config, own, pool, data), *selection_tasks(config, own, at_hand)]
+            later += dynamic_tasks(config, own, pool)
+            selecting += [task for task in later if task.rule in ("select", "evaluate")]
+            soft = any(task.settings["probabilities"] for task in later)
+            if pool and sources[name] == name:
+                yield from training_tasks(config, own, pool, data, soft)
+            for task in [*output_tasks(own, pool, data), *later]:
+                task.trained_as = sources[name] if pool else None
+                yield task
+        if config.selection:
+            yield export_task(config, names, pools, selecting)
+            yield from () if given else baseline_tasks(config, names, data)
+
+
+def _for_threshold(config: Config, pool: Pool) -> bool:
+    """Whether to ask for probabilities, as a threshold on a few votes is coarse.
+
+    A metric that balances the classes needs none, since its fits weigh the rows.
+    """
+    metric = get_metric(config.metrics[0])
+    return metric.is_tuned and not metric.balance and gives_probabilities(pool)
+
+
+def _check_count(config: Config) -> None:
+    study = config.selection
+    searches = len(study.objectives) * len(study.searches) if study else 0
+    pools = len(config.datasets) * len(config.pools) * config.n_splits
+    limits.check("jobs", pools * (searches + len(config.studies) + 5))
+
+
+def _fetch(names: Names, data: Data, numbers: bool) -> Task:
+    if data.source or data.openml:
+        source = data.source or "openml"
+        options = (
+            data.options
+            if data.source
+            else {"id": data.openml, "target": data.target, "drop": data.drop, "numbers": numbers}
+        )
+        settings = {"source": source, "options": options, "numbers": numbers}
+        return Task("fetch", names, settings, parts=[("source", source)])
+    settings = data.model_dump(exclude_defaults=True, exclude={"split", "subspace"})
+    settings["numbers"] = numbers
+    if not data.predictions:  # A table is read alike whichever class is positive.
+        settings.pop("positive", None)
+    stage = "fetch_predictions" if data.predictions else "fetch_table"
+    return Task("fetch", names, settings, stage, files=data.files)
+
+
+def _split(config: Config, names: Names, data: Data) -> Task:
+    assert data.split
+    settings = {"amounts": data.split.model_dump(), "folds": config.n_folds, "seed": config.seed}
+    if count := published_folds(config, data):
+        settings |= {"folds": count, "published": True}
+    return Task("split", names, settings, seeded=True)

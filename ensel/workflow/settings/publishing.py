@@ -1,0 +1,59 @@
+"""The tasks that gather all data sets."""
+
+from collections.abc import Iterator
+
+from ensel.parts import registry
+from ensel.parts.metrics import get_metric
+from ensel.workflow.config.schema import Config, Data
+from ensel.workflow.fingerprints import file_hash
+from ensel.workflow.locations import PACKAGE, safe_name
+from ensel.workflow.tasks import Task
+
+
+def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
+    """The tasks that gather all data sets but the ``missing`` ones."""
+    finished = {name: data for name, data in config.datasets.items() if name not in missing}
+    tables = _table_names(config, finished)
+    files = [f"{name}.csv" for name in tables]
+    files += ["run.json", "resolved-config.yaml", "recommended.json"]
+    for name, data in finished.items() if config.selection else ():
+        suffixes = ["json"] if data.predictions else ["json", "skops"]
+        files += [f"models/{safe_name(name)}.{suffix}" for suffix in suffixes]
+    settings = {
+        "config": config.resolved(),
+        "missing": missing,
+        "tables": tables,
+        "published": files,
+        "directions": {name: get_metric(name).better for name in config.metrics},
+    }
+    yield Task(
+        "tables",
+        {},
+        settings | {"partial": config.partial, "better": get_metric(config.metrics[0]).better},
+    )
+    template = file_hash(PACKAGE / "report" / "page.html.j2")
+    settings = {"template": template, "published": ["report.html"]}
+    yield Task("report", {}, settings | {"partial": config.partial})
+
+
+def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
+    names = []
+    if config.selection:
+        searches = [
+            registry.get("search", s.method or "") for s in config.selection.searches.values()
+        ]
+        names += [
+            "selection",
+            "comparison",
+            "comparison_by_pool",
+            "scores",
+            "timings",
+            *sorted({n for s in searches for n in s.traits["tables"]}),
+        ]
+        if config.selection.has_cascades:
+            names.append("cascades")
+    for study in ["correlation", *config.studies] if config.correlation else config.studies:
+        names += [study, *registry.get("study", study).traits["tables"]]
+    if config.complexity and not all(data.predictions for data in datasets.values()):
+        names += ["complexity", "complexity_measures", "complexity_fusions"]
+    return names
