@@ -126,6 +126,7 @@ def _for_model(
     path: str, files: tuple[str, ...], trust: tuple[str, ...], reading: dict[str, Any]
 ) -> _Given:
     from ensel.data.tables.readers import read_table
+    from ensel.models.inputs import as_fitted
     from ensel.models.model_file import load_model
 
     if len(files) > 1:
@@ -135,5 +136,5 @@ def _for_model(
     table = read_table(files[0], columns, reading["decimal"], reading["day_first"])
     id, rows = id and table.find(id, "id"), table
     if not model.pool.recipes:
-        rows = model.as_fitted(table, [*filter(None, [id]), *reading["drop"]])
+        rows = as_fitted(table, model.record_, [*filter(None, [id]), *reading["drop"]])
     return _Given(model, model.choice, rows, table, id)

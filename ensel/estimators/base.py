@@ -15,7 +15,7 @@ from ensel.core import limits
 from ensel.core.messages import unknown
 from ensel.core.metrics import FOR_NUMBERS
 from ensel.core.outputs import NO_CLASSES
-from ensel.models.ensemble import forest_input
+from ensel.models.inputs import forest_input
 from ensel.pools import adapters
 from ensel.pools.judging import takes_distances
 from ensel.pools.pool import Pool

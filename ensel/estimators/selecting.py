@@ -14,6 +14,7 @@ from ensel.data.encoding import group_codes
 from ensel.data.targets import checked_weights, positive_code, weighted
 from ensel.estimators.base import GivenPool, PoolEstimator
 from ensel.models.ensemble import fused
+from ensel.models.inputs import features_of
 from ensel.parts.metrics import get_metric
 from ensel.pools import adapters
 from ensel.pools.costs import check_unit, measure_costs
@@ -84,7 +85,7 @@ class Selecting(PoolEstimator):
         else:
             kept = judged.keep(self.members_)
         self.ensemble_ = fused(kept, replace(self.choice_, history=[], front=[], archive=None))
-        self.ensemble_.note_features(X)
+        self.ensemble_.record_ = features_of(self.ensemble_, X)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
