@@ -116,7 +116,7 @@ def _for_choice(path: str, files: tuple[str, ...], reading: dict[str, Any]) -> _
     else:  # The whole pool is read, and the members are taken by position.
         layout.positive = choice.positive
         given = read_predictions(files, layout, choice.classes)
-        rows = given.members._replace(values=choice.among_all(given.members.values))
+        rows = given.members._replace(values=choice.reader.among_all(given.members.values))
     if given.classes is not None and not np.array_equal(given.classes, choice.classes):
         raise ValueError(f"{files[0]} has other classes than {path}")
     return _Given(choice, choice, rows, given.table, given.id)

@@ -1,7 +1,7 @@
 """A selected ensemble: its members, its fusion, and its JSON record."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -11,11 +11,8 @@ import numpy as np
 
 from ensel.core.files import write_text
 from ensel.core.messages import listing
-from ensel.core.outputs import Numbers, Outputs, shares, side_by_side
-from ensel.data.encoding import as_table, encode_new
-from ensel.data.mistakes import mention_abstaining
-from ensel.data.predictions.in_memory import as_array, as_frame, assemble, by_name, member_names
-from ensel.data.predictions.numbers import assemble_numbers
+from ensel.core.outputs import Outputs, shares, side_by_side
+from ensel.data.predictions.chosen import ChosenReader
 from ensel.data.predictions.one_by_one import MemberReader
 from ensel.data.predictions.values import Assembled, Known
 from ensel.fusion.cascade import Ask, Run
@@ -101,10 +98,10 @@ class Choice:
         Where a member gives a label that selection never met, the plain vote decides the row.
         """
         if not len(self.classes):
-            return self.answers(self.fuse(self._encode(predictions)[0]))
+            return self.answers(self.fuse(self.reader.read(predictions)[0]))
         if self.fitted.cascade:
             return self.answers(self.predict_proba(predictions))
-        outputs, classes = self._encode(predictions)
+        outputs, classes = self.reader.read(predictions)
         if len(classes) == len(self.classes):
             return classes[self.fitted.decide(self.fuse(outputs))]
         is_known = np.append(np.isin(classes.astype(object), self.classes.astype(object)), True)
@@ -121,7 +118,7 @@ class Choice:
             raise ValueError("this ensemble predicts numbers, and has no probabilities")
         if self.fitted.cascade:
             return shares(self._run_on(predictions).support, self.fitted.commonest)
-        outputs, classes = self._encode(predictions)
+        outputs, classes = self.reader.read(predictions)
         if new := set(classes.tolist()) - set(self.classes.tolist()):
             raise ValueError(
                 f"the members predict {listing(new)}, which selection never met: "
@@ -134,7 +131,7 @@ class Choice:
         if self.fitted.cascade:
             steps = self._run_on(predictions).steps
         else:
-            steps = np.full(self._encode(predictions)[0].n_samples, len(self.members))
+            steps = np.full(self.reader.read(predictions)[0].n_samples, len(self.members))
         asked = np.zeros((len(steps), self.pool_size), bool)
         asked[:, self.order] = np.arange(len(self.members)) < steps[:, None]
         return asked
@@ -248,6 +245,18 @@ class Choice:
         )
 
     @property
+    def reader(self) -> ChosenReader:
+        is_named = bool(self.names)
+        return ChosenReader(
+            self.members,
+            self.pool_size,
+            self.classes,
+            self.known,
+            is_named,
+            self.from_probabilities,
+        )
+
+    @property
     def _keys(self) -> list[str]:
         return self.names or [str(position) for position in self.members]
 
@@ -260,69 +269,7 @@ class Choice:
         )
 
     def _run_on(self, predictions: Any) -> Run:
-        """A cell is read only when its turn comes, so the others may hold anything."""
-        reader, predictions = MemberReader(self.classes, self.known), as_frame(predictions)
-        if isinstance(predictions, Assembled):  # These are in a plain form already.
-            reader, columns = reader.for_assembled(), list(predictions.values.swapaxes(0, 1))
-        elif self._goes_by_name(predictions):
-            columns = list(by_name(predictions, self.classes, self.known).values())
-        elif isinstance(predictions, Mapping):
-            columns = self._chosen_of(list(predictions.values()))
-        else:
-            table = as_array(predictions)
-            columns = self._chosen_of(list(table.swapaxes(0, 1)) if table.ndim > 1 else [])
-        columns = [as_array(column) for column in columns]
-        if len(counts := {len(column) for column in columns}) > 1:
-            raise ValueError(f"the members must predict the same rows, not {listing(counts)} rows")
-        return self._run(
-            lambda place, rows: reader.read(place, columns[place][rows], len(rows)), counts.pop()
-        )
-
-    def _encode(self, predictions: Any) -> tuple[Outputs, np.ndarray]:
-        if not len(self.classes):
-            predictions = as_frame(predictions)
-            if not (isinstance(predictions, Assembled) or self._goes_by_name(predictions)):
-                predictions = self.among_all(predictions)
-            return Numbers(
-                assemble_numbers(predictions, self._keys).values, np.empty(0), 1
-            ), self.classes
-        if not isinstance(predictions, Assembled):
-            predictions = self._chosen_among(as_frame(predictions))
-        table = as_table(predictions.values)
-        if self.from_probabilities and not self.known.soft and table.ndim == 2:
-            table = (table[:, :, None] == self.classes).astype(float)
-        outputs, classes = encode_new(table, self.classes, self.from_probabilities)
-        mention_abstaining(outputs, self._keys)
-        return outputs, classes
-
-    def _goes_by_name(self, predictions: Any) -> bool:
-        """Members are found by name if both sides have names, and otherwise by position."""
-        names = member_names(predictions)
-        numbered = [str(position) for position in range(self.pool_size)]
-        if names is None or (names == numbered and not set(self._keys) <= set(names)):
-            return False
-        return bool(self.names) or set(names) == set(numbered)
-
-    def _chosen_among(self, predictions: Any) -> Assembled:
-        if self._goes_by_name(predictions):
-            return assemble(predictions, self.classes, known=self.known)
-        if member_names(predictions) and not self.names:
-            whole = assemble(predictions, self.classes, self.positive_code).values
-            return Assembled(self.among_all(whole))
-        return assemble(self.among_all(predictions), self.classes, known=self.known)
-
-    def among_all(self, predictions: Any) -> np.ndarray:
-        """The chosen members' part of the whole pool's array."""
-        table = as_table(predictions)
-        return table[:, self._chosen_of(range(table.shape[1]))]
-
-    def _chosen_of(self, everyone: Sequence[Any]) -> list[Any]:
-        if len(everyone) != self.pool_size:
-            raise ValueError(
-                f"predictions have {len(everyone)} members, but the pool had "
-                f"{self.pool_size}: pass all the original columns"
-            )
-        return [everyone[member] for member in self.members]
+        return self._run(*self.reader.one_by_one(predictions))
 
 
 def _check_format(record: Any) -> None:
