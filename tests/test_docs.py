@@ -41,6 +41,8 @@ def test_the_tutorial_goes_from_a_table_to_onnx_runtime(folder, monkeypatch):
     run(["bash", "-ec", "".join(blocks("docs/tutorial.md", "bash"))], folder)
     names = {}
     exec(blocks("docs/tutorial.md", "python")[0], names)
+    said, true = pd.read_csv("progress.csv")["prediction"], pd.read_csv("diabetes.csv")["target"]
+    assert said.corr(true) > 0.65
     expected = pd.read_csv("out.csv")
     assert names["labels"].tolist() == expected["prediction"].tolist()
     assert abs(names["probabilities"] - expected.filter(like="probability")).max(axis=None) < 1e-5

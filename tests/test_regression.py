@@ -296,3 +296,35 @@ def test_predictions_and_a_source_in_the_workflow(folder):
     score = SKLEARN["mae"](oracle.y, choice.predict(oracle.predictions))
     assert score == pytest.approx(results.recommended["p"]["test_score"])
     assert results.recommended["diabetes"]["training_rows"] == 442
+
+
+def test_rmsle_is_of_the_mean_and_not_of_the_logarithms():
+    rng = np.random.default_rng(0)
+    y = np.exp(rng.normal(5, 1, 1000))
+    P = y[:, None] * np.exp(rng.normal([1, -1, 0], 0.1, (1000, 3)))
+    chosen = ensel.select(P, y, metric="rmsle")
+    assert SKLEARN["rmsle"](y, chosen.predict(P)) < SKLEARN["rmsle"](y, P[:, 2])
+    assert chosen.predict(-P[:2]).tolist() == [0, 0]
+
+
+def test_a_scorer_of_another_shape_is_followed():
+    rng = np.random.default_rng(0)
+    y, P = rng.normal(size=1000), rng.normal([0, 1.28, -1.28], 0.05, (1000, 3))
+    scorer = metrics.make_scorer(metrics.mean_pinball_loss, alpha=0.9, greater_is_better=False)
+    assert ensel.select(P, y, metric=scorer).members.tolist() == [1]
+
+
+def test_init_for_relative_errors(folder):
+    X, y = make_friedman1(200, random_state=0)
+    table = pd.DataFrame(X).add_prefix("x").assign(y=np.expm1(y / 3).round().clip(3) - 3)
+    table.to_csv("t.csv", index=False)
+    assert "of them are 0" in call("init t.csv --target y --metric mape", code=1)
+    call("init t.csv --target y --metric rmsle")
+    snakemake(folder, yaml.safe_load((folder / "ensel.yaml").read_text()), "results/models/t.skops")
+    call("convert results/models/t.skops m.onnx")
+    feed = {name: table[[name]].to_numpy() for name in table.columns[:-1]}
+    (said,) = onnxruntime.InferenceSession("m.onnx").run(None, feed)
+    np.testing.assert_allclose(
+        said, ensel.load_model("results/models/t.skops").predict(table), 1e-4, 1e-4
+    )
+    assert SKLEARN["rmsle"](table["y"], said) < 0.5

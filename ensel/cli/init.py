@@ -87,6 +87,8 @@ def init(
     dataset = read_dataset(data, target, numbers=get_metric(metric).of_numbers, **reading)
     classes, codes = dataset.coded()
     positive_code(positive, classes)
+    if residuals := get_metric(metric).residuals:  # It refuses values that it cannot score.
+        residuals(codes, codes)
     leaks = [leak for leak in find_leaks(dataset, target) if leak.column not in allow]
     if len(leaks) == dataset.features.shape[1]:
         leaks = [leak for leak in leaks if leak.is_plain]
@@ -111,7 +113,7 @@ def init(
     text = _TEMPLATE.format(
         refit=_yaml(refit),
         folds=default_folds(len(features)),
-        members=_members(features, len(classes)),
+        members=_members(features, len(classes), metric == "rmsle"),
         file=_yaml(output),
         metric=get_metric(metric).name,
         results=_yaml(_results_folder(output)),
@@ -140,13 +142,14 @@ def init(
     click.echo(f"Wrote {output}. Next: ensel run {output}")
 
 
-def _members(features: Any, n_classes: int) -> str:
+def _members(features: Any, n_classes: int, in_logs: bool) -> str:
     from ensel.pools.default import default_members
     from ensel.pools.preprocessing import learn_recipes, width
 
     columns = sum(map(width, learn_recipes(features[:_SAMPLE], scale=False).values()))
     lines = []
     for name, params in default_members(len(features), columns, n_classes).items():
+        params = params | ({"log_target": "true"} if in_logs else {})
         lines.append(f"      {name}: {{{', '.join(f'{k}: {v}' for k, v in params.items())}}}\n")
     return "".join(lines)
 

@@ -29,6 +29,8 @@ class Metric:
     positive : the label that a scorer names as positive
     residuals : for a metric of numbers, takes predictions and true values. Fits lower the mean of
         their sizes to that ``power``.
+    slope : of the residuals at some predictions, if they are not linear in those
+    is_of_residuals : False if such fits only stand in, so that a search must call the metric
     """
 
     name: str
@@ -42,6 +44,8 @@ class Metric:
     positive: Any = None
     residuals: Callable[[Array, Array], Array] | None = None
     power: int = 2
+    slope: Callable[[Array], Array] | None = None
+    is_of_residuals: bool = True
 
     @property
     def of_numbers(self) -> bool:
@@ -202,7 +206,9 @@ def _brier(truth: Outputs, probabilities: Array, said: None) -> float:
 
 
 def _relative(predicted: Array, y: Array) -> Array:
-    return (predicted - y) / np.maximum(np.abs(y), SMALLEST_PROBABILITY)
+    if zeros := np.count_nonzero(y == 0):
+        raise ValueError(f"mape divides by the true values, but {zeros} of them are 0: use mae")
+    return (predicted - y) / np.abs(y)
 
 
 def _logarithmic(predicted: Array, y: Array) -> Array:
@@ -212,14 +218,18 @@ def _logarithmic(predicted: Array, y: Array) -> Array:
     return np.log1p(np.maximum(predicted, 0)) - np.log1p(y)
 
 
+def _logarithmic_slope(predicted: Array) -> Array:
+    return 1 / (1 + np.maximum(predicted, 0))
+
+
 def _mean_error(residuals: Any, power: int, truth: Outputs, _: Array, said: Array) -> float:
     sizes = np.abs(residuals(said, truth.y)) ** power
     return np.average(sizes, weights=truth.sample_weight) ** (1 / power)
 
 
-def _of_residuals(name: str, residuals: Any, power: int) -> Metric:
+def _of_residuals(name: str, residuals: Any, power: int, slope: Any = None) -> Metric:
     function = partial(_mean_error, residuals, power)
-    return Metric(name, "lower", function, residuals=residuals, power=power)
+    return Metric(name, "lower", function, residuals=residuals, power=power, slope=slope)
 
 
 def spread_of(truth: Outputs) -> float:
@@ -250,7 +260,7 @@ METRICS = {
         Metric("brier", "lower", _brier, needs_probabilities=True),
         _of_residuals("rmse", np.subtract, 2),
         _of_residuals("mae", np.subtract, 1),
-        _of_residuals("rmsle", _logarithmic, 2),
+        _of_residuals("rmsle", _logarithmic, 2, _logarithmic_slope),
         _of_residuals("mape", _relative, 1),
         Metric("r2", "higher", _r2, residuals=np.subtract),
     ]

@@ -303,7 +303,8 @@ def _encode_probabilities(table: np.ndarray, classes: np.ndarray) -> Outputs:
         if len(classes) != 2:
             raise ValueError(
                 f"a table of fractions gives probabilities for two classes, but there are "
-                f"{len(classes)}: pass labels, or an array of samples by members by classes"
+                f"{len(classes)}: pass labels, or an array of samples by members by classes. "
+                f"{FOR_NUMBERS}"
             )
         limits.check_outputs(len(table), table.shape[1], 2, probabilities=True)
         table = np.stack([1 - table, table], axis=2)

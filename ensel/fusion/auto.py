@@ -38,6 +38,8 @@ def fit_fusion(
     """
     name = _choose(outputs, metric, rng, groups) if rule == "auto" else rule
     fusion = Fusion.fit(name, outputs, metric)
+    if metric.slope:  # Its logarithm takes no prediction below 0.
+        fusion.decision = {"least": 0.0}
     if metric.is_tuned and rule != "majority":
         drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times)
         judged, soft = out_of_fold(name, outputs, metric, drawn)

@@ -5,6 +5,7 @@ A decision is plain data: empty for the likeliest class, or with one of these ke
 ``threshold``: of two classes, the ``positive`` one is the answer from this probability up
 ``factors``: each class's probability is multiplied by its own
 ``cuts``: the expected position among the sorted classes is cut at these points
+``least``: in a regression, no prediction is below this
 """
 
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ _COARSE, _FINE = 24, 8  # Thresholds tried in each round. Each is one call of th
 def decide(soft: np.ndarray, decision: Decision) -> np.ndarray:
     """(samples,) class codes, or the numbers of a regression."""
     if soft.shape[1] == 1:
-        return soft[:, 0]
+        return np.maximum(soft[:, 0], decision.get("least", -np.inf))
     if "threshold" in decision:
         positive = decision["positive"]
         return np.where(soft[:, positive] >= decision["threshold"], positive, 1 - positive)

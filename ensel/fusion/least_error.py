@@ -32,7 +32,13 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
         outputs = outputs.rows(np.linspace(0, outputs.n_samples - 1, most_rows).astype(int))
     residuals, given = metric.residuals(outputs.labels, outputs.y[:, None]), outputs.row_weights
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
-    for _ in range(rounds if metric.power == 1 else 1):
+    if metric.slope:  # It starts from the best member, since a poor one can spoil the mean.
+        weights = np.eye(outputs.n_members)[(given @ np.square(residuals)).argmin()]
+    for _ in range(rounds if metric.power == 1 or metric.slope else 1):
+        if metric.slope:  # The residuals of a mean near the current one, to first order.
+            mean = (outputs.labels @ weights)[:, None]
+            residuals = metric.residuals(mean, outputs.y[:, None])
+            residuals = residuals + metric.slope(mean) * (outputs.labels - mean)
         rows = residuals
         if metric.power == 1:
             sizes = np.abs(residuals @ weights)
@@ -46,6 +52,19 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
         # Without the sum of 1 this is a bounded quadratic, whose solution is in proportion.
         found = best_weights(table, np.ones(len(table)), weights > 0)[0]
         before, weights = weights, found / found.sum()
+        if metric.slope:
+            weights = _no_worse(outputs, metric, before, weights)
         if np.abs(weights - before).max() < 0.002:
             break
     return LeastError(table, scale, weights)
+
+
+def _no_worse(outputs: Outputs, metric: Metric, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The best of a few points between two weights, since a first-order step can overshoot."""
+
+    def loss(weights: np.ndarray) -> float:
+        assert metric.residuals
+        return outputs.row_weights @ metric.residuals(outputs.labels @ weights, outputs.y) ** 2
+
+    points = [start + share * (end - start) for share in (1, 0.5, 0.1, 0)]
+    return min(points, key=loss)

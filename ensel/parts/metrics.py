@@ -50,7 +50,9 @@ def of_plugin(part: registry.Part) -> Metric:
     soft = part.traits["probabilities"]
     function = partial(_call, part)
     if part.traits["numbers"]:
-        return Metric(part.name, part.traits["better"], function, residuals=np.subtract)
+        return Metric(
+            part.name, part.traits["better"], function, residuals=np.subtract, is_of_residuals=False
+        )
     return Metric(
         part.name, part.traits["better"], function, needs_probabilities=soft, is_tuned=not soft
     )

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,11 +11,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from ensel.core.metrics import SMALLEST_PROBABILITY, Metric, positive_of
+from ensel.core.metrics import METRICS, SMALLEST_PROBABILITY, Metric, positive_of
 from ensel.core.outputs import Outputs
 from ensel.parts.metrics import user_labels
 
 NAMES = get_scorer_names()
+# Functions that order ensembles just as a built-in metric does.
+_ALIKE = dict.fromkeys(["mean_squared_error", "root_mean_squared_error", "r2_score"], "rmse")
+_ALIKE |= dict.fromkeys(["mean_squared_log_error", "root_mean_squared_log_error"], "rmsle")
+_ALIKE |= {"mean_absolute_error": "mae", "mean_absolute_percentage_error": "mape"}
 
 
 def of_scorer(given: Any, numbers: bool = False) -> Metric:
@@ -31,10 +36,13 @@ def of_scorer(given: Any, numbers: bool = False) -> Metric:
     if origin == "sklearn.metrics._regression" or (
         numbers and of_labels and "sklearn" not in origin
     ):
-        power = 1 if "absolute" in getattr(function, "__name__", "") else 2
-        return Metric(
-            name, "higher", partial(_score_numbers, scorer), residuals=np.subtract, power=power
-        )
+        alike = _ALIKE.get(getattr(function, "__name__", "")) if "sklearn" in origin else None
+        own: dict[str, Any] = {
+            "name": name,
+            "better": "higher",
+            "function": partial(_score_numbers, scorer),
+        }
+        return replace(METRICS[alike or "rmse"], is_of_residuals=alike is not None, **own)
     positive = getattr(scorer, "_kwargs", {}).get("pos_label")
     takes_one = positive is None and "pos_label" in inspect.signature(function).parameters
     score = partial(_score, scorer, takes_one or isinstance(given, str))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_regressor
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
@@ -19,7 +20,16 @@ from ensel.pools.networks import Network
 
 
 def make_learner(name: str, params: Mapping[str, Any]) -> Any:
-    """An unfitted model, from a registered name or an import path."""
+    """An unfitted model, from a registered name or an import path.
+
+    With the parameter ``log_target``, a regressor learns the logarithm of 1 plus the target.
+    """
+    if "log_target" in params:
+        from sklearn.compose import TransformedTargetRegressor
+
+        inner = make_learner(name, {k: v for k, v in params.items() if k != "log_target"})
+        logs = {"func": np.log1p, "inverse_func": np.expm1, "check_inverse": False}
+        return TransformedTargetRegressor(inner, **logs) if params["log_target"] else inner
     if "." in name:
         try:
             kind = resolve_name(name)

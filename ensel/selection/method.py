@@ -130,9 +130,10 @@ class Method:
         if auto == "metric":
             return self.judge.name
         if self.judge.of_numbers:
-            if auto == "blend" and self.fusion in ("auto", "weighted_mean"):
-                return "weighted_error"
-            return self.judge.name if self.judge in METRICS.values() else "rmse"
+            is_weighed = auto == "blend" and self.fusion in ("auto", "weighted_mean")
+            return (
+                "weighted_error" if is_weighed and self.judge.is_of_residuals else self.judge.name
+            )
         if soft and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
         if self.judge.balance == 1:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensel.core.messages import listing
+from ensel.core.metrics import FOR_NUMBERS
 
 _FEW = 20  # Values that tell nothing of their form.
 
@@ -98,7 +99,8 @@ def combine(
         if values.shape[1:] != classes.shape:
             raise ValueError(
                 f"{name!r} has {values[0].size} column(s) of fractions, but there are "
-                f"{len(classes)} classes: give one for each, named like '{name}_{classes[0]}'"
+                f"{len(classes)} classes: give one for each, named like '{name}_{classes[0]}'. "
+                f"{FOR_NUMBERS}"
             )
         soft.append(values)
     return Assembled(np.stack(soft, axis=1), list(members), with_labels, forms)

@@ -56,7 +56,8 @@ def to_onnx(model: Fused) -> bytes:
 
 def _outputs(graph: Graph, soft: str, choice: Choice) -> dict[str, Any]:
     if not (count := len(choice.classes)):
-        return {"prediction": (graph.Reshape(soft, [-1]), DOUBLE, [None])}
+        least = choice.fitted.decision.get("least", -np.inf)
+        return {"prediction": (graph.Reshape(graph.Max(soft, least), [-1]), DOUBLE, [None])}
     labels = np.array(choice.classes.tolist())
     labels = labels.astype(object) if labels.dtype.kind == "U" else labels
     said = graph.Gather(labels, decide(graph, soft, choice.fitted.decision, count))
@@ -90,8 +91,10 @@ def _said(graph: Graph, estimator: Any, given: Input, is_soft: bool) -> str:
         steps = [step for _, step in estimator.steps[:-1] if hasattr(step, "transform")]
         return _said(graph, estimator[-1], _through(graph, steps, given), is_soft)
     if isinstance(estimator, TransformedTargetRegressor):
+        if estimator.inverse_func is np.expm1:
+            return graph.Sub(graph.Exp(_said(graph, estimator.regressor_, given, True)), 1.0)
         if not isinstance(scaler := estimator.transformer_, StandardScaler):
-            raise ValueError("its target is transformed by other than a StandardScaler")
+            raise ValueError("its target is transformed by other than log1p or a StandardScaler")
         zero, one = scaler.inverse_transform([[0.0], [1.0]])
         return graph.Add(
             graph.Mul(_said(graph, estimator.regressor_, given, True), one - zero), zero
