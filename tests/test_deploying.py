@@ -189,3 +189,41 @@ def test_costs_are_measured_only_in_known_units_and_on_models():
         ensel.select(np.column_stack([y[::-1], np.roll(y, 1)]), y, costs="bytes")
     forest = ensel.EnsembleSelector(ensemble.RandomForestClassifier(20), costs="bytes", budget=3e4)
     assert 0 < forest.fit(X, y).costs_[forest.members_].sum() <= 3e4
+
+
+@pytest.mark.parametrize(
+    ("values", "exports"),
+    [
+        (["a", "b", np.nan], True),
+        (["a", "b", None], True),
+        ([1, 2, 3], True),
+        ([True, False, np.nan], False),
+        (["01", "a ", "TRUE"], True),
+    ],
+)
+@pytest.mark.parametrize("imputes", [False, True])
+def test_categories_of_any_type_and_gaps(values, exports, imputes, folder):
+    table = pd.DataFrame({"c": pd.Series(values * 40, dtype=int if values[-1] == 3 else object)})
+    steps = [
+        SimpleImputer(
+            strategy="constant", missing_values=values[2] if values[2] is None else np.nan
+        )
+    ]
+    if imputes and not exports:
+        steps[0].set_params(strategy="most_frequent")
+    encoder = make_pipeline(*steps[:imputes], OneHotEncoder(handle_unknown="ignore"))
+    pool = [
+        make_pipeline(make_column_transformer((encoder, ["c"])), LogisticRegression(C=C))
+        for C in (1, 9)
+    ]
+    model = ensel.EnsembleSelector(pool).fit(table, [0, 1, 2] * 40)
+    ensel.save_model(model, "m.skops")
+    table.assign(id=range(120)).to_csv("t.csv", index=False)
+    assert (
+        predicted("predict m.skops t.csv")["prediction"].tolist() == model.predict(table).tolist()
+    )
+    if exports:
+        assert_alike(model, table, folder)
+    else:
+        with pytest.raises(ValueError, match="'c' holds other objects than text"):
+            ensel.save_model(model, "m.onnx")

@@ -17,11 +17,36 @@ from ensel.data.tables.table import Table
 from ensel.pools.preprocessing import MAX_CATEGORIES, Recipes, category_codes
 
 
+def _spellings(column: pd.Series) -> dict[str, Any]:
+    """What a column holds that a file would give back otherwise, such as True, 7 or None."""
+    values = column.dropna().unique().tolist()
+    odd = [value for value, text in zip(values, as_category(values), strict=True) if value != text]
+    found = {"has_none": any(value is None for value in column[column.isna()])}
+    if all(isinstance(value, str | int | float) for value in odd):
+        plain = set(values) - set(odd)
+        return found | {
+            "values": {t: v for v, t in zip(odd, as_category(odd), strict=True) if t not in plain}
+        }
+    return found | {"values": None}
+
+
+def _respelt(column: pd.Series, reading: Reading) -> pd.Series:
+    if (values := reading["values"]) is None:
+        raise ValueError(f"the model was fitted on objects in {column.name!r}, which no file holds")
+    cells = np.array(
+        [values.get(text, own) for own, text in zip(column, as_category(column), strict=True)],
+        object,
+    )
+    cells[column.isna()] = None if reading["has_none"] else np.nan
+    return pd.Series(cells, dtype="category" if reading["dtype"] == "category" else object)
+
+
 def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
     if reading["kind"] == "date":
         return pd.to_datetime(column, unit="D")
-    column = column.where(column.notna(), np.nan)
-    is_whole = reading["kind"] == "number" and not (column % 1).ne(0).any()
+    if reading["kind"] == "text":
+        return _respelt(column, reading)
+    is_whole = not (column % 1).ne(0).any()
     column = column.astype(np.int64) if is_whole and "float" not in reading["dtype"] else column
     keeps = reading["dtype"] in ("category", "float32") or (is_whole and reading["dtype"] == "bool")
     return column.astype(reading["dtype"]) if keeps else column
@@ -68,6 +93,8 @@ def features_of(model: Any, X: Any) -> dict[str, Any]:
         values = column.cat.categories if column.dtype == "category" else column
         kinds = {"M": {"kind": "date"}} | dict.fromkeys("biuf", NUMBER)
         readings[name] = kinds.get(values.dtype.kind, TEXT) | {"dtype": str(column.dtype)}
+        if readings[name]["kind"] == "text":
+            readings[name] |= _spellings(column)
     return {"n_features": getattr(model, "n_features_in_", None), "readings": readings}
 
 

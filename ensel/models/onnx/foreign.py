@@ -1,6 +1,7 @@
 """Other libraries' estimators in ONNX, by skl2onnx. Each is tried before it is trusted."""
 
 import contextlib
+import copy
 import io
 import warnings
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 from skl2onnx import convert_sklearn, update_registered_converter
 from skl2onnx.common import data_types, shape_calculator
 from sklearn.base import is_classifier, is_regressor
+from sklearn.impute import SimpleImputer
 
 from ensel.models.onnx.graph import DOUBLE, FLOAT, OPSETS, Graph
 
@@ -45,12 +47,14 @@ def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, m
         result = graph.include(model, fed)[method == "predict_proba"]
         are_labels = method == "predict" and not is_regressor(estimator)
         return _positions(graph, result, estimator) if are_labels else graph.double(result)
-    raise ValueError(str(problem).strip().split("\n")[0].split(". ")[0][:300])
+    cause = str(problem).strip().split("\n")[0].split(". ")[0][:300].rstrip(".")
+    raise ValueError(f"{type(estimator).__name__}: {cause}")
 
 
 def _converted(estimator: Any, sample: Any, precision: int) -> Any:
     number = _TYPES[precision]
     if isinstance(sample, pd.DataFrame):
+        estimator = _with_gaps_as_text(estimator)
         kinds = {name: own == np.dtype(object) for name, own in sample.dtypes.items()}
         types = [
             (name, (data_types.StringTensorType if is_text else number)([None, 1]))
@@ -62,6 +66,20 @@ def _converted(estimator: Any, sample: Any, precision: int) -> Any:
     _register_booster(type(final))
     options = {id(final): {"zipmap": False}} if is_classifier(final) else None
     return convert_sklearn(estimator, "member", types, target_opset=OPSETS, options=options)
+
+
+def fills_text(step: Any) -> bool:
+    return isinstance(step, SimpleImputer) and isinstance(step.statistics_[0], str)
+
+
+def _with_gaps_as_text(columns: Any) -> Any:
+    """A copy of a ColumnTransformer whose imputers of text look for the word for a gap."""
+    columns = copy.deepcopy(columns)
+    for _, inner, _ in columns.transformers_:
+        for _, step in getattr(inner, "steps", [("", inner)]):
+            if fills_text(step):
+                step.missing_values = str(step.missing_values)
+    return columns
 
 
 def _register_booster(kind: type) -> None:
@@ -92,7 +110,7 @@ def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) 
     parts = [sample[[name]].to_numpy() for name in sample] if is_table else [sample]
     number = np.float64 if precision == DOUBLE else np.float32
     feed = {
-        own.name: part if part.dtype == object else part.astype(number)
+        own.name: part.astype(str).astype(object) if part.dtype == object else part.astype(number)
         for own, part in zip(model.graph.input, parts, strict=True)
     }
     found: Any = session.run(None, feed)[method == "predict_proba"]

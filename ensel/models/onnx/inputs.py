@@ -8,6 +8,7 @@ import pandas as pd
 
 from ensel.data.tables.table import MISSING
 from ensel.models.ensemble import Fused
+from ensel.models.onnx.foreign import fills_text
 from ensel.models.onnx.graph import DOUBLE, FLOAT, STRING, Graph
 from ensel.pools.preprocessing import width
 
@@ -52,11 +53,21 @@ def declare_inputs(graph: Graph, model: Fused) -> Input:
         return Input({"X": graph.double(graph.input("X", FLOAT, sample.shape[1]))}, sample)
     frame, values = pd.DataFrame(sample, columns=names), {}
     for name in names:
-        is_text = model.record_["readings"][name]["kind"] == "text"
-        values[name] = graph.input(name, STRING if is_text else DOUBLE, 1)
-        if is_text:
-            known = _categories(model, name) or [""]
-            frame[name] = pd.Series(rng.choice(known, _SAMPLE_ROWS), dtype=object)
+        reading, known = model.record_["readings"][name], _categories(model, name)
+        if reading["kind"] != "text":
+            values[name] = graph.input(name, DOUBLE, 1)
+            frame[name] = rng.choice(np.array(known, float), _SAMPLE_ROWS) if known else frame[name]
+            continue
+        words = [value for value in known if not pd.isna(value)]
+        if not all(isinstance(value, str) for value in words):
+            raise ValueError(f"the column {name!r} holds other objects than text: make it text")
+        gaps = [value for value in known if pd.isna(value)][:1] * (1 + len(words) // 4)
+        frame[name] = pd.Series(
+            rng.choice(np.array([*words, *gaps] or [""], object), _SAMPLE_ROWS), dtype=object
+        )
+        values[name] = _with_gaps_named(
+            graph, graph.input(name, STRING, 1), str(next(iter(gaps), np.nan))
+        )
     return Input(values, frame)
 
 
@@ -84,17 +95,23 @@ def _encoded(graph: Graph, name: str, recipe: dict[str, Any]) -> str:
     )
 
 
-def _categories(model: Fused, name: str) -> list[str]:
-    """A column's values, from any encoder that was fitted on it."""
-    waiting = [*model.pool.steps, *model.estimators_]
+def _with_gaps_named(graph: Graph, column: str, word: str) -> str:
+    """skl2onnx knows a missing category by the text of its NaN or None."""
+    is_empty = graph.LabelEncoder(column, keys_strings=[""], values_int64s=[1], default_int64=0)
+    return graph.Where(graph.Equal(is_empty, 1), np.array([word], object), column)
+
+
+def _categories(model: Fused, name: str) -> list[Any]:
+    """A column's values, from any encoder that was fitted on it, and any gap that is filled."""
+    waiting, known = [*model.pool.steps, *model.estimators_], list[Any]()
     while waiting:
         one = waiting.pop()
         waiting += [step for _, step in getattr(one, "steps", ())]
         for _, inner, columns in getattr(one, "transformers_", ()):
-            for step in [step for _, step in getattr(inner, "steps", [("", inner)])]:
-                if hasattr(step, "categories_") and name in (
-                    columns := list(np.atleast_1d(columns))
-                ):
-                    known = step.categories_[columns.index(name)]
-                    return [text for text in known if isinstance(text, str)]
-    return []
+            names = np.atleast_1d(columns).tolist()
+            for _, step in getattr(inner, "steps", [("", inner)]) if name in names else ():
+                if hasattr(step, "categories_"):
+                    known += step.categories_[names.index(name)].tolist()
+                elif fills_text(step):
+                    known.append(step.missing_values)
+    return known
