@@ -121,7 +121,7 @@ def test_named_members_text_and_abstaining(folder):
     ]
     with pytest.warns(UserWarning, match="counts as abstaining"):
         chosen.predict(frame.assign(**{chosen.names[0]: "d"}))
-    with pytest.raises(ValueError, match="same labels and type"):
+    with pytest.raises(ValueError, match="both as text, or both as numbers"):
         chosen.predict(P)
     with pytest.raises(ValueError, match="was asked about 5 rows"):
         chosen.predict_lazily(lambda member, rows: ["a"], 5)
@@ -190,3 +190,11 @@ def test_in_the_workflow(folder):
         table.iloc[oracle.predictions.index]
     )
     assert np.mean(said == oracle.y) == row["test_accuracy"]
+
+
+def test_lazy_answers_follow_the_names_of_class_columns():
+    (P, y), names = pool(soft=True, members=8), np.array(["cat", "dog", "emu"])
+    frames = [pd.DataFrame(P[:, m], columns=names).iloc[:, [2, 0, 1]] for m in range(8)]
+    chosen = ensel.select(dict(enumerate(frames)), names[y], cascade=True)
+    lazily = chosen.predict_lazily(lambda member, rows: frames[member].iloc[rows], len(y))
+    assert lazily.tolist() == chosen.predict(dict(enumerate(frames))).tolist()

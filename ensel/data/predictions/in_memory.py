@@ -85,11 +85,15 @@ def _of_dict(predictions: Mapping[Any, Any], classes: np.ndarray, known: Known |
     indexes = [values.index for values in given.values() if hasattr(values, "iloc")]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise ValueError("the members' indexes differ: put their rows in one order")
+    return {name: in_class_order(values, classes) for name, values in given.items()}
+
+
+def in_class_order(values: Any, classes: np.ndarray) -> Any:
+    """One member's outputs. A data frame whose columns are the classes may have any order."""
     labels = [str(label) for label in classes]
-    for name, values in given.items():
-        if (columns := column_names(values)) and set(columns) == set(labels):
-            given[name] = values.iloc[:, [columns.index(label) for label in labels]]
-    return given
+    if (columns := column_names(values)) and set(columns) == set(labels):
+        return values.iloc[:, [columns.index(label) for label in labels]]
+    return values
 
 
 def _of_frame(frame: Any, names: list[str], classes: np.ndarray, known: Known | None) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from ensel.core.messages import listing
 from ensel.core.outputs import Numbers, Outputs
 from ensel.data.encoding import encode_new
-from ensel.data.predictions.in_memory import as_array, assemble
+from ensel.data.predictions.in_memory import as_array, assemble, in_class_order
 from ensel.data.predictions.values import Known
 from ensel.data.targets import as_numbers
 
@@ -28,7 +28,8 @@ class MemberReader:
         return MemberReader(self._classes, self._known._replace(soft=soft, forms={}))
 
     def read(self, place: int, given: Any, n_rows: int) -> Outputs:
-        name, values, count = self._known.names[place], as_array(given), len(self._classes)
+        name, count = self._known.names[place], len(self._classes)
+        values = as_array(in_class_order(given, self._classes))
         if values.shape[:1] != (n_rows,):
             raise ValueError(
                 f"member {name} was asked about {n_rows} rows, but gave {values.shape}"
@@ -57,6 +58,6 @@ class MemberReader:
             if not self._has_matched and isinstance(strange[0], str) != isinstance(
                 self._codes[0], str
             ):
-                raise ValueError(f"{problem}: give both the same labels and type")
+                raise ValueError(f"{problem}: give both as text, or both as numbers")
             warnings.warn(f"{problem}, and counts as abstaining there", stacklevel=2)
         return np.append(np.where(codes < 0, len(self._codes), codes), len(self._codes))[back]
