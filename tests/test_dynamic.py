@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_classification
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_wine, make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -162,3 +164,10 @@ def test_predictions_have_no_features():
     validate(config | {"selection": {"dynamic": "knop"}})
     with pytest.raises(ValueError, match="ola needs features"):
         validate(config | {"selection": {"dynamic": "ola"}})
+
+
+def test_neighbours_are_found_by_the_names_of_columns():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    pool = [make_pipeline(make_column_transformer(("passthrough", [c])), GaussianNB()) for c in X]
+    model = ensel.DynamicSelector(pool, method="knora_e").fit(X, y)
+    assert np.array_equal(model.predict(X.iloc[:, ::-1].assign(id=1)), model.predict(X))

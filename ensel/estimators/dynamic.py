@@ -154,7 +154,11 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         else:
             bare = replace(self._pool, steps=())
             outputs = bare.outputs(blocks[0], probabilities=self._soft, threads=self._threads)
-        return outputs, blocks[0] if self._pool.steps else X
+        if self._pool.steps:
+            return outputs, blocks[0]
+        # Members may pick their columns by name, but distances go by position.
+        is_named = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
+        return outputs, X[self.feature_names_in_] if is_named else X
 
     def _features(self, block: Any) -> np.ndarray:
         if self._recipes:
