@@ -154,3 +154,16 @@ def test_editing_an_operator_reruns_its_searches(results):
     )
     ran = jobs_run(folder, CONFIG, f"{target}/0.npz")
     assert {job.split("/")[0] for job in ran} == {"select", "evaluate"}
+
+
+def test_a_further_size_leaves_the_others_of_a_sweep_as_they_were(tmp_path):
+    said = []
+    for sizes in ([4, 6], [4, 6, 8]):
+        pools = {"rs": {"size": sizes, "features": 0.2, "learner": "tree"}}
+        snakemake(
+            tmp_path, {"datasets": {"wine": {}}, "pools": pools, "repeats": 1, "selection": {}}
+        )
+        said.append(
+            ensel.load_results(tmp_path / "results").oracle("wine", "rs size=6").predictions
+        )
+    assert said[0].equals(said[1])

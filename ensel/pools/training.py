@@ -147,6 +147,7 @@ def train_pool(
     scale: bool = True,
     min_accuracy: float | None = None,
     noise: float | None = None,
+    extensible: bool = False,
     threads: int = 1,
     weights: np.ndarray | None = None,
 ) -> Pool:
@@ -156,7 +157,9 @@ def train_pool(
         y = flip_labels(y, noise, len(classes), rng.spawn(1)[0])
     part = registry.get("generator", generator)
     learners = [(name, with_coded_classes(params, classes)) for name, params in learners]
-    trainer = Trainer(encode(table, scale), y, len(classes), learners, rng, size, threads, weights)
+    # With seeds from a stream of their own, the first members are the same at any size.
+    own = rng.spawn(1)[0] if extensible else rng
+    trainer = Trainer(encode(table, scale), y, len(classes), learners, own, size, threads, weights)
     members: list[Member] = []
     for _ in range(_REDRAWS):
         wanted = size - len(members)

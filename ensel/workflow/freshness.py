@@ -17,7 +17,7 @@ Record = dict[str, Any]
 
 
 def job_seed(tasks: Tasks, task: Task, wildcards: Wildcards) -> int | None:
-    names = task.names_in(wildcards).values()
+    names = (task.names_in(wildcards) | task.seed_names).values()
     return seeds.derive(tasks.seed, task.rule, *names) if task.seeded else None
 
 

@@ -46,6 +46,7 @@ class Task:
     files : the user's files that it reads
     members, effort : for estimates of memory and run time
     gives_probabilities : whether a pool will be asked for them, for its limits
+    seed_names : names that stand in for its own when its seed is derived
     trained_as : the pool whose file holds its members: its own, or a larger one of its sweep
     """
 
@@ -56,6 +57,7 @@ class Task:
     parts: Sequence[tuple[str, str]] = ()
     files: Sequence[str] = ()
     seeded: bool = False
+    seed_names: Names = field(default_factory=dict)
     members: int = 0
     effort: float = 1
     gives_probabilities: bool = False

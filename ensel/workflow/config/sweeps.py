@@ -1,6 +1,7 @@
 """Sweeps: a list in a pool's size, label noise, features or samples makes a pool of each."""
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -41,6 +42,11 @@ def _pools(name: str, pool: Any) -> Iterator[tuple[str, Any]]:
         own = dict(zip(lists, values, strict=True))
         title = " ".join([str(name), *(f"{key}={value}" for key, value in own.items())])
         yield title, {**pool, **own, "sweep": name}
+
+
+def without_size(title: str) -> str:
+    """What the pools of a sweep that differ only in size have in common."""
+    return re.sub(r" size=\d+", "", title)
 
 
 def trained_as(pools: Mapping[str, Any]) -> dict[str, str]:

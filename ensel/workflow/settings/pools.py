@@ -6,6 +6,7 @@ from typing import Any
 from ensel.pools.learners import make_learner
 from ensel.workflow.config.pools import generator_options, learners_of
 from ensel.workflow.config.schema import Config, Data, Learners, Pool
+from ensel.workflow.config.sweeps import without_size
 from ensel.workflow.tasks import Names, Parts, Task
 
 
@@ -20,6 +21,9 @@ def training_tasks(
     common: dict[str, Any] = {"parts": training_parts(pool), "members": pool.size}
     if isinstance(pool, Pool):
         settings = training_settings(pool, data)
+        if pool.sweep:  # A larger size that is added later must leave these members as they are.
+            settings["extensible"] = True
+            common["seed_names"] = {"pool": without_size(names["pool"])}
         yield Task("pool", names, settings, seeded=True, gives_probabilities=soft, **common)
         return
     yield Task("pool", names, {"members": list(pool.members)}, "gather_members", **common)
