@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.naive_bayes import GaussianNB
 
 import ensel
+from ensel.studies.scores import Referee
 from ensel.workflow.config.validation import validate
 from tests.workflow import jobs_run, snakemake
 
@@ -167,3 +168,11 @@ def test_a_further_size_leaves_the_others_of_a_sweep_as_they_were(tmp_path):
             ensel.load_results(tmp_path / "results").oracle("wine", "rs size=6").predictions
         )
     assert said[0].equals(said[1])
+
+
+def test_every_metric_has_the_same_control(results):
+    referee = Referee.of(results.run)
+    referee.control, sized = None, results.selection.assign(target_size=3, size=3)
+    for metric in CONFIG["metric"]:
+        controls = referee.judge(sized, metric).query("is_control and target_size == 3")["search"]
+        assert set(controls) == {"random_ensembles"}

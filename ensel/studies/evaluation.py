@@ -102,8 +102,8 @@ class Evaluator:
             ]
             self._known[key] = {
                 f"random_{column}": float(np.mean([row[column] for row in rows]))
-                for column in ("test_accuracy", "test_score")
-                if column in rows[0]
+                for column in rows[0]
+                if column.startswith("test_")
             }
         return self._known[key]
 

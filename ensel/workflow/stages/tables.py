@@ -68,7 +68,8 @@ def _selection(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
         return [*info["baselines"], *info["rows"], *dynamic.get(tuple(names.values()), ()), *single]
 
     table = _frame((names, rows_of(names, info)) for names, info in parts)
-    further = [c for c in table if c.startswith(("validation_", "test_")) and c not in _SELECTION]
+    scores = ("validation_", "test_", "random_test_")
+    further = [c for c in table if c.startswith(scores) and c not in _SELECTION]
     table = table[[*(column for column in _SELECTION if column in table), *further]].astype(
         {"target_size": "Int64"}
     )
