@@ -98,6 +98,8 @@ def outcome(results, rows, search, column="test_score", sign=1):
     ratio = counts["test"] / (counts["train"] + counts["optimization"] + counts["validation"])
     t = gains.mean() / np.sqrt((1 / len(gains) + ratio) * gains.var(ddof=1))
     p = 2 * stats.t.sf(abs(t), len(gains) - 1)
+    if np.ptp(gains) < 1e-12 and gains.any():
+        p = stats.binomtest(0, len(gains)).pvalue
     return means[search], p, "tie" if not p < 0.05 else "win" if t > 0 else "loss"
 
 
@@ -176,3 +178,10 @@ def test_every_metric_has_the_same_control(results):
     for metric in CONFIG["metric"]:
         controls = referee.judge(sized, metric).query("is_control and target_size == 3")["search"]
         assert set(controls) == {"random_ensembles"}
+
+
+def test_equal_gains_in_few_repeats_are_a_tie(results):
+    rows = results.selection.query("dataset == 'wine'")
+    rows = rows.assign(test_score=np.where(rows["search"] == "ga", 0.9, 0.8))
+    judged = Referee.of(results.run).judge(rows, "accuracy").query("search == 'ga'")
+    assert set(zip(judged["p_value"], judged["outcome"], strict=True)) == {(0.25, "tie")}

@@ -114,7 +114,10 @@ class Referee:
             table["variance"] * (1 / table["repeats"] + table["dataset"].map(self.ratios))
         )
         t = (table["gain"].abs() / spread).mask((table["gain"] == 0) & (spread == 0), 0)
-        table["p_value"] = (2 * stdtr(table["repeats"] - 1, -t)).mask(table["is_control"])
+        p = 2 * stdtr(table["repeats"] - 1, -t)
+        # Equal gains have no spread to test by, so the sign test stands in.
+        p = p.mask(np.isinf(t), 2.0 ** (1 - table["repeats"]))
+        table["p_value"] = p.mask(table["is_control"])
         decided = np.where(table["gain"] > 0, "win", "loss")
         table["outcome"] = np.where(table["p_value"] < self.alpha, decided, "tie")
         table["outcome"] = table["outcome"].mask(table["is_control"] | (table["repeats"] == 0))
