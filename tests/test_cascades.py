@@ -198,3 +198,11 @@ def test_lazy_answers_follow_the_names_of_class_columns():
     chosen = ensel.select(dict(enumerate(frames)), names[y], cascade=True)
     lazily = chosen.predict_lazily(lambda member, rows: frames[member].iloc[rows], len(y))
     assert lazily.tolist() == chosen.predict(dict(enumerate(frames))).tolist()
+
+
+def test_a_budget_too_small_for_a_cascade_keeps_no_idle_members():
+    P, y = pool(members=12, noise=2.0)
+    chosen = ensel.select(P, y, cascade=True, budget=1.5)
+    assert (len(chosen.members), chosen.fitted.cascade) == (1, None)
+    with pytest.raises(ValueError, match="no cascade of these sizes keeps to the budget"):
+        ensel.select(P, y, cascade=True, budget=1.5, min_size=9)

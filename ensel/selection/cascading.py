@@ -82,6 +82,8 @@ def _contenders(
         plans += [judge.careful(other) for other in allowed]
     plans = [judge.within_budget(plan) for plan in plans]
     plans = [plan for plan in plans if problem.within_budget(plan.safe_cost)]
+    if problem.budget:
+        plans = [plan for plan in plans if not judge.stops_at_once(plan)]
     fixed = _fixed(problem, search, judge.costs, problem.budget or judge.best(plans).cost)
     return (
         found,
@@ -156,6 +158,12 @@ class _Judge:
             return not self._problem.within_budget(self._tried(plan, outputs, caution)[0].safe_cost)
 
         return self._tried(plan, outputs, _bisect(is_too_dear)[0])[0]
+
+    def stops_at_once(self, plan: Plan) -> bool:
+        """Whether it is a cascade in name only, as no row gets past the first member."""
+        if not plan.fusion.cascade:
+            return False
+        return bool(plan.fusion.steps(self._rows.ensemble(plan.members)).max() == 1)
 
     def best(self, plans: list[Plan]) -> Plan:
         """The cheapest of those that are about as good as any. A budget is there to be spent."""
