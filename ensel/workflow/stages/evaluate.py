@@ -29,7 +29,10 @@ def run(job: Job) -> None:
         settings["with_probabilities"],
     )
     rows, fronts, curves, cascades, timings, recipes = [], [], [], [], [], {}
-    for names, selection in job.read_all("select"):
+    selections = list(job.read_all("select"))
+    # The first cascade's costs are the unit for all.
+    costs = next((one.content.costs for _, one in selections if one.content.cascade), None)
+    for names, selection in selections:
         method, variants = {key: names[key] for key in ("search", "objective")}, selection.info
         timings.append(method | {"seconds": float(np.mean([one["seconds"] for one in variants]))})
         curves += [method | point for point in variants[0]["convergence"]]
@@ -50,7 +53,7 @@ def run(job: Job) -> None:
                     variant["probabilities"],
                 )
             if settings["cascades"] and not first["replication"]:
-                row, costs = rows[-len(settings["fusions"])], selection.content.costs
+                row = rows[-len(settings["fusions"])]
                 cascades += [
                     method | _run_of(first) | p for p in cost_curves(evaluator, row, costs)
                 ]
