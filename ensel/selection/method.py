@@ -297,5 +297,5 @@ def _checked_members(search: registry.Part, problem: Problem, members: np.ndarra
         wanted = f"{problem.min_size} to {problem.max_size}"
         raise ValueError(f"{search} returned {len(distinct)} members, not {wanted}")
     if problem.costs is not None and not problem.within_budget(problem.costs[distinct].sum()):
-        raise ValueError(f"{search} found no ensemble within the budget; the default search will")
+        raise ValueError(f"{search} found no ensemble within the budget: use the default search")
     return np.sort(members)
