@@ -161,3 +161,13 @@ def test_the_ga_does_as_well_as_deaps_simple_algorithm():
             .fitness.values[0]
         )
     assert np.mean(ours) < 1.01 * np.mean(theirs)
+
+
+def test_deaps_functions_work_as_their_names_do():
+    labels, y = label_pool()
+    names = {"select": "selTournament", "mutate": "mutFlipBit"}
+    functions = {role: getattr(tools, name) for role, name in names.items()}
+    by_name, by_function = (
+        ensel.select(labels, y, search="ga", generations=5, **own) for own in (names, functions)
+    )
+    assert by_name.members.tolist() == by_function.members.tolist()

@@ -30,7 +30,12 @@ class _Merit(base.Fitness):
 def operator_name(choice: Any) -> str | None:
     """The name by which an operator is given, alone or with its arguments."""
     name = choice.get("name") if isinstance(choice, Mapping) else choice
-    return None if callable(name) else str(name).removeprefix("deap.").removeprefix("tools.")
+    if not callable(name):
+        return str(name).removeprefix("deap.").removeprefix("tools.")
+    # DEAP's own functions get their usual arguments, as their names do.
+    return next(
+        (own for names in _STOCK.values() for own in names if getattr(tools, own) is name), None
+    )
 
 
 def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., Any]:
