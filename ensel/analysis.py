@@ -30,7 +30,7 @@ def measure(
     >>> measure("dm", [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1, 1, 1])
     0.5
     """
-    if registry.get("objective", name).traits["numbers"] == "only":
+    if registry.get("objective", name).traits.get("numbers") == "only":
         classes = NO_CLASSES
     return value_of_all(name, encode(predictions, y, classes, sample_weight, positive)[0])
 

@@ -50,13 +50,15 @@ def test_metrics_agree_with_scikit_learn(classes, weights):
         "log_loss": sk.log_loss(y, mean, **w),
         "brier": sk.brier_score_loss(y, ranked, **w),
     } | ({"f1": sk.f1_score(y, said, **w)} if classes == 2 else {})
-    assert set(METRICS) - set(expected) <= {"f1"}
+    assert {name for name, one in METRICS.items() if not one.of_numbers} - set(expected) <= {"f1"}
     assert {name: ensel.measure(name, soft, y, **w) for name in expected} == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", registry.parts("objective"))
 def test_a_whole_weight_repeats_the_row_in_an_objective(name):
     soft, y = soft_pool(members=5, classes=2)
+    if registry.get("objective", name).traits.get("numbers") == "only":
+        soft, y = 1 + soft[:, :, 1], 1.0 + y
     expected = ensel.measure(name, soft[REPEATED], y[REPEATED])
     assert ensel.measure(name, soft, y, sample_weight=WEIGHTS) == pytest.approx(expected, rel=1e-4)
 
