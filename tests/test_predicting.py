@@ -132,3 +132,16 @@ def test_the_output_has_the_format_of_its_name(trained):
         pd.testing.assert_frame_equal(pd.read_csv(name, sep=separator), expected)
     assert gzip.decompress(Path("out.csv.gz").read_bytes()).startswith(b"prediction")
     assert "cannot write out.xls" in call(f"predict {model} new.csv -o out.xls", code=1)
+
+
+def test_each_models_file_may_still_hold_the_target():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=200)
+    for name in "abc":
+        table = pd.DataFrame({"id": range(200), "y": y, "p": 0.3 * y + 0.7 * rng.random(200)})
+        table.to_csv(f"{name}.csv", index=False)
+    call("select a.csv b.csv c.csv --target y --save choice.json")
+    with_target = predicted("predict choice.json a.csv b.csv c.csv")
+    for name in "abc":
+        pd.read_csv(f"{name}.csv").drop(columns="y").to_csv(f"{name}.csv", index=False)
+    assert with_target.equals(predicted("predict choice.json a.csv b.csv c.csv"))

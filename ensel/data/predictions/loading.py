@@ -46,7 +46,9 @@ def load_pool(paths: Sequence[str], options: Mapping[str, Any]) -> GivenPool:
     )
     if groups is not None and folds is not None:
         check_groups_within(groups, folds, layout.group, layout.fold)
-    keys = ("prediction", "member", "id") if layout.member else ("prediction",)
+    keys = ["prediction", "member", "id"] if layout.member else ["prediction"]
+    if len(paths) > 1:  # Each model's new file may hold a copy of the target too.
+        keys.append("target")
     return GivenPool(
         outputs, members, groups, folds, {k: options[k] for k in keys if options.get(k)}
     )

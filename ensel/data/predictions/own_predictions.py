@@ -228,6 +228,8 @@ def _candidates(
         columns = [column for column in columns if column != table.find(target)]
         if table is not main:
             check_same_labels(table, file.order, main, target, layout.numbers)
+    if layout.target and not target:  # New predictions, which may come with their true labels.
+        columns = [c for c in columns if key(c) != key(layout.target) or c in wanted] or columns
     if not columns:
         raise ValueError(f"{table.path} has no column of predictions")
     return columns
