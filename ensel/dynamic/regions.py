@@ -1,11 +1,14 @@
 """Each row's nearest selection rows. They are found once, and serve every method."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from ensel.core.outputs import Outputs
 from ensel.pools.neighbours import Index
+
+_BLOCK = 2**21  # Rows times members that are answered together.
 
 
 class SelectionRows:
@@ -95,3 +98,13 @@ def profiles(outputs: Outputs) -> np.ndarray:
     # Of two classes, one's probability tells the other's.
     is_told = outputs.n_classes == 2 and not outputs.abstains
     return soft[:, :, 0] if is_told else soft.reshape(len(soft), -1)
+
+
+def in_blocks(
+    seen: SelectionRows, outputs: Outputs, features: np.ndarray | None
+) -> Iterator[Regions]:
+    """The regions of new rows, a block at a time, which bounds the memory."""
+    step = max(1, _BLOCK // outputs.n_members)
+    for start in range(0, outputs.n_samples, step):
+        rows = slice(start, start + step)
+        yield Regions(seen, outputs.rows(rows), None if features is None else features[rows])

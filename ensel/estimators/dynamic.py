@@ -16,7 +16,7 @@ from ensel.core.seeds import from_random_state
 from ensel.data.dataset import Dataset
 from ensel.data.encoding import group_codes
 from ensel.dynamic.answering import DynamicMethod
-from ensel.dynamic.regions import Regions, SelectionRows
+from ensel.dynamic.regions import Regions, SelectionRows, in_blocks
 from ensel.estimators.base import GivenPool, PoolEstimator
 from ensel.parts import registry
 from ensel.pools.fitting import take_rows
@@ -24,8 +24,6 @@ from ensel.pools.judging import Judge
 from ensel.pools.pool import Pool
 from ensel.pools.preprocessing import Recipes, learn_recipes, transform
 from ensel.pools.tree_pool import TreePool
-
-_BLOCK = 2**21  # Rows times members that are answered together.
 
 
 class DynamicSelector(ClassifierMixin, PoolEstimator):
@@ -124,12 +122,12 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         soft = np.eye(len(self.classes_))[outputs.labels[:, 0]]
         # Where all members agree, no choice among them can matter.
         disputed = np.flatnonzero((outputs.labels != outputs.labels[:, :1]).any(axis=1))
-        outputs.y, step = np.zeros(len(soft), np.int64), max(1, _BLOCK // outputs.n_members)
-        for rows in (disputed[start : start + step] for start in range(0, len(disputed), step)):
-            regions = Regions(
-                self._seen, outputs.rows(rows), None if features is None else features[rows]
-            )
-            soft[rows] = self._method.answer(regions).probabilities
+        outputs.y = np.zeros(len(soft), np.int64)
+        blocks = in_blocks(
+            self._seen, outputs.rows(disputed), None if features is None else features[disputed]
+        )
+        if answers := [self._method.answer(regions).probabilities for regions in blocks]:
+            soft[disputed] = np.concatenate(answers)
         return soft
 
     def predict(self, X: Any) -> np.ndarray:

@@ -6,15 +6,13 @@ import numpy as np
 
 from ensel.core.outputs import Outputs
 from ensel.dynamic.answering import DynamicMethod
-from ensel.dynamic.regions import Regions, SelectionRows
+from ensel.dynamic.regions import Regions, SelectionRows, in_blocks
 from ensel.parts.metrics import get_metric
 from ensel.pools.preprocessing import transform
 from ensel.studies.comparison import ORACLE, UNFUSED
 from ensel.studies.evaluation import score_columns
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs
-
-_BLOCK = 2**21  # Rows times members that are answered together.
 
 
 def run(job: Job) -> None:
@@ -27,7 +25,7 @@ def run(job: Job) -> None:
     rows: dict[str, dict[str, Any]] = {name: {} for name in [*names, ORACLE]}
     for split in ("validation", "test"):
         outputs = read_outputs(job, split)
-        blocks = _blocks(seen, outputs, features[split]) if outputs else [own]
+        blocks = in_blocks(seen, outputs, features[split]) if outputs else [own]
         answers = [[method.answer(regions) for method in methods] for regions in blocks]
         outputs = outputs or fit
         found = {
@@ -48,12 +46,6 @@ def _features(job: Job) -> dict[str, Any]:
         return dict.fromkeys(splits)
     recipes, table = job.read("pool").content.recipes, job.read("fetch").content
     return {s: transform(recipes, table.iloc[job.read("oracle").get(f"{s}_rows")]) for s in splits}
-
-
-def _blocks(seen: SelectionRows, outputs: Outputs, features: Any) -> Any:
-    step = max(1, _BLOCK // outputs.n_members)
-    for rows in (slice(start, start + step) for start in range(0, outputs.n_samples, step)):
-        yield Regions(seen, outputs.rows(rows), None if features is None else features[rows])
 
 
 def _bound(outputs: Outputs) -> np.ndarray:
