@@ -65,6 +65,18 @@ def test_populations_near_and_far_from_their_consensus(seed, members, classes, s
         assert prepare(name, outputs)(masks) == pytest.approx(expected, abs=1e-9), name
 
 
+@pytest.mark.parametrize("name", ["compound_kw", "diff", "me", "mve", "en", "cfd", "focal"])
+def test_an_ensemble_has_one_value_whatever_was_scored_before_or_beside_it(name):
+    labels, y = label_pool(0, 1300, 140)
+    rng, scorer = np.random.default_rng(0), prepare(name, encode(labels, y)[0])
+    for share in (0.5, 0.05, 0.9):
+        masks = (rng.random(140) < share) ^ (rng.random((300, 140)) < 0.05)
+        masks[:, 63:65] = True
+        some = [0, 127, 128, 299]
+        expected = [ensel.measure(name, labels[:, mask], y) for mask in masks[some]]
+        assert scorer(masks)[some] == pytest.approx(expected, abs=1e-9)
+
+
 @pytest.mark.parametrize("name", [*PAPER, *OTHERS])
 @pytest.mark.parametrize("make", [label_pool, soft_pool])
 @pytest.mark.parametrize("classes", [2, 4])

@@ -7,6 +7,7 @@ from sklearn.metrics import cohen_kappa_score, log_loss
 
 import ensel
 from ensel.diversity.names import PAPER
+from ensel.diversity.populations import Population
 from ensel.parts import registry
 from ensel.selection.problem import INFEASIBLE
 from ensel.selection.searches import operators
@@ -76,18 +77,22 @@ def test_stock_operators_are_seeded_and_leave_global_state_alone(named):
 
 
 def test_default_operators():
-    rng, population = np.random.default_rng(0), np.zeros((2000, 100), bool)
+    rng, population = np.random.default_rng(0), Population.of(np.zeros((2000, 100), bool))
     operators.flip(population, 0.01, rng)
-    assert population.mean() == pytest.approx(0.01, rel=0.1)
+    assert population.masks.mean() == pytest.approx(0.01, rel=0.1)
     operators.repair(population, 3, 3, rng)
-    assert (population.sum(axis=1) == 3).all()
-    assert population.sum(axis=0).min() > 30
-    population[:] = (np.arange(2000) % 2)[:, None]
-    winners = operators.tournament(population, population[:, 0].astype(float), rng)
-    assert winners.mean() == pytest.approx(0.25, abs=0.03)
+    assert (population.masks.sum(axis=1) == 3).all()
+    assert (np.bitwise_count(population.bits).sum(axis=1) == 3).all()
+    assert population.masks.sum(axis=0).min() > 30
+    is_odd = np.arange(2000) % 2 == 1
+    population = Population.of(np.repeat(is_odd[:, None], 100, axis=1))
+    winners = operators.tournament(population, is_odd.astype(float), rng)
+    assert winners.masks.mean() == pytest.approx(0.25, abs=0.03)
     operators.one_point(population, 0.8, rng)
-    assert (population[::2] ^ population[1::2]).all()
-    assert np.diff(population, axis=1).sum(axis=1).mean() == pytest.approx(0.8, abs=0.04)
+    masks = population.masks
+    assert (masks[::2] ^ masks[1::2]).all()
+    assert np.diff(masks, axis=1).sum(axis=1).mean() == pytest.approx(0.8, abs=0.04)
+    assert np.diff(masks, axis=1).any(axis=0).all()  # Every cut occurs, across words too.
 
 
 @pytest.mark.parametrize("name", ["mve", "vote_brier", "compound_kw", "en", "f1_macro"])

@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from ensel.core.kernels import kernel, popcount
+from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs
-
-
-def pack_rows(flags: np.ndarray) -> np.ndarray:
-    """(rows, words): each row of booleans as 64-bit words."""
-    packed = np.zeros((len(flags), -(-flags.shape[1] // 64) * 8), np.uint8)
-    packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1, bitorder="little")
-    return packed.view(np.uint64)
+from ensel.core.words import popcount
 
 
 def wrong_bits(outputs: Outputs) -> np.ndarray:

@@ -1,110 +1,164 @@
-"""The sums over samples that no pair table gives, counted 64 samples at a time.
+"""The sums over samples that no pair table gives, counted a lane of 512 samples at a time.
 
-Each function prepares a pool, and returns one from masks to three arrays: each ensemble's size,
-its sum of w (the number of wrong members on a sample), and the sum in question.
+Each class prepares a pool. Called with a population, it gives (3, ensembles): each ensemble's
+size, its sum of w (the number of wrong members on a sample), and the sum in question.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ensel.core.kernels import inlined, kernel, popcount
+from ensel.core.kernels import inlined, kernel
 from ensel.core.outputs import Outputs
+from ensel.core.words import LANE_WORDS, filled, load, popcount, popcounts, store, total
 from ensel.diversity.bits import wrong_bits
+from ensel.diversity.populations import Population, list_members
+
+_LANE_SAMPLES = 64 * LANE_WORDS
 
 
-def samples_with_errors(outputs: Outputs) -> Callable[[np.ndarray], Any]:
-    """Counts the samples with w > 0."""
-    bits, errors, _ = _hardest_first(outputs)
-    return lambda masks: _any_wrong(masks, bits, errors)
+class SamplesWithErrors:
+    """Counts the samples with w > 0. Every four members' 16 ensembles are worked out ahead."""
+
+    def __init__(self, outputs: Outputs) -> None:
+        wrong, errors, _ = _hardest_first(outputs)
+        n_fours = (outputs.n_members + 3) // 4
+        self._unions = np.zeros((wrong.shape[0], n_fours, 16, LANE_WORDS), np.uint64)
+        self._errors = np.zeros((n_fours, 16), np.int64)
+        for place in range(4):
+            members = slice(place, 4 * n_fours, 4)
+            without, with_it = slice(0, 1 << place), slice(1 << place, 2 << place)
+            self._unions[:, :, with_it] = self._unions[:, :, without] | wrong[:, members, None]
+            self._errors[:, with_it] = self._errors[:, without] + errors[members, None]
+
+    def __call__(self, population: Population) -> np.ndarray:
+        return _any_wrong(population.bits, self._unions, self._errors)
 
 
-def excess_wrong(outputs: Outputs) -> Callable[[np.ndarray], Any]:
+class ExcessWrong:
     """Sums by how many the wrong members outnumber the right ones, where they do."""
-    bits, errors, above = _hardest_first(outputs)
-    return lambda masks: _excess(masks, bits, errors, above)
+
+    def __init__(self, outputs: Outputs) -> None:
+        self._wrong, self._errors, self._above = _hardest_first(outputs)
+
+    def __call__(self, population: Population) -> np.ndarray:
+        return _excess(population.bits, self._wrong, self._errors, self._above)
 
 
 def _hardest_first(outputs: Outputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Members' wrong samples as bits, their totals, and the samples with more than k wrong."""
-    wrong = outputs.n_members - outputs.oracle.sum(axis=1)
-    above = outputs.n_samples - np.cumsum(np.bincount(wrong, minlength=outputs.n_members + 1))
-    order = np.argsort(-wrong, kind="stable")[: above[0]]
-    bits = np.ascontiguousarray(wrong_bits(outputs.without_probabilities().rows(order)))
-    return bits, np.bitwise_count(bits).sum(axis=1, dtype=np.int64), above
+    """The members' errors as (lanes, members, words), their totals, and ``above``.
+
+    ``above[k]`` is the number of samples with more than k wrong, which are the first. The members
+    are followed by three that never err, as padding.
+    """
+    n_right = outputs.oracle.sum(axis=1, dtype=np.uint16)
+    n_wrong = outputs.n_members - n_right
+    above = outputs.n_samples - np.cumsum(np.bincount(n_wrong, minlength=outputs.n_members + 1))
+    order = np.argsort(n_right, kind="stable")[: above[0]]
+    bits = wrong_bits(outputs.without_probabilities().rows(order))
+    bits = np.pad(bits, ((0, 3), (0, -bits.shape[1] % LANE_WORDS)))
+    errors = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
+    lanes = bits.reshape(len(bits), -1, LANE_WORDS).transpose(1, 0, 2)
+    return np.ascontiguousarray(lanes), errors, above
+
+
+@kernel
+def _any_wrong(bits: np.ndarray, unions: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    n_lanes, n_fours = unions.shape[:2]
+    sums = np.empty((3, len(bits)))
+    places = np.zeros((len(bits), n_fours), np.uint32)  # Of the unions that each is made of.
+    most_used = 0
+    for row in range(len(bits)):
+        size = wrong = used = 0
+        for four in range(np.uint64(n_fours)):
+            held = bits[row, four >> np.uint64(4)] >> np.uint64(4 * (four & 15)) & np.uint64(15)
+            size += popcount(held)
+            wrong += errors[four, held]
+            places[row, np.uint64(used)] = np.uint64(16) * four + held
+            used += held != 0
+        sums[0, row] = size
+        sums[1, row] = wrong
+        most_used = max(most_used, used)
+    failed = np.zeros((len(bits), LANE_WORDS), np.uint64)
+    for lane in range(n_lanes):  # A lane's unions stay in the cache for all the ensembles.
+        first = 16 * n_fours * lane
+        for row in range(len(bits)):
+            union = filled(False)
+            for slot in range(np.uint64(most_used)):
+                union = union | load(unions, first + places[row, slot])
+            store(failed, row, load(failed, row) + popcounts(union))
+    for row in range(len(bits)):
+        sums[2, row] = total(load(failed, row))
+    return sums
 
 
 @inlined
-def _list_members(mask: np.ndarray, errors: np.ndarray, members: np.ndarray) -> tuple[int, int]:
-    """Fill in the members' positions without branching. Return their number and summed errors."""
-    size = total = 0
-    for member in range(len(mask)):
-        members[np.uint64(size)] = member
-        size += mask[member]
-        total += mask[member] * errors[member]
-    return size, total
+def _full_add(first: Any, second: Any, third: Any) -> tuple[Any, Any]:
+    """The sum of three bits, as its low digit and its carry."""
+    one_of_two = first ^ second
+    return one_of_two ^ third, (first & second) | (one_of_two & third)
 
 
 @kernel
-def _any_wrong(masks: np.ndarray, bits: np.ndarray, errors: np.ndarray) -> Any:
-    sizes, totals, failed = np.zeros(len(masks)), np.zeros(len(masks)), np.zeros(len(masks))
-    union, members = np.empty(bits.shape[1], np.uint64), np.empty(len(bits) + 4, np.uint64)
-    for row in range(len(masks)):
-        size, totals[row] = _list_members(masks[row], errors, members)
-        members[size : size + 3] = members[0]
-        union[:] = 0
-        full = 0  # The hardest samples come first, and their words soon fill up.
-        for slot in range(0, size, 4):
-            a, b, c, d = members[slot], members[slot + 1], members[slot + 2], members[slot + 3]
-            for word in range(np.uint64(full), np.uint64(len(union))):
-                union[word] |= bits[a, word] | bits[b, word] | bits[c, word] | bits[d, word]
-            while full + 4 <= len(union) and not ~(
-                union[full] & union[full + 1] & union[full + 2] & union[full + 3]
-            ):
-                full += 4
-        count = 0
-        for word in range(len(union)):
-            count += popcount(union[word])
-        sizes[row], failed[row] = size, count
-    return sizes, totals, failed
-
-
-@kernel
-def _excess(masks: np.ndarray, bits: np.ndarray, errors: np.ndarray, above: np.ndarray) -> Any:
-    """Adds the members' bits into binary counters, one plane for each digit.
+def _excess(
+    bits: np.ndarray, wrong: np.ndarray, errors: np.ndarray, above: np.ndarray
+) -> np.ndarray:
+    """Adds the members' errors into a binary counter for each sample, one lane for each digit.
 
     The counters start where the top digit turns on once most members are wrong. The lower digits
     then hold the count past that point.
     """
-    sizes, totals, excess = np.zeros(len(masks)), np.zeros(len(masks)), np.zeros(len(masks))
-    planes, carry = np.empty((16, bits.shape[1]), np.uint64), np.empty(bits.shape[1], np.uint64)
-    members = np.empty(len(bits) + 1, np.uint64)
-    for row in range(len(masks)):
-        size, totals[row] = _list_members(masks[row], errors, members)
-        most = size // 2 + 1
-        words, top = (above[most - 1] + 63) // 64, 0
+    width = wrong.shape[1]
+    sums = np.empty((3, len(bits)))
+    members = np.empty(width + 8, np.int64)
+    digits = np.empty((16, LANE_WORDS), np.uint64)
+    for row in range(len(bits)):
+        size = list_members(bits[row], members)
+        for extra in range(8):
+            members[size + extra] = width - 1
+        most, top = size // 2 + 1, 3
         while 1 << top < most:
             top += 1
-        for digit in range(top + 1):
-            start = np.uint64(-(((1 << top) - most) >> digit & 1))  # All ones, or none.
-            for word in range(words):
-                planes[digit, word] = start
-        for slot in range(0, size, 2):  # A full adder takes two members at once.
-            first, second = members[slot], members[min(slot + 1, size - 1)]
-            is_there = np.uint64(-np.int64(slot + 1 < size))
-            for word in range(words):
-                a, b, held = bits[first, word], bits[second, word] & is_there, planes[0, word]
-                planes[0, word], carry[word] = a ^ b ^ held, a & b | (a ^ b) & held
-            for digit in range(1, top + 1):
-                for word in range(words):
-                    held, added = planes[digit, word], carry[word]
-                    planes[digit, word], carry[word] = held ^ added, held & added
-        count = 0
-        for digit in range(top + 1):
-            worth, found = 2 * most - size if digit == top else 2 << digit, 0
-            for word in range(words):
-                found += popcount(planes[digit, word] & planes[top, word])
-            count += worth * found
-        sizes[row], excess[row] = size, count
-    return sizes, totals, excess
+        start = (1 << top) - most
+        outnumbered = past_that = filled(False)
+        for lane in range((above[most - 1] + _LANE_SAMPLES - 1) // _LANE_SAMPLES):
+            ones, twos, fours = filled(start & 1), filled(start & 2), filled(start & 4)
+            for digit in range(3, top + 1):
+                store(digits, digit, filled(start >> digit & 1))
+            for slot in range(0, size, 8):  # Eight members leave one carry for the higher digits.
+                ones, twos, first = _add_four(wrong, lane * width, members, slot, ones, twos)
+                ones, twos, second = _add_four(wrong, lane * width, members, slot + 4, ones, twos)
+                fours, carry = _full_add(fours, first, second)
+                for digit in range(3, top + 1):
+                    held = load(digits, digit)
+                    store(digits, digit, held ^ carry)
+                    carry = held & carry
+            store(digits, 0, ones)
+            store(digits, 1, twos)
+            store(digits, 2, fours)
+            is_outnumbered = load(digits, top)
+            count = filled(False)
+            for digit in range(top - 1, -1, -1):
+                count = count + count + popcounts(load(digits, digit) & is_outnumbered)
+            outnumbered = outnumbered + popcounts(is_outnumbered)
+            past_that = past_that + count
+        n_wrong = 0
+        for slot in range(size):
+            n_wrong += errors[np.uint64(members[slot])]
+        sums[0, row] = size
+        sums[1, row] = n_wrong
+        sums[2, row] = (2 * most - size) * total(outnumbered) + 2 * total(past_that)
+    return sums
+
+
+@inlined
+def _add_four(
+    wrong: np.ndarray, first: int, members: np.ndarray, slot: int, ones: Any, twos: Any
+) -> tuple[Any, Any, Any]:
+    """The two lowest digits with four more members added, and their carry."""
+    a, b = members[np.uint64(slot)], members[np.uint64(slot + 1)]
+    c, d = members[np.uint64(slot + 2)], members[np.uint64(slot + 3)]
+    ones, carry = _full_add(ones, load(wrong, first + a), load(wrong, first + b))
+    ones, other_carry = _full_add(ones, load(wrong, first + c), load(wrong, first + d))
+    twos, carry = _full_add(twos, carry, other_carry)
+    return ones, twos, carry

@@ -12,9 +12,10 @@ import numpy as np
 from ensel import register
 from ensel.core.outputs import Outputs
 from ensel.diversity.bits import common_errors
-from ensel.diversity.counting import excess_wrong, samples_with_errors
+from ensel.diversity.counting import ExcessWrong, SamplesWithErrors
 from ensel.diversity.pairs import add_objectives
-from ensel.diversity.scorers import Scorer, TableScorer
+from ensel.diversity.populations import Population
+from ensel.diversity.scorers import BitScorer, Scorer, TableScorer
 from ensel.parts import registry
 
 Array = np.ndarray
@@ -87,14 +88,14 @@ def coincident_failure(size: Any, n: Any, wrong: Array, failed: Array) -> Array:
     return _ratio(size * failed - wrong, (size - 1) * failed, 0)
 
 
-class _Counted(Scorer):
+class _Counted(BitScorer):
     """A formula whose last sum needs a pass over the samples."""
 
     def __init__(self, outputs: Outputs, formula: Callable[..., Array], count: Any) -> None:
         self._n, self._formula, self._count = outputs.n_samples, formula, count(outputs)
 
-    def __call__(self, masks: Array) -> Array:
-        size, wrong, counted = self._count(masks)
+    def of_population(self, population: Population) -> Array:
+        size, wrong, counted = self._count(population)
         return self._formula(size, self._n, wrong, counted)
 
 
@@ -129,5 +130,5 @@ _register("kw", kohavi_wolpert, "higher")
 _register("int", interrater, "lower", lowest=-1)
 _register("diff", difficulty, "lower")
 _register("gd", generalized, "higher")
-_register("en", entropy, "higher", count=excess_wrong, in_pair=lambda one, both: 2 * both)
-_register("cfd", coincident_failure, "higher", count=samples_with_errors, in_pair=np.add)
+_register("en", entropy, "higher", count=ExcessWrong, in_pair=lambda one, both: 2 * both)
+_register("cfd", coincident_failure, "higher", count=SamplesWithErrors, in_pair=np.add)

@@ -11,7 +11,7 @@ from ensel.diversity.scorers import Scorer, TableScorer
 from ensel.parts import registry
 from ensel.parts.registry import Part
 
-_BLOCK = 2**20  # Pairs handled together.
+_BLOCK = 2**13  # Pairs handled together, so that their shares stay in the processor's cache.
 
 
 def pair_table(outputs: Outputs, name: str) -> np.ndarray:
@@ -68,9 +68,10 @@ def add_objectives(measure: Part) -> None:
 
     def compound(outputs: Outputs) -> Scorer:
         low, high = measure.traits["range"]
-        similarity = (pair_table(outputs, measure.name) - low) / (high - low)
+        similarity = pair_table(outputs, measure.name) - low  # In place from here: it may be large.
+        similarity /= high - low
         if measure.traits["better"] == "higher":
-            similarity = 1 - similarity
+            np.subtract(1, similarity, out=similarity)
         floor = 1 / (2 * outputs.n_samples)
         logs = np.log(np.maximum(similarity, floor, out=similarity), out=similarity)
         return _Compound(logs, np.log(np.maximum(outputs.errors, floor)))
@@ -96,7 +97,8 @@ class _Compound(TableScorer):
     repeats = False
 
     def __init__(self, log_similarity: np.ndarray, log_errors: np.ndarray) -> None:
-        table = (log_similarity + log_similarity.T) / 2
+        table = log_similarity + log_similarity.T
+        table /= 2
         np.fill_diagonal(table, 0)
         super().__init__(table, self._value, log_errors)
 

@@ -1,43 +1,111 @@
 """Scorers value many ensembles of one pool in one call."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from ensel.core.kernels import kernel
+from ensel.diversity.block_sums import BlockSums
+from ensel.diversity.populations import Population
 
 
 class Scorer:
     """An objective, prepared for one pool's outputs.
 
-    Subclasses define ``__call__``. They may speed up ``additions``, and set ``repeats`` if it lets
-    a member count more than once.
+    A subclass defines ``__call__``. It may also speed up ``additions``.
+
+    Attributes
+    ----------
+    repeats : bool
+        Whether ``additions`` lets a member count more than once.
+
+    Examples
+    --------
+    >>> class MeanError(Scorer):
+    ...     def __init__(self, errors):
+    ...         self.errors = errors
+    ...     def __call__(self, masks):
+    ...         return masks @ self.errors / masks.sum(axis=1)
+    >>> MeanError(np.array([0.1, 0.3, 0.5])).additions(np.array([1, 0, 0]))[1:]
+    array([0.2, 0.3])
     """
 
     repeats = False
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        """(ensembles,) values for (ensembles, members) booleans."""
+        """Value some ensembles.
+
+        Parameters
+        ----------
+        masks : ndarray
+            (ensembles, members) booleans.
+
+        Returns
+        -------
+        ndarray
+            (ensembles,) values.
+        """
         raise NotImplementedError
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
-        """(members,): the value after adding each member to the ensemble ``counts``.
+        """Value an ensemble with each member added in turn.
 
-        Without ``repeats``, the values of members that are already in it are not used.
+        Parameters
+        ----------
+        counts : ndarray
+            (members,): how often the ensemble holds each.
+
+        Returns
+        -------
+        ndarray
+            (members,) values. Without ``repeats``, those of members that it holds are not used.
         """
-        values, outside = np.zeros(len(counts)), counts == 0
+        values = np.zeros(len(counts))
+        outside = counts == 0
         if outside.any():
             values[outside] = self(np.eye(len(counts), dtype=bool)[outside] | ~outside)
         return values
 
+    def of_population(self, population: Population) -> np.ndarray:
+        """The same as a call, for ensembles that are packed into bits.
 
-class TableScorer(Scorer):
+        Parameters
+        ----------
+        population : Population
+            As a genetic search holds them.
+        """
+        return self(population.masks)
+
+
+class BitScorer(Scorer):
+    """A scorer that defines ``of_population`` instead, as it works on bits."""
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        return self.of_population(Population.of(masks))
+
+
+class TableScorer(BitScorer):
     """An objective that follows from sums over the ensemble's block of one table.
 
-    ``finish(size, own, block)`` gets each ensemble's size, its sum of ``own`` (the table's
-    diagonal by default) and the sum of its block. Sums run in fixed point, so they are exact
-    whatever their order, and an ensemble gets the same value in any population.
+    Sums run in fixed point, so they are exact whatever their order, and an ensemble gets the same
+    value in any population.
+
+    Parameters
+    ----------
+    table : ndarray
+        (members, members), symmetric.
+    finish : callable
+        ``finish(size, own, block)`` gives the values, from arrays of each ensemble's size, its sum
+        of ``own`` and the sum of its block.
+    own : ndarray, optional
+        (members,). By default the table's diagonal.
+
+    Examples
+    --------
+    >>> distances = np.array([[0, 1, 4], [1, 0, 2], [4, 2, 0]])
+    >>> mean = TableScorer(distances, lambda size, own, block: block / (size * (size - 1)))
+    >>> mean(np.array([[True, False, True]]))
+    array([4.])
     """
 
     repeats = True
@@ -46,17 +114,21 @@ class TableScorer(Scorer):
         self, table: np.ndarray, finish: Callable[..., np.ndarray], own: np.ndarray | None = None
     ) -> None:
         own = np.diagonal(table) if own is None else own
-        self._finish, self._unit = finish, 1.0
+        self._finish = finish
+        self._unit = 1.0
         if table.dtype.kind == "f":
+            # The smallest power of 2 at which the whole table's sum fits into 62 bits.
             largest = max(table.max(), -table.min(), np.abs(own).max()) or 1.0
             self._unit = 2.0 ** np.ceil(np.log2(largest * max(len(table), 2048) ** 2) - 62)
-            table, own = np.rint(table / self._unit), np.rint(own / self._unit)
+            own = np.rint(own / self._unit)
+            table = table / self._unit
+            np.rint(table, out=table)
         self._table = np.ascontiguousarray(table, dtype=np.int64)
         self._own = np.array(own, dtype=np.int64)
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        size, own, block = _block_sums(masks, self._table, self._own, self._unit)
-        return self._finish(size, own, block)
+    def of_population(self, population: Population) -> np.ndarray:
+        sums = self._sums(population)
+        return self._finish(sums[0], sums[1], sums[2])
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
         inside = np.flatnonzero(counts)
@@ -66,47 +138,6 @@ class TableScorer(Scorer):
         size = np.full(len(counts), counts.sum() + 1.0)
         return self._finish(size, own * self._unit, block * self._unit)
 
-
-@kernel
-def consensus(masks: np.ndarray) -> np.ndarray:
-    """(members,): whether most of the ensembles hold the member."""
-    held = np.zeros(masks.shape[1], np.int32)
-    for mask in masks.view(np.uint8):
-        for member in range(len(held)):
-            held[member] += mask[member]
-    return 2 * held > len(masks)
-
-
-@kernel
-def _block_sums(masks: np.ndarray, table: np.ndarray, own: np.ndarray, unit: float) -> Any:
-    """A population resembles its consensus, so sum that once and then only the differences."""
-    count, members = masks.shape
-    base = consensus(masks)
-    across = np.zeros(members, np.int64)
-    base_size = base_own = base_block = 0
-    for held in np.flatnonzero(base):
-        line = table[held]
-        for other in range(members):
-            across[other] += line[other]
-    for held in np.flatnonzero(base):
-        base_size, base_own = base_size + 1, base_own + own[held]
-        base_block += across[held]
-
-    sizes, owns, blocks = np.empty(count), np.empty(count), np.empty(count)
-    changed, signs = np.empty(members + 1, np.uint32), np.empty(members, np.int64)
-    for row in range(count):
-        changes = np.uint32(0)
-        for member in range(members):
-            changed[changes] = member
-            changes += np.uint32(masks[row, member] != base[member])
-        size, total, block = base_size, base_own, base_block
-        for slot in range(changes):
-            member = changed[slot]
-            sign = signs[slot] = 1 - 2 * base[member]
-            shared = across[member]
-            for earlier in range(slot):
-                shared += signs[earlier] * table[member, changed[earlier]]
-            size, total = size + sign, total + sign * own[member]
-            block += 2 * sign * shared + table[member, member]
-        sizes[row], owns[row], blocks[row] = size, total * unit, block * unit
-    return sizes, owns, blocks
+    @cached_property
+    def _sums(self) -> BlockSums:
+        return BlockSums(self._table, self._own, self._unit)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.kernels import inlined, kernel, popcount
+from ensel.core.kernels import inlined, kernel
 from ensel.core.outputs import Outputs
-from ensel.diversity.bits import pack_rows
-from ensel.diversity.scorers import consensus
+from ensel.core.words import popcount
+from ensel.diversity.populations import Population, consensus
 
 
 class LostVotes:
@@ -23,10 +23,9 @@ class LostVotes:
         self._wrong = outputs.n_members - right[order]
         self._camps = _camps(outputs.labels, outputs.y, order, outputs.n_classes)
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
+    def __call__(self, population: Population) -> np.ndarray:
         """(ensembles,): the number of samples that each gets wrong."""
-        base = pack_rows(consensus(masks)[None])[0]
-        return _lost(pack_rows(masks), base, self._wrong, *self._camps)
+        return _lost(population.bits, consensus(population.bits), self._wrong, *self._camps)
 
 
 @kernel

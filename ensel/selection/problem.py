@@ -9,6 +9,7 @@ import numpy as np
 
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
+from ensel.diversity.populations import Population
 from ensel.diversity.scorers import Scorer
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
@@ -101,11 +102,11 @@ class Problem:
         validation = self.validation and self.validation.repeated()
         return replace(self, outputs=self.outputs.repeated(), validation=validation, _scorers={})
 
-    def loss(self, masks: np.ndarray) -> np.ndarray:
+    def loss(self, masks: np.ndarray | Population) -> np.ndarray:
         """(ensembles,) losses on the optimization rows."""
         return self._losses(self.scorer, masks)
 
-    def validation_loss(self, masks: np.ndarray) -> np.ndarray:
+    def validation_loss(self, masks: np.ndarray | Population) -> np.ndarray:
         """(ensembles,) losses on the validation rows, or on the optimization rows without any."""
         return self._losses(self._prepared(self.validation or self.outputs), masks)
 
@@ -151,11 +152,17 @@ class Problem:
             self._scorers[outputs] = prepare(self._part, outputs)
         return self._scorers[outputs]
 
-    def _losses(self, scorer: Scorer, masks: np.ndarray) -> np.ndarray:
-        losses = self.sign * scorer(np.ascontiguousarray(masks, dtype=bool))
+    def _losses(self, scorer: Scorer, masks: np.ndarray | Population) -> np.ndarray:
+        if not isinstance(masks, Population):
+            masks = np.asarray(masks, dtype=bool)
+            if masks.shape[1:] != (self.n_members,):
+                raise ValueError(f"masks must be ensembles by {self.n_members} members")
+            masks = Population.of(masks)
+        values = scorer.of_population(masks)
+        losses = values if self.sign > 0 else -values
         if self.budget is None:
             return losses
-        spent = masks @ self.costs
+        spent = masks.masks @ self.costs
         return np.where(self.within_budget(spent), losses, INFEASIBLE * spent / self.budget)
 
 

@@ -6,7 +6,8 @@ from ensel import register
 from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs
 from ensel.diversity.bits import common_errors
-from ensel.diversity.scorers import Scorer, TableScorer, consensus
+from ensel.diversity.populations import Population
+from ensel.diversity.scorers import Scorer, TableScorer
 
 _AIMED_MARGIN = 0.075  # As Martínez-Muñoz and Suárez set it.
 _MOST_FOR_TRIPLES = 320  # Members. Their table then takes 131 MB.
@@ -66,7 +67,8 @@ class _Focal(Scorer):
         if self._triples is None:
             squares = np.square(held @ self._wrong.T) @ self._wrong
         else:
-            squares = _squares(masks, consensus(masks), self._triples, self._base, self._pairs)
+            usual = Population.of(masks).consensus().masks[0]
+            squares = _squares(masks, usual, self._triples, self._base, self._pairs)
         return _mean_diversity(masks, held @ self._common, squares)
 
 

@@ -10,6 +10,7 @@ from ensel.core.kernels import kernel
 from ensel.core.metrics import METRICS, SMALLEST_PROBABILITY, Metric, brier_scale, ranked_classes
 from ensel.core.outputs import Outputs
 from ensel.diversity.bits import disagreements
+from ensel.diversity.populations import Population
 from ensel.diversity.scorers import Scorer, TableScorer
 from ensel.parts import registry
 from ensel.parts.metrics import of_plugin
@@ -105,7 +106,8 @@ class _LogLoss(MetricScorer):
         own = self.outputs.oracle if soft is None else soft[np.arange(len(y)), :, y]
         return np.ascontiguousarray(own)
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
+    def of_population(self, population: Population) -> np.ndarray:
+        masks = population.masks
         shares, step = (masks / masks.sum(axis=1, keepdims=True)).T, max(16, _BLOCK // len(masks))
         blocks = (self._own[start : start + step] for start in range(0, len(self._own), step))
         means = (block @ shares for block in blocks)

@@ -4,7 +4,8 @@ import numpy as np
 
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs, shares
-from ensel.diversity.scorers import Scorer
+from ensel.diversity.populations import Population
+from ensel.diversity.scorers import BitScorer
 
 
 class RunningSum:
@@ -29,7 +30,7 @@ class RunningSum:
         return self._total
 
 
-class MetricScorer(Scorer):
+class MetricScorer(BitScorer):
     """Any metric of the mean of probabilities, or of the vote shares if there are none."""
 
     repeats = True
@@ -37,9 +38,9 @@ class MetricScorer(Scorer):
     def __init__(self, outputs: Outputs, metric: Metric) -> None:
         self.outputs, self.metric, self.sum = outputs, metric, RunningSum(outputs)
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        distinct, back = np.unique(masks, axis=0, return_inverse=True)
-        counts = distinct.astype(np.int64)
+    def of_population(self, population: Population) -> np.ndarray:
+        distinct, back = population.distinct()
+        counts = distinct.masks.astype(np.int64)
         return np.array([self._score(self.sum.of(c), c.sum()) for c in counts])[back]
 
     def additions(self, counts: np.ndarray) -> np.ndarray:

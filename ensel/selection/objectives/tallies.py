@@ -7,6 +7,7 @@ import numpy as np
 
 from ensel.core.kernels import kernel
 from ensel.core.metrics import positive_of
+from ensel.diversity.populations import Population
 from ensel.diversity.voting import LostVotes
 from ensel.selection.objectives.sums import MetricScorer
 
@@ -18,12 +19,13 @@ class TallyScorer(MetricScorer):
     def _lost(self) -> LostVotes:
         return LostVotes(self.outputs)
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        by_vote = self.outputs.probabilities is None and self.metric.name == "accuracy"
-        is_plain = self.outputs.sample_weight is None and not self.outputs.abstains
-        if by_vote and is_plain and len(masks) > 1:
-            return (self.outputs.n_samples - self._lost(masks)) / self.outputs.n_samples
-        return super().__call__(masks)
+    def of_population(self, population: Population) -> np.ndarray:
+        outputs = self.outputs
+        by_vote = outputs.probabilities is None and self.metric.name == "accuracy"
+        is_plain = outputs.sample_weight is None and not outputs.abstains
+        if by_vote and is_plain and len(population.bits) > 1:
+            return (outputs.n_samples - self._lost(population)) / outputs.n_samples
+        return super().of_population(population)
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
         if self.outputs.abstains:

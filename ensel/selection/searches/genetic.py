@@ -1,6 +1,7 @@
 """The genetic algorithm of Ko et al., with its validation archive."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,43 +10,63 @@ from deap import base, tools
 
 from ensel import register
 from ensel.core import limits
+from ensel.diversity.populations import Population
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import Found, Outline, Problem, random_masks
 from ensel.selection.searches import operators
-from ensel.selection.searches.operators import Individual
-from ensel.selection.searches.stock import seeded, stock
+from ensel.selection.searches.individuals import individuals
+from ensel.selection.searches.stock import on_population, seeded, stock
 
 Operator = str | dict[str, Any] | Callable[..., Any] | None
 Options = Mapping[str, Any]
-Population = Annotated[int, Ge(2)]
+PopulationSize = Annotated[int, Ge(2)]
+Generation = tuple[Population, np.ndarray]
+"""The individuals, and their losses on the optimization rows."""
+
+_BATCH = 16  # Generations that are validated in one call. The archive does not steer the search.
 
 
-def evolve(toolbox: base.Toolbox, generations: int) -> tools.Logbook:
-    """The generational loop. A population is an array of ensembles, with an array of losses."""
-    logbook = tools.Logbook()
-    logbook.header = ["generation", "optimization", "validation", "archive"]
+def evolve(toolbox: base.Toolbox, generations: int) -> Iterator[Generation]:
+    """The generational loop. Each step handles the whole population at once."""
     population = toolbox.population()
     toolbox.repair(population)
     losses = toolbox.evaluate(population)
-    logbook.record(generation=0, **toolbox.archive(population, losses))
-    for generation in range(1, generations + 1):
+    yield population, losses
+    for _ in range(generations):
         offspring = toolbox.select(population, losses)
         toolbox.mate(offspring)
         toolbox.mutate(offspring)
         toolbox.repair(offspring)
-        population, losses = toolbox.survive(
-            population, losses, offspring, toolbox.evaluate(offspring)
+        fresh = toolbox.evaluate(offspring)
+        population, losses = toolbox.survive(population, losses, offspring, fresh)
+        yield population, losses
+
+
+class History:
+    """Each generation's best, in DEAP's ``logbook``. ``sign`` turns losses back into values."""
+
+    def __init__(self, sign: int) -> None:
+        self.logbook = tools.Logbook()
+        self.logbook.header = ["generation", "optimization", "validation", "archive"]
+        self._sign = sign
+
+    def add(self, optimization: float, validation: float, archive: float) -> None:
+        self.logbook.append(
+            {
+                "generation": len(self.logbook),
+                "optimization": self._sign * optimization,
+                "validation": self._sign * validation,
+                "archive": self._sign * archive,
+            }
         )
-        logbook.record(generation=generation, **toolbox.archive(population, losses))
-    return logbook
 
 
-def first_population(problem: Problem, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def first_population(problem: Problem, sizes: np.ndarray, rng: np.random.Generator) -> Population:
     """Random ensembles. Under a budget the cheapest is among them, so that one is allowed."""
-    population = random_masks(sizes, problem.n_members, rng)
+    masks = random_masks(sizes, problem.n_members, rng)
     if problem.costs is not None and problem.budget is not None:
-        population[:1] = problem.masks([np.argsort(problem.costs)[: problem.min_size]])
-    return population
+        masks[:1] = problem.masks([np.argsort(problem.costs)[: problem.min_size]])
+    return Population.of(masks)
 
 
 def variation(
@@ -83,7 +104,7 @@ def genetic(
     problem: Problem,
     rng: np.random.Generator,
     *,
-    population: Population = 128,
+    population: PopulationSize = 128,
     generations: Count = 500,
     mutation: Chance = 0.01,
     crossover: Chance = 0.8,
@@ -105,44 +126,54 @@ def genetic(
         ("mutate", mutate, mutation),
     ]:
         if choice is not None:
-            toolbox.register(role, stock(role, choice, rate, problem.sign))
+            toolbox.register(role, on_population(stock(role, choice, rate, problem.sign)))
     best = _Archive(problem, archive)
     toolbox.register("evaluate", problem.loss)
     toolbox.register("survive", _keep_elite, elite)
-    toolbox.register("archive", best.update)
     with seeded(int(rng.integers(2**62))):
-        logbook = evolve(toolbox, generations)
-    return Found(np.flatnonzero(best.hall[0]), logbook, archive=best.hall)
+        evolution = evolve(toolbox, generations)
+        while batch := list(islice(evolution, _BATCH)):
+            best.update(batch)
+    return Found(np.flatnonzero(best.hall[0]), best.history.logbook, archive=best.hall)
 
 
 def _keep_elite(
-    elite: int, parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    elite: int, parents: Population, losses: np.ndarray, offspring: Population, fresh: np.ndarray
+) -> tuple[Population, np.ndarray]:
     best = losses.argmin() if elite == 1 else losses.argsort(kind="stable")[:elite]
-    offspring[:elite], fresh[:elite] = parents[best], losses[best]
+    offspring.bits[:elite] = parents.bits[best]
+    fresh[:elite] = losses[best]
     return offspring, fresh
 
 
 class _Archive:
-    def __init__(self, problem: Problem, size: int) -> None:
-        self.hall, self._problem = tools.HallOfFame(size), problem
-        self._lowest = self._bar = np.inf
+    """The best individuals on the validation rows so far."""
 
-    def update(self, population: np.ndarray, losses: np.ndarray) -> dict[str, float]:
-        problem = self._problem
-        checked = losses if problem.validation is None else problem.validation_loss(population)
-        best = checked.argmin()
-        lowest = float(checked[best])
-        if lowest < self._bar:
-            rows = np.flatnonzero(checked < self._bar) if self.hall.maxsize > 1 else [best]
-            self.hall.update(
-                [Individual(population[r].tolist(), (float(checked[r]),)) for r in rows]
-            )
-            self._lowest = self.hall[0].fitness.values[0]
-            if len(self.hall) == self.hall.maxsize:
-                self._bar = self.hall[-1].fitness.values[0]
-        return {
-            "optimization": problem.sign * float(losses[losses.argmin()]),
-            "validation": problem.sign * lowest,
-            "archive": problem.sign * self._lowest,
-        }
+    def __init__(self, problem: Problem, size: int) -> None:
+        self.hall = tools.HallOfFame(size)
+        self.history = History(problem.sign)
+        self._problem = problem
+        self._lowest = np.inf
+        self._bar = np.inf  # The loss that a newcomer to the hall must beat.
+
+    def update(self, generations: list[Generation]) -> None:
+        """Offer each generation to the hall in turn, and record it."""
+        losses = np.array([own for _, own in generations])
+        checked = losses
+        if self._problem.validation is not None:
+            everyone = Population.join([population for population, _ in generations])
+            checked = self._problem.validation_loss(everyone).reshape(losses.shape)
+        bests = zip(losses.min(axis=1).tolist(), checked.min(axis=1).tolist(), strict=True)
+        for place, (lowest, lowest_checked) in enumerate(bests):
+            if lowest_checked < self._bar:
+                self._admit(generations[place][0], checked[place])
+            self.history.add(lowest, lowest_checked, self._lowest)
+
+    def _admit(self, population: Population, losses: np.ndarray) -> None:
+        rows = (
+            np.flatnonzero(losses < self._bar) if self.hall.maxsize > 1 else [int(losses.argmin())]
+        )
+        self.hall.update(individuals(population.take(rows), losses[rows, None]))
+        self._lowest = self.hall[0].fitness.values[0]
+        if len(self.hall) == self.hall.maxsize:
+            self._bar = self.hall[-1].fitness.values[0]

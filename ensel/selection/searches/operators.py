@@ -1,122 +1,113 @@
-"""Genetic operators on a whole population, held as one (individuals, members) boolean array."""
-
-from typing import Any
+"""Genetic operators on a whole population at once. All but ``tournament`` work in place."""
 
 import numpy as np
-from deap import base
 
 from ensel.core.kernels import kernel
+from ensel.core.words import popcount
+from ensel.diversity.populations import ONE, Population, list_members, toggle
 
 Rng = np.random.Generator
 
 
-class Fitness(base.Fitness):
-    """Losses, as many as it is given."""
-
-    weights: Any = (-1.0,)
-
-    def __init__(self, values: tuple[float, ...] = ()) -> None:
-        if len(values) > 1:
-            self.weights = (-1.0,) * len(values)
-        super().__init__(values)
-
-    def __deepcopy__(self, memo: Any) -> "Fitness":
-        return type(self)(self.values)
-
-
-class Individual(list):
-    """An ensemble as DEAP's tools expect it: a list of bits with a fitness."""
-
-    def __init__(self, bits: Any, losses: tuple[float, ...] = (), kind: type = Fitness) -> None:
-        super().__init__(bits)
-        self.fitness = kind(losses)
-
-    def __deepcopy__(self, memo: Any) -> "Individual":
-        return Individual(self, self.fitness.values, type(self.fitness))
-
-
-def tournament(population: np.ndarray, losses: np.ndarray, rng: Rng) -> np.ndarray:
+def tournament(population: Population, losses: np.ndarray, rng: Rng) -> Population:
     """Each place goes to the better of two random individuals."""
-    return _tournament(population, losses, rng.random(2 * len(population)))
+    winners = np.empty_like(population.bits)
+    _tournament(population.bits, losses, rng.random(2 * len(winners)), winners)
+    return Population(winners, population.n_members)
 
 
-def one_point(population: np.ndarray, rate: float, rng: Rng) -> None:
+def one_point(population: Population, rate: float, rng: Rng) -> None:
     """Neighbours exchange their tails, with probability ``rate``."""
-    _one_point(population, rate, rng.random(len(population)))
+    _one_point(population.bits, population.n_members, rate, rng.random(len(population.bits)))
 
 
-def flip(population: np.ndarray, rate: float, rng: Rng) -> None:
+def flip(population: Population, rate: float, rng: Rng) -> None:
     """Flip each bit with probability ``rate``. Only the gaps between flips are drawn."""
-    bits, position = population.reshape(-1), -1
-    while rate and position < len(bits):
-        gaps = rng.standard_exponential(int(len(bits) * rate * 1.2) + 16)
-        position = _flip(bits, position, gaps, rate)
+    bits, n_members = population
+    length = len(bits) * n_members
+    position = -1
+    while rate and position < length:
+        gaps = rng.standard_exponential(int(length * rate * 1.2) + 16)  # Nearly always enough.
+        position = _flip(bits, n_members, position, gaps, rate)
 
 
-def repair(population: np.ndarray, min_size: int, max_size: int, rng: Rng) -> None:
+def repair(population: Population, min_size: int, max_size: int, rng: Rng) -> None:
     """Add or drop random members where an ensemble's size is out of bounds."""
-    gaps, needed = _gaps(population, min_size, max_size)
-    if needed:
-        _repair(population, gaps, rng.random(needed))
+    missing = np.empty(len(population.bits), np.int64)
+    n_changes = _count_missing(population.bits, min_size, max_size, missing)
+    if n_changes:
+        _repair(population.bits, population.n_members, missing, rng.random(n_changes))
 
 
 @kernel
-def _tournament(population: np.ndarray, losses: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    chosen, count = np.empty_like(population), len(population)
+def _tournament(
+    bits: np.ndarray, losses: np.ndarray, draws: np.ndarray, winners: np.ndarray
+) -> None:
+    count = len(bits)
     for row in range(count):
-        first, second = int(draws[2 * row] * count), int(draws[2 * row + 1] * count)
-        source, target = (
-            population[first if losses[first] <= losses[second] else second],
-            chosen[row],
-        )
-        for member in range(len(source)):
-            target[member] = source[member]
-    return chosen
+        first = int(draws[2 * row] * count)
+        second = int(draws[2 * row + 1] * count)
+        winner = first if losses[first] <= losses[second] else second
+        for word in range(bits.shape[1]):
+            winners[row, word] = bits[winner, word]
 
 
 @kernel
-def _one_point(population: np.ndarray, rate: float, draws: np.ndarray) -> None:
-    for row in range(1, len(population), 2):
+def _one_point(bits: np.ndarray, n_members: int, rate: float, draws: np.ndarray) -> None:
+    for row in range(1, len(bits), 2):
         if draws[row - 1] < rate:
-            cut = 1 + int(draws[row] * (population.shape[1] - 1))
-            first, second = population[row - 1, cut:], population[row, cut:]
-            for member in range(len(first)):
-                first[member], second[member] = second[member], first[member]
+            cut = 1 + int(draws[row] * (n_members - 1))
+            tail = ~np.uint64(0) << np.uint64(cut % 64)
+            for word in range(cut // 64, bits.shape[1]):
+                differ = (bits[row - 1, word] ^ bits[row, word]) & tail
+                bits[row - 1, word] ^= differ
+                bits[row, word] ^= differ
+                tail = ~np.uint64(0)
 
 
 @kernel
-def _flip(bits: np.ndarray, position: int, gaps: np.ndarray, rate: float) -> int:
+def _flip(bits: np.ndarray, n_members: int, position: int, gaps: np.ndarray, rate: float) -> int:
+    """``position`` runs through all the individuals' members. Returns where the gaps ended."""
+    length = len(bits) * n_members
     scale = -1 / np.log1p(-rate)
     for gap in gaps:
-        position += 1 + int(min(gap * scale, len(bits)))
-        if position >= len(bits):
+        position += 1 + int(min(gap * scale, length))
+        if position >= length:
             break
-        bits[position] = not bits[position]
+        row, member = divmod(np.uint64(position), np.uint64(n_members))
+        bits[row, member >> np.uint64(6)] ^= ONE << (member & np.uint64(63))
     return position
 
 
 @kernel
-def _gaps(population: np.ndarray, min_size: int, max_size: int) -> tuple[np.ndarray, int]:
-    gaps, needed = np.empty(len(population), np.int64), 0
-    for row, bits in enumerate(population.view(np.uint8)):
+def _count_missing(bits: np.ndarray, min_size: int, max_size: int, missing: np.ndarray) -> int:
+    """Fill in how many members each lacks, or below 0 has too many. Returns the total of both."""
+    n_changes = 0
+    for row in range(len(bits)):
         size = 0
-        for member in range(len(bits)):
-            size += bits[member]
-        gaps[row] = min(max(size, min_size), max_size) - size
-        needed += abs(gaps[row])
-    return gaps, needed
+        for word in range(bits.shape[1]):
+            size += popcount(bits[row, word])
+        missing[row] = min(max(size, min_size), max_size) - size
+        n_changes += abs(missing[row])
+    return n_changes
 
 
 @kernel
-def _repair(population: np.ndarray, gaps: np.ndarray, draws: np.ndarray) -> None:
-    options, used = np.empty(population.shape[1] + 1, np.int64), 0
-    for row in np.flatnonzero(gaps):
-        wanted, count = gaps[row] > 0, 0
-        for member in range(population.shape[1]):
-            options[count] = member
-            count += population[row, member] != wanted
-        for _ in range(abs(gaps[row])):
+def _repair(bits: np.ndarray, n_members: int, missing: np.ndarray, draws: np.ndarray) -> None:
+    options = np.empty(n_members + 64, np.int64)
+    free = np.empty(bits.shape[1], np.uint64)
+    used = 0
+    for row in range(len(bits)):
+        if missing[row] == 0:
+            continue
+        for word in range(len(free)):
+            free[word] = ~bits[row, word] if missing[row] > 0 else bits[row, word]
+        count = list_members(free, options)
+        while options[count - 1] >= n_members:  # The last word's spare bits.
+            count -= 1
+        for _ in range(abs(missing[row])):
             slot = int(draws[used] * count)
-            population[row, options[slot]] = wanted
-            count, used = count - 1, used + 1
+            toggle(bits[row], options[slot])
+            used += 1
+            count -= 1
             options[slot] = options[count]

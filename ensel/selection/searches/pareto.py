@@ -8,19 +8,21 @@ from deap import tools
 from deap.tools.emo import assignCrowdingDist
 
 from ensel import register
+from ensel.diversity.populations import Population
 from ensel.parts import registry
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import INFEASIBLE, Found, Outline, Problem
 from ensel.selection.searches import operators
 from ensel.selection.searches.genetic import (
+    History,
     Options,
-    Population,
+    PopulationSize,
     check_population,
     evolve,
     first_population,
     variation,
 )
-from ensel.selection.searches.operators import Individual
+from ensel.selection.searches.individuals import Individual, individuals
 
 
 def _check(outline: Outline, options: Options) -> None:
@@ -54,7 +56,7 @@ def nsga2(
     rng: np.random.Generator,
     *,
     against: str | list[str] = "size",
-    population: Population = 128,
+    population: PopulationSize = 128,
     generations: Count = 200,
     mutation: Chance | None = None,
     crossover: Chance = 0.8,
@@ -71,10 +73,11 @@ def nsga2(
     goals = {problem.objective: problem, **others}
     costs = np.zeros(problem.n_members) if problem.costs is None else problem.costs
 
-    def losses_of(masks: np.ndarray, validated: bool = False) -> np.ndarray:
+    def losses_of(people: Population, validated: bool = False) -> np.ndarray:
+        masks = people.masks
         columns = {"size": masks.sum(axis=1), "cost": masks @ costs}
         for name, goal in goals.items():
-            columns[name] = goal.validation_loss(masks) if validated else goal.loss(masks)
+            columns[name] = goal.validation_loss(people) if validated else goal.loss(people)
         table = np.column_stack([columns[name] for name in names]).astype(float)
         return np.where(table[:, :1] >= INFEASIBLE, table[:, :1], table)
 
@@ -84,11 +87,11 @@ def nsga2(
     archive = _Archive(losses_of if problem.validation else None, problem.sign)
     ranks = np.arange(population, dtype=float)  # Survivors stand in order of merit.
     toolbox.register("population", first_population, problem, sizes, rng)
-    toolbox.register("select", lambda masks, _: operators.tournament(masks, ranks, rng))
+    toolbox.register("select", lambda people, _: operators.tournament(people, ranks, rng))
     toolbox.register("evaluate", losses_of)
     toolbox.register("survive", _survive)
-    toolbox.register("archive", archive.update)
-    logbook = evolve(toolbox, generations)
+    for people, losses in evolve(toolbox, generations):
+        archive.update(people, losses)
 
     signs = [goals[name].sign if name in goals else 1 for name in names]
     front = [
@@ -100,7 +103,7 @@ def nsga2(
         }
         for one in archive.front
     ]
-    return Found(front[0]["members"], logbook, front, archive=archive.front)
+    return Found(front[0]["members"], archive.history.logbook, front, archive=archive.front)
 
 
 def _alike(one: Individual, other: Individual) -> bool:
@@ -117,15 +120,16 @@ def _dominance(losses: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def _survive(
-    parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    parents: Population, losses: np.ndarray, offspring: Population, fresh: np.ndarray
+) -> tuple[Population, np.ndarray]:
     """Fill the population front by front, the least crowded first. Ties, then copies, come last."""
-    masks, values = np.concatenate([parents, offspring]), np.concatenate([losses, fresh])
+    bits = np.concatenate([parents.bits, offspring.bits])
+    values = np.concatenate([losses, fresh])
     covers = _dominance(values, values)
     repeated = np.triu(covers & covers.T, 1).any(axis=0)
     beats = (covers & ~covers.T).astype(np.float32)
     left, order = ~repeated, list[int]()
-    while left.any() and len(order) < len(parents):
+    while left.any() and len(order) < len(losses):
         front = np.flatnonzero(left & (left @ beats == 0))
         people = [Individual((), tuple(value)) for value in values[front].tolist()]
         assignCrowdingDist(people)
@@ -133,31 +137,28 @@ def _survive(
             front[np.argsort([-one.fitness.crowding_dist for one in people], kind="stable")]
         )
         left[front] = False
-    first_copy = {mask.tobytes(): row for row, mask in reversed(list(enumerate(masks)))}
+    first_copy = {own.tobytes(): row for row, own in reversed(list(enumerate(bits)))}
     rest = sorted(
-        np.flatnonzero(repeated).tolist(), key=lambda row: first_copy[masks[row].tobytes()] != row
+        np.flatnonzero(repeated).tolist(), key=lambda row: first_copy[bits[row].tobytes()] != row
     )
-    kept = [*order, *rest][: len(parents)]
-    return masks[kept], values[kept]
+    kept = [*order, *rest][: len(losses)]
+    return Population(bits[kept], parents.n_members), values[kept]
 
 
 class _Archive:
     def __init__(self, validate: Callable[..., np.ndarray] | None, sign: int) -> None:
         self.front = tools.ParetoFront(similar=_alike)
-        self._validate, self._sign = validate, sign
+        self.history = History(sign)
+        self._validate = validate
         self._values: np.ndarray | None = None
 
-    def update(self, population: np.ndarray, losses: np.ndarray) -> dict[str, Any]:
+    def update(self, population: Population, losses: np.ndarray) -> None:
         checked = self._validate(population, validated=True) if self._validate else losses
         news: Any = np.ones(len(checked), bool)
         if self._values is not None:
             news = ~_dominance(self._values, checked).any(axis=0)
         if news.any():
-            pairs = zip(population[news].tolist(), checked[news].tolist(), strict=True)
-            self.front.update([Individual(bits, tuple(v)) for bits, v in pairs])
+            self.front.update(individuals(population.take(news), checked[news]))
             self._values = np.array([one.fitness.values for one in self.front])
-        return {
-            "optimization": self._sign * float(losses[:, 0].min()),
-            "validation": self._sign * float(checked[:, 0].min()),
-            "archive": self._sign * self.front[0].fitness.values[0],
-        }
+        lowest = self.front[0].fitness.values[0]
+        self.history.add(float(losses[:, 0].min()), float(checked[:, 0].min()), lowest)

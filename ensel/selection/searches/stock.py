@@ -10,10 +10,11 @@ import numpy as np
 from deap import base, tools
 
 from ensel.core.messages import unknown
+from ensel.diversity.populations import Population
 from ensel.parts import registry
 from ensel.parts.options import OptionError
 from ensel.selection.problem import INFEASIBLE
-from ensel.selection.searches.operators import Fitness, Individual
+from ensel.selection.searches.individuals import Fitness, Individual
 
 _STOCK = {
     "select": ("selTournament", "selBest", "selRandom", "selWorst", "selRoulette",
@@ -96,6 +97,20 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
     except (TypeError, AssertionError, ZeroDivisionError) as error:
         raise OptionError(role, str(error)) from None
     return wrapped[role]
+
+
+def on_population(operator: Callable[..., Any]) -> Callable[..., Population]:
+    """An operator on masks, as one on a ``Population``. It may return them or change them."""
+
+    def wrapped(population: Population, *losses: np.ndarray) -> Population:
+        masks = population.masks
+        chosen = operator(masks, *losses)
+        if chosen is not None:
+            return Population.of(chosen)
+        population.bits[:] = Population.of(masks).bits
+        return population
+
+    return wrapped
 
 
 def _as_masks(role: str, people: Any, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,0 +1,133 @@
+"""The sum of each ensemble's block of a table, at the cost of its differences from the consensus.
+
+A block's sum is a constant, plus a term for each member in which the ensemble differs from some
+*base*, plus a term for each pair of those. The base starts empty, and follows the consensus.
+"""
+
+import numpy as np
+
+from ensel.core.kernels import inlined, kernel
+from ensel.core.words import lowest_bit, popcount
+from ensel.diversity.populations import ONE, Population, consensus, toggle
+
+_BAND = 64  # Rows of the table that serve all ensembles in turn, while they are in the cache.
+_GROUP = 128  # Ensembles that share a base. A longer population holds several generations.
+_OWN, _BLOCK = 0, 1  # The constants.
+
+
+class BlockSums:
+    """For a table of whole numbers, and one more whole number of each member's ``own``."""
+
+    def __init__(self, table: np.ndarray, own: np.ndarray, unit: float) -> None:
+        n_members = len(table)
+        self._unit = unit
+        self._base = np.zeros((n_members + 63) // 64, np.uint64)
+        self._constants = np.zeros(2, np.int64)
+        self._own = own.copy()
+        # Pairs are below the diagonal and members on it. The last row and column stay 0.
+        self._terms = np.zeros((n_members + 1, n_members + 1), np.int64)
+        _fold(table, self._terms)
+
+    def __call__(self, population: Population) -> np.ndarray:
+        """(3, ensembles): the size, and the sums of ``own`` and of the block times the unit."""
+        sums = np.empty((3, len(population.bits)))
+        _sum_groups(
+            population.bits, self._base, self._constants, self._own, self._terms, self._unit, sums
+        )
+        return sums
+
+
+@kernel
+def _fold(table: np.ndarray, terms: np.ndarray) -> None:
+    for member in range(len(table)):
+        for earlier in range(member):
+            terms[member, earlier] = table[member, earlier] + table[earlier, member]
+        terms[member, member] = table[member, member]
+
+
+@inlined
+def _move_base(
+    member: int, base: np.ndarray, constants: np.ndarray, own: np.ndarray, terms: np.ndarray
+) -> None:
+    """Where the member counted as a difference it no longer does, and the other way round."""
+    constants[_OWN] += own[member]
+    constants[_BLOCK] += terms[member, member]
+    toggle(base, member)
+    own[member] = -own[member]
+    for other in range(len(own)):
+        row, column = max(member, other), min(member, other)
+        if other != member:
+            terms[other, other] += terms[row, column]
+        terms[row, column] = -terms[row, column]
+
+
+@kernel
+def _sum_groups(
+    bits: np.ndarray,
+    base: np.ndarray,
+    constants: np.ndarray,
+    own: np.ndarray,
+    terms: np.ndarray,
+    unit: float,
+    sums: np.ndarray,
+) -> None:
+    for start in range(0, len(bits), _GROUP):
+        group = bits[start : start + _GROUP]
+        usual = consensus(group)
+        for word in range(len(base)):
+            while usual[word] != base[word]:
+                member = 64 * word + np.int64(lowest_bit(usual[word] ^ base[word]))
+                _move_base(member, base, constants, own, terms)
+        _sum(group, base, constants, own, terms, unit, sums[:, start : start + _GROUP])
+
+
+@kernel
+def _sum(
+    bits: np.ndarray,
+    base: np.ndarray,
+    constants: np.ndarray,
+    own: np.ndarray,
+    terms: np.ndarray,
+    unit: float,
+    sums: np.ndarray,
+) -> None:
+    count, n_words = bits.shape
+    n_members = len(own)
+
+    # Each ensemble's differences in rising order, and then the row of zeros as padding.
+    changed = np.empty((count, n_members + 4), np.uint16)
+    done = np.empty(count, np.uint64)
+    blocks = np.empty(count, np.int64)
+    for row in range(count):
+        slot, size, own_sum = np.uint64(0), 0, constants[_OWN]
+        for word in range(n_words):
+            size += popcount(bits[row, word])
+            left = bits[row, word] ^ base[word]
+            while left:
+                difference = np.uint64(64 * word) + lowest_bit(left)
+                changed[row, slot] = difference
+                own_sum += own[difference]
+                left &= left - ONE
+                slot += ONE
+        for extra in range(np.uint64(4)):
+            changed[row, slot + extra] = n_members
+        sums[0, row] = size
+        sums[1, row] = own_sum * unit
+        done[row] = 0
+        blocks[row] = constants[_BLOCK]
+
+    for start in range(0, n_members, _BAND):
+        stop = min(start + _BAND, n_members)
+        for row in range(count):
+            slot, block = done[row], blocks[row]
+            while changed[row, slot] < stop:  # Four differences, each with all before it.
+                a, b = changed[row, slot], changed[row, slot + ONE]
+                c, d = changed[row, slot + np.uint64(2)], changed[row, slot + np.uint64(3)]
+                slot += np.uint64(4)
+                for earlier in range(slot):
+                    other = changed[row, earlier]
+                    block += terms[a, other] + terms[b, other] + terms[c, other] + terms[d, other]
+            done[row] = slot
+            blocks[row] = block
+    for row in range(count):
+        sums[2, row] = blocks[row] * unit

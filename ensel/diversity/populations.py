@@ -1,0 +1,93 @@
+"""Many ensembles of one pool, with a bit for each member.
+
+The ensembles of a genetic search differ little from each other. So most scorers work out the
+population's *consensus* once, and each ensemble from its few differences.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ensel.core.kernels import inlined, kernel
+from ensel.core.words import lowest_bit
+
+ONE = np.uint64(1)
+"""In a kernel, a word stays unsigned only beside an unsigned number."""
+
+_LOW_BITS = np.uint64(0x0101010101010101)  # The lowest bit of each of a word's bytes.
+
+
+class Population(NamedTuple):
+    """``bits`` is (ensembles, words). Member ``m`` is bit ``m % 64`` of word ``m // 64``."""
+
+    bits: np.ndarray
+    n_members: int
+
+    @classmethod
+    def of(cls, masks: np.ndarray) -> Self:
+        """From (ensembles, members) booleans."""
+        count, n_members = masks.shape
+        packed = np.packbits(masks, axis=1, bitorder="little")
+        padded = np.zeros((count, 8 * ((n_members + 63) // 64)), np.uint8)
+        padded[:, : packed.shape[1]] = packed
+        return cls(padded.view(np.uint64), n_members)
+
+    @classmethod
+    def join(cls, populations: list[Self]) -> Self:
+        return cls(np.concatenate([each.bits for each in populations]), populations[0].n_members)
+
+    @property
+    def masks(self) -> np.ndarray:
+        """(ensembles, members) booleans."""
+        packed = self.bits.view(np.uint8)
+        return np.unpackbits(packed, axis=1, count=self.n_members, bitorder="little").view(bool)
+
+    def take(self, rows: np.ndarray | list[int]) -> Self:
+        """Some of the ensembles."""
+        return self._replace(bits=self.bits[rows])
+
+    def distinct(self) -> tuple[Self, np.ndarray]:
+        """Each ensemble once, and where each of the given ones stands among those."""
+        bits, places = np.unique(self.bits, axis=0, return_inverse=True)
+        return self._replace(bits=bits), places
+
+    def consensus(self) -> Self:
+        """The one ensemble of the members that most hold."""
+        return self._replace(bits=consensus(self.bits)[None])
+
+
+@kernel
+def consensus(bits: np.ndarray) -> np.ndarray:
+    """(words,): the members that most ensembles hold, going by up to 64 of them.
+
+    Each byte of a word counts for one member, and starts where its top bit marks a majority.
+    """
+    step = max((len(bits) + 63) // 64, 1)
+    voters = (len(bits) + step - 1) // step
+    usual = np.empty(bits.shape[1], np.uint64)
+    for word in range(len(usual)):
+        usual[word] = 0
+        for place in range(np.uint64(8)):
+            counters = _LOW_BITS * np.uint64(127 - voters // 2)
+            for voter in range(voters):
+                counters += (bits[voter * step, word] >> place) & _LOW_BITS
+            usual[word] |= ((counters >> np.uint64(7)) & _LOW_BITS) << place
+    return usual
+
+
+@inlined
+def list_members(words: np.ndarray, members: np.ndarray) -> int:
+    """Write the positions of the set bits to the start of ``members``, and return their number."""
+    count = 0
+    for word in range(len(words)):
+        left = words[word]
+        while left:
+            members[np.uint64(count)] = np.uint64(64 * word) + lowest_bit(left)
+            left &= left - ONE
+            count += 1
+    return count
+
+
+@inlined
+def toggle(words: np.ndarray, member: int) -> None:
+    words[member >> 6] ^= ONE << np.uint64(member & 63)
