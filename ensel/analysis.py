@@ -59,9 +59,7 @@ def per_sample(name: str, predictions: Any, y: Any, *, classes: Any = None) -> n
     """
     outputs = encode(predictions, y, classes)[0]
     if name == "sigma_prime":
-        return pattern_pairs.sigma_prime_by_sample(outputs, np.ones((1, outputs.n_members), bool))[
-            :, 0
-        ]
+        return pattern_pairs.SigmaPrime(outputs).by_sample()
     if name == "sigma":
         return pattern_pairs.sigma_by_sample(outputs)
     if name == "margin":

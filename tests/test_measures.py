@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import ensel
 from ensel.core.metrics import METRICS
@@ -65,7 +66,9 @@ def test_populations_near_and_far_from_their_consensus(seed, members, classes, s
         assert prepare(name, outputs)(masks) == pytest.approx(expected, abs=1e-9), name
 
 
-@pytest.mark.parametrize("name", ["compound_kw", "diff", "me", "mve", "en", "cfd", "focal"])
+@pytest.mark.parametrize(
+    "name", ["compound_kw", "diff", "me", "mve", "en", "cfd", "focal", "sigma_prime"]
+)
 def test_an_ensemble_has_one_value_whatever_was_scored_before_or_beside_it(name):
     labels, y = label_pool(0, 1300, 140)
     rng, scorer = np.random.default_rng(0), prepare(name, encode(labels, y)[0])
@@ -104,6 +107,34 @@ def test_pair_tables(pool):
             assert table[pair] == pytest.approx(
                 literal.objective(name, labels[:, pair], y), abs=1e-9
             )
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+@pytest.mark.parametrize("kind", ["votes", "smooth", "tied", "saturated", "constant"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_rankings_of_populations_match_scikit_learn(name, kind, classes):
+    soft, y = soft_pool(0, 900, 12, classes)
+    votes = np.eye(classes)[soft.argmax(axis=2)]
+    soft = {
+        "votes": votes,
+        "smooth": soft,
+        "tied": (votes + np.roll(votes, 1, axis=1)) / 2,
+        "saturated": votes * (1 - 1e-7) + soft * 1e-7,
+        "constant": np.full(soft.shape, 1 / classes),
+    }[kind]
+    given = soft.argmax(axis=2) if kind == "votes" else soft
+    masks = np.random.default_rng(0).random((140, 12)) < 0.4
+    masks[:, 0] = True
+    function = roc_auc_score if name == "roc_auc" else average_precision_score
+    labels = [1] if classes == 2 else range(classes)
+
+    def expected(mask):
+        return np.mean([function(y == k, soft[:, mask, k].sum(axis=1)) for k in labels])
+
+    scorer = prepare(name, encode(given, y)[0])
+    assert scorer(masks)[::20] == pytest.approx([expected(mask) for mask in masks[::20]], abs=1e-9)
+    held = np.arange(12) < 3
+    assert scorer.additions(held.astype(int))[3] == pytest.approx(expected(np.arange(12) < 4))
 
 
 def test_brier_scores_of_vote_shares():

@@ -178,11 +178,15 @@ def _roc_auc(truth: Outputs, probabilities: Array, said: None) -> float:
     return float(np.mean(areas)) if areas else np.nan
 
 
+def precision_classes(truth: Outputs) -> Array:
+    """The classes whose average precision counts: the positive one, or else all that occur."""
+    present, positive = np.unique(truth.y), positive_of(truth)
+    return present if positive is None else present[present == positive]
+
+
 def _average_precision(truth: Outputs, probabilities: Array, said: None) -> float:
-    """Of the positive class, or else the mean over the classes."""
-    labels = [k for k in np.unique(truth.y).tolist() if positive_of(truth) in (k, None)]
     precisions = []
-    for label in labels:
+    for label in precision_classes(truth):
         inside, outside = _counts_above(truth, probabilities, label)
         precisions.append(np.diff(inside, prepend=0) @ (inside / (inside + outside)) / inside[-1])
     return float(np.mean(precisions)) if precisions else np.nan

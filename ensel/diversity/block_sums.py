@@ -8,10 +8,9 @@ import numpy as np
 
 from ensel.core.kernels import inlined, kernel
 from ensel.core.words import lowest_bit, popcount
-from ensel.diversity.populations import ONE, Population, consensus, toggle
+from ensel.diversity.populations import GROUP, ONE, Population, consensus, toggle
 
 _BAND = 64  # Rows of the table that serve all ensembles in turn, while they are in the cache.
-_GROUP = 128  # Ensembles that share a base. A longer population holds several generations.
 _OWN, _BLOCK = 0, 1  # The constants.
 
 
@@ -71,14 +70,14 @@ def _sum_groups(
     unit: float,
     sums: np.ndarray,
 ) -> None:
-    for start in range(0, len(bits), _GROUP):
-        group = bits[start : start + _GROUP]
+    for start in range(0, len(bits), GROUP):
+        group = bits[start : start + GROUP]
         usual = consensus(group)
         for word in range(len(base)):
             while usual[word] != base[word]:
                 member = 64 * word + np.int64(lowest_bit(usual[word] ^ base[word]))
                 _move_base(member, base, constants, own, terms)
-        _sum(group, base, constants, own, terms, unit, sums[:, start : start + _GROUP])
+        _sum(group, base, constants, own, terms, unit, sums[:, start : start + GROUP])
 
 
 @kernel

@@ -5,7 +5,7 @@ two classes. Averaging them over one-against-rest problems is our extension.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from ensel.core import limits
 from ensel.core.kernels import kernel
 from ensel.core.metrics import ranked_classes
 from ensel.core.outputs import Outputs
+from ensel.diversity.member_sums import member_sums
+from ensel.diversity.populations import Population
 
 _BLOCK = 1024  # Samples of each class handled together.
 
@@ -29,35 +31,86 @@ class Sensitivity(NamedTuple):
         return self.excitatory.sum(axis=0) - self.inhibitory.sum(axis=0)
 
 
-def sigma_prime_by_sample(outputs: Outputs, masks: np.ndarray) -> np.ndarray:
-    """(samples, ensembles): each sample's term of ``sigma_prime``, in linear time."""
-    used = np.flatnonzero(masks.any(axis=0))
-    outputs, held = outputs.without_probabilities().members(used), masks[:, used].T
-    total, problems = np.zeros((outputs.n_samples, len(masks))), 0
-    for inside, right in _two_class_problems(outputs):
-        sides = [np.flatnonzero(rows) for rows in (inside, ~inside)]
-        hits = [right[rows].sum(axis=0)[:, None] * held for rows in sides]
-        misses = [len(rows) * held - hit for rows, hit in zip(sides, hits, strict=True)]
-        # Either class adds the same amount to the sums of A and of D.
-        sum_a, sum_d = (np.maximum(2.0 * np.sum(v[0] * v[1], axis=0), 1) for v in (hits, misses))
-        for side, hit, miss in zip(sides, hits[::-1], misses[::-1], strict=True):
-            for rows in np.array_split(side, -(-len(side) // _BLOCK)):
-                block = right[rows].astype(float)
-                _add_terms(total, rows, block @ (hit / sum_a), (1 - block) @ (miss / sum_d))
-        problems += 1
-    total /= problems
-    return total
+class SigmaPrime:
+    """``sigma_prime`` for ensembles of one pool, in time that is linear in the samples."""
+
+    def __init__(self, outputs: Outputs) -> None:
+        self._outputs = outputs
+        self._problems = [
+            (_Side(right, inside), _Side(right, ~inside))
+            for inside, right in _two_class_problems(outputs)
+        ]
+
+    def __call__(self, population: Population) -> np.ndarray:
+        """(ensembles,): the mean term."""
+        totals = np.zeros(len(population.bits))
+        for side, blocks in self._terms(population):
+            totals += np.concatenate([terms @ side.counts for terms in blocks])
+        return totals / (len(self._problems) * self._outputs.n_samples)
+
+    def by_sample(self) -> np.ndarray:
+        """(samples,): each sample's term, for the whole pool."""
+        everyone = Population.of(np.ones((1, self._outputs.n_members), bool))
+        totals = np.zeros(self._outputs.n_samples)
+        for side, blocks in self._terms(everyone):
+            totals[side.rows] += next(blocks)[0, side.columns]
+        return totals / len(self._problems)
+
+    def _terms(self, population: Population) -> Iterator[tuple["_Side", Iterator[np.ndarray]]]:
+        held = population.masks.astype(float)
+        for ours, theirs in self._problems:
+            # Either class adds the same amount to the sums of A and of D over all samples.
+            sum_a = np.maximum(2 * held @ (1.0 * ours.hits * theirs.hits), 1)
+            sum_d = np.maximum(2 * held @ (1.0 * ours.misses * theirs.misses), 1)
+            yield ours, ours.terms(theirs, population, sum_a / sum_d)
+            yield theirs, theirs.terms(ours, population, sum_a / sum_d)
+
+
+class _Side:
+    """The samples on one side of a two-class problem. Those that all get right stand once."""
+
+    def __init__(self, right: np.ndarray, is_ours: np.ndarray) -> None:
+        self.rows = np.flatnonzero(is_ours)
+        is_disputed = ~right[self.rows].all(axis=1)
+        self.columns = np.cumsum(is_disputed) * is_disputed  # Column 0 is for the undisputed.
+        self.counts = np.bincount(self.columns).astype(float)
+        self._wrong = np.zeros((right.shape[1], len(self.counts)), np.uint8)
+        self._wrong[:, 1:] = ~right[self.rows[is_disputed]].T
+        self.misses = self._wrong.sum(axis=1, dtype=np.int64)
+        self.hits = len(self.rows) - self.misses
+
+    def terms(self, other: Self, population: Population, ratio: np.ndarray) -> Iterator[np.ndarray]:
+        """Blocks of (ensembles, columns). ``ratio`` is each ensemble's sum of A over that of D.
+
+        A counts the members that are right on a sample and on one of the other side, over all of
+        those. D is the same for being wrong. One sum over the wrong members gives both: its low
+        bits count them, and its high bits are D.
+        """
+        low_bits = population.n_members.bit_length()
+        weights = (other.misses << low_bits) + 1
+        if weights.sum() < 2**31:
+            weights = weights.astype(np.int32)
+        highest_a = population.masks @ other.hits.astype(float)
+        start = 0
+        for sums in member_sums(self._wrong, weights, population):
+            rows = slice(start, start + len(sums))
+            yield _terms_of_sums(sums, low_bits, len(other.rows), highest_a[rows], ratio[rows])
+            start = rows.stop
 
 
 def sigma_by_sample(outputs: Outputs) -> np.ndarray:
     """(samples,): each sample's term of ``sigma``."""
-    total, problems = np.zeros((outputs.n_samples, 1)), 0
+    terms = []
     for inside, right in _two_class_problems(outputs):
-        both = _sensitivity(inside, right, 2)
-        p, q = (s @ (1 / np.where(s.any(axis=0), s.sum(axis=0), 1))[:, None] for s in both)
-        _add_terms(total, np.arange(len(total)), p, q)
-        problems += 1
-    return total[:, 0] / problems
+        excitatory, inhibitory = _sensitivity(inside, right, 2)
+        terms.append(_term(_summed_shares(excitatory), _summed_shares(inhibitory)))
+    return np.mean(terms, axis=0)
+
+
+def _summed_shares(table: np.ndarray) -> np.ndarray:
+    """(samples,): the sample's share of each member's total, summed over the members."""
+    totals = table.sum(axis=0)
+    return table @ (1 / np.where(totals > 0, totals, 1))
 
 
 def sensitivity(outputs: Outputs, k: float = 2) -> Sensitivity:
@@ -100,8 +153,21 @@ def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity
 
 
 @kernel
-def _add_terms(total: np.ndarray, rows: np.ndarray, p: np.ndarray, q: np.ndarray) -> None:
-    for place, row in enumerate(rows):
-        for column in range(total.shape[1]):
-            gain, both = p[place, column] - q[place, column], p[place, column] + q[place, column]
-            total[row, column] += gain / both if gain > 0 else 0.0
+def _term(p: Any, q: Any) -> Any:
+    """How far the evidence for a sample's class outweighs that against, from 0 to 1."""
+    return np.maximum(p - q, 0.0) / (p + q + 1e-300)
+
+
+@kernel
+def _terms_of_sums(
+    sums: np.ndarray, low_bits: int, n_others: int, highest_a: np.ndarray, ratio: np.ndarray
+) -> np.ndarray:
+    terms = np.empty(sums.shape)
+    down, up = 0.5**low_bits, 2.0**low_bits  # Shifts, in floats, which the processor vectorizes.
+    for row in range(len(sums)):
+        highest, scale = highest_a[row], ratio[row]
+        for column in range(sums.shape[1]):
+            d = np.floor(sums[row, column] * down)
+            n_wrong = sums[row, column] - d * up
+            terms[row, column] = _term(highest - n_wrong * n_others + d, scale * d)
+    return terms

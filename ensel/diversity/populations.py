@@ -14,6 +14,9 @@ from ensel.core.words import lowest_bit
 ONE = np.uint64(1)
 """In a kernel, a word stays unsigned only beside an unsigned number."""
 
+GROUP = 128
+"""Ensembles that share a consensus. A longer population holds several generations."""
+
 _LOW_BITS = np.uint64(0x0101010101010101)  # The lowest bit of each of a word's bytes.
 
 
@@ -42,7 +45,7 @@ class Population(NamedTuple):
         packed = self.bits.view(np.uint8)
         return np.unpackbits(packed, axis=1, count=self.n_members, bitorder="little").view(bool)
 
-    def take(self, rows: np.ndarray | list[int]) -> Self:
+    def take(self, rows: np.ndarray | list[int] | slice) -> Self:
         """Some of the ensembles."""
         return self._replace(bits=self.bits[rows])
 

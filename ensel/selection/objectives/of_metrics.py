@@ -16,6 +16,7 @@ from ensel.parts import registry
 from ensel.parts.metrics import of_plugin
 from ensel.parts.registry import Part
 from ensel.selection.objectives.of_numbers import scorer_for
+from ensel.selection.objectives.rankings import AreaScorer, PrecisionScorer
 from ensel.selection.objectives.sums import MetricScorer
 from ensel.selection.objectives.tallies import TallyScorer
 
@@ -144,47 +145,4 @@ def _losses(own: np.ndarray, so_far: np.ndarray, scale: float) -> np.ndarray:
     return losses
 
 
-class _Area(MetricScorer):
-    @cached_property
-    def _sides(self) -> list[list[np.ndarray]]:
-        """For each ranked class, the members' support for it on its samples and on the rest."""
-        outputs, soft, sides = self.outputs, self.outputs.probabilities, []
-        for label in ranked_classes(outputs.y, outputs.n_classes):
-            support = outputs.labels == label if soft is None else soft[:, :, label]
-            inside = outputs.y == label
-            sides.append([np.ascontiguousarray(support[rows].T) for rows in (inside, ~inside)])
-        return sides
-
-    def additions(self, counts: np.ndarray) -> np.ndarray:
-        held, areas = np.flatnonzero(counts), np.zeros(len(counts))
-        step = max(1, _BLOCK // 8 // self.outputs.n_samples)
-        for sides in self._sides:
-            sums = [(counts[held, None] * side[held]).sum(axis=0, dtype=float) for side in sides]
-            for start in range(0, len(counts), step):
-                inside, outside = (
-                    s[start : start + step] + t for s, t in zip(sides, sums, strict=True)
-                )
-                inside.sort(axis=1)
-                outside.sort(axis=1)
-                areas[start : start + step] += _areas(inside, outside)
-        return areas / len(self._sides)
-
-
-@kernel
-def _areas(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-    """Each row's AUC, from its sorted scores inside the class and outside it."""
-    areas, others = np.empty(len(inside)), outside.shape[1]
-    for row in range(len(inside)):
-        below = through = pairs = 0
-        for score in inside[row]:
-            while below < others and outside[row, below] < score:
-                below += 1
-            through = max(through, below)
-            while through < others and outside[row, through] == score:
-                through += 1
-            pairs += below + through
-        areas[row] = pairs / (2 * inside.shape[1] * others)
-    return areas
-
-
-_FAST = {"log_loss": _LogLoss, "roc_auc": _Area}
+_FAST = {"log_loss": _LogLoss, "roc_auc": AreaScorer, "average_precision": PrecisionScorer}

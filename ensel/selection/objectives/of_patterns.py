@@ -4,22 +4,17 @@ import numpy as np
 
 from ensel import register
 from ensel.core.outputs import Outputs
-from ensel.diversity.pattern_pairs import sigma_by_sample, sigma_prime_by_sample
-from ensel.diversity.scorers import Scorer
+from ensel.diversity.pattern_pairs import SigmaPrime, sigma_by_sample
+from ensel.diversity.populations import Population
+from ensel.diversity.scorers import BitScorer, Scorer
 
-_BLOCK = 2**22  # Sample terms held at once.
 
-
-class _SigmaPrime(Scorer):
+class _SigmaPrime(BitScorer):
     def __init__(self, outputs: Outputs) -> None:
-        self._outputs = outputs
+        self._measure = SigmaPrime(outputs)
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        distinct, back = np.unique(masks, axis=0, return_inverse=True)
-        step = max(1, _BLOCK // self._outputs.n_samples)
-        blocks = np.split(distinct, range(step, len(distinct), step))
-        values = [sigma_prime_by_sample(self._outputs, block).mean(axis=0) for block in blocks]
-        return np.concatenate(values)[back]
+    def of_population(self, population: Population) -> np.ndarray:
+        return self._measure(population)
 
 
 @register.objective("sigma_prime", better="higher", prepared=True)

@@ -1,0 +1,201 @@
+"""Metrics of how the summed support ranks the samples, as objectives."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ensel.core.kernels import kernel
+from ensel.core.metrics import precision_classes, ranked_classes
+from ensel.diversity.member_sums import add_rows, member_sums
+from ensel.diversity.populations import Population
+from ensel.selection.objectives.sums import MetricScorer
+
+_LONGEST_SCAN = 48  # Past this, comparing with each score in a bucket is slower than sorting.
+
+
+class _Ranking(MetricScorer):
+    """The mean over some classes of a value of the class's samples' scores against the others'."""
+
+    def classes(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def value(self, inside: np.ndarray, outside: np.ndarray) -> float:
+        raise NotImplementedError
+
+    def of_population(self, population: Population) -> np.ndarray:
+        if len(population.bits) == 1 or not self._supports:
+            return super().of_population(population)
+        ones, values = np.ones(population.n_members), []
+        for table, n_inside in self._rounded:
+            blocks = member_sums(table, ones, population)
+            values.append([self._of(sums, n_inside) for block in blocks for sums in block])
+        return np.mean(values, axis=0)
+
+    def additions(self, counts: np.ndarray) -> np.ndarray:
+        if not self._supports:
+            return super().additions(counts)
+        values = []
+        for table, n_inside in self._supports:
+            so_far = add_rows(table, counts[None].astype(float), np.zeros(table.shape[1]))[0]
+            values.append([self._of(so_far + own, n_inside) for own in table])
+        return np.mean(values, axis=0)
+
+    def _of(self, sums: np.ndarray, n_inside: int) -> float:
+        return self.value(sums[:n_inside], sums[n_inside:])
+
+    @cached_property
+    def _supports(self) -> list[tuple[np.ndarray, int]]:
+        """Each class's (members, samples) support with its own samples first, and their number."""
+        outputs, supports = self.outputs, []
+        for label in self.classes():
+            if outputs.probabilities is None:
+                support = (outputs.labels == label).view(np.uint8)
+            else:
+                support = outputs.probabilities[:, :, label]
+            order = np.argsort(outputs.y != label, kind="stable")
+            supports.append((np.ascontiguousarray(support[order].T), np.sum(outputs.y == label)))
+        return supports
+
+    @cached_property
+    def _rounded(self) -> list[tuple[np.ndarray, int]]:
+        """The same, as precise as the whole pool's sum can be. Any sum of them is then exact."""
+        if self.outputs.probabilities is None:
+            return self._supports
+        large = np.float64(2 ** self.outputs.n_members.bit_length())
+        return [(table + large - large, n_inside) for table, n_inside in self._supports]
+
+
+class AreaScorer(_Ranking):
+    """``roc_auc``."""
+
+    def classes(self) -> np.ndarray:
+        return ranked_classes(self.outputs.y, self.outputs.n_classes)
+
+    def of_population(self, population: Population) -> np.ndarray:
+        if self.outputs.probabilities is not None:
+            return super().of_population(population)
+        ones, areas = np.ones(population.n_members, np.int16), []
+        for table, n_inside in self._voted:
+            blocks = member_sums(table, ones, population)
+            n_outside = self.outputs.n_samples - n_inside
+            areas.append(np.concatenate([_areas_of_votes(b, n_inside, n_outside) for b in blocks]))
+        return np.mean(areas, axis=0)
+
+    @cached_property
+    def _voted(self) -> list[tuple[np.ndarray, int]]:
+        """The supports, without the other samples on which nobody votes for the class."""
+        voted = []
+        for table, n_inside in self._supports:
+            is_needed = table.max(axis=0) > 0
+            is_needed[:n_inside] = True
+            voted.append((table.compress(is_needed, axis=1), n_inside))
+        return voted
+
+    def value(self, inside: np.ndarray, outside: np.ndarray) -> float:
+        half_losses, crowded = _count_losses(inside, outside)
+        if len(crowded):
+            crowded.sort()
+            ranked = np.sort(inside)
+            half_losses += ranked.searchsorted(crowded, "left").sum()
+            half_losses += ranked.searchsorted(crowded, "right").sum()
+        half_pairs = 2 * len(inside) * len(outside)
+        return (half_pairs - half_losses) / half_pairs
+
+
+class PrecisionScorer(_Ranking):
+    """``average_precision``."""
+
+    def classes(self) -> np.ndarray:
+        return precision_classes(self.outputs)
+
+    def value(self, inside: np.ndarray, outside: np.ndarray) -> float:
+        return _mean_precision(np.sort(inside), np.sort(outside[outside >= inside.min()]))
+
+
+@kernel
+def _areas_of_votes(votes: np.ndarray, n_inside: int, n_outside: int) -> np.ndarray:
+    """Each row's AUC, from a tally of its samples by votes. Those that are left out have none."""
+    areas = np.empty(len(votes))
+    for row in range(len(votes)):
+        inside, outside = votes[row, :n_inside], votes[row, n_inside:]
+        most = 0
+        for sample in range(votes.shape[1]):
+            most = max(most, votes[row, sample])
+        tally = np.zeros(most + 1, np.int64)
+        tally[0] = n_outside - len(outside)
+        for count in outside:
+            tally[np.uint16(count)] += 1
+        below = 0
+        for count in range(most + 1):  # From here it holds the half pairs that a count wins.
+            below, tally[count] = below + tally[count], 2 * below + tally[count]
+        half_wins = 0
+        for count in inside:
+            half_wins += tally[np.uint16(count)]
+        areas[row] = half_wins / (2 * n_inside * n_outside)
+    return areas
+
+
+@kernel
+def _count_losses(inside: np.ndarray, outside: np.ndarray) -> tuple[int, np.ndarray]:
+    """Two for each pair whose inside score is the lower, and one for each tie.
+
+    The inside scores go into buckets, so that an outside score meets only those in its own. Those
+    whose bucket is crowded are not counted, but returned.
+    """
+    n_buckets = np.uint64(2 * len(inside))
+    lowest = highest = inside[0]
+    for score in inside:
+        lowest = score if score < lowest else lowest
+        highest = score if score > highest else highest
+    scale = (n_buckets - 1) / max(highest - lowest, 1e-300)
+
+    def bucket_of(score: float) -> np.uint64:
+        return np.uint64(np.int64((min(score, highest) - lowest) * scale))
+
+    starts = np.zeros(n_buckets + np.uint64(1), np.uint32)
+    for score in inside:
+        starts[bucket_of(score)] += 1
+    end = 0
+    for bucket in range(len(starts)):
+        end += starts[bucket]
+        starts[bucket] = end
+    ranked = np.empty(len(inside) + 2)
+    ranked[-2] = ranked[-1] = np.inf
+    for score in inside:  # Filling each bucket from its end leaves its start behind.
+        own = bucket_of(score)
+        starts[own] -= 1
+        ranked[starts[own]] = score
+
+    half_losses = n_crowded = 0
+    crowded = np.empty(len(outside))
+    for score in outside:
+        if score < lowest:
+            continue
+        own = bucket_of(score)
+        start, stop = starts[own], starts[own + np.uint64(1)]
+        if stop > start + _LONGEST_SCAN:
+            crowded[n_crowded] = score
+            n_crowded += 1
+            continue
+        # Later buckets add nothing. Always reading two scores saves a branch that is hard to guess.
+        first, second = ranked[start], ranked[np.uint64(start + 1)]
+        half_losses += 2 * np.int64(start) + (first < score) + (first <= score)
+        half_losses += np.int64(second < score) + (second <= score)
+        for place in range(np.uint64(start + 2), np.uint64(stop)):
+            half_losses += np.int64(ranked[place] < score) + (ranked[place] <= score)
+    return half_losses, crowded[:n_crowded]
+
+
+@kernel
+def _mean_precision(inside: np.ndarray, outside: np.ndarray) -> float:
+    """From sorted scores: the precision at each inside one's threshold, averaged."""
+    first_tied = below = 0
+    summed = 0.0
+    for place in range(len(inside)):
+        if inside[place] > inside[first_tied]:
+            first_tied = place
+        while below < len(outside) and outside[below] < inside[place]:
+            below += 1
+        hits = len(inside) - first_tied
+        summed += hits / (hits + len(outside) - below)
+    return summed / len(inside)
