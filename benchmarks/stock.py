@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 from deap import algorithms, base, creator, tools
+from sklearn.metrics import roc_auc_score
 
 import ensel
 from ensel.parts import registry
@@ -14,6 +15,10 @@ creator.create("Individual", list, fitness=creator.Fitness)
 
 def fitness(name, labels, y):
     """A function of member positions. Pair tables come ready-made, and samples stay narrow."""
+    if name == "roc_auc":
+        return _area(labels, y)
+    if name == "sigma_prime":
+        return _sigma_prime(labels, y)
     wrong = np.ascontiguousarray((labels != y[:, None]).T).view(np.uint8)
     errors, n = wrong.mean(axis=1), len(y)
     if name == "me":
@@ -49,6 +54,40 @@ def fitness(name, labels, y):
                 return r[w > 0].mean() / (size - 1)
 
     return whole
+
+
+def _area(predictions, y):
+    """scikit-learn's AUC of the vote shares, or of the mean of two classes' probabilities."""
+    if predictions.ndim == 3:
+        scores = np.ascontiguousarray(predictions[:, :, 1].T)
+        return lambda members: roc_auc_score(y, scores[members].mean(axis=0))
+    ballots = np.ascontiguousarray(np.eye(y.max() + 1, dtype=np.uint8)[predictions.T])
+    return lambda members: roc_auc_score(
+        y, ballots[members].sum(axis=0, dtype=np.uint16) / len(members), multi_class="ovr"
+    )
+
+
+def _sigma_prime(labels, y):
+    """In linear time, with each side's counts ready-made."""
+    problems = []
+    for label in np.unique(y)[1 if y.max() == 1 else 0 :]:
+        right = (labels == label) == (y == label)[:, None]
+        sides = [np.ascontiguousarray(right[rows].T, float) for rows in (y == label, y != label)]
+        problems.append([(side, side.sum(axis=1), (1 - side).sum(axis=1)) for side in sides])
+
+    def value(members):
+        total = 0
+        for sides in problems:
+            a, d = [], []
+            for (right, _, _), (_, hits, misses) in zip(sides, sides[::-1], strict=True):
+                sums = np.stack([hits[members], misses[members]]) @ right[members]
+                a.append(sums[0])
+                d.append(misses[members].sum() - sums[1])
+            p, q = (counts / max(counts.sum(), 1) for counts in map(np.concatenate, (a, d)))
+            total += np.mean(np.maximum(p - q, 0) / np.maximum(p + q, 1e-300))
+        return total / len(problems)
+
+    return value
 
 
 def _focal(wrong):

@@ -1,4 +1,8 @@
-"""What every Numba kernel shares."""
+"""What every Numba kernel shares.
+
+A kernel that most runs need is given its arrays, and keeps to plain loops. Each NumPy function or
+slice assignment inside it is compiled too, which a new user waits for.
+"""
 
 from collections.abc import Callable
 from typing import Any

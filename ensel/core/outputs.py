@@ -83,7 +83,9 @@ class Outputs:
             return self.sample_weight @ ~self.oracle / self.sample_weight.sum()
         if "common_errors" in self.pair_counts:
             return np.diagonal(self.pair_counts["common_errors"]) / self.n_samples
-        return _count_errors(self.labels, self.y) / self.n_samples
+        wrong = np.zeros(self.n_members, np.int64)
+        _add_errors(self.labels, self.y, wrong)
+        return wrong / self.n_samples
 
     @cached_property
     def abstains(self) -> bool:
@@ -259,13 +261,11 @@ def shares(support: np.ndarray, commonest: int | None = None) -> np.ndarray:
 
 
 @kernel
-def _count_errors(labels: np.ndarray, y: np.ndarray) -> np.ndarray:
-    wrong = np.zeros(labels.shape[1], np.int64)
+def _add_errors(labels: np.ndarray, y: np.ndarray, wrong: np.ndarray) -> None:
     for row in range(len(labels)):
-        said, truth = labels[row], y[row]
+        truth = y[row]
         for member in range(len(wrong)):
-            wrong[member] += said[member] != truth
-    return wrong
+            wrong[member] += labels[row, member] != truth
 
 
 @kernel

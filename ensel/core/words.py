@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANE_WORDS = 8
+LANE_SAMPLES = 64 * LANE_WORDS
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANE_WORDS)
 _instruction: Callable[[Any], Any] = intrinsic

@@ -4,69 +4,83 @@ import numpy as np
 
 from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs
-from ensel.core.words import popcount
+from ensel.core.words import LANE_SAMPLES, LANE_WORDS, filled, load, popcounts, total
 
 
 def wrong_bits(outputs: Outputs) -> np.ndarray:
-    """(members, words): the samples that each member gets wrong."""
-    return _planes(outputs.labels, outputs.y, 0)[:, 0]
+    """(members, lanes, words): the samples that each member gets wrong."""
+    return _planes(outputs, 0)[:, 0]
 
 
 def common_errors(outputs: Outputs) -> np.ndarray:
     """(members, members): the number of samples that both members get wrong."""
     if "common_errors" not in outputs.pair_counts:
-        wrong = _planes(outputs.labels, outputs.y, 0)
-        errors = np.bitwise_count(wrong).sum(axis=(1, 2), dtype=np.int64)
-        outputs.pair_counts["common_errors"] = (errors[:, None] + errors - _differences(wrong)) // 2
+        wrong = _planes(outputs, 0)
+        errors = np.bitwise_count(wrong).sum(axis=(1, 2, 3), dtype=np.int64)
+        table = errors[:, None] + errors
+        table -= _differences(wrong)
+        table >>= 1
+        outputs.pair_counts["common_errors"] = table
     return outputs.pair_counts["common_errors"]
 
 
 def disagreements(outputs: Outputs) -> np.ndarray:
     """(members, members): the number of samples on which the two members' labels differ."""
     if "disagreements" not in outputs.pair_counts:
-        planes = _planes(
-            outputs.labels, outputs.y, (outputs.n_classes - 1 + outputs.abstains).bit_length()
-        )
+        highest_label = outputs.n_classes if outputs.abstains else outputs.n_classes - 1
+        planes = _planes(outputs, highest_label.bit_length())
         outputs.pair_counts["disagreements"] = _differences(planes)
     return outputs.pair_counts["disagreements"]
 
 
-@kernel
-def _planes(labels: np.ndarray, y: np.ndarray, depth: int) -> np.ndarray:
-    """(members, planes, words): ``depth`` bits of each label, or for 0 whether it is wrong."""
-    count, members = labels.shape
-    planes = np.zeros((members, max(depth, 1), (count + 63) // 64), np.uint64)
-    word = np.empty(members, np.uint64)
-    for start in range(0, count, 64):
-        for plane in range(planes.shape[1]):
-            word[:] = 0
-            for row in range(start, min(start + 64, count)):
-                said, truth, place = labels[row], y[row], np.uint64(row - start)
-                if depth:
-                    for member in range(members):
-                        word[member] |= np.uint64((said[member] >> plane) & 1) << place
-                else:
-                    for member in range(members):
-                        word[member] |= np.uint64(said[member] != truth) << place
-            for member in range(members):
-                planes[member, plane, start // 64] = word[member]
-    return planes
+def _planes(outputs: Outputs, depth: int) -> np.ndarray:
+    """(members, planes, lanes, words): ``depth`` bits of each label, or for 0 if it is wrong."""
+    n_lanes = (outputs.n_samples + LANE_SAMPLES - 1) // LANE_SAMPLES
+    planes = np.zeros((outputs.n_members, max(depth, 1), n_lanes * LANE_WORDS), np.uint64)
+    _fill_planes(outputs.labels, outputs.y, depth, np.zeros(outputs.n_members, np.uint64), planes)
+    return planes.reshape(*planes.shape[:2], n_lanes, LANE_WORDS)
 
 
-@kernel
 def _differences(planes: np.ndarray) -> np.ndarray:
-    members, depth, words = planes.shape
-    table = np.zeros((members, members), np.int64)
-    differ = np.zeros(words, np.uint64)
-    for first in range(members):
-        for second in range(first):
-            for plane in range(1, depth):
-                ours, theirs = planes[first, plane], planes[second, plane]
-                keep = ~np.uint64(0) if plane > 1 else np.uint64(0)
-                for word in range(words):
-                    differ[word] = differ[word] & keep | ours[word] ^ theirs[word]
-            ours, theirs, total = planes[first, 0], planes[second, 0], 0
-            for word in range(words):
-                total += popcount(differ[word] | ours[word] ^ theirs[word])
-            table[first, second] = table[second, first] = total
+    """(members, members): the number of samples on which any of the two members' planes differ."""
+    table = np.zeros((len(planes), len(planes)), np.int64)
+    _fill_differences(planes, table)
     return table
+
+
+@kernel
+def _fill_planes(
+    labels: np.ndarray, y: np.ndarray, depth: int, words: np.ndarray, planes: np.ndarray
+) -> None:
+    """``words`` is scratch space, all 0, for each member's next 64 samples."""
+    n_samples, n_members = labels.shape
+    for start in range(0, n_samples, 64):
+        stop = start + 64 if start + 64 < n_samples else n_samples
+        for plane in range(planes.shape[1]):
+            for row in range(start, stop):
+                truth, place = y[row], np.uint64(row - start)
+                if depth:
+                    for member in range(n_members):
+                        words[member] |= np.uint64((labels[row, member] >> plane) & 1) << place
+                else:
+                    for member in range(n_members):
+                        words[member] |= np.uint64(labels[row, member] != truth) << place
+            for member in range(n_members):
+                planes[member, plane, start // 64] = words[member]
+                words[member] = 0
+
+
+@kernel
+def _fill_differences(planes: np.ndarray, table: np.ndarray) -> None:
+    n_members, depth, n_lanes, _ = planes.shape
+    for first in range(n_members):
+        for second in range(first):
+            ours, theirs = first * depth * n_lanes, second * depth * n_lanes
+            counts = filled(False)
+            for lane in range(n_lanes):
+                differ = load(planes, ours + lane) ^ load(planes, theirs + lane)
+                for plane in range(1, depth):
+                    at = plane * n_lanes + lane
+                    differ = differ | (load(planes, ours + at) ^ load(planes, theirs + at))
+                counts = counts + popcounts(differ)
+            table[first, second] = table[second, first] = total(counts)

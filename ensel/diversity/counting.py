@@ -10,11 +10,18 @@ import numpy as np
 
 from ensel.core.kernels import inlined, kernel
 from ensel.core.outputs import Outputs
-from ensel.core.words import LANE_WORDS, filled, load, popcount, popcounts, store, total
+from ensel.core.words import (
+    LANE_SAMPLES,
+    LANE_WORDS,
+    filled,
+    load,
+    popcount,
+    popcounts,
+    store,
+    total,
+)
 from ensel.diversity.bits import wrong_bits
 from ensel.diversity.populations import Population, list_members
-
-_LANE_SAMPLES = 64 * LANE_WORDS
 
 
 class SamplesWithErrors:
@@ -56,10 +63,9 @@ def _hardest_first(outputs: Outputs) -> tuple[np.ndarray, np.ndarray, np.ndarray
     above = outputs.n_samples - np.cumsum(np.bincount(n_wrong, minlength=outputs.n_members + 1))
     order = np.argsort(n_right, kind="stable")[: above[0]]
     bits = wrong_bits(outputs.without_probabilities().rows(order))
-    bits = np.pad(bits, ((0, 3), (0, -bits.shape[1] % LANE_WORDS)))
-    errors = np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
-    lanes = bits.reshape(len(bits), -1, LANE_WORDS).transpose(1, 0, 2)
-    return np.ascontiguousarray(lanes), errors, above
+    bits = np.pad(bits, ((0, 3), (0, 0), (0, 0)))
+    errors = np.bitwise_count(bits).sum(axis=(1, 2), dtype=np.int64)
+    return np.ascontiguousarray(bits.transpose(1, 0, 2)), errors, above
 
 
 @kernel
@@ -121,7 +127,7 @@ def _excess(
             top += 1
         start = (1 << top) - most
         outnumbered = past_that = filled(False)
-        for lane in range((above[most - 1] + _LANE_SAMPLES - 1) // _LANE_SAMPLES):
+        for lane in range((above[most - 1] + LANE_SAMPLES - 1) // LANE_SAMPLES):
             ones, twos, fours = filled(start & 1), filled(start & 2), filled(start & 4)
             for digit in range(3, top + 1):
                 store(digits, digit, filled(start >> digit & 1))

@@ -20,6 +20,7 @@ from ensel.core.outputs import Outputs
 _WEIGHT_PENALTY, _BIAS_PENALTY = 10.0, 1.0  # Times their squares, against the summed log loss.
 _LEAST_SPREAD = 0.5  # Timid members' evidence is stretched to this, so that the penalty is fair.
 _SETTLED = 0.01  # A Newton step that gains less summed log loss than this is the last.
+_RULED_OUT = 1e-3  # Classes that share this little probability add nothing to the Hessian.
 _MOST_ROWS = 100_000
 _BLOCK = 2**18  # Numbers that stay in the processor's cache.
 
@@ -47,7 +48,9 @@ def _fit(outputs: Outputs, metric: Metric) -> dict[str, Any]:
 @register.fusion("blend", probabilities=True, fit=_fit, sample_weight=True)
 def blend(outputs: Outputs, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """A calibrated, weighted pool of the members' probabilities."""
-    scores = _scores(outputs.soft, weights, bias)
+    scores = np.tile(np.asarray(bias, float), (outputs.n_samples, 1))
+    _add_evidence(outputs.soft, weights, scores)
+    scores -= scores.max(axis=1, keepdims=True)
     return np.exp(scores, out=scores)
 
 
@@ -124,14 +127,17 @@ def _expand(
             loss += counts @ (np.log1p(odds) + np.maximum(signed, 0))
             missed = np.where(signed > 0, 1, odds) / (1 + odds)
             errors = (counts * np.where(y[rows], -missed, missed))[:, None]
-            roots = _scaled(flat, np.sqrt(counts * odds) / (1 + odds))
+            roots = np.empty((len(flat), members + 1), np.float32)
+            _fill_scaled(flat, np.sqrt(counts * odds) / (1 + odds), roots)
         else:
             scores -= scores.max(axis=1, keepdims=True)
             soft, true = np.exp(scores), (np.arange(len(scores)), y[rows])
             totals = soft.sum(axis=1)
             loss += counts @ (np.log(totals) - scores[true])
             soft /= totals[:, None]
-            roots = _centred(block, soft, counts)
+            is_possible = soft > _RULED_OUT / n_scores
+            roots = np.empty((np.count_nonzero(is_possible), members + n_scores), np.float32)
+            _fill_centred(block, soft, is_possible, counts, np.empty(members, np.float32), roots)
             soft[true] -= 1
             errors = soft * counts[:, None]
         slope += np.concatenate([errors.astype(np.float32).ravel() @ flat, errors.sum(axis=0)])
@@ -140,38 +146,58 @@ def _expand(
 
 
 @kernel
-def _scaled(evidence: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def _fill_scaled(evidence: np.ndarray, scales: np.ndarray, roots: np.ndarray) -> None:
     """Rows whose products sum to the Hessian, for two classes."""
-    roots = np.empty((len(evidence), evidence.shape[1] + 1), np.float32)
     for row in range(len(evidence)):
         roots[row, -1] = scale = np.float32(scales[row])
         for member in range(evidence.shape[1]):
             roots[row, member] = scale * evidence[row, member]
-    return roots
 
 
 @kernel
-def _centred(evidence: np.ndarray, soft: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The same for more classes. Those that are all but ruled out add nothing, and are skipped."""
+def _fill_centred(
+    evidence: np.ndarray,
+    soft: np.ndarray,
+    is_possible: np.ndarray,
+    counts: np.ndarray,
+    mean: np.ndarray,
+    roots: np.ndarray,
+) -> None:
+    """The same for more classes, with a row for each possible one. ``mean`` is scratch space."""
     n_rows, n_classes, members = evidence.shape
-    least = 1e-3 / n_classes
-    roots = np.empty((np.sum(soft > least), members + n_classes), np.float32)
-    mean, used = np.empty(members, np.float32), 0
+    used = 0
     for row in range(n_rows):
-        mean[:] = 0
+        for member in range(members):
+            mean[member] = 0
         for label in range(n_classes):
             share = soft[row, label]
             for member in range(members):
                 mean[member] += share * evidence[row, label, member]
         for label in range(n_classes):
-            if soft[row, label] > least:
+            if is_possible[row, label]:
                 scale = np.float32(np.sqrt(counts[row] * soft[row, label]))
                 for member in range(members):
                     roots[used, member] = scale * (evidence[row, label, member] - mean[member])
                 for other in range(n_classes):
                     roots[used, members + other] = scale * ((other == label) - soft[row, other])
                 used += 1
-    return roots
+
+
+def _evidence(soft: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(samples, classes, members) less their mean over classes, and each member's stretch.
+
+    Two classes need only the second's evidence less the first's.
+    """
+    n_rows, members, n_classes = soft.shape
+    evidence = np.empty((n_rows, 1 if n_classes == 2 else n_classes, members), np.float32)
+    squares = np.zeros(members)
+    line, mean = np.empty(members * n_classes, np.float32), np.empty(members, np.float32)
+    _fill_evidence(soft.reshape(n_rows, -1), n_classes, weights, line, mean, evidence, squares)
+    spread = np.sqrt(squares / weights.sum() / evidence.shape[1])
+    stretch = np.maximum(_LEAST_SPREAD / np.maximum(spread, 1e-5), 1)
+    if stretch.max() > 1:
+        evidence *= stretch.astype(np.float32)
+    return evidence, stretch
 
 
 @inlined
@@ -180,42 +206,36 @@ def _root(probability: Any) -> Any:
 
 
 @kernel
-def _evidence(soft: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(samples, classes, members) less their mean over classes, and each member's stretch.
-
-    Two classes need only the second's evidence less the first's.
-    """
-    n_rows, members, n_classes = soft.shape
-    evidence = np.empty((n_rows, 1 if n_classes == 2 else n_classes, members), np.float32)
-    line, squares = np.empty(members * n_classes, np.float32), np.zeros(members)
-    mean = np.empty(members, np.float32)
-    for row in range(n_rows):
-        given = soft[row].reshape(-1)
+def _fill_evidence(
+    soft: np.ndarray,
+    n_classes: int,
+    weights: np.ndarray,
+    line: np.ndarray,
+    mean: np.ndarray,
+    evidence: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    """``soft`` is (samples, members x classes). ``line`` and ``mean`` are scratch space."""
+    first_label = n_classes - evidence.shape[1]
+    n_averaged = 1 if n_classes == 2 else n_classes
+    for row in range(len(soft)):
         for place in range(len(line)):
-            line[place] = _root(np.float32(given[place]))
-        for member in range(members):
-            own = line[member * n_classes : (member + 1) * n_classes]
-            mean[member] = own[0] if n_classes == 2 else own.sum() / n_classes
+            line[place] = _root(np.float32(soft[row, place]))
+        for member in range(len(mean)):
+            summed = np.float32(0)
+            for label in range(n_averaged):
+                summed += line[member * n_classes + label]
+            mean[member] = summed / n_averaged
         for label in range(evidence.shape[1]):
-            for member in range(members):
-                value = line[member * n_classes + label + (n_classes == 2)] - mean[member]
+            for member in range(len(mean)):
+                value = line[member * n_classes + first_label + label] - mean[member]
                 evidence[row, label, member] = value
                 squares[member] += weights[row] * value * value
-    spread = np.sqrt(squares / weights.sum() / evidence.shape[1])
-    stretch = np.maximum(_LEAST_SPREAD / np.maximum(spread, 1e-5), 1)
-    if stretch.max() > 1:
-        evidence *= stretch.astype(np.float32)
-    return evidence, stretch
 
 
 @kernel
-def _scores(soft: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """(samples, classes), with each sample's highest at zero."""
-    scores = np.empty((len(soft), len(bias)))
+def _add_evidence(soft: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
     for row in range(len(soft)):
-        scores[row] = bias
         for member in range(len(weights)):
-            for label in range(len(bias)):
+            for label in range(scores.shape[1]):
                 scores[row, label] += weights[member] * _root(soft[row, member, label])
-        scores[row] -= scores[row].max()
-    return scores

@@ -120,7 +120,8 @@ def _scores(
                 f"stacking was fitted to {len(table)} members, not {outputs.n_members}"
             )
         if outputs.probabilities is None:
-            scores = _gather(outputs.labels, table)
+            scores = np.zeros((outputs.n_samples, outputs.n_classes))
+            _gather(outputs.labels, table, scores)
         else:
             flat = outputs.probabilities.reshape(outputs.n_samples, -1)
             scores = np.asarray(flat @ table.reshape(flat.shape[1], -1).astype(flat.dtype), float)
@@ -139,41 +140,41 @@ def _pull_back(outputs: Outputs, errors: np.ndarray, pairs: bool) -> tuple[np.nd
             return np.take_along_axis(errors, outputs.labels, axis=1).sum(axis=0), np.empty(0)
         return np.einsum("smc,sc->m", soft, errors), np.empty(0)
     if soft is None:
-        across = _scatter(outputs.labels, errors)
+        across = np.zeros((outputs.n_members, n, n))
+        _scatter(outputs.labels, errors, across)
     else:
         across = (soft.reshape(len(soft), -1).T @ errors.astype(soft.dtype)).reshape(-1, n, n)
     return np.trace(across, axis1=1, axis2=2), across
 
 
 @kernel
-def _gather(labels: np.ndarray, table: np.ndarray) -> np.ndarray:
-    scores = np.zeros((len(labels), table.shape[2]))
+def _gather(labels: np.ndarray, table: np.ndarray, scores: np.ndarray) -> None:
+    """Add to each sample's scores the (members, classes, classes) table's rows for its votes."""
     for row in range(len(labels)):
         for member in range(labels.shape[1]):
             said = labels[row, member]
             for label in range(table.shape[2] if said < table.shape[1] else 0):
                 scores[row, label] += table[member, said, label]
-    return scores
 
 
 @kernel
-def _scatter(labels: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    table = np.zeros((labels.shape[1], errors.shape[1], errors.shape[1]))
+def _scatter(labels: np.ndarray, errors: np.ndarray, table: np.ndarray) -> None:
+    """The reverse of ``_gather``."""
     for row in range(len(labels)):
         for member in range(labels.shape[1]):
             said = labels[row, member]
             for label in range(errors.shape[1] if said < table.shape[1] else 0):
                 table[member, said, label] += errors[row, label]
-    return table
 
 
 @kernel
 def _shift(scores: np.ndarray, bias: np.ndarray) -> None:
+    """Add the biases, and move each sample's highest score to zero."""
     for row in range(len(scores)):
         highest = -np.inf
         for label in range(len(bias)):
             scores[row, label] += bias[label]
-            highest = max(highest, scores[row, label])
+            highest = scores[row, label] if scores[row, label] > highest else highest
         for label in range(len(bias)):
             scores[row, label] -= highest
 

@@ -173,8 +173,9 @@ def random_masks(sizes: np.ndarray, n_members: int, rng: np.random.Generator) ->
 
 def best_member(outputs: Outputs, metric: Metric) -> int:
     """The member that is best alone by the metric."""
+    if metric.name == "accuracy" and not outputs.abstains:
+        return int(outputs.errors.argmin())
     alone = outputs if metric.needs_probabilities else outputs.without_probabilities()
-    problem = Problem(alone, metric.name, 1, 1, metric=metric)
-    return int(
-        np.nan_to_num(problem.additions(np.zeros(alone.n_members, int)), nan=np.inf).argmin()
-    )
+    problem = Problem(alone, metric.name, min_size=1, max_size=1, metric=metric)
+    losses = problem.additions(np.zeros(alone.n_members, int))
+    return int(np.nan_to_num(losses, nan=np.inf).argmin())

@@ -30,14 +30,26 @@ class TallyScorer(MetricScorer):
     def additions(self, counts: np.ndarray) -> np.ndarray:
         if self.outputs.abstains:
             return super().additions(counts)
-        outputs, total = self.outputs, self.sum.of(counts)
+        outputs = self.outputs
         weights = outputs.sample_weight
-        weights = np.ones(outputs.n_samples, np.int32) if weights is None else weights
-        soft = outputs.probabilities if counts.any() else None
-        hits_only = self.metric.name == "accuracy"
-        hits, said = _tally(outputs.labels, soft, outputs.y, weights, total, hits_only)
-        assert self.metric.of_tallies
+        if weights is None:
+            weights = np.ones(outputs.n_samples, np.int32)
+        # The last column is for the samples that turn out alike whoever is added.
+        tallies = np.zeros((2, outputs.n_classes, outputs.n_members + 1), weights.dtype)
+        _tally(
+            outputs.labels,
+            outputs.probabilities if counts.any() else None,
+            outputs.y,
+            weights,
+            self.sum.of(counts),
+            self.metric.name == "accuracy",
+            np.empty((3, max(outputs.n_classes + 1, outputs.n_members)), np.int32),
+            np.empty(outputs.n_members),
+            *tallies,
+        )
+        hits, said = tallies[:, :, :-1] + tallies[:, :, -1:]
         true = np.bincount(outputs.y, outputs.sample_weight, outputs.n_classes)
+        assert self.metric.of_tallies
         return self.metric.of_tallies(hits.T, said.T, true, positive_of(outputs))
 
 
@@ -49,24 +61,22 @@ def _tally(
     weights: np.ndarray,
     total: np.ndarray,
     hits_only: bool,
-) -> tuple[np.ndarray, np.ndarray]:
-    """(classes, members) twice: with each member added, each class's hits and its predictions."""
+    scratch: np.ndarray,
+    highest: np.ndarray,
+    hits: np.ndarray,
+    said: np.ndarray,
+) -> None:
+    """Count each class's ``hits`` and how often it is ``said``, with each member added in turn."""
     members, n_classes = labels.shape[1], total.shape[1]
-    hits, said = (
-        np.zeros((n_classes, members), weights.dtype),
-        np.zeros((n_classes, members), weights.dtype),
-    )
-    sure_hits, sure_said = (
-        np.zeros((n_classes, 1), weights.dtype),
-        np.zeros((n_classes, 1), weights.dtype),
-    )
-    contenders, wins = np.empty(n_classes + 1, np.int64), np.empty(n_classes, np.int32)
-    winner, highest = np.empty(members, np.int32), np.empty(members)
+    contenders = scratch[0]  # The classes that one more vote would make the winner.
+    wins = scratch[1]  # The winner after a vote for each class.
+    winner = scratch[2]  # The winner with each member.
     for row in range(len(y)):
-        leader, lead, truth, weight = 0, total[row, 0], y[row], weights[row]
+        truth, weight = y[row], weights[row]
+        leader, lead = 0, total[row, 0]
         for label in range(1, n_classes):
             leader = label if total[row, label] > lead else leader
-            lead = max(lead, total[row, label])
+            lead = total[row, label] if total[row, label] > lead else lead
         count = 0
         for label in range(n_classes):
             contenders[count] = label
@@ -75,15 +85,17 @@ def _tally(
             wins[label] = label if takes_over else leader
             count += takes_over
         if count == 1 or (hits_only and wins[truth] != truth):
-            sure_hits[truth, 0] += weight * (leader == truth)
-            sure_said[leader, 0] += weight
+            hits[truth, members] += weight if leader == truth else 0
+            said[leader, members] += weight
             continue
         if soft is None:
             for member in range(members):
                 winner[member] = wins[labels[row, member]]
         else:
-            highest[:] = -1
-            for label in contenders[:count]:
+            for member in range(members):
+                highest[member] = -1
+            for slot in range(count):
+                label = contenders[slot]
                 so_far = total[row, label]
                 for member in range(members):
                     value = so_far + soft[row, member, label]
@@ -94,4 +106,3 @@ def _tally(
         if not hits_only:
             for member in range(members):
                 said[winner[member], member] += weight
-    return hits + sure_hits, said + sure_said
