@@ -94,14 +94,18 @@ class Metric:
         """
         if not self.needs_probabilities or METRICS.get(self.name) is self:
             return None
-        truth, count, present = outputs.truth(), outputs.n_classes, np.unique(outputs.y)
+        truth = outputs.truth()
+        count = outputs.n_classes
+        present = np.unique(outputs.y)
 
         def loss(told: Any, odds: float = 2) -> float:
-            soft, rows = np.ones((len(truth.y), count)), np.flatnonzero(np.isin(truth.y, told))
+            soft = np.ones((len(truth.y), count))
+            rows = np.flatnonzero(np.isin(truth.y, told))
             soft[rows, truth.y[rows]] = odds
             return self.loss(self.score(truth, shares(soft)))
 
-        totals, untold = np.zeros(count), loss([])
+        totals = np.zeros(count)
+        untold = loss([])
         totals[present] = [untold - loss(label) for label in present]
         told = loss(present)
         adds_up = np.isclose(totals.sum(), untold - told, rtol=1e-6, atol=0)
@@ -146,7 +150,8 @@ def _mcc(hits: Array, said: Array, true: Array, positive: Any) -> Array:
 def _quadratic_kappa(truth: Outputs, probabilities: Array, said: Array) -> float:
     """The classes that occur stand one step apart, in their sorted order."""
     occurs = np.bincount(np.concatenate([truth.y, said])) > 0
-    true, predicted = np.cumsum(occurs)[truth.y], np.cumsum(occurs)[said]
+    true = np.cumsum(occurs)[truth.y]
+    predicted = np.cumsum(occurs)[said]
 
     def mean(values: Array) -> Any:
         return np.average(values, weights=truth.sample_weight)
@@ -180,7 +185,8 @@ def _roc_auc(truth: Outputs, probabilities: Array, said: None) -> float:
 
 def precision_classes(truth: Outputs) -> Array:
     """The classes whose average precision counts: the positive one, or else all that occur."""
-    present, positive = np.unique(truth.y), positive_of(truth)
+    present = np.unique(truth.y)
+    positive = positive_of(truth)
     return present if positive is None else present[present == positive]
 
 

@@ -190,7 +190,8 @@ class Numbers(Outputs):
 
     def __post_init__(self) -> None:
         self.labels, self.y = (np.ascontiguousarray(own, float) for own in (self.labels, self.y))
-        self.n_classes, self.classes = 1, NO_CLASSES
+        self.n_classes = 1
+        self.classes = NO_CLASSES
 
     @property
     def oracle(self) -> np.ndarray:

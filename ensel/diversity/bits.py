@@ -58,7 +58,8 @@ def _fill_planes(
         stop = start + 64 if start + 64 < n_samples else n_samples
         for plane in range(planes.shape[1]):
             for row in range(start, stop):
-                truth, place = y[row], np.uint64(row - start)
+                truth = y[row]
+                place = np.uint64(row - start)
                 if depth:
                     for member in range(n_members):
                         words[member] |= np.uint64((labels[row, member] >> plane) & 1) << place
@@ -75,7 +76,8 @@ def _fill_differences(planes: np.ndarray, table: np.ndarray) -> None:
     n_members, depth, n_lanes, _ = planes.shape
     for first in range(n_members):
         for second in range(first):
-            ours, theirs = first * depth * n_lanes, second * depth * n_lanes
+            ours = first * depth * n_lanes
+            theirs = second * depth * n_lanes
             counts = filled(False)
             for lane in range(n_lanes):
                 differ = load(planes, ours + lane) ^ load(planes, theirs + lane)

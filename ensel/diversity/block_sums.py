@@ -54,7 +54,8 @@ def _move_base(
     toggle(base, member)
     own[member] = -own[member]
     for other in range(len(own)):
-        row, column = max(member, other), min(member, other)
+        row = max(member, other)
+        column = min(member, other)
         if other != member:
             terms[other, other] += terms[row, column]
         terms[row, column] = -terms[row, column]
@@ -98,7 +99,9 @@ def _sum(
     done = np.empty(count, np.uint64)
     blocks = np.empty(count, np.int64)
     for row in range(count):
-        slot, size, own_sum = np.uint64(0), 0, constants[_OWN]
+        slot = np.uint64(0)
+        size = 0
+        own_sum = constants[_OWN]
         for word in range(n_words):
             size += popcount(bits[row, word])
             left = bits[row, word] ^ base[word]
@@ -121,7 +124,8 @@ def _sum(
             slot, block = done[row], blocks[row]
             while changed[row, slot] < stop:  # Four differences, each with all before it.
                 a, b = changed[row, slot], changed[row, slot + ONE]
-                c, d = changed[row, slot + np.uint64(2)], changed[row, slot + np.uint64(3)]
+                c = changed[row, slot + np.uint64(2)]
+                d = changed[row, slot + np.uint64(3)]
                 slot += np.uint64(4)
                 for earlier in range(slot):
                     other = changed[row, earlier]

@@ -34,7 +34,8 @@ class SamplesWithErrors:
         self._errors = np.zeros((n_fours, 16), np.int64)
         for place in range(4):
             members = slice(place, 4 * n_fours, 4)
-            without, with_it = slice(0, 1 << place), slice(1 << place, 2 << place)
+            without = slice(0, 1 << place)
+            with_it = slice(1 << place, 2 << place)
             self._unions[:, :, with_it] = self._unions[:, :, without] | wrong[:, members, None]
             self._errors[:, with_it] = self._errors[:, without] + errors[members, None]
 
@@ -122,13 +123,16 @@ def _excess(
         size = list_members(bits[row], members)
         for extra in range(8):
             members[size + extra] = width - 1
-        most, top = size // 2 + 1, 3
+        most = size // 2 + 1
+        top = 3
         while 1 << top < most:
             top += 1
         start = (1 << top) - most
         outnumbered = past_that = filled(False)
         for lane in range((above[most - 1] + LANE_SAMPLES - 1) // LANE_SAMPLES):
-            ones, twos, fours = filled(start & 1), filled(start & 2), filled(start & 4)
+            ones = filled(start & 1)
+            twos = filled(start & 2)
+            fours = filled(start & 4)
             for digit in range(3, top + 1):
                 store(digits, digit, filled(start >> digit & 1))
             for slot in range(0, size, 8):  # Eight members leave one carry for the higher digits.
@@ -163,7 +167,8 @@ def _add_four(
 ) -> tuple[Any, Any, Any]:
     """The two lowest digits with four more members added, and their carry."""
     a, b = members[np.uint64(slot)], members[np.uint64(slot + 1)]
-    c, d = members[np.uint64(slot + 2)], members[np.uint64(slot + 3)]
+    c = members[np.uint64(slot + 2)]
+    d = members[np.uint64(slot + 3)]
     ones, carry = _full_add(ones, load(wrong, first + a), load(wrong, first + b))
     ones, other_carry = _full_add(ones, load(wrong, first + c), load(wrong, first + d))
     twos, carry = _full_add(twos, carry, other_carry)

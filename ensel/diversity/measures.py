@@ -92,7 +92,9 @@ class _Counted(BitScorer):
     """A formula whose last sum needs a pass over the samples."""
 
     def __init__(self, outputs: Outputs, formula: Callable[..., Array], count: Any) -> None:
-        self._n, self._formula, self._count = outputs.n_samples, formula, count(outputs)
+        self._n = outputs.n_samples
+        self._formula = formula
+        self._count = count(outputs)
 
     def of_population(self, population: Population) -> Array:
         size, wrong, counted = self._count(population)

@@ -44,9 +44,13 @@ def add_rows(table: np.ndarray, weights: np.ndarray, start: np.ndarray) -> np.nd
         for sample in range(len(start)):
             total[sample] = start[sample]
         for slot in range(0, count, 4):  # Four members to a pass, in their order.
-            a, b, c, d = factors[slot], factors[slot + 1], factors[slot + 2], factors[slot + 3]
+            a = factors[slot]
+            b = factors[slot + 1]
+            c = factors[slot + 2]
+            d = factors[slot + 3]
             first, second = table[members[slot]], table[members[slot + 1]]
-            third, fourth = table[members[slot + 2]], table[members[slot + 3]]
+            third = table[members[slot + 2]]
+            fourth = table[members[slot + 3]]
             for at in range(len(start)):
                 so_far = total[at] + a * first[at] + b * second[at]
                 total[at] = so_far + c * third[at] + d * fourth[at]

@@ -18,7 +18,8 @@ def pair_table(outputs: Outputs, name: str) -> np.ndarray:
     """(members, members): the pairwise measure ``name`` of every pair."""
     if name not in outputs.pair_tables:
         part = registry.get("pairwise measure", name)
-        common, n = common_errors(outputs), outputs.n_samples
+        common = common_errors(outputs)
+        n = outputs.n_samples
         wrong = np.diagonal(common)
         table = np.empty(common.shape)
         step = max(1, _BLOCK // len(common))

@@ -115,7 +115,8 @@ def _summed_shares(table: np.ndarray) -> np.ndarray:
 
 def sensitivity(outputs: Outputs, k: float = 2) -> Sensitivity:
     """Sums of 1 / Hamming distance to the power ``k``. Infinity counts only distance 1."""
-    total, problems = np.zeros((2, *outputs.labels.shape)), 0
+    total = np.zeros((2, *outputs.labels.shape))
+    problems = 0
     for inside, right in _two_class_problems(outputs):
         total += _sensitivity(inside, right, k)
         problems += 1

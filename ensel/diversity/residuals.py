@@ -7,7 +7,8 @@ from ensel.core.outputs import Outputs
 
 def error_products(outputs: Outputs, centred: bool = False) -> np.ndarray:
     """(members, members): the mean product of the two members' errors."""
-    residuals, weights = outputs.labels - outputs.y[:, None], outputs.row_weights
+    residuals = outputs.labels - outputs.y[:, None]
+    weights = outputs.row_weights
     if centred:
         residuals -= np.average(residuals, 0, weights)
     if outputs.sample_weight is not None:
@@ -26,6 +27,8 @@ def error_correlations(outputs: Outputs) -> np.ndarray:
 
 def ambiguity_terms(outputs: Outputs) -> dict[str, float]:
     """Krogh and Vedelsby: the mean's squared error is the members' less the ambiguity."""
-    table, weights = error_products(outputs), outputs.counts / outputs.counts.sum()
-    members, ensemble = float(table.diagonal() @ weights), float(weights @ table @ weights)
+    table = error_products(outputs)
+    weights = outputs.counts / outputs.counts.sum()
+    members = float(table.diagonal() @ weights)
+    ensemble = float(weights @ table @ weights)
     return {"member_error": members, "ambiguity": members - ensemble, "ensemble_error": ensemble}

@@ -35,24 +35,30 @@ def _camps(labels: np.ndarray, y: np.ndarray, order: np.ndarray, n_classes: int)
     Returns where each sample's camps start, and each camp's members, size and edge at a tie.
     """
     members = labels.shape[1]
-    votes, slots = np.zeros(n_classes, np.int64), np.zeros(n_classes, np.int64)
+    votes = np.zeros(n_classes, np.int64)
+    slots = np.zeros(n_classes, np.int64)
     starts = np.zeros(len(order) + 1, np.int64)
     for position, row in enumerate(order):
-        slots[y[row]], camps = position + 1, 1
+        slots[y[row]] = position + 1
+        camps = 1
         for label in labels[row]:
             camps += slots[label] != position + 1
             slots[label] = position + 1
         starts[position + 1] = starts[position] + camps
 
     bits = np.zeros((starts[-1], (members + 63) // 64), np.uint64)
-    sizes, edges = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.int8)
+    sizes = np.zeros(starts[-1], np.int32)
+    edges = np.zeros(starts[-1], np.int8)
     for position, row in enumerate(order):
         for label in labels[row]:
             votes[label] += 1
-        slots[y[row]], votes[y[row]] = starts[position], 0
+        slots[y[row]] = starts[position]
+        votes[y[row]] = 0
         for camp in range(starts[position] + 1, starts[position + 1]):
             label = votes.argmax()
-            slots[label], sizes[camp], edges[camp] = camp, votes[label], label < y[row]
+            slots[label] = camp
+            sizes[camp] = votes[label]
+            edges[camp] = label < y[row]
             votes[label] = 0
         for member, label in enumerate(labels[row]):
             bits[slots[label], member >> 6] |= np.uint64(1) << np.uint64(member & 63)
@@ -74,7 +80,8 @@ def _lost(
     So each sample is settled for ``base``, and recounted only for the ensembles far enough away.
     """
     count, words = packed.shape
-    distances, smallest = np.zeros(count, np.int64), 64 * words
+    distances = np.zeros(count, np.int64)
+    smallest = 64 * words
     for row in range(count):
         size = 0
         for word in range(words):
@@ -87,14 +94,18 @@ def _lost(
     for distance in distances:
         as_far[: distance + 1] += 1
 
-    lost, settled = np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
-    true, rival, best = np.empty(count, np.int64), np.empty(count, np.int64), np.empty_like(lost)
+    lost = np.zeros(count, np.int64)
+    settled = np.zeros(count + 1, np.int64)
+    true = np.empty(count, np.int64)
+    rival = np.empty(count, np.int64)
+    best = np.empty_like(lost)
     leads = np.empty(64 * words + 1, np.int64)
     for sample in range(len(wrong)):
         if 2 * wrong[sample] < smallest:
             break
         first, last = starts[sample], starts[sample + 1]
-        ours, lead = 0, 64 * words
+        ours = 0
+        lead = 64 * words
         for word in range(words):
             ours += popcount(bits[first, word] & base[word])
         for camp in range(first + 1, last):
@@ -110,7 +121,8 @@ def _lost(
         _count(masks, bits, first, open_to, true)
         weakest = true[0]
         for row in range(open_to):
-            weakest, best[row] = min(weakest, true[row]), 0
+            weakest = min(weakest, true[row])
+            best[row] = 0
         for camp in range(first + 1, last):
             if sizes[camp] < weakest:
                 break

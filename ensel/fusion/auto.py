@@ -64,7 +64,8 @@ def _choose(
     best, *others = candidates(metric, outputs.probabilities is not None)
     if outputs.n_samples > _MOST_ROWS:
         rows = np.sort(rng.choice(outputs.n_samples, _MOST_ROWS, replace=False))
-        outputs, groups = outputs.rows(rows), None if groups is None else groups[rows]
+        outputs = outputs.rows(rows)
+        groups = None if groups is None else groups[rows]
     block = folds(outputs.y, _BLOCKS, rng, groups)
     if block.max() + 1 < _FOLDS:
         return best

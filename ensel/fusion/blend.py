@@ -64,7 +64,9 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
     evidence, stretch = _evidence(outputs.soft, weights)
     penalty = np.repeat([_WEIGHT_PENALTY, _BIAS_PENALTY], [members, evidence.shape[1]])
     point = np.where(np.arange(len(penalty)) < members, 1 / members, 0)
-    last, last_loss, free = point, np.inf, np.ones(members, bool)
+    last = point
+    last_loss = np.inf
+    free = np.ones(members, bool)
     for _ in range(100):
         loss, slope, hessian = _expand(evidence, outputs.y, weights, point)
         if (loss := loss + penalty @ point**2) > last_loss:
@@ -74,7 +76,8 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
         hessian.flat[:: len(point) + 1] += 2 * penalty
         pull = hessian @ point - slope
         # The biases are free of bounds, so they can be solved for and left out.
-        own, across = hessian[members:, members:], hessian[members:, :members]
+        own = hessian[members:, members:]
+        across = hessian[members:, :members]
         tied = np.linalg.solve(own, np.column_stack([across, pull[members:]]))
         curvature = hessian[:members, :members] - across.T @ tied[:, :-1]
         pull = pull[:members] - across.T @ tied[:, -1]
@@ -98,7 +101,8 @@ def best_weights(
     it is slow to end.
     """
     for turn in range(50 * len(pull)):
-        weights, rows = np.zeros(len(pull)), curvature[free]
+        weights = np.zeros(len(pull))
+        rows = curvature[free]
         weights[free] = np.linalg.solve(rows[:, free], pull[free])
         wrong = np.where(free, weights < 0, pull - weights[free] @ rows > 1e-7)
         if not wrong.any():
@@ -114,9 +118,12 @@ def _expand(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The summed log loss at the members' weights and the biases, its gradient and its Hessian."""
     n_rows, n_scores, members = evidence.shape
-    loss, slope, hessian = 0.0, np.zeros(len(point)), np.zeros((len(point), len(point)))
+    loss = 0.0
+    slope = np.zeros(len(point))
+    hessian = np.zeros((len(point), len(point)))
     step = max(64, _BLOCK // (n_scores * members))
-    own, bias = point[:members].astype(np.float32), point[members:].astype(np.float32)
+    own = point[:members].astype(np.float32)
+    bias = point[members:].astype(np.float32)
     for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
         block, counts = evidence[rows], weights[rows]
         flat = block.reshape(-1, members)
@@ -131,7 +138,8 @@ def _expand(
             _fill_scaled(flat, np.sqrt(counts * odds) / (1 + odds), roots)
         else:
             scores -= scores.max(axis=1, keepdims=True)
-            soft, true = np.exp(scores), (np.arange(len(scores)), y[rows])
+            soft = np.exp(scores)
+            true = (np.arange(len(scores)), y[rows])
             totals = soft.sum(axis=1)
             loss += counts @ (np.log(totals) - scores[true])
             soft /= totals[:, None]
@@ -191,7 +199,8 @@ def _evidence(soft: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nda
     n_rows, members, n_classes = soft.shape
     evidence = np.empty((n_rows, 1 if n_classes == 2 else n_classes, members), np.float32)
     squares = np.zeros(members)
-    line, mean = np.empty(members * n_classes, np.float32), np.empty(members, np.float32)
+    line = np.empty(members * n_classes, np.float32)
+    mean = np.empty(members, np.float32)
     _fill_evidence(soft.reshape(n_rows, -1), n_classes, weights, line, mean, evidence, squares)
     spread = np.sqrt(squares / weights.sum() / evidence.shape[1])
     stretch = np.maximum(_LEAST_SPREAD / np.maximum(spread, 1e-5), 1)

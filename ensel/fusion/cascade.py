@@ -37,8 +37,10 @@ class Cascade:
 
     def run(self, ask: Ask, n_rows: int, weights: np.ndarray) -> Run:
         """``weights`` are the members', by their place in the ensemble."""
-        factors, rows = np.array(self.factors), np.arange(n_rows)
-        support, steps = np.zeros((n_rows, len(factors))), np.zeros(n_rows, np.int64)
+        factors = np.array(self.factors)
+        rows = np.arange(n_rows)
+        support = np.zeros((n_rows, len(factors)))
+        steps = np.zeros(n_rows, np.int64)
         for member, margin in zip(self.order, self.margins, strict=True):
             if len(rows):
                 said = ask(member, rows).support(weights[[member]])
@@ -81,7 +83,8 @@ def _still_open(
     support: np.ndarray,
     steps: np.ndarray,
 ) -> np.ndarray:
-    remaining, count = np.empty_like(rows), 0
+    remaining = np.empty_like(rows)
+    count = 0
     for slot, row in enumerate(rows):
         for label in range(len(factors)):
             support[row, label] += said[slot, label]

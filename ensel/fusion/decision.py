@@ -57,7 +57,8 @@ def tune(truth: Outputs, soft: np.ndarray, metric: Metric) -> Decision:
         found = losses(decisions)
         tied = np.flatnonzero(found <= found.min() + 1e-12)
         best = tied[len(tied) // 2]
-        low, high = below[places[max(best - 1, 0)]], below[places[min(best + 1, len(places) - 1)]]
+        low = below[places[max(best - 1, 0)]]
+        high = below[places[min(best + 1, len(places) - 1)]]
     return (
         {**decisions[best], "threshold": 0.5} if losses([{}])[0] < found[best] else decisions[best]
     )

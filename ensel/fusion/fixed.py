@@ -44,7 +44,8 @@ def median(outputs: Outputs) -> np.ndarray:
     if outputs.are_numbers:
         return np.median(outputs.labels.repeat(outputs.counts.astype(int), 1), 1, keepdims=True)
     ordered = np.sort(_of_voters(outputs, 2), axis=1)
-    rows, count = np.arange(outputs.n_samples), (outputs.labels < outputs.n_classes).sum(axis=1)
+    rows = np.arange(outputs.n_samples)
+    count = (outputs.labels < outputs.n_classes).sum(axis=1)
     return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
 
 

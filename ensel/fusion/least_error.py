@@ -30,7 +30,8 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
     assert metric.residuals
     if outputs.n_samples > most_rows:
         outputs = outputs.rows(np.linspace(0, outputs.n_samples - 1, most_rows).astype(int))
-    residuals, given = metric.residuals(outputs.labels, outputs.y[:, None]), outputs.row_weights
+    residuals = metric.residuals(outputs.labels, outputs.y[:, None])
+    given = outputs.row_weights
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
     if metric.slope:  # It starts from the best member, since a poor one can spoil the mean.
         weights = np.eye(outputs.n_members)[(given @ np.square(residuals)).argmin()]
@@ -51,7 +52,8 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
         table = table / scale + np.eye(len(table)) * _PENALTY / given.sum()
         # Without the sum of 1 this is a bounded quadratic, whose solution is in proportion.
         found = best_weights(table, np.ones(len(table)), weights > 0)[0]
-        before, weights = weights, found / found.sum()
+        before = weights
+        weights = found / found.sum()
         if metric.slope:
             weights = _no_worse(outputs, metric, before, weights)
         if np.abs(weights - before).max() < 0.002:

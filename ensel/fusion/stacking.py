@@ -39,7 +39,8 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
     # The search runs in units that even out the curvature, which saves most of its iterations.
     pull = weights.sum() / 30
     units = (np.repeat([0.1, 3, 1 / n, 1, 0.3 / n], sizes) * pull + spreads**-2) ** -0.5
-    share, ends = outputs.counts / outputs.counts.sum(), np.cumsum(sizes)[:-1]
+    share = outputs.counts / outputs.counts.sum()
+    ends = np.cumsum(sizes)[:-1]
 
     def state_of(vector: np.ndarray) -> dict[str, Any]:
         (plain,), (log_weight,), bias, own, across = np.split(vector, ends)

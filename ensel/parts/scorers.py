@@ -57,12 +57,15 @@ def of_scorer(given: Any, numbers: bool = False) -> Metric:
 
 
 def _score(scorer: Any, takes_one: bool, truth: Outputs, soft: np.ndarray, said: Any) -> float:
-    labels, y = user_labels(truth, soft.shape[1]), truth.y
+    labels = user_labels(truth, soft.shape[1])
+    y = truth.y
     said = soft.argmax(axis=1) if said is None else said
     if takes_one and len(labels) == 2:  # It takes 1 as the positive class.
         labels = np.arange(2)
         if positive_of(truth) == 0:
-            y, said, soft = 1 - y, 1 - said, soft[:, ::-1]
+            y = 1 - y
+            said = 1 - said
+            soft = soft[:, ::-1]
     weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
     # Some thresholds that are tried give one class only.
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):

@@ -94,14 +94,16 @@ def _contenders(
 
 def margins_for(weights: np.ndarray, caution: float, factors: np.ndarray) -> list[float]:
     """``weights`` are in the order of asking. No row waits for members that cannot change it."""
-    asked, total = np.cumsum(weights), weights.sum()
+    asked = np.cumsum(weights)
+    total = weights.sum()
     unbeatable = (total - asked) * factors.max() + 1e-9
     return np.minimum(caution * np.sqrt(asked * (1 - asked / total)) + 1e-9, unbeatable).tolist()
 
 
 def with_caution(fusion: Fusion, weights: np.ndarray, caution: float) -> Fusion:
     assert fusion.cascade
-    order, factors = fusion.cascade.order, np.array(fusion.cascade.factors)
+    order = fusion.cascade.order
+    factors = np.array(fusion.cascade.factors)
     margins = margins_for(weights[order], caution, factors)
     return replace(fusion, cascade=replace(fusion.cascade, margins=margins))
 
@@ -111,7 +113,10 @@ class _Judge:
 
     def __init__(self, problem: Problem, rule: str, rng: np.random.Generator) -> None:
         assert problem.metric
-        self._problem, self._rule, self.rng, self._metric = problem, rule, rng, problem.metric
+        self._problem = problem
+        self._rule = rule
+        self.rng = rng
+        self._metric = problem.metric
         rows = problem.validation or problem.outputs
         if rows.n_samples > _MOST_ROWS:
             rows = rows.rows(np.sort(rng.choice(rows.n_samples, _MOST_ROWS, replace=False)))
@@ -128,7 +133,8 @@ class _Judge:
     def careful(self, order: list[int]) -> Plan:
         """The least caution at which stopping changes next to nothing."""
         whole = self.plain(np.array(order))
-        distinct, outputs = np.unique(order), self._rows.ensemble(order)
+        distinct = np.unique(order)
+        outputs = self._rows.ensemble(order)
         if len(distinct) == 1:
             return whole
         said = whole.fusion.decide(whole.fusion.probabilities(outputs))
@@ -180,10 +186,8 @@ class _Judge:
         assert fusion.cascade
         run = fusion.cascade.run_on(outputs)
         spent = fusion.cascade.spent(run.steps, self.costs[np.unique(plan.members)])
-        soft, cost = (
-            shares(run.support, fusion.commonest),
-            np.average(spent, weights=outputs.row_weights),
-        )
+        soft = shares(run.support, fusion.commonest)
+        cost = np.average(spent, weights=outputs.row_weights)
         safe_cost = cost + 2 * spent.std() / np.sqrt(len(spent))
         return Plan(plan.members, fusion, self._loss(fusion, soft), cost, safe_cost), soft
 
@@ -234,12 +238,14 @@ def _with_reserves(problem: Problem, order: list[int], rng: np.random.Generator)
 
     On its own rows a search stops too soon, so each half of the rows judges the other's order.
     """
-    count, rows = len(set(order)), problem.outputs
+    count = len(set(order))
+    rows = problem.outputs
     if count == problem.max_size or count < len(order):
         return order
     longest = problem.resized(problem.max_size, problem.max_size)
     lengths = np.unique(np.geomspace(count, problem.max_size, 16).round().astype(int))
-    losses, scorers = np.zeros(len(lengths)), dict[Outputs, Any]()
+    losses = np.zeros(len(lengths))
+    scorers = dict[Outputs, Any]()
     for seen, unseen in _halves(rows, rng):
         half = replace(longest, outputs=seen, validation=unseen, _scorers=scorers)
         own = grow(half)[0]

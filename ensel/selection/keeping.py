@@ -72,7 +72,9 @@ class _Rest(Problem):
 
 class _Beside(Scorer):
     def __init__(self, scorer: Scorer, free: np.ndarray, n_members: int) -> None:
-        self._scorer, self._free, self._n_members = scorer, free, n_members
+        self._scorer = scorer
+        self._free = free
+        self._n_members = n_members
         self.repeats = scorer.repeats
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:

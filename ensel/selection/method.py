@@ -87,7 +87,8 @@ class Method:
 
     def among(self, names: list[str] | None) -> Self:
         """With costs and members to keep that are given by name, in the pool's order."""
-        costs, keep = costs_in_order(self.costs, names), kept_positions(self.keep, names)
+        costs = costs_in_order(self.costs, names)
+        keep = kept_positions(self.keep, names)
         return replace(self, costs=costs, keep=keep)
 
     @cached_property
@@ -201,7 +202,8 @@ class Method:
         """
         if self.cascade:
             is_soft = problem.outputs.probabilities is not None and self.fusion != "majority"
-            search, rule = partial(self._search_once, rng=rng), "mean" if is_soft else "majority"
+            search = partial(self._search_once, rng=rng)
+            rule = "mean" if is_soft else "majority"
             return find_cascade(problem, search, rule, self.keep or (), rng)
         found = self._search_once(problem, rng)
         on_votes = self.objective_for(has_probabilities=False)
@@ -246,7 +248,8 @@ class Method:
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
         self._check_metric(outputs)
         found = self.solve(self.problem(outputs, validation), rng)
-        rule, chosen = fusion_for(self.fusion, found.objective), outputs.ensemble(found.members)
+        rule = fusion_for(self.fusion, found.objective)
+        chosen = outputs.ensemble(found.members)
         members, weights = np.unique(found.members, return_counts=True)
         return Choice(
             members=members,

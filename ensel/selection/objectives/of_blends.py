@@ -36,8 +36,10 @@ def blend_scorer(outputs: Outputs, metric: Metric | None = None) -> Scorer:
     else:
         used = np.argsort(outputs.errors, kind="stable")[:_MOST_MEMBERS]
         fit = solve(outputs.members(used), metric)
-        pull, curvature = np.full(count, -1.0), np.eye(count)
-        pull[used], curvature[np.ix_(used, used)] = fit.pull, fit.curvature
+        pull = np.full(count, -1.0)
+        curvature = np.eye(count)
+        pull[used] = fit.pull
+        curvature[np.ix_(used, used)] = fit.curvature
     return Quadratic(pull, curvature, lambda gains: (fit.floor - gains) / fit.total_weight)
 
 
@@ -74,7 +76,8 @@ class Quadratic(Scorer):
 
     def _best(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The members that get any weight, their weights, and the loss that they save."""
-        pull, curvature = self._pull[members], self._curvature[members][:, members]
+        pull = self._pull[members]
+        curvature = self._curvature[members][:, members]
         weights = (
             best_weights(curvature, pull, np.ones(len(members), bool))[0] if len(pull) else pull
         )

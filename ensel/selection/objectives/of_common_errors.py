@@ -38,7 +38,8 @@ def quadratic(outputs: Outputs) -> Scorer:
 def margin_distance(outputs: Outputs) -> Scorer:
     """The distance from a small, even margin on every sample (Martínez-Muñoz, Suárez, 2004)."""
     # A signature less the aim is `top - 2 * wrong`, and the table holds their mean products.
-    top, errors = 1 - _AIMED_MARGIN, outputs.errors
+    top = 1 - _AIMED_MARGIN
+    errors = outputs.errors
     both = common_errors(outputs) / outputs.n_samples
     return _mean_over_pairs(top**2 - 2 * top * (errors[:, None] + errors) + 4 * both)
 
@@ -55,7 +56,8 @@ class _Focal(Scorer):
     def __init__(self, outputs: Outputs) -> None:
         self._common = common_errors(outputs).astype(float)
         wrong = ~outputs.oracle
-        self._wrong, self._triples = wrong[wrong.any(axis=1)].astype(np.float32), None
+        self._wrong = wrong[wrong.any(axis=1)].astype(np.float32)
+        self._triples = None
         if outputs.n_members <= _MOST_FOR_TRIPLES and outputs.n_samples < 2**24:
             own = (self._wrong[column > 0] for column in self._wrong.T)
             self._triples = np.array([rows.T @ rows for rows in own], np.int32)
@@ -84,18 +86,23 @@ def _squares(
     for moved in np.flatnonzero(usual != base):
         pairs += (1 if usual[moved] else -1) * triples[moved]
         base[moved] = usual[moved]
-    start, squares = np.zeros(len(base), np.int64), np.empty(masks.shape, np.int64)
+    start = np.zeros(len(base), np.int64)
+    squares = np.empty(masks.shape, np.int64)
     for held in np.flatnonzero(base):
         start += pairs[held]
     for row in range(len(masks)):
-        total, changed = squares[row], np.flatnonzero(masks[row] != base)
+        total = squares[row]
+        changed = np.flatnonzero(masks[row] != base)
         total[:] = start
         for slot, first in enumerate(changed):
-            sign, own, alone = -2 if base[first] else 2, pairs[first], triples[first, first]
+            sign = -2 if base[first] else 2
+            own = pairs[first]
+            alone = triples[first, first]
             for member in range(len(total)):
                 total[member] += sign * own[member] + alone[member]
             for second in changed[:slot]:
-                both, line = 2 if base[first] == base[second] else -2, triples[first, second]
+                both = 2 if base[first] == base[second] else -2
+                line = triples[first, second]
                 for member in range(len(total)):
                     total[member] += both * line[member]
     return squares
@@ -105,7 +112,9 @@ def _squares(
 def _mean_diversity(masks: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
     values = np.zeros(len(masks))
     for row in range(len(masks)):
-        size, count, total = masks[row].sum(), 0, 0.0
+        size = masks[row].sum()
+        count = 0
+        total = 0.0
         for member in range(masks.shape[1]):
             if masks[row, member] and sums[row, member] > 0:
                 count += 1

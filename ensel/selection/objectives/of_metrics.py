@@ -81,7 +81,9 @@ def _total_weight(outputs: Outputs) -> float:
 
 def _residual_products(outputs: Outputs) -> Any:
     """(members, members): the inner products of the members' errors, over samples and classes."""
-    soft, weights, count = outputs.probabilities, outputs.sample_weight, outputs.n_classes
+    soft = outputs.probabilities
+    weights = outputs.sample_weight
+    count = outputs.n_classes
     if soft is None and weights is None and not outputs.abstains:
         wrong = np.rint(outputs.errors * outputs.n_samples).astype(np.int64)
         return wrong[:, None] + wrong - disagreements(outputs)
@@ -89,7 +91,8 @@ def _residual_products(outputs: Outputs) -> Any:
     products = np.zeros((outputs.n_members, outputs.n_members))
     step = max(1, _BLOCK // (outputs.n_members * count), 512 // count)
     for rows in (slice(start, start + step) for start in range(0, outputs.n_samples, step)):
-        y, said = outputs.y[rows], ballots[outputs.labels[rows]] if soft is None else soft[rows]
+        y = outputs.y[rows]
+        said = ballots[outputs.labels[rows]] if soft is None else soft[rows]
         residuals = np.array(said.transpose(0, 2, 1), dtype=float, order="C")
         residuals[np.arange(len(y)), y] -= 1
         flat = residuals.reshape(-1, outputs.n_members)
@@ -109,7 +112,8 @@ class _LogLoss(MetricScorer):
 
     def of_population(self, population: Population) -> np.ndarray:
         masks = population.masks
-        shares, step = (masks / masks.sum(axis=1, keepdims=True)).T, max(16, _BLOCK // len(masks))
+        shares = (masks / masks.sum(axis=1, keepdims=True)).T
+        step = max(16, _BLOCK // len(masks))
         blocks = (self._own[start : start + step] for start in range(0, len(self._own), step))
         means = (block @ shares for block in blocks)
         losses = [_losses(mean, np.zeros(len(mean)), 1.0) for mean in means]
@@ -132,7 +136,8 @@ def _weighted_sum(own: np.ndarray, members: np.ndarray, counts: np.ndarray) -> n
 @kernel
 def _losses(own: np.ndarray, so_far: np.ndarray, scale: float) -> np.ndarray:
     """Each column's summed loss. Sixteen probabilities share one logarithm without underflow."""
-    losses, product = np.zeros(own.shape[1]), np.empty(own.shape[1])
+    losses = np.zeros(own.shape[1])
+    product = np.empty(own.shape[1])
     for start in range(0, len(own), 16):
         product[:] = 1
         for row in range(start, min(start + 16, len(own))):

@@ -57,7 +57,8 @@ class _Absolute(Scorer):
         self._residuals *= (outputs.row_weights / outputs.row_weights.sum())[:, None]
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        shares, step = (masks / masks.sum(axis=1, keepdims=True)).T, max(16, 2**17 // len(masks))
+        shares = (masks / masks.sum(axis=1, keepdims=True)).T
+        step = max(16, 2**17 // len(masks))
         starts = range(0, len(self._residuals), step)
         return np.sum([np.abs(self._residuals[s : s + step] @ shares).sum(0) for s in starts], 0)
 

@@ -63,7 +63,9 @@ class _OneByOne(Scorer):
 
 class _Checked(Scorer):
     def __init__(self, part: Part, scorer: Scorer) -> None:
-        self._part, self._scorer, self.repeats = part, scorer, scorer.repeats
+        self._part = part
+        self._scorer = scorer
+        self.repeats = scorer.repeats
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         return _check(self._part, self._scorer(masks), len(masks))

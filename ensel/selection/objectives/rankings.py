@@ -25,7 +25,8 @@ class _Ranking(MetricScorer):
     def of_population(self, population: Population) -> np.ndarray:
         if len(population.bits) == 1 or not self._supports:
             return super().of_population(population)
-        ones, values = np.ones(population.n_members), []
+        ones = np.ones(population.n_members)
+        values = []
         for table, n_inside in self._rounded:
             blocks = member_sums(table, ones, population)
             values.append([self._of(sums, n_inside) for block in blocks for sums in block])
@@ -46,7 +47,8 @@ class _Ranking(MetricScorer):
     @cached_property
     def _supports(self) -> list[tuple[np.ndarray, int]]:
         """Each class's (members, samples) support with its own samples first, and their number."""
-        outputs, supports = self.outputs, []
+        outputs = self.outputs
+        supports = []
         for label in self.classes():
             if outputs.probabilities is None:
                 support = (outputs.labels == label).view(np.uint8)
@@ -74,7 +76,8 @@ class AreaScorer(_Ranking):
     def of_population(self, population: Population) -> np.ndarray:
         if self.outputs.probabilities is not None:
             return super().of_population(population)
-        ones, areas = np.ones(population.n_members, np.int16), []
+        ones = np.ones(population.n_members, np.int16)
+        areas = []
         for table, n_inside in self._voted:
             blocks = member_sums(table, ones, population)
             n_outside = self.outputs.n_samples - n_inside

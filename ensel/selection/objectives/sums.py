@@ -36,7 +36,9 @@ class MetricScorer(BitScorer):
     repeats = True
 
     def __init__(self, outputs: Outputs, metric: Metric) -> None:
-        self.outputs, self.metric, self.sum = outputs, metric, RunningSum(outputs)
+        self.outputs = outputs
+        self.metric = metric
+        self.sum = RunningSum(outputs)
 
     def of_population(self, population: Population) -> np.ndarray:
         distinct, back = population.distinct()
@@ -44,7 +46,8 @@ class MetricScorer(BitScorer):
         return np.array([self._score(self.sum.of(c), c.sum()) for c in counts])[back]
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
-        total, each = self.sum.of(counts), np.eye(len(counts))
+        total = self.sum.of(counts)
+        each = np.eye(len(counts))
         sums = (self.outputs.support(one, into=total.copy()) for one in each)
         return np.array([self._score(one, counts.sum() + 1) for one in sums])
 

@@ -73,7 +73,8 @@ def _tally(
     winner = scratch[2]  # The winner with each member.
     for row in range(len(y)):
         truth, weight = y[row], weights[row]
-        leader, lead = 0, total[row, 0]
+        leader = 0
+        lead = total[row, 0]
         for label in range(1, n_classes):
             leader = label if total[row, label] > lead else leader
             lead = total[row, label] if total[row, label] > lead else lead

@@ -47,9 +47,11 @@ def _all_masks(problem: Problem) -> Iterator[np.ndarray]:
 
 
 def _best(problem: Problem, batches: Iterable[np.ndarray]) -> np.ndarray:
-    lowest, best = np.inf, np.empty(0)
+    lowest = np.inf
+    best = np.empty(0)
     for masks in batches:
         losses = problem.loss(masks)
         if losses.min() < lowest:
-            lowest, best = losses.min(), masks[losses.argmin()]
+            lowest = losses.min()
+            best = masks[losses.argmin()]
     return np.flatnonzero(best)

@@ -44,7 +44,9 @@ def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
     """
     fewest = problem.smallest_scored if problem.fixed_size else problem.min_size
     relaxed = problem.resized(fewest, problem.max_size)
-    counts, order, losses = np.zeros(problem.n_members, np.int64), [], []
+    counts = np.zeros(problem.n_members, np.int64)
+    order = []
+    losses = []
     for step in range(problem.max_size if problem.fixed_size else max(steps, fewest)):
         options = relaxed.additions(counts, repeats=True)
         if np.count_nonzero(counts) == problem.max_size:
@@ -66,7 +68,8 @@ def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
 @register.search("backward", random=False, sample_weight=True)
 def backward(problem: Problem, rng: Rng) -> Found:
     """From the whole pool, drop the member that is missed least, and keep the best stage."""
-    held, stages = np.ones(problem.n_members, bool), []
+    held = np.ones(problem.n_members, bool)
+    stages = []
     while True:
         if held.sum() <= problem.max_size:
             stages.append(held)
@@ -93,7 +96,8 @@ def top(problem: Problem, rng: Rng) -> Found:
 
 def rank(problem: Problem, merit: np.ndarray) -> list[int]:
     """Up to ``max_size`` members by rising ``merit``, passing over those that break the budget."""
-    held, order = np.zeros(problem.n_members, bool), list[int]()
+    held = np.zeros(problem.n_members, bool)
+    order = list[int]()
     for member in np.argsort(merit, kind="stable"):
         if len(order) < problem.max_size and problem.affordable(held)[member]:
             held[member] = True
@@ -122,7 +126,10 @@ def grow(
 ) -> tuple[list[int], list[float]]:
     """The order in which members are added, and the loss after each."""
     counts = np.bincount(np.array(start, dtype=np.int64), minlength=problem.n_members)
-    order, losses, best, stale = list(start), list[float](), np.inf, 0
+    order = list(start)
+    losses = list[float]()
+    best = np.inf
+    stale = 0
     while np.count_nonzero(counts) < problem.max_size and stale < _PATIENCE:
         options = problem.additions(counts)
         if np.isinf(options.min()):
@@ -152,7 +159,9 @@ def _swap(problem: Problem, members: list[int], loss: float) -> tuple[list[int],
         options = problem.additions(counts)
         unchanged += 1
         if options.min() < loss - 1e-12 * abs(loss):
-            members[place], loss, unchanged = int(options.argmin()), float(options.min()), 1
+            members[place] = int(options.argmin())
+            loss = float(options.min())
+            unchanged = 1
         counts[members[place]] = 1
         if unchanged == len(members):
             break

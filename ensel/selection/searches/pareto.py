@@ -128,7 +128,8 @@ def _survive(
     covers = _dominance(values, values)
     repeated = np.triu(covers & covers.T, 1).any(axis=0)
     beats = (covers & ~covers.T).astype(np.float32)
-    left, order = ~repeated, list[int]()
+    left = ~repeated
+    order = list[int]()
     while left.any() and len(order) < len(losses):
         front = np.flatnonzero(left & (left @ beats == 0))
         people = [Individual((), tuple(value)) for value in values[front].tolist()]

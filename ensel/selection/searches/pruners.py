@@ -53,7 +53,8 @@ def complementariness(problem: Problem, rng: Rng) -> list[int]:
 @register.search("drep", objective=False, random=False)
 def drep(problem: Problem, rng: Rng, *, rho: Share = 0.25) -> list[int]:
     """Of the share rho that agree least with the vote, add who helps it most (Li et al., 2012)."""
-    labels, by_error = problem.outputs.labels, problem.judged_by("mve")
+    labels = problem.outputs.labels
+    by_error = problem.judged_by("mve")
 
     def pick(allowed: np.ndarray, counts: np.ndarray, vote: np.ndarray) -> int:
         others = np.flatnonzero(allowed)
@@ -76,7 +77,8 @@ def clustering(problem: Problem, rng: Rng) -> list[int]:
     """Group the members by disagreement, and keep each group's best (Giacinto and Roli)."""
     distances = scipy.spatial.distance.squareform(pair_table(problem.outputs, "dm"), checks=False)
     merges = scipy.cluster.hierarchy.linkage(distances, "average")
-    errors, groups = problem.outputs.errors, dict(enumerate(range(problem.n_members)))
+    errors = problem.outputs.errors
+    groups = dict(enumerate(range(problem.n_members)))
     stages = [list(groups.values())]  # Each group stands for its most accurate member.
     for step, pair in enumerate(merges[:, :2].astype(int).tolist()):
         groups[problem.n_members + step] = min(map(groups.pop, pair), key=lambda m: (errors[m], m))
@@ -93,7 +95,8 @@ def orientation(problem: Problem, rng: Rng) -> list[int]:
     the all-right signature that is perpendicular to the mean signature. Without a size, members
     are kept whose angle is at most the mean of those below a right angle.
     """
-    n, common = problem.outputs.n_samples, common_errors(problem.outputs)
+    n = problem.outputs.n_samples
+    common = common_errors(problem.outputs)
     wrong = np.diagonal(common)
     with_mean = (n - 2 * (wrong[:, None] + wrong - 2 * common)).mean(axis=1)
     with_all_right = n - 2 * wrong
@@ -108,7 +111,8 @@ def orientation(problem: Problem, rng: Rng) -> list[int]:
 @register.search("individual_contribution", objective=False, random=False)
 def individual_contribution(problem: Problem, rng: Rng) -> list[int]:
     """Reward being right in the minority, and punish being wrong with the majority (Lu, 2010)."""
-    outputs, rows = problem.outputs, np.arange(problem.outputs.n_samples)
+    outputs = problem.outputs
+    rows = np.arange(problem.outputs.n_samples)
     votes = outputs.votes()
     second, most = np.sort(votes, axis=1)[:, -2:].T
     true = votes[rows, outputs.y]
@@ -136,7 +140,8 @@ def _prefix(problem: Problem, merit: np.ndarray) -> list[int]:
 def _one_by_one(problem: Problem, pick: Callable[..., int]) -> list[int]:
     """``pick(allowed, counts, vote)`` names the next member, given the vote so far."""
     votes = RunningSum(problem.outputs.without_probabilities())
-    counts, order = np.zeros(problem.n_members, np.int64), list[int]()
+    counts = np.zeros(problem.n_members, np.int64)
+    order = list[int]()
     while len(order) < problem.max_size:
         allowed = (counts == 0) & problem.affordable(counts > 0)
         if not allowed.any():

@@ -46,7 +46,8 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
     arguments. ``sign`` is -1 where a higher objective is better.
     """
     arguments = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
-    function, name = arguments.pop("name", None), operator_name(choice)
+    function = arguments.pop("name", None)
+    name = operator_name(choice)
     if is_stock := name in _STOCK[role]:
         function = getattr(tools, str(name))
     elif name in (own := registry.parts("operator")):
@@ -56,7 +57,8 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
     usual: Any = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(str(name), {})
     if name in ("mutFlipBit", "mutShuffleIndexes"):
         usual = {"indpb": rate}
-    operator, kind = partial(function, **{**usual, **arguments}), Fitness if sign > 0 else _Merit
+    operator = partial(function, **{**usual, **arguments})
+    kind = Fitness if sign > 0 else _Merit
 
     def people_of(population: np.ndarray) -> list[Individual]:
         return [Individual(bits, (), kind) for bits in population.astype(np.int8).tolist()]
