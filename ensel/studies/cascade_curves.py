@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensel.fusion.rule import Fusion
-from ensel.selection.cascading import with_caution
+from ensel.selection.cascade_plans import with_caution
 from ensel.studies.evaluation import Evaluator, score_columns
 
 _CAUTIONS = np.geomspace(0.1, 10, 21).tolist()
