@@ -34,11 +34,9 @@ def standard_error(values: Any) -> float:
 def interval(values: Any) -> list[float] | None:
     """The 95% interval of the same."""
     half = float(stdtrit(len(_usable(values)) - 1, 0.975) * standard_error(values))
-    return (
-        [float(values[0] - half), float(values[0] + half)]
-        if np.isfinite(values[0] + half)
-        else None
-    )
+    if not np.isfinite(values[0] + half):
+        return None
+    return [float(values[0] - half), float(values[0] + half)]
 
 
 def _usable(values: Any) -> np.ndarray:

@@ -67,8 +67,9 @@ class Metric:
             return float(self.function(truth, probabilities, said))
         assert self.of_tallies and said is not None
         count = probabilities.shape[1]
-        hits = np.bincount(y, (said == y) * (1 if weights is None else weights), count)
-        predicted, true = (np.bincount(labels, weights, count) for labels in (said, y))
+        is_hit = said == y
+        hits = np.bincount(y, is_hit if weights is None else is_hit * weights, count)
+        predicted, true = np.bincount(said, weights, count), np.bincount(y, weights, count)
         return float(self.of_tallies(hits, predicted, true, positive_of(truth)))
 
     def loss(self, score: Any) -> Any:
@@ -149,21 +150,22 @@ def _mcc(hits: Array, said: Array, true: Array, positive: Any) -> Array:
 
 def _quadratic_kappa(truth: Outputs, probabilities: Array, said: Array) -> float:
     """The classes that occur stand one step apart, in their sorted order."""
-    occurs = np.bincount(np.concatenate([truth.y, said])) > 0
-    true = np.cumsum(occurs)[truth.y]
-    predicted = np.cumsum(occurs)[said]
-
-    def mean(values: Array) -> Any:
-        return np.average(values, weights=truth.sample_weight)
-
-    by_chance = mean(true**2) + mean(predicted**2) - 2 * mean(true) * mean(predicted)
-    return 1 - mean((true - predicted) ** 2) / by_chance if by_chance else np.nan
+    count = probabilities.shape[1]
+    confusions = np.bincount(truth.y * count + said, truth.sample_weight, count * count)
+    confusions = confusions.reshape(count, count)
+    true, predicted = confusions.sum(axis=1), confusions.sum(axis=0)
+    steps = np.cumsum(true + predicted > 0)
+    penalties = np.square(steps[:, None] - steps)
+    by_chance = true @ penalties @ predicted / true.sum()
+    return 1 - (confusions * penalties).sum() / by_chance if by_chance else np.nan
 
 
 def ranked_classes(y: Array, n_classes: int) -> Array:
     """The classes whose AUC against the rest is averaged: one of two, or all that occur."""
     present = np.flatnonzero(np.bincount(y))
-    return present[:0] if len(present) < 2 else present[1:] if n_classes == 2 else present
+    if len(present) < 2:
+        return present[:0]
+    return present[1:] if n_classes == 2 else present
 
 
 def _counts_above(truth: Outputs, probabilities: Array, label: int) -> tuple[Array, Array]:
@@ -178,8 +180,9 @@ def _counts_above(truth: Outputs, probabilities: Array, label: int) -> tuple[Arr
 def _roc_auc(truth: Outputs, probabilities: Array, said: None) -> float:
     areas = []
     for label in ranked_classes(truth.y, probabilities.shape[1]):
-        inside, outside = (np.append(0, c) for c in _counts_above(truth, probabilities, label))
-        areas.append(np.trapezoid(inside, outside) / inside[-1] / outside[-1])
+        inside, outside = _counts_above(truth, probabilities, label)
+        area = np.trapezoid(np.append(0, inside), np.append(0, outside))
+        areas.append(area / inside[-1] / outside[-1])
     return float(np.mean(areas)) if areas else np.nan
 
 
@@ -250,7 +253,8 @@ def spread_of(truth: Outputs) -> float:
 
 def _r2(truth: Outputs, _: Array, said: Array) -> float:
     error = np.average(np.square(said - truth.y), weights=truth.sample_weight)
-    return 1 - error / spread if (spread := spread_of(truth)) else float(error == 0)
+    spread = spread_of(truth)
+    return 1 - error / spread if spread else float(error == 0)
 
 
 METRICS = {

@@ -23,19 +23,38 @@ def label_type(n_classes: int) -> type[np.unsignedinteger]:
 class Outputs:
     """Members' outputs, with classes coded 0, 1, ... in sorted order.
 
+    Plugins are given this for a pool or for one ensemble.
+
     Attributes
     ----------
-    labels : (samples, members) class codes; ``n_classes`` where a member abstains
-    y : (samples,) true class codes; empty when new samples are being predicted
+    labels : ndarray
+        (samples, members) class codes; ``n_classes`` where a member abstains.
+    y : ndarray
+        (samples,) true class codes; empty when new samples are being predicted.
     n_classes : int
-    probabilities : (samples, members, classes), or None; all 0 where a member abstains
-    weights : (members,) how often each member counts, or None for once each
-    sample_weight : (samples,) how often each sample counts, or None for once each
-    classes : the user's label for each code, if known
-    positive : the code of the positive class, if the user named one
-    times : (samples,) where samples come in time, so that folds must learn from the past alone
-    pair_counts : (members, members) counts of samples that are known already, by name
-    pair_tables : (members, members) pairwise measures that are known already, by name
+    probabilities : ndarray or None
+        (samples, members, classes); all 0 where a member abstains.
+    weights : ndarray or None
+        (members,): how often each member counts. None is once each.
+    sample_weight : ndarray or None
+        (samples,): how often each sample counts. None is once each.
+    classes : ndarray or None
+        The user's label for each code, if known.
+    positive : int or None
+        The code of the positive class, if the user named one.
+    times : ndarray or None
+        (samples,) where samples come in time, so that folds must learn from the past alone.
+    pair_counts, pair_tables : dict
+        (members, members) counts of samples, and pairwise measures, that are known already.
+
+    Examples
+    --------
+    >>> outputs = Outputs(np.array([[0, 0, 1], [1, 0, 1]]), y=np.array([0, 1]), n_classes=2)
+    >>> outputs.errors
+    array([0. , 0.5, 0.5])
+    >>> outputs.members([1, 2]).votes()
+    array([[1., 1.],
+           [1., 1.]])
     """
 
     are_numbers: ClassVar[bool] = False
@@ -189,7 +208,8 @@ class Numbers(Outputs):
     are_numbers = True
 
     def __post_init__(self) -> None:
-        self.labels, self.y = (np.ascontiguousarray(own, float) for own in (self.labels, self.y))
+        self.labels = np.ascontiguousarray(self.labels, float)
+        self.y = np.ascontiguousarray(self.y, float)
         self.n_classes = 1
         self.classes = NO_CLASSES
 

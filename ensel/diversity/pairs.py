@@ -56,15 +56,21 @@ def add_objectives(measure: Part) -> None:
     """Register the mean over pairs and, if the measure has a range, its compound function."""
 
     def add(name: str, function: Callable[..., Scorer], better: str, summary: str) -> None:
-        traits = {"better": better, "probabilities": False, "prepared": True, "min_size": 2}
-        traits |= {"sample_weight": False}
-        traits |= {"summary": summary, "measure": measure.name}
+        traits = {
+            "better": better,
+            "probabilities": False,
+            "prepared": True,
+            "min_size": 2,
+            "sample_weight": False,
+            "summary": summary,
+            "measure": measure.name,
+        }
         registry.add(Part("objective", name, function, measure.module, traits))
 
     def plain(outputs: Outputs) -> Scorer:
         table = pair_table(outputs, measure.name)
         return TableScorer(
-            np.nan_to_num((table + table.T) / 2, posinf=0, neginf=0), _mean_over_pairs
+            np.nan_to_num((table + table.T) / 2, posinf=0, neginf=0), mean_over_pairs
         )
 
     def compound(outputs: Outputs) -> Scorer:
@@ -88,7 +94,8 @@ WHOLE_ENSEMBLE = ("kw", "int", "en", "diff", "gd", "cfd")
 """Measures that are taken on a pair for their compound form, but otherwise on the ensemble."""
 
 
-def _mean_over_pairs(size: np.ndarray, diagonal: np.ndarray, block: np.ndarray) -> np.ndarray:
+def mean_over_pairs(size: np.ndarray, diagonal: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Finishes a ``TableScorer`` with the mean over pairs of two different members."""
     return (block - diagonal) / (size * (size - 1))
 
 

@@ -69,7 +69,8 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
     free = np.ones(members, bool)
     for _ in range(100):
         loss, slope, hessian = _expand(evidence, outputs.y, weights, point)
-        if (loss := loss + penalty @ point**2) > last_loss:
+        loss += penalty @ point**2
+        if loss > last_loss:  # The step was too long.
             point = (point + last) / 2
             continue
         slope += 2 * penalty * point
@@ -85,7 +86,8 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
         last, last_loss = point, loss
         point = np.concatenate([found, tied[:, -1] - tied[:, :-1] @ found])
         step = point - last
-        if (gain := -slope @ step - step @ hessian @ step / 2) < _SETTLED:
+        gain = -slope @ step - step @ hessian @ step / 2
+        if gain < _SETTLED:
             break
     bias = np.append(0, point[members:])[-outputs.n_classes :]
     floor = last_loss - gain + pull @ found / 2

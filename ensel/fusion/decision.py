@@ -29,7 +29,9 @@ def decide(soft: np.ndarray, decision: Decision) -> np.ndarray:
         return np.where(soft[:, positive] >= decision["threshold"], positive, 1 - positive)
     if "cuts" in decision:
         return np.searchsorted(decision["cuts"], soft @ np.arange(soft.shape[1]))
-    return (soft * decision["factors"] if decision else soft).argmax(axis=1)
+    if "factors" in decision:
+        soft = soft * decision["factors"]
+    return soft.argmax(axis=1)
 
 
 def tune(truth: Outputs, soft: np.ndarray, metric: Metric) -> Decision:
@@ -59,9 +61,9 @@ def tune(truth: Outputs, soft: np.ndarray, metric: Metric) -> Decision:
         best = tied[len(tied) // 2]
         low = below[places[max(best - 1, 0)]]
         high = below[places[min(best + 1, len(places) - 1)]]
-    return (
-        {**decisions[best], "threshold": 0.5} if losses([{}])[0] < found[best] else decisions[best]
-    )
+    if losses([{}])[0] < found[best]:
+        return {"threshold": 0.5, "positive": positive}
+    return decisions[best]
 
 
 def _factors(truth: Outputs) -> list[Decision]:

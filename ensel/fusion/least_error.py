@@ -12,9 +12,8 @@ from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.fusion.blend import best_weights
 
-_PENALTY = (
-    10.0  # Times the squared weights, against the summed error in units of the best member's.
-)
+# Times the squared weights, against the summed error in units of the best member's.
+_PENALTY = 10.0
 _SMALL_ERROR = 0.3  # Of the median error. Below this, an absolute error counts as a squared one.
 
 

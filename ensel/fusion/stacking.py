@@ -34,7 +34,7 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
     pairs = pairs and members * n * n <= _MOST_PAIR_WEIGHTS
     outputs, weights = _condensed(outputs, metric)
     logs = _log_mean(outputs)
-    sizes = [1, 1, n, members, members * n * n * pairs]
+    sizes = [1, 1, n, members, members * n * n if pairs else 0]
     spreads = np.repeat([_PLAIN, _PLAIN, _BIAS, _MEMBER, _PAIR], sizes)
     # The search runs in units that even out the curvature, which saves most of its iterations.
     pull = weights.sum() / 30
@@ -60,7 +60,10 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
         return loss + vector @ penalty / 2, (gradient + penalty) * units
 
     start = np.zeros(len(units))
-    start[0 if logs is None else 1] = 5.0 if logs is None else 1.0
+    if logs is None:
+        start[0] = 5.0  # A confident plain vote.
+    else:
+        start[1] = 1.0  # Just the mean of the probabilities.
     options = {"maxiter": _ITERATIONS, "ftol": 1e-5, "maxcor": 6}
     result = minimize(
         loss_and_gradient, start / units, jac=True, method="L-BFGS-B", options=options

@@ -82,7 +82,7 @@ def _validate(parameter: inspect.Parameter, value: Any) -> Any:
     if annotation is parameter.empty:
         if not isinstance(parameter.default, bool | int | float | str):
             return value
-        annotation = bool if isinstance(parameter.default, bool) else type(parameter.default)
+        annotation = type(parameter.default)
         annotation = int | float if annotation is int else annotation
     try:
         return _adapter(annotation).validate_python(value)

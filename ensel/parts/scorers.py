@@ -33,16 +33,16 @@ def of_scorer(given: Any, numbers: bool = False) -> Metric:
         raise TypeError(f"{name} is not a scorer: wrap it in sklearn.metrics.make_scorer") from None
     of_labels = getattr(scorer, "_response_method", "predict") == "predict"
     origin = getattr(function, "__module__", "")
-    if origin == "sklearn.metrics._regression" or (
-        numbers and of_labels and "sklearn" not in origin
-    ):
+    is_own_of_numbers = numbers and of_labels and "sklearn" not in origin
+    if origin == "sklearn.metrics._regression" or is_own_of_numbers:
         alike = _ALIKE.get(getattr(function, "__name__", "")) if "sklearn" in origin else None
-        own: dict[str, Any] = {
-            "name": name,
-            "better": "higher",
-            "function": partial(_score_numbers, scorer),
-        }
-        return replace(METRICS[alike or "rmse"], is_of_residuals=alike is not None, **own)
+        return replace(
+            METRICS[alike or "rmse"],
+            name=name,
+            better="higher",
+            function=partial(_score_numbers, scorer),
+            is_of_residuals=alike is not None,
+        )
     positive = getattr(scorer, "_kwargs", {}).get("pos_label")
     takes_one = positive is None and "pos_label" in inspect.signature(function).parameters
     score = partial(_score, scorer, takes_one or isinstance(given, str))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ensel.core.messages import unknown
 from ensel.parts.registry import Part
-from ensel.selection.problem import SLACK, Outline
+from ensel.selection.problem import SLACK, Outline, Problem
 
 
 def size_bounds(
@@ -90,7 +90,7 @@ def kept_positions(keep: Any, names: Sequence[str] | None) -> list[int]:
 
 def check_kept(kept: list[int], outline: Outline, costs: Any, budget: float | None) -> None:
     """Refuse members to keep that the sizes or the budget leave no room for."""
-    if not 0 <= min(kept) <= max(kept) < outline.n_members:
+    if min(kept) < 0 or max(kept) >= outline.n_members:
         raise ValueError(f"keep: positions run from 0 to {outline.n_members - 1}")
     if len(kept) > outline.max_size:
         raise ValueError(f"keep names {len(kept)} members, but the size is {outline.max_size}")
@@ -98,3 +98,19 @@ def check_kept(kept: list[int], outline: Outline, costs: Any, budget: float | No
         others = np.sort(np.delete(costs, kept))[: max(outline.min_size - len(kept), 0)]
         if (least := costs[kept].sum() + others.sum()) > budget * SLACK:
             raise ValueError(f"budget {budget} is too low: with those to keep, it takes {least:g}")
+
+
+def checked_members(search: Part, problem: Problem, members: np.ndarray) -> np.ndarray:
+    """A search's result in rising order, if it keeps to the problem's sizes and budget."""
+    is_list = members.ndim == 1 and len(members) and members.dtype.kind in "iu"
+    if not is_list or members.min() < 0 or members.max() >= problem.n_members:
+        raise ValueError(f"{search} must return member positions from 0 to {problem.n_members - 1}")
+    distinct = np.unique(members)
+    may_stop_short = search.traits["with_replacement"] or len(distinct) < len(members)
+    fewest = 1 if may_stop_short else problem.min_size
+    if not fewest <= len(distinct) <= problem.max_size:
+        wanted = f"{problem.min_size} to {problem.max_size}"
+        raise ValueError(f"{search} returned {len(distinct)} members, not {wanted}")
+    if problem.costs is not None and not problem.within_budget(problem.costs[distinct].sum()):
+        raise ValueError(f"{search} found no ensemble within the budget: use the default search")
+    return np.sort(members)

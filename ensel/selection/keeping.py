@@ -26,7 +26,7 @@ def search_around(kept: np.ndarray, problem: Problem, search: Callable[[Problem]
         objective=problem.objective,
         min_size=max(problem.min_size - len(kept), 1),
         max_size=problem.max_size - len(kept),
-        validation=problem.validation and problem.validation.members(free),
+        validation=problem.validation.members(free) if problem.validation else None,
         costs=None if costs is None else costs[free],
         budget=budget,
         metric=problem.metric,

@@ -19,6 +19,7 @@ from ensel.parts.metrics import check_suits, get_metric
 from ensel.selection.bounds import (
     check_kept,
     checked_costs,
+    checked_members,
     costs_in_order,
     kept_positions,
     size_bounds,
@@ -112,9 +113,7 @@ class Method:
     @property
     def needs_probabilities(self) -> bool:
         """Whether labels alone will not do."""
-        objectives = [self.objective_for(has_probabilities=False), *self.further_objectives]
-        parts = [find_objective(name, self.judge) for name in objectives]
-        parts.append(registry.get("fusion", self.fusion))
+        parts = [*self._objectives_on_labels(), self._fusion]
         demanded = any(part.traits["probabilities"] is True for part in parts)
         return self.judge.needs_probabilities or (demanded and not self.judge.of_numbers)
 
@@ -127,14 +126,14 @@ class Method:
         if self.objective != "auto":
             return self.objective
         auto = self._search.traits["auto"]
-        soft = has_probabilities and registry.get("fusion", self.fusion).traits["probabilities"]
+        soft = has_probabilities and self._fusion.traits["probabilities"]
         if auto == "metric":
             return self.judge.name
         if self.judge.of_numbers:
             is_weighed = auto == "blend" and self.fusion in ("auto", "weighted_mean")
-            return (
-                "weighted_error" if is_weighed and self.judge.is_of_residuals else self.judge.name
-            )
+            if is_weighed and self.judge.is_of_residuals:
+                return "weighted_error"
+            return self.judge.name
         if soft and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
         if self.judge.balance == 1:
@@ -151,24 +150,20 @@ class Method:
 
     def check(self, n_members: int) -> None:
         """Refuse what cannot work for this task, or on a pool of this size."""
-        names = [self.objective_for(has_probabilities=False), *self.further_objectives]
-        objectives = [find_objective(name, self.judge) for name in names]
-        for part in [self._search, *objectives, registry.get("fusion", self.fusion)]:
+        for part in [self._search, *self._objectives_on_labels(), self._fusion]:
             check_suits(part, self.judge)
         if self.cascade and self.judge.of_numbers:
             raise ValueError(
                 f"a cascade needs classes, but {self.judge.name} is a metric of numbers"
             )
         fewest, most = self.size_bounds(n_members)
-        given = (
-            np.zeros(n_members) if isinstance(self.costs, str) else self.costs
-        )  # Not measured yet.
-        if self.cascade:  # Its budget is for the mean row, and may buy as little as one member.
-            costs = checked_costs(
-                np.ones(n_members) if given is None else given, self.budget, n_members, 1
-            )
-        else:
-            costs = checked_costs(given, self.budget, n_members, fewest)
+        costs = self.costs
+        if isinstance(costs, str):  # A unit, in which they will be measured.
+            costs = np.zeros(n_members)
+        if self.cascade and costs is None:
+            costs = np.ones(n_members)
+        # A cascade's budget is for the mean row, and may buy as little as one member.
+        costs = checked_costs(costs, self.budget, n_members, 1 if self.cascade else fewest)
         outline = Outline(n_members, fewest, most, costs is not None)
         if self.keep:
             check_kept(self.keep, outline, costs, None if self.cascade else self.budget)
@@ -178,11 +173,9 @@ class Method:
     def permits(self, members: list[int]) -> bool:
         """Whether an ensemble keeps to the user's limits. A ``size`` is only one to try."""
         cost = len(members) if self.costs is None else np.asarray(self.costs, float)[members].sum()
-        return (
-            len(members) <= (self.max_size or len(members))
-            and cost <= (self.budget or cost) * SLACK
-            and set(self.keep or ()) <= set(members)
-        )
+        is_too_large = self.max_size is not None and len(members) > self.max_size
+        is_too_dear = self.budget is not None and cost > self.budget * SLACK
+        return not (is_too_large or is_too_dear) and set(self.keep or ()) <= set(members)
 
     def problem(self, outputs: Outputs, validation: Outputs | None = None) -> Problem:
         """What the search is to solve. One problem serves any number of searches."""
@@ -192,7 +185,16 @@ class Method:
         fewest, most = self.size_bounds(outputs.n_members)
         objective = self.objective_for(outputs.probabilities is not None)
         costs = None if self.costs is None else np.asarray(self.costs, dtype=float)
-        return Problem(outputs, objective, fewest, most, validation, costs, self.budget, self.judge)
+        return Problem(
+            outputs,
+            objective,
+            min_size=fewest,
+            max_size=most,
+            validation=validation,
+            costs=costs,
+            budget=self.budget,
+            metric=self.judge,
+        )
 
     def solve(self, problem: Problem, rng: np.random.Generator) -> Found:
         """The search's result, checked, with its members in order.
@@ -211,7 +213,8 @@ class Method:
             return found
         other = self._search_once(problem.judged_by(on_votes), rng)
         rows = problem.validation or problem.outputs
-        loss, other_loss = (self._plain_loss(rows.ensemble(f.members)) for f in (found, other))
+        loss = self._plain_loss(rows.ensemble(found.members))
+        other_loss = self._plain_loss(rows.ensemble(other.members))
         margin = max(_CLEARLY * loss, 2 / rows.n_samples)
         return other if other_loss < loss - margin else found
 
@@ -219,7 +222,7 @@ class Method:
         def search(problem: Problem) -> Found:
             found = self._search(problem, rng, **self.options)
             found = found if isinstance(found, Found) else Found(found)
-            members = _checked_members(self._search, problem, np.asarray(found.members))
+            members = checked_members(self._search, problem, np.asarray(found.members))
             return replace(found, members=members, objective=problem.objective)
 
         if not self._search.traits["sample_weight"]:
@@ -229,7 +232,9 @@ class Method:
     def _plain_loss(self, ensemble: Outputs) -> float:
         """The metric's loss under the better of the mean and the vote."""
         metric = self.judge
-        supports = [ensemble.support()] + ([] if metric.needs_probabilities else [ensemble.votes()])
+        supports = [ensemble.support()]
+        if not metric.needs_probabilities:
+            supports.append(ensemble.votes())
         return min(metric.loss(metric.score(ensemble, shares(each))) for each in supports)
 
     def choose(
@@ -243,7 +248,7 @@ class Method:
         """Search for members, then fit their fusion."""
         assert outputs.classes is not None
         has_probabilities = outputs.probabilities is not None
-        fusion_takes = registry.get("fusion", self.fusion).traits["probabilities"]
+        fusion_takes = self._fusion.traits["probabilities"]
         if fusion_takes is True and not (has_probabilities or outputs.are_numbers):
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
         self._check_metric(outputs)
@@ -261,7 +266,7 @@ class Method:
             metric=self.judge.name,
             search=self.search,
             objective=found.objective,
-            names=names and [names[member] for member in members],
+            names=[names[member] for member in members] if names else names,
             history=found.history,
             front=found.front,
             archive=found.archive,
@@ -284,21 +289,14 @@ class Method:
             alone = outputs.members([0]).support()
             self.judge.score(outputs, alone if outputs.are_numbers else shares(alone))
 
+    def _objectives_on_labels(self) -> list[registry.Part]:
+        names = [self.objective_for(has_probabilities=False), *self.further_objectives]
+        return [find_objective(name, self.judge) for name in names]
+
+    @property
+    def _fusion(self) -> registry.Part:
+        return registry.get("fusion", self.fusion)
+
     @property
     def _search(self) -> registry.Part:
         return registry.get("search", self.search)
-
-
-def _checked_members(search: registry.Part, problem: Problem, members: np.ndarray) -> np.ndarray:
-    is_list = members.ndim == 1 and len(members) and members.dtype.kind in "iu"
-    if not is_list or members.min() < 0 or members.max() >= problem.n_members:
-        raise ValueError(f"{search} must return member positions from 0 to {problem.n_members - 1}")
-    distinct = np.unique(members)
-    may_stop_short = search.traits["with_replacement"] or len(distinct) < len(members)
-    fewest = 1 if may_stop_short else problem.min_size
-    if not fewest <= len(distinct) <= problem.max_size:
-        wanted = f"{problem.min_size} to {problem.max_size}"
-        raise ValueError(f"{search} returned {len(distinct)} members, not {wanted}")
-    if problem.costs is not None and not problem.within_budget(problem.costs[distinct].sum()):
-        raise ValueError(f"{search} found no ensemble within the budget: use the default search")
-    return np.sort(members)

@@ -22,10 +22,23 @@ INFEASIBLE = 1e12
 
 @dataclass
 class Found:
-    """A search's result. A member that stands twice in ``members`` counts twice.
+    """A search's result, for one that has more to tell than the members' positions.
 
-    ``history`` has a record for each generation or step, and ``front`` one for each trade-off.
-    An evolution's ``archive`` is DEAP's hall of fame.
+    Attributes
+    ----------
+    members : array
+        Positions in the pool. One that stands twice counts twice.
+    history : list of dict
+        A record for each generation or step.
+    front : list of dict
+        A record for each trade-off, with its ``members`` and ``size``.
+    archive : optional
+        An evolution's hall of fame.
+
+    Examples
+    --------
+    >>> Found([0, 2], history=[{"step": 1, "optimization": 0.3}]).members
+    [0, 2]
     """
 
     members: Any
@@ -51,6 +64,26 @@ class Problem:
 
     Ensembles are rows of booleans, one for each member. A loss is the objective's value, negated
     where higher is better. The objective may be named after the ``metric``.
+
+    Attributes
+    ----------
+    outputs : Outputs
+        The pool on the optimization rows.
+    objective : str
+    min_size, max_size : int
+    validation : Outputs or None
+        The pool on the validation rows.
+    costs : ndarray or None
+        (members,)
+    budget : float or None
+        The most that an ensemble may cost. One that costs more has the worst loss.
+
+    Examples
+    --------
+    >>> outputs = Outputs(np.array([[0, 0, 1], [1, 0, 1]]), y=np.array([0, 1]), n_classes=2)
+    >>> problem = Problem(outputs, "me", min_size=1, max_size=2)
+    >>> problem.loss(problem.masks([[0, 1], [1, 2]]))
+    array([0.25, 0.5 ])
     """
 
     outputs: Outputs
@@ -99,7 +132,7 @@ class Problem:
         """The same problem, with rows repeated in place of their weights."""
         if self.outputs.sample_weight is None:
             return self
-        validation = self.validation and self.validation.repeated()
+        validation = self.validation.repeated() if self.validation else None
         return replace(self, outputs=self.outputs.repeated(), validation=validation, _scorers={})
 
     def loss(self, masks: np.ndarray | Population) -> np.ndarray:

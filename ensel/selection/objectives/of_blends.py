@@ -78,7 +78,7 @@ class Quadratic(Scorer):
         """The members that get any weight, their weights, and the loss that they save."""
         pull = self._pull[members]
         curvature = self._curvature[members][:, members]
-        weights = (
-            best_weights(curvature, pull, np.ones(len(members), bool))[0] if len(pull) else pull
-        )
+        if not len(members):
+            return members, np.zeros(0), 0.0
+        weights, _ = best_weights(curvature, pull, np.ones(len(members), bool))
         return members[weights > 0], weights[weights > 0], pull @ weights / 2

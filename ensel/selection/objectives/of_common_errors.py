@@ -13,7 +13,7 @@ _AIMED_MARGIN = 0.075  # As Martínez-Muñoz and Suárez set it.
 _MOST_FOR_TRIPLES = 320  # Members. Their table then takes 131 MB.
 
 
-def _mean_over_pairs(table: np.ndarray) -> Scorer:
+def _mean_of_block(table: np.ndarray) -> Scorer:
     """Over all ordered pairs, each member with itself included."""
     return TableScorer(table, lambda size, _, block: block / size**2)
 
@@ -21,7 +21,7 @@ def _mean_over_pairs(table: np.ndarray) -> Scorer:
 @register.objective("tandem", better="lower", prepared=True)
 def tandem(outputs: Outputs) -> Scorer:
     """How often two members drawn at random both err (Masegosa et al., 2020)."""
-    return _mean_over_pairs(common_errors(outputs) / outputs.n_samples)
+    return _mean_of_block(common_errors(outputs) / outputs.n_samples)
 
 
 @register.objective("quadratic", better="lower", prepared=True)
@@ -31,7 +31,7 @@ def quadratic(outputs: Outputs) -> Scorer:
     shares = common / np.maximum(common.diagonal(), 1)
     table = (shares + shares.T) / 2
     np.fill_diagonal(table, outputs.errors)
-    return _mean_over_pairs(table)
+    return _mean_of_block(table)
 
 
 @register.objective("margin_distance", better="lower", prepared=True)
@@ -41,7 +41,7 @@ def margin_distance(outputs: Outputs) -> Scorer:
     top = 1 - _AIMED_MARGIN
     errors = outputs.errors
     both = common_errors(outputs) / outputs.n_samples
-    return _mean_over_pairs(top**2 - 2 * top * (errors[:, None] + errors) + 4 * both)
+    return _mean_of_block(top**2 - 2 * top * (errors[:, None] + errors) + 4 * both)
 
 
 @register.objective("focal", better="higher", prepared=True, min_size=2)

@@ -39,15 +39,17 @@ def objective_of(metric: Metric, module: str = __name__) -> Part:
         fast = _FAST.get(metric.name) if is_plain and not outputs.abstains else None
         return (fast or MetricScorer)(outputs, metric)
 
-    traits: dict[str, Any] = {
+    traits = {
         "better": metric.better,
         "probabilities": "optional",
         "prepared": True,
+        "min_size": 1,
+        "sample_weight": True,
+        "metric": metric.name,
+        "numbers": "only" if metric.of_numbers else False,
+        "summary": "The metric, of the mean of probabilities or numbers, or else of the votes.",
     }
-    traits |= {"min_size": 1, "sample_weight": True, "metric": metric.name}
-    traits["numbers"] = metric.of_numbers and "only"
-    summary = "The metric, of the mean of probabilities or numbers, or else of the vote shares."
-    return Part("objective", metric.name, prepare, module, traits | {"summary": summary})
+    return Part("objective", metric.name, prepare, module, traits)
 
 
 for _metric in METRICS.values():
@@ -96,9 +98,8 @@ def _residual_products(outputs: Outputs) -> Any:
         residuals = np.array(said.transpose(0, 2, 1), dtype=float, order="C")
         residuals[np.arange(len(y)), y] -= 1
         flat = residuals.reshape(-1, outputs.n_members)
-        products += flat.T @ (
-            flat if weights is None else flat * weights[rows].repeat(count)[:, None]
-        )
+        weighted = flat if weights is None else flat * weights[rows].repeat(count)[:, None]
+        products += flat.T @ weighted
     return products
 
 

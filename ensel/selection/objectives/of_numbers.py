@@ -6,6 +6,7 @@ from ensel import register
 from ensel.core.kernels import kernel
 from ensel.core.metrics import Metric, spread_of
 from ensel.core.outputs import Outputs
+from ensel.diversity.pairs import mean_over_pairs
 from ensel.diversity.residuals import error_correlations, error_products
 from ensel.diversity.scorers import Scorer, TableScorer
 from ensel.selection.objectives.sums import MetricScorer
@@ -29,9 +30,7 @@ def ambiguity(outputs: Outputs) -> Scorer:
 )
 def error_correlation(outputs: Outputs) -> Scorer:
     """The correlation of two members' errors, averaged over pairs."""
-    return TableScorer(
-        error_correlations(outputs), lambda size, own, block: (block - own) / (size * (size - 1))
-    )
+    return TableScorer(error_correlations(outputs), mean_over_pairs)
 
 
 def scorer_for(outputs: Outputs, metric: Metric) -> Scorer:
@@ -63,9 +62,8 @@ class _Absolute(Scorer):
         return np.sum([np.abs(self._residuals[s : s + step] @ shares).sum(0) for s in starts], 0)
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
-        return _sizes_with_each(self._residuals, np.flatnonzero(counts), counts) / (
-            counts.sum() + 1
-        )
+        sizes = _sizes_with_each(self._residuals, np.flatnonzero(counts), counts)
+        return sizes / (counts.sum() + 1)
 
 
 @kernel

@@ -130,7 +130,9 @@ def _areas_of_votes(votes: np.ndarray, n_inside: int, n_outside: int) -> np.ndar
             tally[np.uint16(count)] += 1
         below = 0
         for count in range(most + 1):  # From here it holds the half pairs that a count wins.
-            below, tally[count] = below + tally[count], 2 * below + tally[count]
+            tied = tally[count]
+            tally[count] = 2 * below + tied
+            below += tied
         half_wins = 0
         for count in inside:
             half_wins += tally[np.uint16(count)]

@@ -20,9 +20,9 @@ class RunningSum:
         """(samples, classes). The array is reused by the next call."""
         change = counts - self._counts
         # Subtracting probabilities would leave rounding errors that break ties.
-        inexact = self._outputs.probabilities is not None or self._outputs.are_numbers
-        inexact = inexact and change.min() < 0
-        if inexact or np.count_nonzero(change) > np.count_nonzero(counts):
+        are_votes = self._outputs.probabilities is None and not self._outputs.are_numbers
+        is_inexact = change.min() < 0 and not are_votes
+        if is_inexact or np.count_nonzero(change) > np.count_nonzero(counts):
             self._total[:] = 0
             change = counts
         self._outputs.support(change, into=self._total)

@@ -54,7 +54,8 @@ def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
         if np.isinf(options.min()):
             break
         tied = options <= options.min() + 1e-12 * abs(options.min())
-        order.append(int(np.argmax(tied * (1 + (counts > 0)))))  # A tie keeps the ensemble small.
+        tied_and_held = tied & (counts > 0)  # A tie keeps the ensemble small.
+        order.append(int(np.argmax(tied_and_held if tied_and_held.any() else tied)))
         counts[order[-1]] += 1
         losses.append(options[order[-1]] if step + 1 >= fewest else np.inf)
     enough = [len(set(order[: step + 1])) >= fewest for step in range(len(order))]
@@ -89,7 +90,7 @@ def top(problem: Problem, rng: Rng) -> Found:
     if problem.smallest_scored == 2:
         merit = np.array([free.additions(one)[one == 0].mean() for one in singles])
     else:
-        merit = free.additions(0 * singles[0])
+        merit = free.additions(np.zeros(problem.n_members, np.int64))
     order = rank(problem, merit)
     return Found(order[: best_prefix(problem, order)])
 
@@ -136,8 +137,9 @@ def grow(
             break
         choice = options.argmin()
         if per_cost and problem.costs is not None:
-            scored = len(order) >= problem.smallest_scored
-            gains = (losses[-1] if scored else options[np.isfinite(options)].max()) - options
+            is_scored = len(order) >= problem.smallest_scored
+            before = losses[-1] if is_scored else options[np.isfinite(options)].max()
+            gains = before - options
             if gains.max() > 0:
                 choice = np.argmax(gains / (problem.costs + 1e-9 * problem.costs.mean() + 1e-300))
         counts[choice] += 1

@@ -94,15 +94,12 @@ def nsga2(
         archive.update(people, losses)
 
     signs = [goals[name].sign if name in goals else 1 for name in names]
-    front = [
-        {"members": np.flatnonzero(one).tolist(), "size": sum(one)}
-        | {
-            n: s * v
-            for n, s, v in zip(names, signs, one.fitness.values, strict=True)
-            if n != "size"
-        }
-        for one in archive.front
-    ]
+    front = []
+    for one in archive.front:
+        point = {"members": np.flatnonzero(one).tolist(), "size": sum(one)}
+        for name, sign, loss in zip(names, signs, one.fitness.values, strict=True):
+            point.setdefault(name, sign * loss)
+        front.append(point)
     return Found(front[0]["members"], archive.history.logbook, front, archive=archive.front)
 
 
@@ -132,11 +129,7 @@ def _survive(
     order = list[int]()
     while left.any() and len(order) < len(losses):
         front = np.flatnonzero(left & (left @ beats == 0))
-        people = [Individual((), tuple(value)) for value in values[front].tolist()]
-        assignCrowdingDist(people)
-        order += list(
-            front[np.argsort([-one.fitness.crowding_dist for one in people], kind="stable")]
-        )
+        order += list(front[_least_crowded_first(values[front])])
         left[front] = False
     first_copy = {own.tobytes(): row for row, own in reversed(list(enumerate(bits)))}
     rest = sorted(
@@ -146,7 +139,15 @@ def _survive(
     return Population(bits[kept], parents.n_members), values[kept]
 
 
+def _least_crowded_first(losses: np.ndarray) -> np.ndarray:
+    people = [Individual((), tuple(own)) for own in losses.tolist()]
+    assignCrowdingDist(people)
+    return np.argsort([-one.fitness.crowding_dist for one in people], kind="stable")
+
+
 class _Archive:
+    """The front on the validation rows so far."""
+
     def __init__(self, validate: Callable[..., np.ndarray] | None, sign: int) -> None:
         self.front = tools.ParetoFront(similar=_alike)
         self.history = History(sign)

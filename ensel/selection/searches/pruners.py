@@ -44,7 +44,7 @@ def complementariness(problem: Problem, rng: Rng) -> list[int]:
     oracle, y = problem.outputs.oracle, problem.outputs.y
 
     def pick(allowed: np.ndarray, counts: np.ndarray, vote: np.ndarray) -> int:
-        lost = (vote != y) | ~counts.any()
+        lost = vote != y if counts.any() else np.ones(len(y), bool)
         return int(np.where(allowed, oracle[lost].sum(axis=0), -1).argmax())
 
     return _one_by_one(problem, pick)

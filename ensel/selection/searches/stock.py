@@ -1,4 +1,4 @@
-"""DEAP's operators and those written for it, wrapped to work on the population array."""
+"""DEAP's operators and those written for it, wrapped to work on an array of masks."""
 
 import random
 from collections.abc import Callable, Iterator, Mapping
@@ -40,7 +40,7 @@ def operator_name(choice: Any) -> str | None:
 
 
 def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., Any]:
-    """An operator that is written for DEAP, wrapped to work on the population array.
+    """An operator that is written for DEAP, wrapped to work on an array of masks.
 
     ``choice`` is a function, the name of DEAP's or a plugin's, or a mapping of ``name`` and its
     arguments. ``sign`` is -1 where a higher objective is better.
@@ -48,7 +48,8 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
     arguments = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
     function = arguments.pop("name", None)
     name = operator_name(choice)
-    if is_stock := name in _STOCK[role]:
+    is_stock = name in _STOCK[role]
+    if is_stock:
         function = getattr(tools, str(name))
     elif name in (own := registry.parts("operator")):
         function = own[name]
@@ -89,13 +90,15 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
     wrapped: dict[str, Callable[..., Any]] = {"select": select, "mate": mate, "mutate": mutate}
     if not is_stock:  # A user's own may count on the pool's size.
         return wrapped[role]
-    trial = np.eye(4, dtype=bool)
+    trial = np.eye(4, dtype=bool)  # Wrong arguments should show before any work is done.
     try:
         with seeded(0):
-            if role == "mate":
-                mate(trial, 1)
+            if role == "select":
+                select(trial, np.arange(4.0))
+            elif role == "mate":
+                mate(trial, rate=1)
             else:
-                wrapped[role](*([trial, np.arange(4.0)] if role == "select" else [trial]))
+                mutate(trial)
     except (TypeError, AssertionError, ZeroDivisionError) as error:
         raise OptionError(role, str(error)) from None
     return wrapped[role]
@@ -116,13 +119,10 @@ def on_population(operator: Callable[..., Any]) -> Callable[..., Population]:
 
 
 def _as_masks(role: str, people: Any, shape: tuple[int, ...]) -> np.ndarray:
-    if (
-        not isinstance(people, list | tuple)
-        or [np.shape(one) for one in people] != [shape[1:]] * shape[0]
-    ):
-        raise OptionError(
-            role, f"must return {shape[0]} individual(s) of {shape[1]} bits, as in DEAP"
-        )
+    count, n_bits = shape
+    is_enough = isinstance(people, list | tuple) and len(people) == count
+    if not is_enough or any(np.shape(one) != (n_bits,) for one in people):
+        raise OptionError(role, f"must return {count} individual(s) of {n_bits} bits, as in DEAP")
     return np.array(people, dtype=bool)
 
 
