@@ -7,8 +7,9 @@ from deslib.util import diversity_batch
 from sklearn.neighbors import KNeighborsClassifier
 
 import ensel
-from benchmarks import stock
+from benchmarks import made_up, stock
 from benchmarks.timing import agree, ours, ratio, ratio_header, timed
+from ensel.core import seeds
 from ensel.data.catalog.sources import load_source
 from ensel.data.encoding import encode
 from ensel.data.splits import split
@@ -18,6 +19,7 @@ from ensel.selection.problem import random_masks
 from ensel.studies.correlation import correlate
 
 AIMS = {"compound_kw": 50, "diff": 250, "mve": 150, "focal": 50}
+FIVE = ["compound_kw", "diff", "mve", "en", "cfd"]  # One for each way of scoring.
 
 
 def knn_pool(name, amounts, size, features):
@@ -93,10 +95,12 @@ def neighbours(pool, table, y, rows):
 
 
 def correlation(labels, y):
+    rng = np.random.default_rng(0)
+
     def one_at_a_time():
         functions, means = [stock.fitness(name, labels, y) for name in PAPER], []
         for size in range(3, 16):
-            masks = random_masks(np.full(1500, size), 18, np.random.default_rng(size))
+            masks = random_masks(np.full(1500, size), 18, seeds.branch(rng, size))
             values = np.array(
                 [[f(members) for f in functions] for members in map(np.flatnonzero, masks)]
             )
@@ -105,12 +109,10 @@ def correlation(labels, y):
 
     sizes = {"min_size": 3, "max_size": 15, "ensembles": 50, "replications": 30}
     theirs, expected = timed(one_at_a_time)
-    our, (rows, _) = ours(
-        lambda: correlate(
-            {"test": encode(labels, y)[0]}, np.random.default_rng, objectives=PAPER, **sizes
-        )
+    our, tables = ours(
+        lambda: correlate({"test": encode(labels, y)[0]}, rng, objectives=PAPER, **sizes)
     )
-    agree(np.allclose([row["correlation"] for row in rows], expected, atol=1e-6), "correlations")
+    agree(np.allclose(tables["correlation"]["correlation"], expected, atol=1e-6), "correlations")
     ratio("Correlation stage, 18 x 10,000; NumPy", theirs, our, 20)
 
 
@@ -125,18 +127,32 @@ def main():
     times = {name: race(name, seen, checking, 500) for name in [*PAPER, "focal"]}
     for name, aim in AIMS.items():
         ratio(f"One GA run, {name}; stock DEAP", *times[name], aim)
-    ratio(
-        "One GA run on each of the 22 objectives; stock DEAP",
-        *np.sum([times[name] for name in PAPER], axis=0),
-        150,
-    )
+    all_objectives = np.sum([times[name] for name in PAPER], axis=0)
+    ratio("One GA run on each of the 22 objectives; stock DEAP", *all_objectives, 300)
 
-    others = {f"{n} members": [(labels[:, :n], y) for labels, y in wide] for n in (30, 65, 500)}
-    others["2 classes"] = [(labels % 2, y % 2) for labels, y in (seen, checking)]
-    others["26 classes"] = held_out(*knn_pool("letter", (4000, 8000, 8000), 100, 8))
-    for title, pools in others.items():
-        races = {
-            name: race(name, *pools, 100) for name in ["compound_kw", "diff", "mve", "en", "cfd"]
-        }
+    def first(count):
+        return [(np.ascontiguousarray(labels[:, :count]), y) for labels, y in wide]
+
+    two_classes = [(labels % 2, y % 2) for labels, y in (seen, checking)]
+    for title, pools, aim in [
+        ("30 members", first(30), 25),
+        ("65 members", first(65), 25),
+        ("500 members", first(500), 100),
+        ("2 classes", two_classes, 25),
+        ("26 classes", held_out(*knn_pool("letter", (4000, 8000, 8000), 100, 8)), 100),
+    ]:
+        races = {name: race(name, *pools, 100) for name in FIVE}
         worst = min(races, key=lambda name: races[name][0] / races[name][1])
-        ratio(f"100 generations, {title}; worst of five objectives ({worst})", *races[worst], 25)
+        ratio(f"100 generations, {title}; worst of five objectives ({worst})", *races[worst], aim)
+        if aim == 100:
+            ratio("The same; all five together", *np.sum(list(races.values()), axis=0), aim)
+
+    soft, y = made_up.probabilities(20_000, 100, classes=2)
+    made_up_halves = [(soft[:10_000], y[:10_000]), (soft[10_000:], y[10_000:])]
+    for name, title, pools, generations in [
+        ("roc_auc", "votes on 10 classes", [seen, checking], 10),
+        ("roc_auc", "made-up probabilities of 2 classes", made_up_halves, 30),
+        ("sigma_prime", "10 classes", [seen, checking], 30),
+        ("sigma_prime", "2 classes", two_classes, 100),
+    ]:
+        ratio(f"{generations} generations, {name}, {title}", *race(name, *pools, generations), 50)
