@@ -30,24 +30,22 @@ class GivenPool(NamedTuple):
 
     @property
     def size(self) -> int:
-        return (
-            len(self.listed)
-            if self.listed is not None
-            else adapters.final_step(self.pool).n_estimators
-        )
+        if self.listed is None:
+            return adapters.final_step(self.pool).n_estimators
+        return len(self.listed)
 
     def classes(self, y: np.ndarray, numbers: bool = False) -> np.ndarray:
-        """Those of ``y``, and any more that a fitted member knows."""
+        """Those of ``y``, and any more that a fitted member knows. A regression has none."""
         named = [("the pool", self.pool)]
         if self.listed is not None:
             named = [(f"member {name}", one) for name, one in self.listed]
         fitted = [(n, one) for n, one in named if self.prefit or isinstance(one, FrozenEstimator)]
         for name, estimator in fitted:
             adapters.check_fitted(name, estimator, numbers)
-        for name, estimator in named if numbers else ():
-            if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
-                raise TypeError(f"{name} is a classifier, but the task is a regression")
         if numbers:
+            for name, estimator in named:
+                if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
+                    raise TypeError(f"{name} is a classifier, but the task is a regression")
             return NO_CLASSES
         classes = adapters.all_classes(fitted, y) if fitted else np.unique(y)
         if len(classes) < 2:
@@ -61,6 +59,8 @@ class GivenPool(NamedTuple):
 
 
 class PoolEstimator(BaseEstimator):
+    """An estimator whose parameters, clones and tags follow the members of its ``pool``."""
+
     pool: Any
     prefit: bool
     n_jobs: int | None
@@ -68,7 +68,9 @@ class PoolEstimator(BaseEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With ``deep``, named members' parameters too, as in ``pool__NAME__C``."""
         params = super().get_params(deep)
-        for name, member in self._named().items() if deep else ():
+        if not deep:
+            return params
+        for name, member in self._named().items():
             own = member.get_params() if hasattr(member, "get_params") else {}
             params[f"pool__{name}"] = member
             params |= {f"pool__{name}__{key}": value for key, value in own.items()}
@@ -77,7 +79,8 @@ class PoolEstimator(BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         self.pool = params.pop("pool", self.pool)
         members = self._named()
-        for key in sorted(key for key in params if members and key.startswith("pool__")):
+        of_members = [key for key in params if key.startswith("pool__")] if members else []
+        for key in sorted(of_members):  # A new member comes before its own parameters.
             name, _, inner = key.removeprefix("pool__").partition("__")
             if name not in members:
                 raise ValueError(unknown("member", name, members))
@@ -90,15 +93,13 @@ class PoolEstimator(BaseEstimator):
 
     def _named(self) -> dict[str, Any]:
         """The members by name, if all have one."""
+        if not isinstance(self.pool, dict | list | tuple):
+            return {}
         entries = self.pool.items() if isinstance(self.pool, dict) else self.pool
-        if isinstance(self.pool, dict | list | tuple) and all(
-            isinstance(e, tuple) for e in entries
-        ):
-            return dict(entries)
-        return {}
+        return dict(entries) if all(isinstance(entry, tuple) for entry in entries) else {}
 
     def _checked(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        """X is the members' to check."""
+        """X and y, of which only y is checked in full: what X may hold is up to the members."""
         y = validate_data(self, y=y, y_numeric=is_regressor(self))
         if is_regressor(self):
             y = y.astype(float)
@@ -139,11 +140,19 @@ class PoolEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        pool = self.pool.values() if isinstance(self.pool, dict) else self.pool
-        members = [self.pool] if hasattr(pool, "fit") else pool if hasattr(pool, "__iter__") else []
-        members = [one[1] if isinstance(one, tuple) else one for one in members]
+        members = _estimators_in(self.pool)
         inputs = [get_tags(one).input_tags for one in members if isinstance(one, BaseEstimator)]
         tags.input_tags.allow_nan = all(each.allow_nan for each in inputs)
         tags.input_tags.sparse = all(each.sparse for each in inputs)
         tags.input_tags.pairwise = takes_distances(members)
         return tags
+
+
+def _estimators_in(pool: Any) -> list[Any]:
+    """An ensemble itself, or the members of a list or dict. Tags are read before any check."""
+    if hasattr(pool, "fit"):
+        return [pool]
+    if not hasattr(pool, "__iter__"):
+        return []
+    entries = pool.values() if isinstance(pool, dict) else pool
+    return [entry[1] if isinstance(entry, tuple) else entry for entry in entries]

@@ -63,6 +63,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
     _trees: TreePool | None
     _soft: bool
     _recipes: Recipes | None
+    _centre: Any
     _seen: SelectionRows
     _method: DynamicMethod
 
@@ -88,7 +89,8 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         part = registry.get("dynamic", self.method)
         if not isinstance(self.k, Integral) or self.k < 1:
             raise ValueError(f"k must be a whole number from 1, not {self.k!r}")
-        (X, y), given = self._checked(X, y), self._given()
+        X, y = self._checked(X, y)
+        given = self._given()
         self.classes_ = given.classes(y)
         if given.prefit:
             self._pool = given.fitted(self.classes_)
@@ -96,21 +98,9 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
             self._pool, held = self._trained_on_half(given, X, y, group_codes(groups, len(y)))
             X, y = take_rows(X, held), y[held]
         self.estimators_ = [member.estimator for member in self._pool.members]
-        can = all(hasattr(one, "predict_proba") for one in self.estimators_)
-        if part.traits["probabilities"] is True and not can:
-            raise ValueError(f"{part} needs probabilities, but a member has no predict_proba")
-        self._soft, self._trees = (
-            can and bool(part.traits["probabilities"]),
-            TreePool.of(self._pool),
-        )
-        outputs, block = self._ask(X)
-        outputs.y, self._recipes = np.searchsorted(self.classes_, y), None
-        if part.traits["features"] and _needs_encoding(block):
-            self._recipes = learn_recipes(_as_table(block), scale=True)
-        self._centre: Any = 0.0  # Stands in for a gap in new rows.
-        features = self._features(block) if part.traits["features"] else None
-        self._centre = None if features is None else features.mean(axis=0)
-        self._seen = SelectionRows(outputs, features, min(self.k, max(len(y) - 1, 1)))
+        self._soft = _asks_for_probabilities(part, self.estimators_)
+        self._trees = TreePool.of(self._pool)
+        self._seen = self._selection_rows(X, y, with_features=part.traits["features"])
         self._method = DynamicMethod.fit(self.method, Regions(self._seen))
         return self
 
@@ -137,9 +127,33 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
     def _trained_on_half(
         self, given: GivenPool, X: Any, y: np.ndarray, groups: Any
     ) -> tuple[Pool, np.ndarray]:
-        rng = from_random_state(self.random_state)
-        judge = Judge(X, y, groups, None, self.classes_, Pool.outputs, 2, self.n_jobs, rng)
+        judge = Judge(
+            X=X,
+            y=y,
+            groups=groups,
+            weights=None,
+            classes=self.classes_,
+            ask=Pool.outputs,
+            cv=2,
+            n_jobs=self.n_jobs,
+            rng=from_random_state(self.random_state),
+        )
         return judge.without_last_fold(given.pool, given.listed)
+
+    def _selection_rows(self, X: Any, y: np.ndarray, with_features: bool) -> SelectionRows:
+        """The rows among which neighbours are found. Their encoding is kept for new rows."""
+        outputs, block = self._ask(X)
+        outputs.y = np.searchsorted(self.classes_, y)
+        k = min(self.k, max(len(y) - 1, 1))
+        self._recipes = None
+        self._centre = 0.0
+        if not with_features:
+            return SelectionRows(outputs, None, k)
+        if _needs_encoding(block):
+            self._recipes = learn_recipes(_as_table(block), scale=True)
+        features = self._features(block)
+        self._centre = features.mean(axis=0)  # Stands in for a gap in new rows.
+        return SelectionRows(outputs, features, k)
 
     def _ask(self, X: Any) -> tuple[Outputs, Any]:
         """The members' outputs, and X as it reaches them."""
@@ -166,13 +180,27 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         return np.where(np.isnan(features), self._centre, features)
 
 
+def _asks_for_probabilities(method: registry.Part, members: list[Any]) -> bool:
+    """Whether the method takes probabilities, and every member has some."""
+    all_have_some = all(hasattr(member, "predict_proba") for member in members)
+    if method.traits["probabilities"] is True and not all_have_some:
+        raise ValueError(f"{method} needs probabilities, but a member has no predict_proba")
+    return all_have_some and bool(method.traits["probabilities"])
+
+
 def _needs_encoding(X: Any) -> bool:
+    """Whether X holds text or gaps."""
     if issparse(X):
         return False
-    table = pd.DataFrame(X if hasattr(X, "shape") else np.asarray(X)).infer_objects()
+    table = _as_frame(X)
     return any(own.kind not in "biuf" for own in table.dtypes) or table.isna().any(axis=None)
 
 
 def _as_table(X: Any) -> pd.DataFrame:
-    table = pd.DataFrame(X if hasattr(X, "shape") else np.asarray(X)).infer_objects()
+    """X with its columns read as a data set's are."""
+    table = _as_frame(X)
     return Dataset(table, np.zeros(len(table))).features
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    return pd.DataFrame(X if hasattr(X, "shape") else np.asarray(X)).infer_objects()

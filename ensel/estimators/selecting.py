@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from ensel.core.outputs import Outputs
@@ -13,18 +13,19 @@ from ensel.core.seeds import from_random_state
 from ensel.data.encoding import group_codes
 from ensel.data.targets import checked_weights, positive_code, weighted
 from ensel.estimators.base import GivenPool, PoolEstimator
-from ensel.models.ensemble import fused
+from ensel.models.choice import Choice
+from ensel.models.ensemble import Fused, fused
 from ensel.models.inputs import features_of
 from ensel.parts.metrics import get_metric
 from ensel.pools import adapters
 from ensel.pools.costs import check_unit, measure_costs
-from ensel.pools.judging import Judge, coded
+from ensel.pools.judging import Judge, Judged, coded
 from ensel.pools.pool import Pool, check_gives_probabilities
 from ensel.selection.method import Method
 
 
 class Selecting(PoolEstimator):
-    """Its parameters are those of its two kinds."""
+    """The base of ``EnsembleSelector`` and its regressor, which set these parameters."""
 
     size: int | None
     metric: Any
@@ -42,49 +43,37 @@ class Selecting(PoolEstimator):
         ``sample_weight`` counts in selection, and in training any member.
         """
         X, y = self._checked(X, y)
-        groups, weights = group_codes(groups, len(y)), checked_weights(sample_weight, len(y))
-        pool, listed, prefit = given = self._given()
-        method, rng = self._method(given), from_random_state(self.random_state)
+        groups = group_codes(groups, len(y))
+        weights = checked_weights(sample_weight, len(y))
+        given = self._given()
+        method = self._method(given)
         classes = given.classes(y, is_regressor(self))
-        if len(classes):
+        if is_classifier(self):
             self.classes_ = classes
         named = method.judge.positive if self.positive is None else self.positive
         positive = positive_code(named, classes)
-        soft = method.needs_probabilities or _offers_probabilities(pool, listed, method)
-        ask = partial(self._ask, soft)
-        judge = Judge(X, y, groups, weights, classes, ask, self.cv, self.n_jobs, rng)
-        if prefit:
-            judged = judge.fitted(given.fitted(classes))
-        else:
-            judged = judge.ensemble(pool) if listed is None else judge.learners(listed)
-        if method.fusion == "auto" and judged.has_stand_ins:  # They would mislead a fit.
-            method = replace(method, fusion="mean" if soft or not len(classes) else "majority")
-
-        if isinstance(method.costs, str):
-            measured = judged.keep(np.arange(judged.outputs.n_members))
-            rows = self._input_for(measured, X)
-            method = replace(method, costs=measure_costs(measured, rows, method.costs, soft))
-        self.costs_ = None if method.costs is None else np.asarray(method.costs, float)
-
-        outputs, rows = judged.outputs, judged.rows
-        outputs.classes, outputs.positive = classes, positive
-        if groups is None and len(np.unique(rows)) < len(rows):
-            groups = np.arange(len(y))  # A row that is tested twice stays with itself.
-        of_rows = (None if column is None else column[rows] for column in (weights, groups))
-        outputs, groups = weighted(outputs, *of_rows)
-        self.choice_ = method.choose(outputs, rng, groups=groups)
-        self.members_ = self.choice_.members
-        learned_nothing = len(self.members_) == self.choice_.pool_size and not (
-            self.choice_.fitted.state
-            or self.choice_.fitted.decision
-            or self.choice_.fitted.cascade
-            or np.ptp(self.choice_.weights)
+        soft = method.needs_probabilities or _offers_probabilities(given, method)
+        judge = Judge(
+            X=X,
+            y=y,
+            groups=groups,
+            weights=weights,
+            classes=classes,
+            ask=partial(self._ask, soft),
+            cv=self.cv,
+            n_jobs=self.n_jobs,
+            rng=from_random_state(self.random_state),
         )
-        if learned_nothing and listed is None and not (prefit or judged.has_stand_ins):
-            kept = judge.whole(pool)  # No rows need be held back.
-        else:
-            kept = judged.keep(self.members_)
-        self.ensemble_ = fused(kept, replace(self.choice_, history=[], front=[], archive=None))
+
+        judged = _judged(given, judge)
+        if method.fusion == "auto" and judged.has_stand_ins:  # They would mislead a trained rule.
+            method = replace(method, fusion="mean" if soft or is_regressor(self) else "majority")
+        if isinstance(method.costs, str):
+            method = replace(method, costs=self._measured(judged, X, method.costs, soft))
+        self.costs_ = None if method.costs is None else np.asarray(method.costs, float)
+        self.choice_ = _chosen(method, judge, judged, positive)
+        self.members_ = self.choice_.members
+        self.ensemble_ = _standalone(self.choice_, given, judge, judged)
         self.ensemble_.record_ = features_of(self.ensemble_, X)
         return self
 
@@ -108,30 +97,81 @@ class Selecting(PoolEstimator):
         )
         if callable(self.metric):
             method.metric = get_metric(self.metric, is_regressor(self))
-        if method.judge.of_numbers != is_regressor(self):
-            kind, other = "classes", "EnsembleSelector"
-            if method.judge.of_numbers:
-                kind, other = "numbers", "EnsembleSelectorRegressor"
-            raise ValueError(f"{method.judge.name} is a metric of {kind}: use {other}")
+        metric = method.judge
+        if metric.of_numbers and is_classifier(self):
+            raise ValueError(f"{metric.name} is a metric of numbers: use EnsembleSelectorRegressor")
+        if not metric.of_numbers and is_regressor(self):
+            raise ValueError(f"{metric.name} is a metric of classes: use EnsembleSelector")
         method = method.resolved().among([name for name, _ in given.listed or ()])
         method.check(given.size)
         return method
 
     def _ask(self, soft: bool, pool: Pool, X: Any, y: np.ndarray) -> Outputs:
-        for member in pool.members if soft else ():
+        """A fitted pool's outputs: with ``soft``, its probabilities too."""
+        if soft:
             needs = "the metric, objective or fusion rule"
-            check_gives_probabilities(f"member {member.name}", member.estimator, self.metric, needs)
+            for member in pool.members:
+                name = f"member {member.name}"
+                check_gives_probabilities(name, member.estimator, self.metric, needs)
         codes = coded(y, pool.classes)
         return pool.outputs(
             self._input_for(pool, X), codes, probabilities=soft, threads=self._threads
         )
 
+    def _measured(self, judged: Judged, X: Any, unit: str, soft: bool) -> Any:
+        """(members,): the cost of each in this unit."""
+        pool = judged.keep(np.arange(judged.outputs.n_members))
+        return measure_costs(pool, self._input_for(pool, X), unit, soft)
 
-def _offers_probabilities(pool: Any, listed: Any, method: Method) -> bool:
-    """Learners are asked for them if all have some. An ensemble's votes do, but for a threshold."""
+
+def _offers_probabilities(given: GivenPool, method: Method) -> bool:
+    """Whether to ask for probabilities where labels would do.
+
+    Listed learners are asked if all have some. An ensemble is asked only to tune a threshold.
+    """
     if method.judge.of_numbers:
         return False
-    if listed is not None:
-        return all(hasattr(one, "predict_proba") for _, one in listed)
-    member = adapters.final_step(pool).estimator
+    if given.listed is not None:
+        return all(hasattr(one, "predict_proba") for _, one in given.listed)
+    member = adapters.final_step(given.pool).estimator
     return method.judge.is_tuned and (member is None or hasattr(member, "predict_proba"))
+
+
+def _judged(given: GivenPool, judge: Judge) -> Judged:
+    """The members' outputs on rows that they were not trained on."""
+    if given.prefit:
+        return judge.fitted(given.fitted(judge.classes))
+    if given.listed is None:
+        return judge.ensemble(given.pool)
+    return judge.learners(given.listed)
+
+
+def _chosen(method: Method, judge: Judge, judged: Judged, positive: int | None) -> Choice:
+    """Select on the judged rows, with their weights and groups."""
+    rows = judged.rows
+    weights = None if judge.weights is None else judge.weights[rows]
+    groups = None if judge.groups is None else judge.groups[rows]
+    if groups is None and len(np.unique(rows)) < len(rows):
+        groups = rows  # A row that is tested twice stays with itself.
+    judged.outputs.classes = judge.classes
+    judged.outputs.positive = positive
+    outputs, groups = weighted(judged.outputs, weights, groups)
+    return method.choose(outputs, judge.rng, groups=groups)
+
+
+def _standalone(choice: Choice, given: GivenPool, judge: Judge, judged: Judged) -> Fused:
+    """The chosen members as one model, without the search's records."""
+    held_rows_back = given.listed is None and not given.prefit and not judged.has_stand_ins
+    if held_rows_back and _is_the_plain_pool(choice):
+        kept = judge.whole(given.pool)  # Nothing rests on these very members, so use every row.
+    else:
+        kept = judged.keep(choice.members)
+    return fused(kept, replace(choice, history=[], front=[], archive=None))
+
+
+def _is_the_plain_pool(choice: Choice) -> bool:
+    """Whether every member is kept and counts alike, under a rule that has learned nothing."""
+    fusion = choice.fitted
+    has_learned = fusion.state or fusion.decision or fusion.cascade
+    counts_alike = choice.weights.min() == choice.weights.max()
+    return len(choice.members) == choice.pool_size and counts_alike and not has_learned
