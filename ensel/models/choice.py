@@ -75,8 +75,9 @@ class Choice:
 
     @property
     def positive(self) -> Any:
-        code = 1 if self.positive_code is None and len(self.classes) == 2 else self.positive_code
-        return None if code is None else self.classes.tolist()[code]
+        if self.positive_code is not None:
+            return self.classes.tolist()[self.positive_code]
+        return self.classes.tolist()[1] if len(self.classes) == 2 else None
 
     @property
     def threshold(self) -> float | None:
@@ -104,13 +105,7 @@ class Choice:
         outputs, classes = self.reader.read(predictions)
         if len(classes) == len(self.classes):
             return classes[self.fitted.decide(self.fuse(outputs))]
-        is_known = np.append(np.isin(classes.astype(object), self.classes.astype(object)), True)
-        usual = is_known[outputs.labels].all(axis=1)
-        labels = classes[outputs.votes(self.weights).argmax(axis=1)]
-        codes = (np.cumsum(is_known) - 1)[outputs.labels[usual]]
-        fused = self.fuse(Outputs(codes, np.empty(0), len(self.classes)))
-        labels[usual] = self.classes[self.fitted.decide(fused)]
-        return labels
+        return self._predict_with_new_labels(outputs, classes)
 
     def predict_proba(self, predictions: Any) -> np.ndarray:
         """(samples, classes), from all the original columns."""
@@ -168,8 +163,9 @@ class Choice:
 
     def note_forms(self, members: Assembled) -> None:
         """Remember in which form each member's predictions came."""
-        self.label_members, self.forms = list(members.label_members), dict(members.forms)
-        if self.fitted.cascade and "ranks" in map(self.forms.get, self._keys):
+        self.label_members = list(members.label_members)
+        self.forms = dict(members.forms)
+        if self.fitted.cascade and any(self.forms.get(key) == "ranks" for key in self._keys):
             raise ValueError(
                 "a cascade cannot use ranks, which are known only for all rows at once"
             )
@@ -204,16 +200,16 @@ class Choice:
         try:
             positive = record.get("positive")
             return cls(
-                np.array(record["positions"], dtype=np.int64),
-                np.array(record["weights"]),
-                np.array(record["classes"]),
-                Fusion.from_record(record),
-                record["pool_size"],
-                record["input"] == "probabilities",
-                record["metric"],
-                record["search"],
-                record["objective"],
-                record["members"] if isinstance(record["members"][0], str) else None,
+                members=np.array(record["positions"], dtype=np.int64),
+                weights=np.array(record["weights"]),
+                classes=np.array(record["classes"]),
+                fitted=Fusion.from_record(record),
+                pool_size=record["pool_size"],
+                from_probabilities=record["input"] == "probabilities",
+                metric=record["metric"],
+                search=record["search"],
+                objective=record["objective"],
+                names=record["members"] if isinstance(record["members"][0], str) else None,
                 label_members=record["label_members"],
                 judged_on_probabilities=record.get(
                     "metric_of_probabilities", record["metric"] in _FORMAT_1_OF_PROBABILITIES
@@ -241,7 +237,10 @@ class Choice:
         """How the chosen members are read."""
         soft = [name for name in self._keys if name not in self.label_members]
         return Known(
-            self._keys, soft if self.from_probabilities else [], self.forms, self.positive_code
+            names=self._keys,
+            soft=soft if self.from_probabilities else [],
+            forms=self.forms,
+            positive=self.positive_code,
         )
 
     @property
@@ -259,6 +258,17 @@ class Choice:
     @property
     def _keys(self) -> list[str]:
         return self.names or [str(position) for position in self.members]
+
+    def _predict_with_new_labels(self, outputs: Outputs, classes: np.ndarray) -> np.ndarray:
+        """``outputs`` are coded with ``classes``, which hold more than selection met."""
+        was_met = np.isin(classes.astype(object), self.classes.astype(object))
+        was_met = np.append(was_met, True)  # The code for abstaining.
+        own_code = np.cumsum(was_met) - 1
+        usual_rows = was_met[outputs.labels].all(axis=1)
+        usual = Outputs(own_code[outputs.labels[usual_rows]], np.empty(0), len(self.classes))
+        labels = classes[outputs.votes(self.weights).argmax(axis=1)]
+        labels[usual_rows] = self.answers(self.fuse(usual))
+        return labels
 
     def _run(self, ask: Ask, n_rows: int) -> Run:
         assert self.fitted.cascade

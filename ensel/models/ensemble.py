@@ -39,29 +39,38 @@ class Fused(BaseEstimator):
         """Does nothing: the members are fitted already."""
         return self
 
-    def _fused(self, X: Any) -> np.ndarray:
-        if self.pool.recipes is not None:
-            X = as_trained(X, self.pool.recipes, self.record_)
-        elif self.pool.steps:
-            pass  # They check X themselves.
-        elif self.pool.forest:
-            X = forest_input(self, X)
-        elif self.pool.members[0].columns is not None:
-            X = validate_data(
-                self, X, reset=False, dtype=None, accept_sparse="csr", ensure_all_finite=False
-            )
-        soft = self.choice.fitted.uses_probabilities
-        if self.choice.fitted.cascade:
-            return shares(self._in_turn(X), self.choice.fitted.commonest)
-        labels = not (soft and registry.get("fusion", self.choice.fusion).built_in)
-        return self.choice.fuse(self.pool.outputs(X, labels=labels, probabilities=soft))
-
     def predict(self, X: Any) -> np.ndarray:
         return self.choice.answers(self._fused(X))
 
+    def _fused(self, X: Any) -> np.ndarray:
+        """(samples, classes) probabilities; in a regression, one column of numbers."""
+        X = self._checked(X)
+        fusion = self.choice.fitted
+        if fusion.cascade:
+            return shares(self._in_turn(X), fusion.commonest)
+        soft = fusion.uses_probabilities
+        # A built-in rule of probabilities reads no labels, but a plugin's may.
+        needs_labels = not soft or not registry.get("fusion", fusion.rule).built_in
+        return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=soft))
+
+    def _checked(self, X: Any) -> Any:
+        """X as the pool reads it."""
+        if self.pool.recipes is not None:
+            return as_trained(X, self.pool.recipes, self.record_)
+        if self.pool.steps:
+            return X  # They check X themselves.
+        if self.pool.forest:
+            return forest_input(self, X)
+        if self.pool.members[0].columns is not None:
+            return validate_data(
+                self, X, reset=False, dtype=None, accept_sparse="csr", ensure_all_finite=False
+            )
+        return X
+
     def _in_turn(self, X: Any) -> np.ndarray:
         """(samples, classes): a cascade's support. Each member gets only the rows still open."""
-        cascade, soft = self.choice.fitted.cascade, self.choice.fitted.uses_probabilities
+        cascade = self.choice.fitted.cascade
+        soft = self.choice.fitted.uses_probabilities
         assert cascade
         parts = [np.empty((0, len(self.pool.classes)))]
         for _, block in self.pool.blocks(X):

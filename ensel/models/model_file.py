@@ -20,15 +20,20 @@ from ensel.pools.pool import Member, Pool
 
 _RECORD = "ensel.json"
 ALLOWED_TYPES = (
+    "catboost.core.CatBoostClassifier",
+    "catboost.core.CatBoostRegressor",
+    "collections.OrderedDict",
     "ensel.pools.discriminant.QuadraticDiscriminant",
     "ensel.pools.fitting.CodedLabels",
     "ensel.pools.kernel_model.KernelModel",
     "ensel.pools.kernel_model.KernelRegressor",
-    "ensel.pools.trees.FlatRegressionTrees",
     "ensel.pools.neighbours.NearestNeighbours",
     "ensel.pools.networks.Network",
+    "ensel.pools.trees.FlatRegressionTrees",
     "ensel.pools.trees.FlatTrees",
-    "collections.OrderedDict",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
     "numpy.dtype",
     "scipy._lib.array_api_compat.numpy._aliases.asarray",
     "scipy.interpolate._bsplines.BSpline",
@@ -41,14 +46,9 @@ ALLOWED_TYPES = (
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
-    "catboost.core.CatBoostClassifier",
-    "catboost.core.CatBoostRegressor",
-    "lightgbm.sklearn.LGBMRegressor",
-    "xgboost.sklearn.XGBRegressor",
-    "lightgbm.basic.Booster",
-    "lightgbm.sklearn.LGBMClassifier",
     "xgboost.core.Booster",
     "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRegressor",
 )
 """What a model may hold, besides the types that skops itself trusts."""
 
@@ -99,7 +99,7 @@ def save_model(model: Any, path: str | Path) -> None:
 
 
 def _check_loads(content: bytes) -> None:
-    """A lambda, for one, is written without complaint, and is lost."""
+    """Refuse now what would fail to load later: skops writes a lambda without complaint."""
     import skops.io
 
     try:
@@ -113,23 +113,46 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Fused:
 
     ``trust`` names further types that the file may hold, such as a plugin's learner.
     """
-    import skops.io
-
     if Path(path).suffix.lower() == ".onnx":
         raise ValueError(f"{path} is for ONNX Runtime. ensel reads the .skops form")
     try:
-        with zipfile.ZipFile(path) as archive:
-            record = json.loads(archive.read(_RECORD))
-            if archive.testzip():
-                raise ValueError("it is damaged")
-        choice, needed = Choice.from_record(record), record["versions"]["scikit-learn"]
+        record = _read_record(path)
+        choice = Choice.from_record(record)
+        made_with = record["versions"]["scikit-learn"]
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         raise ValueError(f"{path} is not a model that ensel can load: {error}") from None
-    if needed.split(".")[:2] != version("scikit-learn").split(".")[:2]:
+    _check_scikit_learn(path, made_with)
+    ensemble = fused(_read_pool(path, choice.classes, trust), choice)
+    ensemble.record_ = record
+    if record.get("n_features"):
+        ensemble.n_features_in_ = record["n_features"]
+        if record["readings"]:
+            ensemble.feature_names_in_ = np.array(list(record["readings"]), dtype=object)
+    return ensemble
+
+
+def _read_record(path: str | Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        record = json.loads(archive.read(_RECORD))
+        if archive.testzip():
+            raise ValueError("it is damaged")
+    return record
+
+
+def _check_scikit_learn(path: str | Path, needed: str) -> None:
+    """Its estimators are not portable between minor versions."""
+    installed = version("scikit-learn")
+    if needed.split(".")[:2] != installed.split(".")[:2]:
         raise ValueError(
-            f"{path} needs scikit-learn {needed}, but {version('scikit-learn')} is installed: "
+            f"{path} needs scikit-learn {needed}, but {installed} is installed: "
             f"pip install scikit-learn=={needed}, or export the model again"
         )
+
+
+def _read_pool(path: str | Path, classes: np.ndarray, trust: Collection[str]) -> Pool:
+    """What ``dump_model`` stored, unless it holds a type that is not trusted."""
+    import skops.io
+
     trusted = [*ALLOWED_TYPES, *trust]
     if others := sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted)):
         raise ValueError(
@@ -141,12 +164,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Fused:
     except ImportError as error:
         raise ValueError(f"{path} needs {error.name}: install it, or pass --plugin") from error
     members = [Member(**member) for member in content["members"]]
-    pool = Pool(members, choice.classes, content["recipes"])
-    pool.forest, pool.steps = content.get("forest", False), content.get("steps", ())
-    ensemble = fused(pool, choice)
-    ensemble.record_ = record
-    if record.get("n_features"):
-        ensemble.n_features_in_ = record["n_features"]
-        if record["readings"]:
-            ensemble.feature_names_in_ = np.array(list(record["readings"]), dtype=object)
-    return ensemble
+    pool = Pool(members, classes, content["recipes"])
+    pool.forest = content.get("forest", False)  # Format 1 has neither key.
+    pool.steps = content.get("steps", ())
+    return pool
