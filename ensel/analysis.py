@@ -82,9 +82,11 @@ def margins(predictions: Any, y: Any, *, weights: Any = None, classes: Any = Non
     """Each sample's margin, from -1 to 1, under a vote with these member ``weights``."""
     outputs = encode(predictions, y, classes)[0]
     if weights is not None:
-        weights = outputs.weights = vector(weights, "weights").astype(float)
-        if len(weights) != outputs.n_members or not (weights.min() >= 0 < weights.sum() < np.inf):
+        weights = vector(weights, "weights").astype(float)
+        are_usable = (weights >= 0).all() and 0 < weights.sum() < np.inf
+        if len(weights) != outputs.n_members or not are_usable:
             raise ValueError(f"weights must be {outputs.n_members} numbers from 0, not all zero")
+        outputs.weights = weights
     return decomposition.margins(outputs)
 
 

@@ -102,53 +102,69 @@ def select(
         cascade=cascade,
         options=options,
     ).resolved()
-    positive, target = (
-        method.judge.positive if positive is None else positive,
-        getattr(y, "name", None),
-    )
-    classes = NO_CLASSES if method.judge.of_numbers else classes
+    if positive is None:
+        positive = method.judge.positive
+    if method.judge.of_numbers:
+        classes = NO_CLASSES
     check_same_order(y, sample_weight=sample_weight, groups=groups)
     check_same_order(predictions, sample_weight=sample_weight, groups=groups)
     if method.judge.is_ordinal:
         check_sorted_categories(y)
-    if target in (column_names(predictions) or ()) and predictions[target].equals(y):
-        raise ValueError(f"predictions hold the target column {target!r}: drop it")
-    pool, checking = encode_members(predictions, y, classes, positive), None
-    if validation is not None:
-        pool, checking = _with_validation(pool, (predictions, y), validation, classes, positive)
-    outputs, members = pool
+    _check_lacks_target(predictions, y)
+
+    (outputs, members), validation_outputs = _encoded(predictions, y, validation, classes, positive)
     check_members(outputs, members.names)
     outputs, groups = weighted(outputs, sample_weight, group_codes(groups, outputs.n_samples))
-    rng = from_random_state(random_state)
-    choice = method.among(members.names).choose(outputs, rng, checking, groups, members.names)
+    choice = method.among(members.names).choose(
+        outputs,
+        from_random_state(random_state),
+        validation=validation_outputs,
+        groups=groups,
+        names=members.names,
+    )
     choice.note_forms(members)
     return choice
 
 
-def _with_validation(
-    pool: Encoded, given: tuple[Any, Any], validation: Any, classes: Any, positive: Any
-) -> tuple[Encoded, Outputs]:
-    """The pool and its outputs on the validation rows, both coded with the classes of either."""
+def _check_lacks_target(predictions: Any, y: Any) -> None:
+    target = getattr(y, "name", None)
+    if target in (column_names(predictions) or ()) and predictions[target].equals(y):
+        raise ValueError(f"predictions hold the target column {target!r}: drop it")
+
+
+def _encoded(
+    predictions: Any, y: Any, validation: Any, classes: Any, positive: Any
+) -> tuple[Encoded, Outputs | None]:
+    """The pool, and its outputs on any validation rows. Both are coded with the same classes."""
+    pool = encode_members(predictions, y, classes, positive)
+    if validation is None:
+        return pool, None
     if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
         raise TypeError("validation must be a pair: (predictions, y)")
-    (ours, members), (predictions, y, *weights) = pool, validation
-    if classes is None and ours.probabilities is not None:
+    theirs = _read_alike(pool, validation[0], validation[1], classes, positive)
+    our_classes, their_classes = pool.outputs.classes, theirs.classes
+    assert our_classes is not None and their_classes is not None
+    if not np.array_equal(our_classes, their_classes):
+        all_classes = np.union1d(our_classes, their_classes)
+        return _encoded(predictions, y, validation, all_classes, positive)
+    weights = validation[2] if len(validation) == 3 else None
+    return pool, weighted(theirs, weights)[0]
+
+
+def _read_alike(pool: Encoded, predictions: Any, y: Any, classes: Any, positive: Any) -> Outputs:
+    """The same members' outputs on further rows, read as the pool's were."""
+    ours, members = pool
+    has_probabilities = ours.probabilities is not None
+    if classes is None and has_probabilities:
         classes = ours.classes
     known = None
     if members.names and member_names(predictions):
-        soft = set(members.names) - set(members.label_members)
-        known = Known(
-            members.names, () if ours.probabilities is None else soft, members.forms, ours.positive
-        )
+        soft = set(members.names) - set(members.label_members) if has_probabilities else set()
+        known = Known(names=members.names, soft=soft, forms=members.forms, positive=ours.positive)
     theirs = encode_members(predictions, y, classes, positive, known).outputs
     if theirs.n_members != ours.n_members:
         shapes = f"({theirs.n_members},), predictions ({ours.n_members},)"
         raise ValueError(f"validation has members of shape {shapes}")
-    if (ours.probabilities is None) != (theirs.probabilities is None):
+    if (theirs.probabilities is not None) != has_probabilities:
         raise ValueError("validation and predictions must both be labels, or both probabilities")
-    assert ours.classes is not None and theirs.classes is not None
-    if not np.array_equal(ours.classes, theirs.classes):
-        classes = np.union1d(ours.classes, theirs.classes)
-        pool = encode_members(*given, classes, positive)
-        return _with_validation(pool, given, validation, classes, positive)
-    return pool, weighted(theirs, weights[0] if weights else None)[0]
+    return theirs

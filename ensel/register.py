@@ -89,9 +89,15 @@ def objective(
     which the objective is defined. Declare ``sample_weight`` if the function heeds
     ``outputs.sample_weight``; otherwise it gets rows that are repeated by their weights.
     """
-    traits = {"probabilities": probabilities, "prepared": prepared, "min_size": min_size}
     return _decorator(
-        "objective", name, better=better, sample_weight=sample_weight, numbers=numbers, **traits
+        "objective",
+        name,
+        better=better,
+        probabilities=probabilities,
+        prepared=prepared,
+        min_size=min_size,
+        sample_weight=sample_weight,
+        numbers=numbers,
     )
 
 
@@ -125,15 +131,20 @@ def search(
         repeated by their weights.
     tables : The workflow's tables that the ``history`` and ``front`` of its ``Found`` fill.
     """
-    traits: dict[str, Any] = {
-        "objective": objective,
-        "random": random,
-        "check": check,
-        "uses": uses,
-    }
-    traits |= {"min_size": min_size, "with_replacement": with_replacement, "auto": auto}
-    traits["numbers"] = objective  # A search that only reads losses serves any task.
-    return _decorator("search", name, tables=tables, sample_weight=sample_weight, **traits)
+    return _decorator(
+        "search",
+        name,
+        objective=objective,
+        random=random,
+        check=check,
+        uses=uses,
+        min_size=min_size,
+        with_replacement=with_replacement,
+        auto=auto,
+        sample_weight=sample_weight,
+        tables=tables,
+        numbers=objective,  # A search that only reads losses serves any task.
+    )
 
 
 def operator(name: str) -> Callable[[F], F]:
@@ -198,8 +209,15 @@ def study(
     argument: ``retrain(share, rng)`` trains the pool anew on a random share of its training rows,
     and gives its outputs on the test rows.
     """
-    traits = {"probabilities": probabilities, "tables": tables, "uses": uses, "retrains": retrains}
-    return _decorator("study", name, numbers=numbers, **traits)
+    return _decorator(
+        "study",
+        name,
+        probabilities=probabilities,
+        tables=tables,
+        uses=uses,
+        retrains=retrains,
+        numbers=numbers,
+    )
 
 
 def _decorator(kind: str, name: str, **traits: Any) -> Callable[[F], F]:

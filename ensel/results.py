@@ -14,9 +14,10 @@ from ensel.data.splits import SPLITS
 from ensel.data.spreadsheets import restore
 from ensel.workflow.cache import Cached
 
+# Columns that are text, even where a name looks like a number.
+_KEYS = ("dataset", "pool")
 _TEXT = (
-    "dataset",
-    "pool",
+    *_KEYS,
     "search",
     "objective",
     "other",
@@ -26,6 +27,7 @@ _TEXT = (
     "metric",
     "outcome",
 )
+# Columns that hold lists, by table.
 _JSON = {"selection": ("members", "weights"), "fronts": ("members", "weights", "values")}
 
 
@@ -57,13 +59,13 @@ class Results:
         self.config: dict[str, Any] = self.run["config"]
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self.__dict__.get("run", {}).get("tables", ()):
+        run = self.__dict__.get("run", {})  # While unpickling there is none.
+        if name not in run.get("tables", ()):
             raise AttributeError(f"these results have no table {name!r}")
+        is_of_a_study = name in self.config.get("studies", ())  # It names its own columns.
         table = pd.read_csv(
             self.folder / f"{name}.csv",
-            dtype=dict.fromkeys(
-                _TEXT[:2] if name in self.config.get("studies", ()) else _TEXT, str
-            ),
+            dtype=dict.fromkeys(_KEYS if is_of_a_study else _TEXT, str),
             keep_default_na=False,
             na_values=[""],
         )
@@ -94,9 +96,11 @@ class Results:
         entries = self.run["oracles"]
         for key, value in [("dataset", dataset), ("pool", pool), ("repeat", repeat)]:
             choices = list(dict.fromkeys(entry[key] for entry in entries))
-            if value not in choices and not (value is None and len(choices) == 1):
+            if value is None and len(choices) == 1:
+                continue
+            if value not in choices:
                 raise ValueError(unknown(key, value, choices))
-            entries = [entry for entry in entries if value in (entry[key], None)]
+            entries = [entry for entry in entries if entry[key] == value]
         entry = entries[0]
         path = self.folder / entry["file"]
         if "id" in entry and Cached(path).record["id"] != entry["id"]:
@@ -120,21 +124,22 @@ def load_oracle(path: str | Path, split: str = "test") -> Oracle:
     labels, y, rows, right = (cached.get(f"{split}_{k}") for k in ("labels", "y", "rows", "right"))
     if labels is None:
         raise ValueError(f"{path} is not an oracle. ensel.load_cached opens any cached file")
-    classes, members = np.array(cached.info["classes"]), cached.info["members"]
-    if not len(classes):
-        return Oracle(pd.DataFrame(labels, index=rows, columns=members), y, labels == y[:, None])
-    is_new = y >= len(classes)
-    or_none = np.append(classes.astype(object), [None])
-    named = or_none if is_new.any() else classes
-    return Oracle(
-        pd.DataFrame(
-            (or_none if labels.max(initial=0) == len(classes) else classes)[labels],
-            index=rows,
-            columns=members,
-        ),
-        named[np.minimum(y, len(classes))],
-        np.unpackbits(right, axis=1, count=len(members)).astype(bool),
-    )
+    classes = np.array(cached.info["classes"])
+    members = cached.info["members"]
+    if len(classes):
+        labels, y = _decoded(labels, classes), _decoded(y, classes)
+        correct = np.unpackbits(right, axis=1, count=len(members)).astype(bool)
+    else:
+        correct = labels == y[:, None]
+    return Oracle(pd.DataFrame(labels, index=rows, columns=members), y, correct)
+
+
+def _decoded(codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Labels, with None for a code past the classes: an abstention, or a class never met."""
+    if codes.max(initial=0) < len(classes):
+        return classes[codes]
+    classes_or_none = np.append(classes.astype(object), [None])
+    return classes_or_none[np.minimum(codes, len(classes))]
 
 
 def load_cached(path: str | Path) -> dict[str, Any]:
