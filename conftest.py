@@ -1,9 +1,14 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import ensel
 from ensel.parts import registry
+
+STORED_RESULTS = Path(__file__).parent / "tests/stored/release-0.1/results"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
@@ -27,3 +32,12 @@ def folder(tmp_path, monkeypatch):
     """An empty working directory."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def doctest_session(request, doctest_namespace):
+    """An example runs as a user's script that has imported ensel, beside a results folder."""
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("own_parts")
+        shutil.copytree(STORED_RESULTS, request.getfixturevalue("folder") / "results")
+        doctest_namespace.update(ensel=ensel, __name__="__main__")

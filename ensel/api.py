@@ -52,18 +52,26 @@ def select(
     y : array
         The true labels.
     size : int, optional
-        How many members to keep. Without it, the search finds a size from ``min_size`` to
-        ``max_size``.
+        How many members to keep. Without it, the search finds a size.
     metric : str or scikit-learn scorer
         What you are judged by. It decides what ``auto`` means for the objective and the fusion.
         A metric of numbers, such as ``rmse``, makes the task a regression: ``predictions`` is then
         samples by members, and ``y`` the true values.
-    objective, search, fusion : str
-        Names from ``ensel list``.
-    validation : (predictions, y) or (predictions, y, sample_weight), optional
-        More rows, on which the search picks among the ensembles that it has found.
-    costs, budget : array and float, optional
-        Each member's cost, and the most that the chosen ones may cost together.
+    objective : str
+        What the search optimizes, from ``ensel list objective``.
+    search : str
+        How it looks for members, from ``ensel list search``.
+    fusion : str
+        How the chosen members' outputs are combined, from ``ensel list fusion``.
+    min_size, max_size : int, optional
+        Bounds on the size that the search finds.
+    validation : tuple, optional
+        ``(predictions, y)`` or ``(predictions, y, sample_weight)`` of more rows, on which the
+        search picks among the ensembles that it has found.
+    costs : array or dict, optional
+        Each member's cost, in order or by name.
+    budget : float, optional
+        The most that the chosen members may cost together.
     keep : list, optional
         Members that must stay, by name or position.
     cascade : bool
@@ -78,13 +86,19 @@ def select(
     classes : array, optional
         All the classes, sorted, if ``y`` lacks some.
     random_state : int, Generator or None
+        Seeds the search and the folds.
     **options
         The search's options, such as ``generations`` for ``ga``.
+
+    Returns
+    -------
+    Choice
+        The chosen members and their fitted fusion.
 
     Examples
     --------
     >>> predictions = [[0, 1, 1], [1, 1, 0], [1, 0, 0], [0, 0, 1]]
-    >>> chosen = select(predictions, [0, 1, 1, 0], size=1)
+    >>> chosen = ensel.select(predictions, [0, 1, 1, 0], size=1)
     >>> chosen.members, chosen.predict([[1, 0, 0]])
     (array([0]), array([1]))
     """

@@ -37,10 +37,19 @@ class Oracle:
 
     Attributes
     ----------
-    predictions : labels or numbers, with a column for each member, indexed by the row's place in
-        the data; None where it abstains
-    y : the true labels; None for a class that only a given test set holds
-    correct : (samples, members) booleans
+    predictions : DataFrame
+        Labels or numbers, with a column for each member, indexed by the row's place in the data.
+        None where a member abstains.
+    y : ndarray
+        The true labels. None for a class that only a given test set holds.
+    correct : ndarray
+        Samples by members: whether the member is right.
+
+    Examples
+    --------
+    >>> oracle = ensel.load_results("results").oracle("pets")
+    >>> ensel.pairwise("q", oracle.predictions, oracle.y).shape
+    (6, 6)
     """
 
     predictions: pd.DataFrame
@@ -49,7 +58,26 @@ class Oracle:
 
 
 class Results:
-    """A results folder. Each CSV file is a data frame under its name, such as ``selection``."""
+    """A results folder. Each CSV file is a data frame under its name, such as ``selection``.
+
+    Parameters
+    ----------
+    folder : str or Path
+        As in ``ensel.load_results``.
+
+    Attributes
+    ----------
+    config : dict
+        The run's config, with its defaults.
+    run : dict
+        The content of ``run.json``.
+
+    Examples
+    --------
+    >>> results = ensel.load_results("results")
+    >>> results.metrics, results.recommended["pets"]["size"]
+    (['accuracy'], 6)
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -92,7 +120,28 @@ class Results:
     def oracle(
         self, dataset: str, pool: str | None = None, repeat: int = 0, split: str = "test"
     ) -> Oracle:
-        """A pool's cached outputs. ``pool`` may be left out if there is one."""
+        """A pool's cached outputs. They are refused if a later, unfinished run has made them anew.
+
+        Parameters
+        ----------
+        dataset : str
+            Its name in the config.
+        pool : str, optional
+            Likewise. It may be left out if there is only one.
+        repeat : int
+            Counted from 0.
+        split : {"train", "optimization", "validation", "test"}
+            Which rows.
+
+        Returns
+        -------
+        Oracle
+
+        Examples
+        --------
+        >>> ensel.load_results("results").oracle("pets", split="test").correct.shape
+        (12, 6)
+        """
         entries = self.run["oracles"]
         for key, value in [("dataset", dataset), ("pool", pool), ("repeat", repeat)]:
             choices = list(dict.fromkeys(entry[key] for entry in entries))
@@ -112,12 +161,46 @@ class Results:
 
 
 def load_results(folder: str | Path = "results") -> Results:
-    """Open a results folder: its tables, its config, its record and its cached oracles."""
+    """Open a results folder: its tables, its config, its record and its cached oracles.
+
+    Parameters
+    ----------
+    folder : str or Path
+        The folder that the config names under ``results``.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> ensel.load_results("results").selection["search"].tolist()
+    ['all', 'single_best', 'ga']
+    """
     return Results(folder)
 
 
 def load_oracle(path: str | Path, split: str = "test") -> Oracle:
-    """One split of a file in ``results/cache/oracle``."""
+    """Open an oracle by its path, as in a Snakemake rule of your own.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file in ``results/cache/oracle``.
+    split : {"train", "optimization", "validation", "test"}
+        Which rows.
+
+    Returns
+    -------
+    Oracle
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> path = next(Path("results/cache/oracle").rglob("*.npz"))
+    >>> ensel.load_oracle(path, split="test").predictions.shape
+    (12, 6)
+    """
     if split not in SPLITS:
         raise ValueError(unknown("split", split, SPLITS))
     cached = Cached(path)
@@ -143,8 +226,24 @@ def _decoded(codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def load_cached(path: str | Path) -> dict[str, Any]:
-    """Any file in ``results/cache``: its arrays by name, with ``info``, ``record`` and ``content``.
+    """Open any cached file. It may hold a pickle, so open only files that you trust.
 
-    ``content`` is a pickle, so open only files that you trust.
+    Parameters
+    ----------
+    path : str or Path
+        A file in ``results/cache``.
+
+    Returns
+    -------
+    dict
+        Its arrays by name, its ``record`` and any ``info`` (both plain data), and any ``content``
+        (the pickled object).
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> path = next(Path("results/cache/oracle").rglob("*.npz"))
+    >>> ensel.load_cached(path)["info"]["classes"]
+    ['cat', 'dog']
     """
     return Cached(path).everything()

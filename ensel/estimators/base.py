@@ -66,7 +66,24 @@ class PoolEstimator(BaseEstimator):
     n_jobs: int | None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """With ``deep``, named members' parameters too, as in ``pool__NAME__C``."""
+        """The parameters, as in scikit-learn.
+
+        Parameters
+        ----------
+        deep : bool
+            Whether to add the pool's. A named member's are ``pool__NAME__PARAMETER``.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> from sklearn.svm import SVC
+        >>> model = ensel.EnsembleSelector({"svm": SVC(C=2), "line": SVC(kernel="linear")})
+        >>> model.get_params()["pool__svm__C"]
+        2
+        """
         params = super().get_params(deep)
         if not deep:
             return params
@@ -77,6 +94,24 @@ class PoolEstimator(BaseEstimator):
         return params
 
     def set_params(self, **params: Any) -> Self:
+        """Set parameters, as in scikit-learn.
+
+        Parameters
+        ----------
+        **params
+            Named as in ``get_params``. ``pool__NAME`` replaces that member.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from sklearn.svm import SVC
+        >>> model = ensel.EnsembleSelector({"svm": SVC(C=2), "line": SVC(kernel="linear")})
+        >>> model.set_params(pool__svm__C=5).pool["svm"]
+        SVC(C=5)
+        """
         self.pool = params.pop("pool", self.pool)
         members = self._named()
         of_members = [key for key in params if key.startswith("pool__")] if members else []

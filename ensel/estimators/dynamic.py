@@ -42,18 +42,23 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         Whether the pool is fitted already. The rows given to ``fit`` must then be new to it.
         Otherwise a copy is trained on half of them, and the other half are the selection rows.
     n_jobs : int, optional
+        How many members are trained or asked at once.
     random_state : int, Generator or None
+        Seeds the split into halves, and any member that has no seed of its own.
 
     Attributes
     ----------
-    estimators_ : the fitted members
+    estimators_ : list
+        The fitted members.
+    classes_ : ndarray
+        The sorted classes.
 
     Examples
     --------
     >>> from sklearn.datasets import load_wine
     >>> from sklearn.ensemble import RandomForestClassifier
     >>> X, y = load_wine(return_X_y=True)
-    >>> model = DynamicSelector(RandomForestClassifier(30), method="knora_e").fit(X, y)
+    >>> model = ensel.DynamicSelector(RandomForestClassifier(30), method="knora_e").fit(X, y)
     >>> model.predict(X[:2])
     array([0, 0])
     """
@@ -85,7 +90,30 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows that share a value of ``groups`` stay in one half."""
+        """Train the pool unless it is ``prefit``, and keep the selection rows.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Whatever the members take.
+        y : array
+            The true labels.
+        groups : array, optional
+            Rows that share a value stay in one half.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.DynamicSelector(RandomForestClassifier(30)).fit(X, y)
+        >>> len(model.estimators_)
+        30
+        """
         part = registry.get("dynamic", self.method)
         if not isinstance(self.k, Integral) or self.k < 1:
             raise ValueError(f"k must be a whole number from 1, not {self.k!r}")
@@ -105,7 +133,27 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(samples, classes): each class's share of the vote."""
+        """Each class's share of the vote among the members that are chosen for the row.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows like those given to ``fit``.
+
+        Returns
+        -------
+        ndarray
+            Samples by ``classes_``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.DynamicSelector(RandomForestClassifier(30)).fit(X, y)
+        >>> model.predict_proba(X[:2]).shape
+        (2, 3)
+        """
         check_is_fitted(self, "estimators_")
         outputs, block = self._ask(X)
         features = None if self._seen.features is None else self._features(block)
@@ -121,6 +169,27 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         return soft
 
     def predict(self, X: Any) -> np.ndarray:
+        """The class that wins that vote.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows like those given to ``fit``.
+
+        Returns
+        -------
+        ndarray
+            A label for each row.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.DynamicSelector(RandomForestClassifier(30)).fit(X, y)
+        >>> model.predict(X[:2])
+        array([0, 0])
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 

@@ -9,24 +9,25 @@ from ensel.selection.method import DEFAULT_SEARCH
 
 
 class EnsembleSelectorRegressor(RegressorMixin, Selecting):
-    """Keep a few members of a pool of regressors.
+    """Keep a few members of a pool of regressors. Its attributes are as in ``EnsembleSelector``.
 
     Parameters
     ----------
-    pool : list of regressors, random forest, extra trees or bagging ensemble
+    pool : list or dict of regressors, random forest, extra trees or bagging ensemble
+        As for ``EnsembleSelector``.
     metric : str or scikit-learn scorer
         A metric of numbers: ``rmse``, ``mae``, ``rmsle``, ``r2``, ``mape`` or a scorer.
-    size, objective, search, fusion, costs, budget, keep
+    size, objective, search, fusion, budget, keep
         As in ``ensel.select``.
-    search_options, prefit, cv, n_jobs, random_state
-        As for ``EnsembleSelector``, whose attributes it has too.
+    costs, search_options, prefit, cv, n_jobs, random_state
+        As for ``EnsembleSelector``.
 
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
     >>> from sklearn.ensemble import RandomForestRegressor
     >>> X, y = load_diabetes(return_X_y=True)
-    >>> model = EnsembleSelectorRegressor(RandomForestRegressor(30), size=5).fit(X, y)
+    >>> model = ensel.EnsembleSelectorRegressor(RandomForestRegressor(30), size=5).fit(X, y)
     >>> len(model.ensemble_.estimators_)
     5
     """

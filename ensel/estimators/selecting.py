@@ -38,9 +38,31 @@ class Selecting(PoolEstimator):
     positive: Any = None
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Select members. Rows that share a value of ``groups`` stay in one fold.
+        """Train the pool unless it is ``prefit``, and select members on rows that they did not see.
 
-        ``sample_weight`` counts in selection, and in training any member.
+        Parameters
+        ----------
+        X : array or DataFrame
+            Whatever the members take.
+        y : array
+            The true labels or numbers.
+        groups : array, optional
+            Rows that share a value stay in one fold.
+        sample_weight : array, optional
+            How often each row counts, in selection and in training any member.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+        >>> len(model.members_)
+        5
         """
         X, y = self._checked(X, y)
         groups = group_codes(groups, len(y))
@@ -78,6 +100,27 @@ class Selecting(PoolEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """The answers of ``ensemble_``. Only the chosen members are called.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows like those given to ``fit``.
+
+        Returns
+        -------
+        ndarray
+            A label or a number for each row.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+        >>> model.predict(X[:2])
+        array([0, 0])
+        """
         return self._fitted().predict(X)
 
     def _fitted(self) -> Any:

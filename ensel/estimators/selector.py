@@ -14,7 +14,7 @@ class EnsembleSelector(ClassifierMixin, Selecting):
 
     Parameters
     ----------
-    pool : list of classifiers, random forest, extra trees or bagging ensemble
+    pool : list or dict of classifiers, random forest, extra trees or bagging ensemble
         A list may hold (name, classifier) pairs. X reaches a list's members untouched. An ensemble
         may be the last step of a pipeline.
     size, metric, objective, search, fusion, budget, keep, cascade, positive
@@ -30,24 +30,31 @@ class EnsembleSelector(ClassifierMixin, Selecting):
     cv : int, splitter or iterable, optional
         The folds on which unfitted learners are judged: by default five stratified ones that
         respect ``groups``. An ensemble is trained once, without the last of these folds (by default
-        a quarter), or else judged on its out-of-bag rows if it has some and there are no groups.
+        a quarter). With neither ``cv`` nor ``groups``, it is judged on any out-of-bag rows instead.
     n_jobs : int, optional
+        How many members are trained or asked at once while fitting.
     random_state : int, Generator or None
         Seeds the selection, and any member that has no seed of its own.
 
     Attributes
     ----------
-    members_ : positions in the pool
-    ensemble_ : a standalone classifier that holds only those members
-    costs_ : every member's cost, or None
-    choice_ : the ``Choice`` behind it
+    members_ : ndarray
+        The chosen members' positions in the pool.
+    ensemble_ : Ensemble
+        A standalone classifier that holds only those members.
+    choice_ : Choice
+        The selection behind it.
+    costs_ : ndarray or None
+        The cost of every member of the pool.
+    classes_ : ndarray
+        The sorted classes.
 
     Examples
     --------
     >>> from sklearn.datasets import load_wine
     >>> from sklearn.ensemble import RandomForestClassifier
     >>> X, y = load_wine(return_X_y=True)
-    >>> model = EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+    >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
     >>> len(model.ensemble_.estimators_)
     5
     """
@@ -90,5 +97,25 @@ class EnsembleSelector(ClassifierMixin, Selecting):
         self.random_state = random_state
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(samples, classes). Only the chosen members are called."""
+        """The probabilities of ``ensemble_``. Only the chosen members are called.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows like those given to ``fit``.
+
+        Returns
+        -------
+        ndarray
+            Samples by ``classes_``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+        >>> model.predict_proba(X[:2]).shape
+        (2, 3)
+        """
         return self._fitted().predict_proba(X)

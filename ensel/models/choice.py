@@ -24,26 +24,40 @@ _FORMAT_1_OF_PROBABILITIES = ("roc_auc", "log_loss", "brier")
 
 @dataclass(eq=False)
 class Choice:
-    """The result of ``ensel.select``.
+    """The result of ``ensel.select``: some members of a pool, and the rule that fuses them.
 
     Attributes
     ----------
-    members : the chosen columns' positions, in rising order
-    weights : how often each member counts; all ones unless the search picks with replacement
-    classes : the sorted classes, which are the columns of ``predict_proba``; none in a regression
-    fusion : the name of the fusion rule; never ``auto``, but the rule that it picked
-    names : the chosen columns' names, if the columns had any
-    history : a record for each step or generation of the search
-    front : for ``nsga2``, a record for each trade-off
-    logbook, archive : for ``ga`` and ``nsga2``, DEAP's ``Logbook``, and its ``HallOfFame`` or
-        ``ParetoFront``, whose fitness is the loss on the validation rows
-    label_members : the members that gave labels, where others gave probabilities
-    forms : ``logits`` or ``ranks``, by name or position, for members that gave those
-    layout : the columns that the predictions were read from, where the user named them
-    positive : the positive class, or None if there are more than two and none was named
-    threshold : the probability of that class from which it is the answer, if one was tuned
-    order : the members as they are asked; for a cascade, each only about the rows still open
-    shares : each member's share of the weight in the fusion
+    members : ndarray
+        The chosen members' positions, in rising order.
+    names : list of str or None
+        Their names, if the pool had any.
+    weights : ndarray
+        How often each counts: all ones, unless the search picks with replacement.
+    classes : ndarray
+        The sorted classes, which are the columns of ``predict_proba``. Empty in a regression.
+    pool_size : int
+        How many members there were to choose from.
+    metric, search, objective : str
+        How they were chosen.
+    history : list of dict
+        A record for each step or generation of the search.
+    front : list of dict
+        For ``nsga2``, a record for each trade-off.
+    archive : HallOfFame, ParetoFront or None
+        For ``ga`` and ``nsga2``, DEAP's archive. Fitness is the loss on the validation rows.
+    label_members : list of str
+        The members that gave labels, where others gave probabilities.
+    forms : dict
+        ``logits`` or ``ranks``, by name or position, for members that gave those.
+    layout : dict
+        The columns that the predictions were read from, where the user named them.
+
+    Examples
+    --------
+    >>> chosen = ensel.select({"svm": [0, 1, 1, 1], "knn": [1, 0, 0, 0]}, [0, 1, 1, 0], size=1)
+    >>> chosen.names, chosen.fusion
+    (['svm'], 'majority')
     """
 
     members: np.ndarray
@@ -67,36 +81,60 @@ class Choice:
 
     @property
     def fusion(self) -> str:
+        """The name of the fusion rule: never ``auto``, but the rule that it picked."""
         return self.fitted.rule
 
     @property
     def logbook(self) -> Any:
+        """For ``ga`` and ``nsga2``, DEAP's ``Logbook``."""
         return None if self.archive is None else self.history
 
     @property
     def positive(self) -> Any:
+        """The positive class, or None if there are more than two and none was named."""
         if self.positive_code is not None:
             return self.classes.tolist()[self.positive_code]
         return self.classes.tolist()[1] if len(self.classes) == 2 else None
 
     @property
     def threshold(self) -> float | None:
+        """The probability from which the positive class is the answer, if one was tuned."""
         return self.fitted.decision.get("threshold")
 
     @property
     def order(self) -> np.ndarray:
+        """The members as they are asked. A cascade asks each only about the rows still open."""
         return self.members[self.fitted.cascade.order] if self.fitted.cascade else self.members
 
     @property
     def shares(self) -> np.ndarray:
+        """Each member's share of the weight in the fusion."""
         learned = np.asarray(self.fitted.state.get("weights", ()))
         weights = learned if learned.shape == self.weights.shape and learned.any() else self.weights
         return weights / np.abs(weights).sum()
 
     def predict(self, predictions: Any) -> np.ndarray:
-        """The ensemble's labels, from all the original columns.
+        """The ensemble's answers on new rows.
 
-        Where a member gives a label that selection never met, the plain vote decides the row.
+        Where a member gives a label that selection never met, the plain vote decides the row. A
+        cascade counts that member as abstaining.
+
+        Parameters
+        ----------
+        predictions : array, DataFrame or dict
+            The pool's predictions, in the form that ``ensel.select`` was given. An array holds
+            every member of the pool. Where members have names, the chosen ones are enough.
+
+        Returns
+        -------
+        ndarray
+            A label or a number for each row.
+
+        Examples
+        --------
+        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
+        >>> chosen.predict([[1, 0], [0, 1]])
+        array([1, 0])
         """
         if not len(self.classes):
             return self.answers(self.fuse(self.reader.read(predictions)[0]))
@@ -108,7 +146,24 @@ class Choice:
         return self._predict_with_new_labels(outputs, classes)
 
     def predict_proba(self, predictions: Any) -> np.ndarray:
-        """(samples, classes), from all the original columns."""
+        """The ensemble's probabilities on new rows. Those of a vote are its shares.
+
+        Parameters
+        ----------
+        predictions : array, DataFrame or dict
+            As in ``predict``.
+
+        Returns
+        -------
+        ndarray
+            Samples by ``classes``.
+
+        Examples
+        --------
+        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
+        >>> chosen.predict_proba([[1, 0]])
+        array([[0., 1.]])
+        """
         if not len(self.classes):
             raise ValueError("this ensemble predicts numbers, and has no probabilities")
         if self.fitted.cascade:
@@ -122,7 +177,24 @@ class Choice:
         return self.fuse(outputs)
 
     def asked(self, predictions: Any) -> np.ndarray:
-        """(samples, the pool's members): who is consulted. ``predict`` reads no other cell."""
+        """Who is consulted on each row. ``predict`` reads no other cell.
+
+        Parameters
+        ----------
+        predictions : array, DataFrame or dict
+            As in ``predict``.
+
+        Returns
+        -------
+        ndarray
+            Booleans, samples by the pool's members. Rows differ only for a cascade.
+
+        Examples
+        --------
+        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
+        >>> chosen.asked([[1, 0]]).tolist()
+        [[True, False]]
+        """
         if self.fitted.cascade:
             steps = self._run_on(predictions).steps
         else:
@@ -134,10 +206,28 @@ class Choice:
     def predict_lazily(
         self, ask: Callable[[int, np.ndarray], Any], n_rows: int, probabilities: bool = False
     ) -> np.ndarray:
-        """The ensemble's labels, or ``probabilities``, from only the outputs that it needs.
+        """The ensemble's answers, from only the outputs that it needs.
 
-        ``ask(member, rows)`` gets a position in the pool and an array of row numbers, and returns
-        that member's outputs on those rows, in the form that it was chosen on.
+        Parameters
+        ----------
+        ask : callable
+            ``ask(member, rows)`` gets a position in the pool and an array of row numbers. It
+            returns that member's outputs on those rows, in the form that it was chosen on.
+        n_rows : int
+            How many rows there are to answer.
+        probabilities : bool
+            Whether to return probabilities.
+
+        Returns
+        -------
+        ndarray
+            As ``predict`` or ``predict_proba``.
+
+        Examples
+        --------
+        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
+        >>> chosen.predict_lazily(lambda member, rows: rows % 2, n_rows=3)
+        array([0, 1, 0])
         """
         reader = MemberReader(self.classes, self.known)
 
@@ -152,17 +242,26 @@ class Choice:
         return soft if probabilities else self.answers(soft)
 
     def fuse(self, outputs: Outputs) -> np.ndarray:
-        """(samples, classes), from the chosen members' coded outputs."""
+        """(samples, classes), from the chosen members' coded outputs.
+
+        :meta private:
+        """
         outputs.weights = self.weights.astype(float)
         return self.fitted.probabilities(outputs)
 
     def answers(self, fused: np.ndarray) -> np.ndarray:
-        """(samples,) labels or numbers, from what ``fuse`` gives."""
+        """(samples,) labels or numbers, from what ``fuse`` gives.
+
+        :meta private:
+        """
         said = self.fitted.decide(fused)
         return self.classes[said] if len(self.classes) else said
 
     def note_forms(self, members: Assembled) -> None:
-        """Remember in which form each member's predictions came."""
+        """Remember in which form each member's predictions came.
+
+        :meta private:
+        """
         self.label_members = list(members.label_members)
         self.forms = dict(members.forms)
         if self.fitted.cascade and any(self.forms.get(key) == "ranks" for key in self._keys):
@@ -171,7 +270,19 @@ class Choice:
             )
 
     def record(self) -> dict[str, Any]:
-        """The choice as plain data."""
+        """The choice as plain data.
+
+        Returns
+        -------
+        dict
+            What ``save`` writes.
+
+        Examples
+        --------
+        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
+        >>> chosen.record()["positions"]
+        [0]
+        """
         plain = "labels" if len(self.classes) else "numbers"
         return {
             "format": FORMAT,
@@ -196,6 +307,23 @@ class Choice:
 
     @classmethod
     def from_record(cls, record: Any) -> "Choice":
+        """Rebuild a choice from plain data.
+
+        Parameters
+        ----------
+        record : dict
+            What ``record`` gave, in this release or an earlier one.
+
+        Returns
+        -------
+        Choice
+
+        Examples
+        --------
+        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
+        >>> ensel.Choice.from_record(chosen.record()).members
+        array([0])
+        """
         _check_format(record)
         try:
             positive = record.get("positive")
@@ -222,11 +350,38 @@ class Choice:
             raise ValueError(f"the record is damaged ({type(error).__name__}: {error})") from None
 
     def save(self, path: str | Path) -> None:
-        """Write the record as JSON, for ``Choice.load`` or ``ensel predict``."""
+        """Write the record as JSON, for ``Choice.load`` or ``ensel predict``.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write or replace.
+
+        Examples
+        --------
+        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
+        >>> chosen.save("choice.json")
+        """
         write_text(path, json.dumps(self.record(), indent=1, ensure_ascii=False) + "\n")
 
     @classmethod
     def load(cls, path: str | Path) -> "Choice":
+        """Read a saved choice.
+
+        Parameters
+        ----------
+        path : str or Path
+            A file from ``save`` or ``ensel select --save``, or a record in ``results/models``.
+
+        Returns
+        -------
+        Choice
+
+        Examples
+        --------
+        >>> ensel.Choice.load("results/models/pets.json").fusion
+        'stacking'
+        """
         try:
             return cls.from_record(json.loads(Path(path).read_bytes()))
         except ValueError as error:
@@ -234,7 +389,10 @@ class Choice:
 
     @property
     def known(self) -> Known:
-        """How the chosen members are read."""
+        """The form in which each chosen member's predictions come.
+
+        :meta private:
+        """
         soft = [name for name in self._keys if name not in self.label_members]
         return Known(
             names=self._keys,
@@ -245,6 +403,10 @@ class Choice:
 
     @property
     def reader(self) -> ChosenReader:
+        """Reads the chosen members out of new predictions.
+
+        :meta private:
+        """
         is_named = bool(self.names)
         return ChosenReader(
             self.members,

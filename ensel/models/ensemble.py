@@ -33,13 +33,54 @@ class Fused(BaseEstimator):
 
     @property
     def estimators_(self) -> list[Any]:
+        """The chosen members' fitted estimators."""
         return [member.estimator for member in self.pool.members]
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Does nothing: the members are fitted already."""
+        """Do nothing, so that a pipeline or a scorer leaves the fitted members as they are.
+
+        Parameters
+        ----------
+        X, y
+            Ignored.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+        >>> model.ensemble_.fit(X, y) is model.ensemble_
+        True
+        """
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """The ensemble's answers.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows like those that the members were trained on.
+
+        Returns
+        -------
+        ndarray
+            A label or a number for each row.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+        >>> model.ensemble_.predict(X[:2])
+        array([0, 0])
+        """
         return self.choice.answers(self._fused(X))
 
     def _fused(self, X: Any) -> np.ndarray:
@@ -96,16 +137,72 @@ class Fused(BaseEstimator):
 
 
 class Ensemble(ClassifierMixin, Fused):
+    """A fitted classifier of the chosen members: a selector's ``ensemble_``, or a loaded model.
+
+    Parameters
+    ----------
+    pool : Pool
+        The chosen members.
+    choice : Choice
+        How they are fused.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+    >>> model.ensemble_
+    Ensemble(5 members, fusion='majority')
+    """
+
     @property
     def classes_(self) -> np.ndarray:
+        """The sorted classes."""
         return self.pool.classes
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """The ensemble's probabilities. Those of a vote are its shares.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows like those that the members were trained on.
+
+        Returns
+        -------
+        ndarray
+            Samples by ``classes_``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+        >>> model.ensemble_.predict_proba(X[:2]).shape
+        (2, 3)
+        """
         return self._fused(X)
 
 
 class RegressionEnsemble(RegressorMixin, Fused):
-    pass
+    """As ``Ensemble``, for numbers.
+
+    Parameters
+    ----------
+    pool, choice
+        As for ``Ensemble``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.ensemble import RandomForestRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = ensel.EnsembleSelectorRegressor(RandomForestRegressor(30), size=5).fit(X, y)
+    >>> model.ensemble_.predict(X[:2]).shape
+    (2,)
+    """
 
 
 def fused(pool: Pool, choice: Choice) -> Fused:

@@ -76,9 +76,23 @@ def dump_model(pool: Pool, record: dict[str, Any]) -> bytes:
 
 
 def save_model(model: Any, path: str | Path) -> None:
-    """Store a fitted ``EnsembleSelector``, its ``ensemble_``, or a loaded model.
+    """Store a fitted ensemble in one file, with only its chosen members.
 
-    ``path`` ends in ``.skops``, for ``load_model`` and ``ensel predict``, or in ``.onnx``.
+    Parameters
+    ----------
+    model : estimator
+        A fitted ``EnsembleSelector`` or ``EnsembleSelectorRegressor``, its ``ensemble_``, or a
+        loaded model.
+    path : str or Path
+        Ends in ``.skops``, for ``load_model`` and ``ensel predict``, or in ``.onnx``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+    >>> ensel.save_model(model, "wine.skops")
     """
     ensemble = getattr(model, "ensemble_", model)
     if not isinstance(ensemble, Fused):
@@ -109,9 +123,29 @@ def _check_loads(content: bytes) -> None:
 
 
 def load_model(path: str | Path, trust: Collection[str] = ()) -> Fused:
-    """Load a stored ensemble as a classifier or regressor. One from the workflow takes data frames.
+    """Load a stored ensemble.
 
-    ``trust`` names further types that the file may hold, such as a plugin's learner.
+    Parameters
+    ----------
+    path : str or Path
+        A ``.skops`` file from ``save_model`` or from ``results/models``.
+    trust : list of str
+        Further types that the file may hold, such as a plugin's learner.
+
+    Returns
+    -------
+    Ensemble or RegressionEnsemble
+        Fitted. One from the workflow takes data frames with the table's columns.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
+    >>> ensel.save_model(model, "wine.skops")
+    >>> ensel.load_model("wine.skops").predict(X[:2])
+    array([0, 0])
     """
     if Path(path).suffix.lower() == ".onnx":
         raise ValueError(f"{path} is for ONNX Runtime. ensel reads the .skops form")
