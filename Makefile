@@ -21,7 +21,7 @@ lint: $(VENV)/.ready-dev
 test-install: $(VENV)/.ready-dev  ## From a wheel and from a git URL, into a new environment
 	$(BIN)/pytest -m install
 
-test-slurm: $(VENV)/.ready-dev  ## Needs root and Debian's Slurm; see docs/clusters.md
+test-slurm: $(VENV)/.ready-dev  ## Needs root and Debian's Slurm; see docs/workflow.md
 	$(BIN)/pytest -m slurm
 
 benchmark: $(PEERS)/.ready .venv-deslib/.ready  ## Parts: make benchmark ONLY="paper greedy"
