@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 
-.PHONY: run test lint test-install test-slurm benchmark
+.PHONY: run test test-quick lint test-install test-slurm docs benchmark
 
 run: $(VENV)/.ready  ## The demo
 	$(BIN)/snakemake --cores all --quiet rules host
@@ -21,8 +21,12 @@ lint: $(VENV)/.ready-dev
 test-install: $(VENV)/.ready-dev  ## From a wheel and from a git URL, into a new environment
 	$(BIN)/pytest -m install
 
-test-slurm: $(VENV)/.ready-dev  ## Needs root and Debian's Slurm; see docs/workflow.md
+test-slurm: $(VENV)/.ready-dev  ## Needs root and Debian's Slurm; see CONTRIBUTING.md
 	$(BIN)/pytest -m slurm
+
+docs: $(VENV)/.ready-dev  ## The manual and the API reference, in site/. Any warning fails.
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
 
 benchmark: $(PEERS)/.ready .venv-deslib/.ready  ## Parts: make benchmark ONLY="paper greedy"
 	$(PEERS)/bin/python -m benchmarks $(ONLY)

@@ -81,7 +81,7 @@ class Choice:
 
     @property
     def fusion(self) -> str:
-        """The name of the fusion rule: never ``auto``, but the rule that it picked."""
+        """The name of the fusion rule. For ``auto``, it is the rule that was picked."""
         return self.fitted.rule
 
     @property
