@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
+# The test files that start no workflow and run no long simulation.
+QUICK := api cli docstrings estimator fusion later_methods measures members metrics pattern_pairs \
+	pools readings searches splits stored tables
 
 .PHONY: run test test-quick lint test-install test-slurm docs benchmark
 
@@ -10,6 +13,9 @@ run: $(VENV)/.ready  ## The demo
 
 test: lint  ## Lint, types and tests
 	$(BIN)/pytest -n auto --dist loadfile
+
+test-quick: $(VENV)/.ready-dev  ## The doctests and the QUICK files
+	$(BIN)/pytest -n auto --dist loadfile ensel $(QUICK:%=tests/test_%.py)
 
 lint: $(VENV)/.ready-dev
 	$(BIN)/ruff check .
