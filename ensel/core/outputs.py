@@ -85,7 +85,7 @@ class Outputs:
 
     @property
     def oracle(self) -> np.ndarray:
-        """(samples, members): whether the member is right."""
+        """Whether the member is right, as (samples, members)."""
         return self.labels == self.y.astype(label_type(self.n_classes))[:, None]
 
     @property
@@ -97,7 +97,7 @@ class Outputs:
 
     @cached_property
     def errors(self) -> np.ndarray:
-        """(members,): the share of samples that each member gets wrong."""
+        """The share of samples that each member gets wrong."""
         if self.sample_weight is not None:
             return self.sample_weight @ ~self.oracle / self.sample_weight.sum()
         if "common_errors" in self.pair_counts:
@@ -113,7 +113,7 @@ class Outputs:
 
     @property
     def row_weights(self) -> np.ndarray:
-        """(samples,): the weights for a fit."""
+        """Each sample's weight in a fit."""
         given = self.sample_weight
         return np.ones(self.n_samples) if given is None else for_fitting(given)
 
@@ -124,7 +124,7 @@ class Outputs:
 
     @property
     def counts(self) -> np.ndarray:
-        """(members,): ``weights``, or ones."""
+        """``weights``, or a one for each member."""
         return np.ones(self.n_members) if self.weights is None else self.weights
 
     def votes(self, weights: np.ndarray | None = None) -> np.ndarray:
