@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 # The test files that start no workflow and run no long simulation.
-QUICK := api cli docstrings estimator fusion later_methods measures members metrics pattern_pairs \
-	pools readings searches splits stored tables
+QUICK := api cli docstrings estimator fusion kernels later_methods measures members metrics \
+	pattern_pairs pools readings searches splits stored tables
 
 .PHONY: run test test-quick lint test-install test-slurm docs benchmark
 

@@ -4,7 +4,10 @@ A kernel that most runs need is given its arrays, and keeps to plain loops. Each
 slice assignment inside it is compiled too, which a new user waits for.
 """
 
+import inspect
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -14,10 +17,23 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and cache beside the source or else in the user's cache folder."""
+    function.__qualname__ += f"_{_stamp_of_imports(function)}"  # It names the cache's files.
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither folder can be written to.
         return numba.njit(**_OPTIONS)(function)
+
+
+def _stamp_of_imports(function: Callable[..., Any]) -> int:
+    """Numba goes by the date of a kernel's own file, and would miss an edit to what it calls."""
+    imported = [
+        value.__wrapped__
+        for value in function.__globals__.values()
+        if type(value).__module__.startswith("numba.") and value.__module__ != function.__module__
+        if hasattr(value, "__wrapped__")
+    ]
+    dates = [(own.__qualname__, Path(inspect.getfile(own)).stat().st_mtime) for own in imported]
+    return zlib.crc32(repr(dates).encode())
 
 
 inlined: Callable[[Any], Callable[..., Any]] = numba.njit(inline="always")
