@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ensel.core.outputs import NO_CLASSES
-from ensel.data.encoding import check_classes
 from ensel.data.tables.dates import stored_time
+from ensel.data.targets import check_classes
 
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 

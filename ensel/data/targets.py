@@ -1,10 +1,12 @@
-"""What users say of the rows and classes besides their labels: weights, and the positive class."""
+"""Checking the target, and what users say besides it: weights, and the positive class."""
 
 from typing import Any
 
 import numpy as np
 
+from ensel.core import limits
 from ensel.core.messages import unknown
+from ensel.core.metrics import FOR_NUMBERS
 from ensel.core.outputs import Outputs
 
 
@@ -59,3 +61,17 @@ def as_numbers(given: Any, what: str, flat: bool = False) -> np.ndarray:
             place = "".join(f", column {each}" for each in column)
             raise ValueError(f"{what}: row {row}{place} is missing, infinite or too large")
     return values
+
+
+def is_continuous(y: Any) -> bool:
+    y = np.asarray(y)
+    return y.dtype.kind == "f" and len(np.unique(y)) > 20 and bool((y[np.isfinite(y)] % 1).any())
+
+
+def check_classes(classes: np.ndarray) -> None:
+    if is_continuous(classes):
+        raise ValueError(f"y is continuous, but the metric is of classes. {FOR_NUMBERS}")
+    try:
+        limits.check("classes", len(classes))
+    except ValueError as error:
+        raise ValueError(f"{error}. {FOR_NUMBERS}") from None

@@ -7,7 +7,7 @@ import numpy as np
 
 from ensel.core.messages import listing
 from ensel.core.outputs import Numbers, Outputs
-from ensel.data.encoding import encode_new
+from ensel.data.predictions.coding import encode_new
 from ensel.data.predictions.in_memory import as_array, assemble, in_class_order
 from ensel.data.predictions.values import Known
 from ensel.data.targets import as_numbers
