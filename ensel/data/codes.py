@@ -18,7 +18,7 @@ def factorize(values: np.ndarray, what: str) -> tuple[np.ndarray, np.ndarray]:
     if flat.dtype.kind in "iub":
         whole = flat.view(np.uint8) if flat.dtype.kind == "b" else flat
         low, high = int(whole.min()), int(whole.max())
-        if high - low < 2**16 and high < 2**63:
+        if high - low < 2**16 and high < 2**63:  # A look-up table is quicker than hashing.
             present = _mark(whole, low, high - low + 1)
             mapping = (np.cumsum(present) - 1).astype(label_type(present.sum()))
             distinct = (np.flatnonzero(present) + low).astype(flat.dtype)
@@ -69,6 +69,7 @@ def _mark(values: np.ndarray, low: int, span: int) -> np.ndarray:
 
 @kernel
 def translate(values: np.ndarray, mapping: np.ndarray, low: int) -> np.ndarray:
+    """``mapping[values - low]``, with no copy of ``values`` in a wider type."""
     codes = np.empty(len(values), mapping.dtype)
     for position in range(len(values)):
         codes[position] = mapping[np.uint64(np.int64(values[position]) - low)]

@@ -9,7 +9,7 @@ from ensel.core.messages import listing
 from ensel.core.outputs import NO_CLASSES, Outputs
 from ensel.data.codes import factorize, positions, vector
 from ensel.data.mistakes import check_coding, check_same_order
-from ensel.data.predictions.coding import as_table, check_size, encode_new
+from ensel.data.predictions.coding import check_size, checked_array, encode_new
 from ensel.data.predictions.in_memory import as_frame, assemble, with_unlisted_classes
 from ensel.data.predictions.numbers import assemble_numbers, with_truth
 from ensel.data.predictions.values import Assembled, Known
@@ -31,7 +31,8 @@ def encode(
     With ``NO_CLASSES``, they are numbers.
     """
     check_same_order(y, sample_weight=sample_weight)
-    (outputs,) = weighted(encode_members(predictions, y, classes, positive).outputs, sample_weight)
+    outputs = encode_members(predictions, y, classes, positive).outputs
+    outputs = weighted(outputs, sample_weight)[0]
     return outputs, outputs.classes
 
 
@@ -43,48 +44,55 @@ def encode_members(
     for rows in predictions.values() if isinstance(predictions, Mapping) else [predictions]:
         check_same_order(rows, y=y)
     if classes is NO_CLASSES:
-        positive_code(positive, classes)
+        positive_code(positive, classes)  # Refuses one.
         members = assemble_numbers(predictions, known.names if known else None)
         return Encoded(with_truth(members, y), members._replace(values=None))
     if isinstance(predictions, Assembled):
         members = predictions
     else:
         check_size(predictions)
-        found = wider = factorize(vector(y if classes is None else classes, "y"), "y")[0]
-        check_classes(found)
-        if classes is None:
-            wider = with_unlisted_classes(predictions, found)
-        members = assemble(predictions, wider, positive_code(positive, wider), known)
-        classes = wider if len(wider) > len(found) else classes
-    outputs, classes = _encode(as_table(members.values), vector(y, "y"), classes)
-    outputs.classes, outputs.positive = classes, positive_code(positive, classes)
+        listed = factorize(vector(y if classes is None else classes, "y"), "y")[0]
+        check_classes(listed)
+        every = with_unlisted_classes(predictions, listed) if classes is None else listed
+        members = assemble(predictions, every, positive_code(positive, every), known)
+        if len(every) > len(listed):
+            classes = every
+    outputs, classes = _with_true_labels(checked_array(members.values), vector(y, "y"), classes)
+    outputs.classes = classes
+    outputs.positive = positive_code(positive, classes)
     return Encoded(outputs, members._replace(values=None))
 
 
-def _encode(table: np.ndarray, y: np.ndarray, classes: Any) -> tuple[Outputs, np.ndarray]:
-    if len(y) != len(table):
-        raise ValueError(f"predictions have {len(table)} rows but y has {len(y)}")
-    known, y_codes = factorize(y, "y")
-    check_classes(known)
-    if classes is not None:
-        given = vector(classes, "classes")
-        stated, _ = factorize(given, "classes")
-        if len(stated) != len(given) or (table.dtype.kind == "f" and (given != stated).any()):
-            raise ValueError(
-                "classes, like the probabilities' columns, must be distinct and sorted"
-            )
-        y_codes, known = positions(known, stated, "y")[y_codes], stated
-    elif table.ndim == 3 and _numbers_some_of(known, table.shape[2]):
-        y_codes, known = known.astype(np.int64)[y_codes], np.arange(table.shape[2])
-    outputs, widened = encode_new(table, known)
-    if classes is not None:
-        positions(widened, known, "predictions")
-    if len(widened) < 2:
-        raise ValueError(f"there is only one class, {listing(widened)}: nothing to tell apart")
-    outputs.y = positions(known, widened, "y")[y_codes]
-    if len(widened) > len(known):
-        check_coding(outputs, widened)
-    return outputs, widened
+def _with_true_labels(said: np.ndarray, y: np.ndarray, stated: Any) -> tuple[Outputs, np.ndarray]:
+    """Without ``stated`` classes, they are those of ``y`` and any more that members predict."""
+    if len(y) != len(said):
+        raise ValueError(f"predictions have {len(said)} rows but y has {len(y)}")
+    true_labels, y_codes = factorize(y, "y")
+    check_classes(true_labels)
+    if stated is not None:
+        expected = _sorted_classes(stated, order_matters=said.dtype.kind == "f")
+        positions(true_labels, expected, "y")  # Refuses any other.
+    elif said.ndim == 3 and _numbers_some_of(true_labels, said.shape[2]):
+        expected = np.arange(said.shape[2])
+    else:
+        expected = true_labels
+    outputs, classes = encode_new(said, expected)
+    if stated is not None:
+        positions(classes, expected, "predictions")
+    if len(classes) < 2:
+        raise ValueError(f"there is only one class, {listing(classes)}: nothing to tell apart")
+    outputs.y = positions(true_labels, classes, "y")[y_codes]
+    if len(classes) > len(expected):
+        check_coding(outputs, classes)
+    return outputs, classes
+
+
+def _sorted_classes(stated: Any, order_matters: bool) -> np.ndarray:
+    stated = vector(stated, "classes")
+    classes = factorize(stated, "classes")[0]
+    if len(classes) != len(stated) or (order_matters and (stated != classes).any()):
+        raise ValueError("classes, like the probabilities' columns, must be distinct and sorted")
+    return classes
 
 
 def group_codes(groups: Any, n_samples: int) -> np.ndarray | None:
@@ -97,6 +105,6 @@ def group_codes(groups: Any, n_samples: int) -> np.ndarray | None:
     return factorize(groups, "groups")[1]
 
 
-def _numbers_some_of(known: np.ndarray, n_classes: int) -> bool:
+def _numbers_some_of(true_labels: np.ndarray, n_classes: int) -> bool:
     """Whether y counts from 0, and merely lacks some of the probabilities' classes."""
-    return known.dtype.kind in "iu" and known[0] == 0 and len(known) <= known[-1] + 1 <= n_classes
+    return true_labels.dtype.kind in "iu" and true_labels[0] == 0 and true_labels[-1] < n_classes

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ensel.data.dataset import Dataset, as_category
+from ensel.data.dataset import UNNAMED_INDEX, Dataset, as_category
 
 _FEWEST_ROWS = 20  # Fewer tell nothing.
 _IDS = {"id", "uid", "uuid", "guid", "identifier", "no", "nr", "mrn"}
@@ -113,7 +113,7 @@ def _serial(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
     distinct, filled = codes.max() + 1, np.count_nonzero(codes >= 0)
     if distinct < max(0.9 * filled, _FEWEST_ROWS):
         return None
-    if name == "Unnamed: 0" or named_like_id(name, may_repeat=distinct < filled):
+    if name == UNNAMED_INDEX or named_like_id(name, may_repeat=distinct < filled):
         return Leak(name, "drop", "is an id")
     if column.dtype.kind != "f":
         return Leak(name, "drop", "is text that differs in nearly every row", is_plain=False)
@@ -134,9 +134,9 @@ def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Lea
     leak = Leak(
         name, "group", "names something that several rows belong to", fixes_class=link > 0.8
     )
-    if name == "Unnamed: 0" and has_few_rows and not leak.fixes_class:
+    if name == UNNAMED_INDEX and has_few_rows and not leak.fixes_class:
         return Leak(name, "drop", "numbers the rows of tables that were stacked")
-    if name == "Unnamed: 0" or named_like_id(name, may_repeat=True):
+    if name == UNNAMED_INDEX or named_like_id(name, may_repeat=True):
         is_likely = has_few_rows and (link > 0.1 or _names_entity(name))
         return leak if is_likely or leak.fixes_class else None
     is_likely = not is_number and distinct >= _FEWEST_ROWS and leak.fixes_class

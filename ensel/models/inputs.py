@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from ensel.core.messages import listing
 from ensel.data.dataset import as_category
-from ensel.data.tables.dialect import key
+from ensel.data.tables.dialect import name_key
 from ensel.data.tables.frames import from_frame
 from ensel.data.tables.readings import NUMBER, TEXT, Reading, read_columns
 from ensel.data.tables.table import Table
@@ -116,8 +116,8 @@ def as_fitted(table: Table, record: dict[str, Any], others: Collection[str] = ()
 def as_trained(X: Any, recipes: Recipes, record: dict[str, Any]) -> pd.DataFrame:
     """The model's columns of a data frame or of a file's table, read as in training."""
     if not isinstance(X, Table):
-        frame, wanted = pd.DataFrame(X), set(map(key, recipes))
-        X = from_frame("X", frame.loc[:, [key(str(name)) in wanted for name in frame]])
+        frame, wanted = pd.DataFrame(X), set(map(name_key, recipes))
+        X = from_frame("X", frame.loc[:, [name_key(str(name)) in wanted for name in frame]])
     if missing := [name for name in recipes if not X.has(name)]:
         raise ValueError(f"{X.path} lacks the model's columns {listing(missing)}")
     table = read_columns(X, recipes, _readings(recipes, record))[0]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ensel.data.tables.dialect import key
+from ensel.data.tables.dialect import name_key
 
 MAX_CATEGORIES = 50
 _MOST_IN_FULL_PRECISION = 2**24  # Numbers in the encoded training rows: 134 MB.
@@ -93,9 +93,9 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
     exact = {category: place for place, category in enumerate(categories)}
     places = [exact.get(value, -1) for value in values]
     if -1 in places:
-        keys = Counter(map(key, categories))
-        loose = {key(own): place for own, place in exact.items() if keys[key(own)] == 1}
-        places = [exact.get(value, loose.get(key(value), -1)) for value in values]
+        keys = Counter(map(name_key, categories))
+        loose = {name_key(own): place for own, place in exact.items() if keys[name_key(own)] == 1}
+        places = [exact.get(value, loose.get(name_key(value), -1)) for value in values]
     return np.array([*places, exact.get("", -1)], dtype=np.int64)[codes]  # Missing is the last.
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ensel.core.messages import listing
-from ensel.data.dataset import as_category
+from ensel.data.dataset import UNNAMED_INDEX
 from ensel.data.leaks import named_like_id
-from ensel.data.tables.dialect import key
+from ensel.data.tables.dialect import name_key
 from ensel.data.tables.readings import read_numbers
 from ensel.data.tables.table import Table
 
@@ -23,32 +23,44 @@ def id_columns(tables: Sequence[Table], id: str | None, others: Collection[str])
     Without ``id``, that is a column in every file, by its name or by its identical values; or else
     each file's own. ``others`` names columns that are known not to be ids.
     """
-    taken = set(map(key, others))
-    own = [
-        [n for n in table.columns if key(n) not in taken and is_id(table, n)] for table in tables
-    ]
-    own = [sorted(names, key=lambda name: name == "Unnamed: 0") for names in own]
-    named = [names[0] for names in own if names and names[0] != "Unnamed: 0"]
-    if id := id or _shared_id(tables, taken, among_indexes=not named):
+    taken = set(map(name_key, others))
+    own = [_own_id(table, taken) for table in tables]
+    if not id:
+        id = _shared_id(tables, taken, among_indexes=set(own) <= {None, UNNAMED_INDEX})
+    if id:
         return [table.find(id, "id") for table in tables]
     if all(own):
-        return [names[0] for names in own]
-    for table, names in zip(tables, own, strict=True):
-        lacking = [other for other, theirs in zip(tables, own, strict=True) if not theirs]
-        # An array cannot name its rows, so it is taken to follow the one file that does.
-        are_arrays = len(lacking) == len(tables) - 1 and not any(t.has_header for t in lacking)
-        if names and not (are_arrays or _counts_rows(table, names[0])):
-            raise ValueError(
-                f"{table.path} has the ids {names[0]!r} but {lacking[0].path} has none, so their "
-                f"rows cannot be matched. Add ids to it or, if all files hold the rows in one "
-                f"order, name {names[0]!r} in `drop`"
-            )
+        return own
+    _check_pair_by_position(tables, own)
     return [None] * len(tables)
+
+
+def _own_id(table: Table, taken: set[str]) -> str | None:
+    """A named column goes before the index."""
+    names = [name for name in table.columns if name_key(name) not in taken and is_id(table, name)]
+    return min(names, key=lambda name: name == UNNAMED_INDEX, default=None)
+
+
+def _check_pair_by_position(tables: Sequence[Table], ids: Sequence[str | None]) -> None:
+    """Where only some files have ids, nothing says that the others are in the same order."""
+    lacking = [table for table, id in zip(tables, ids, strict=True) if not id]
+    # An array cannot name its rows, so it is taken to follow the one file that does.
+    if len(lacking) == len(tables) - 1 and not any(table.has_header for table in lacking):
+        return
+    for table, id in zip(tables, ids, strict=True):
+        if id and not _counts_rows(table, id):
+            raise ValueError(
+                f"{table.path} has the ids {id!r} but {lacking[0].path} has none, so their "
+                f"rows cannot be matched. Add ids to it or, if all files hold the rows in one "
+                f"order, name {id!r} in `drop`"
+            )
 
 
 def _shared_id(tables: Sequence[Table], taken: set[str], among_indexes: bool) -> str | None:
     first = tables[0]
-    shared = [n for n in first.columns if key(n) not in taken and all(t.has(n) for t in tables)]
+    shared = [
+        n for n in first.columns if name_key(n) not in taken and all(t.has(n) for t in tables)
+    ]
     for name in sorted(shared, key=lambda name: name == first.index_column):
         if name == first.index_column and not among_indexes:
             continue
@@ -58,8 +70,9 @@ def _shared_id(tables: Sequence[Table], taken: set[str], among_indexes: bool) ->
             values = set(first.text(name))
             if all(set(table.text(table.find(name))) == values for table in tables):
                 return name
-    # Ids that repeat are refused when they are joined.
-    return next((n for n in shared if len(tables) > 1 and _ID_NAME.fullmatch(n)), None)
+    if len(tables) == 1:
+        return None
+    return next(filter(_ID_NAME.fullmatch, shared), None)  # These repeat, which the join refuses.
 
 
 def is_id(table: Table, name: str) -> bool:
@@ -103,11 +116,11 @@ def row_orders(tables: Sequence[Table], ids: Sequence[Any]) -> list[Any]:
 def check_same_labels(table: Table, order: Any, main: Table, target: str, numbers: bool) -> None:
     """Where two files hold the target, it must agree. Numbers may be rounded differently."""
     if numbers:
-        ours, theirs = (read_numbers(each, target) for each in (table, main))
-        differ = ~np.isclose(ours[order], theirs, 1e-6, 1e-3 * theirs.std())
+        true = read_numbers(main, target)
+        copy = read_numbers(table, target)[order]
+        differ = ~np.isclose(copy, true, rtol=1e-6, atol=1e-3 * true.std())
     else:
-        ours, theirs = (as_category(one.keys(one.find(target))).to_numpy() for one in (table, main))
-        differ = ours[order] != theirs
+        differ = table.ids(target)[order] != main.ids(target)
     if differ.any():
         raise ValueError(
             f"{table.path}: row {table.rows[order][differ.argmax()]} has another {target!r} than "
@@ -116,7 +129,7 @@ def check_same_labels(table: Table, order: Any, main: Table, target: str, number
 
 
 def _ids(table: Table, id: str) -> pd.Index:
-    ids = pd.Index(as_category(table.keys(id)))
+    ids = pd.Index(table.ids(id), dtype=object)
     if not ids.is_unique:
         again = ids.duplicated().argmax()
         raise ValueError(f"{table.path}: row {table.rows[again]} repeats the id {ids[again]!r}")
@@ -127,8 +140,10 @@ def _join(table: Table, ids: pd.Index, main: Table, wanted: pd.Index) -> np.ndar
     order = ids.get_indexer(wanted)
     if order.min() >= 0 and len(ids) == len(wanted):
         return order
-    short, full = (table, main) if order.min() < 0 else (main, table)
-    lacking = wanted[order < 0] if order.min() < 0 else ids.difference(wanted)
+    if order.min() < 0:
+        short, full, lacking = table, main, wanted[order < 0]
+    else:
+        short, full, lacking = main, table, ids.difference(wanted)
     raise ValueError(
         f"{short.path} lacks the ids {listing(lacking)} of {full.path}: "
         "every file must hold the same rows"

@@ -33,26 +33,27 @@ def read_arrays(path: str, needed: list[str]) -> dict[str, np.ndarray]:
             raise ValueError(f"{path} has no array {name!r}, only {listing(arrays)}")
     values = arrays["predictions"]
     count = values.shape[1] if values.ndim > 1 else 0
-    arrays["members"] = names = np.array(
-        [str(name) for name in arrays.get("members", range(count))]
-    )
+    names = [str(name) for name in arrays.get("members", range(count))]
     if not count or len(set(names)) != count or len(names) != count:
         raise ValueError(f"{path}: predictions of shape {values.shape} need a name for each member")
-    if (classes := arrays.get("classes")) is not None and values.shape[2:] == classes.shape:
-        arrays["predictions"], arrays["classes"] = (
-            values[:, :, np.argsort(classes)],
-            np.sort(classes),
-        )
+    arrays["members"] = np.array(names)
+    classes = arrays.get("classes")
+    if classes is not None and values.shape[2:] == classes.shape:
+        arrays["predictions"] = values[:, :, np.argsort(classes)]
+        arrays["classes"] = np.sort(classes)
     return arrays
 
 
 def members_of(
     arrays: dict[str, np.ndarray], classes: np.ndarray, positive: int | None, known: Known | None
 ) -> Assembled:
-    values, names = arrays["predictions"], arrays["members"].tolist()
+    """The members of the arrays that ``read_arrays`` gave, under their own names."""
+    values = arrays["predictions"]
+    names = arrays["members"].tolist()
     if known:
         places = pick({name: k for k, name in enumerate(names)}, known.names, "the arrays")
         return assemble(values[:, list(places.values())], classes, known=known)
     found = assemble(values, classes, positive)
     forms = {names[int(position)]: form for position, form in found.forms.items()}
-    return Assembled(found.values, names, [names[int(k)] for k in found.label_members], forms)
+    label_members = [names[int(position)] for position in found.label_members]
+    return Assembled(found.values, names, label_members, forms)

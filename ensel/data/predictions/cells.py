@@ -7,8 +7,8 @@ import pandas as pd
 
 from ensel.core.messages import listing
 from ensel.data.predictions.members import class_columns
-from ensel.data.predictions.values import Known, are_scores, as_labels, form_of
-from ensel.data.tables.dialect import key
+from ensel.data.predictions.values import Known, are_scores, as_labels, form_of, outside_0_to_1
+from ensel.data.tables.dialect import name_key
 from ensel.data.tables.readings import read_numbers
 from ensel.data.tables.table import Table
 
@@ -28,20 +28,21 @@ def member_values(
     table: Table, columns: list[str | None], classes: np.ndarray, known: Known | None, name: str
 ) -> np.ndarray:
     """Labels, in any type but float, or scores. An empty cell is None or NaN."""
-    is_soft = name in known.soft if known else None
     if len(columns) > 1:
-        return _checked(
-            table, columns, class_columns(columns, partial(_numbers, table)), known, name
-        )
+        scores = class_columns(columns, partial(_numbers, table))
+        return _checked(table, columns, scores, known, name)
     column = str(columns[0])
-    if isinstance(classes[0], str) and not is_soft:
+    was_soft = known is not None and name in known.soft
+    classes_are_text = isinstance(classes[0], str)
+    if classes_are_text and not was_soft:
         labels = table.text(column)
         words = set(pd.unique(labels)) - {None}
-        labels[np.isin(labels, list((words & {"NA", "NaN", "nan"}) - set(classes)))] = None
-        if is_soft is False or words & set(classes) or not _look_like_numbers(labels):
+        gaps = (words & {"NA", "NaN", "nan"}) - set(classes)
+        labels[np.isin(labels, list(gaps))] = None
+        if known or words & set(classes) or not _look_like_numbers(labels):
             return _among(classes, table, column, labels)
     numbers = _numbers(table, column)
-    if is_soft or isinstance(classes[0], str) or (is_soft is None and are_scores(numbers, classes)):
+    if was_soft or classes_are_text or (not known and are_scores(numbers, classes)):
         return _checked(table, columns, numbers, known, name)
     return _among(classes, table, column, as_labels(numbers))
 
@@ -58,26 +59,29 @@ def _checked(
     table: Table, columns: list[str | None], scores: np.ndarray, known: Known | None, name: str
 ) -> np.ndarray:
     """Probabilities must lie from 0 to 1, and a member gives all of a row's or none."""
-    is_probability = not (known.forms.get(name) if known else form_of(scores))
+    form = known.forms.get(name) if known else form_of(scores)
     by_column = scores.reshape(len(scores), -1)
     is_answered = ~np.isnan(by_column).all(axis=1)
     for column, values in zip(columns, by_column.T, strict=True):
-        if column:
-            table.refuse(
-                np.isnan(values) & is_answered, column, "is empty, beside other classes' cells"
-            )
-            outside = is_probability & ((values < -1e-6) | (values > 1 + 1e-6))
-            table.refuse(outside, column, f"is not a probability. {_NOT_A_MODEL}")
+        if not column:
+            continue
+        is_gap = np.isnan(values) & is_answered
+        table.refuse(is_gap, column, "is empty, beside other classes' cells")
+        if not form:
+            table.refuse(outside_0_to_1(values), column, f"is not a probability. {_NOT_A_MODEL}")
     return scores
 
 
 def _among(classes: np.ndarray, table: Table, column: str, labels: np.ndarray) -> np.ndarray:
     """A few labels may be classes that the target lacks. Many, or a respelt one, are a fault."""
-    if strange := sorted(set(pd.unique(labels).tolist()) - {None, *classes.tolist()}):
-        respelt = {key(str(label)) for label in strange} & {key(str(label)) for label in classes}
-        if respelt or pd.Series(labels).isin(strange).sum() > max(5, len(labels) / 4):
-            raise ValueError(
-                f"{table.path}: column {column!r} holds {listing(strange)}, but the classes are "
-                f"{listing(classes)}. Write them alike. {_NOT_A_MODEL}"
-            )
+    strange = sorted(set(pd.unique(labels).tolist()) - {None, *classes.tolist()})
+    if not strange:
+        return labels
+    class_keys = {name_key(str(label)) for label in classes}
+    is_respelt = any(name_key(str(label)) in class_keys for label in strange)
+    if is_respelt or pd.Series(labels).isin(strange).sum() > max(5, len(labels) / 4):
+        raise ValueError(
+            f"{table.path}: column {column!r} holds {listing(strange)}, but the classes are "
+            f"{listing(classes)}. Write them alike. {_NOT_A_MODEL}"
+        )
     return labels

@@ -9,7 +9,7 @@ import numpy as np
 from ensel.core.messages import listing
 from ensel.core.outputs import Numbers, Outputs
 from ensel.data.mistakes import mention_abstaining
-from ensel.data.predictions.coding import as_table, encode_new
+from ensel.data.predictions.coding import checked_array, encode_new
 from ensel.data.predictions.in_memory import as_array, as_frame, assemble, by_name, member_names
 from ensel.data.predictions.numbers import assemble_numbers
 from ensel.data.predictions.one_by_one import MemberReader
@@ -32,20 +32,29 @@ class ChosenReader:
 
         A cell is read only when it is asked for, so the others may hold anything.
         """
-        reader, predictions = MemberReader(self.classes, self.known), as_frame(predictions)
+        reader = MemberReader(self.classes, self.known)
         if isinstance(predictions, Assembled):  # These are in a plain form already.
-            reader, columns = reader.for_assembled(), list(predictions.values.swapaxes(0, 1))
-        elif self._goes_by_name(predictions):
-            columns = list(by_name(predictions, self.classes, self.known).values())
-        elif isinstance(predictions, Mapping):
-            columns = self._chosen_of(list(predictions.values()))
-        else:
-            table = as_array(predictions)
-            columns = self._chosen_of(list(table.swapaxes(0, 1)) if table.ndim > 1 else [])
-        columns = [as_array(column) for column in columns]
-        if len(counts := {len(column) for column in columns}) > 1:
+            reader = reader.for_assembled()
+        columns = [as_array(column) for column in self._columns(as_frame(predictions))]
+        counts = {len(column) for column in columns}
+        if len(counts) > 1:
             raise ValueError(f"the members must predict the same rows, not {listing(counts)} rows")
-        return lambda place, rows: reader.read(place, columns[place][rows], len(rows)), counts.pop()
+
+        def read(place: int, rows: np.ndarray) -> Outputs:
+            return reader.read(place, columns[place][rows], len(rows))
+
+        return read, counts.pop()
+
+    def _columns(self, predictions: Any) -> list[Any]:
+        """Each chosen member's values, as they stand."""
+        if isinstance(predictions, Assembled):
+            return list(predictions.values.swapaxes(0, 1))
+        if self._goes_by_name(predictions):
+            return list(by_name(predictions, self.classes, self.known).values())
+        if isinstance(predictions, Mapping):
+            return self._chosen_of(list(predictions.values()))
+        said = as_array(predictions)
+        return self._chosen_of(list(said.swapaxes(0, 1)) if said.ndim > 1 else [])
 
     def read(self, predictions: Any) -> tuple[Outputs, np.ndarray]:
         """The members' outputs, and the classes with any that only they hold."""
@@ -57,10 +66,10 @@ class ChosenReader:
             return Numbers(values, np.empty(0), 1), self.classes
         if not isinstance(predictions, Assembled):
             predictions = self._chosen_among(as_frame(predictions))
-        table = as_table(predictions.values)
-        if self.from_probabilities and not self.known.soft and table.ndim == 2:
-            table = (table[:, :, None] == self.classes).astype(float)
-        outputs, classes = encode_new(table, self.classes, self.from_probabilities)
+        said = checked_array(predictions.values)
+        if self.from_probabilities and not self.known.soft and said.ndim == 2:
+            said = (said[:, :, None] == self.classes).astype(float)
+        outputs, classes = encode_new(said, self.classes, self.from_probabilities)
         mention_abstaining(outputs, self.known.names)
         return outputs, classes
 
@@ -82,8 +91,8 @@ class ChosenReader:
 
     def among_all(self, predictions: Any) -> np.ndarray:
         """The chosen members' part of the whole pool's array."""
-        table = as_table(predictions)
-        return table[:, self._chosen_of(range(table.shape[1]))]
+        said = checked_array(predictions)
+        return said[:, self._chosen_of(range(said.shape[1]))]
 
     def _chosen_of(self, everyone: Sequence[Any]) -> list[Any]:
         if len(everyone) != self.pool_size:

@@ -1,13 +1,14 @@
 """Reading files of predictions as tables whose rows belong together."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ensel.data.predictions import long_form
+from ensel.data.predictions.alignment import id_columns, row_orders
 from ensel.data.predictions.cells import numbers_or_none
 from ensel.data.predictions.layout import Layout, Predictions
 from ensel.data.predictions.values import Assembled
@@ -18,11 +19,19 @@ from ensel.data.tables.table import Table
 
 @dataclass
 class File:
-    """A table, its columns that may be members', and its rows in the order of the first file's."""
+    """A table among several.
+
+    Attributes
+    ----------
+    order : its rows in the order of the first file's
+    id : its column of ids, if any
+    columns : those that may be members'
+    """
 
     table: Table
-    columns: list[str]
     order: Any
+    id: str | None = None
+    columns: list[str] = field(default_factory=list)
 
     def numbers(self, column: str) -> np.ndarray | None:
         return numbers_or_none(self.table, column)
@@ -31,18 +40,28 @@ class File:
 def read_tables(paths: Sequence[str], layout: Layout, wanted: Collection[str]) -> list[Table]:
     """The file of labels, if any, and then the predictions."""
     expected = [name for name in (layout.target, layout.id, layout.prediction, *wanted) if name]
+    every = [layout.labels, *paths] if layout.labels else paths
     tables = [
-        read_table(p, expected, layout.decimal, layout.day_first, with_index=True)
-        for p in [*filter(None, [layout.labels]), *paths]
+        read_table(path, expected, layout.decimal, layout.day_first, with_index=True)
+        for path in every
     ]
     if not layout.member:
         return tables
     if len(paths) > 1 or not (layout.id and layout.prediction):
         raise ValueError("`member` takes one table in long form, with `id` and `prediction`")
-    carried = [*layout.of_rows, *([layout.target] if layout.target and not layout.labels else [])]
-    *labels, answers = (table.without_empty_rows() for table in tables)
-    wide = long_form.to_wide(answers, layout.member, layout.id, layout.prediction, carried, wanted)
-    return long_form.in_common(labels[0], wide, layout.id) if labels else [wide]
+    tables = [table.without_empty_rows() for table in tables]
+    carried = layout.of_rows
+    if layout.target and not layout.labels:
+        carried.append(layout.target)
+    wide = long_form.to_wide(
+        tables[-1],
+        member=layout.member,
+        id=layout.id,
+        prediction=layout.prediction,
+        carried=carried,
+        wanted=wanted,
+    )
+    return long_form.in_common(tables[0], wide, layout.id) if layout.labels else [wide]
 
 
 def find_target(table: Table, layout: Layout) -> str:
@@ -53,17 +72,24 @@ def find_target(table: Table, layout: Layout) -> str:
     return next(iter(table.columns))
 
 
-def less_empty_rows(tables: list[Table], ids: list[Any], target: str | None) -> list[Table]:
-    """Where an empty row has no id or class to lack, it is one on which the members abstain."""
-    if len(tables) == 1 and not target:
-        return tables
-    main = tables[0].without_empty_rows() if target or ids[0] else tables[0]
-    counts = {len(table.rows) for table in [main, *tables[1:]]}
-    return (
-        [main, *tables[1:]]
-        if len(counts) == 1 and not ids[0]
-        else [t.without_empty_rows() for t in tables]
-    )
+def lined_up(
+    tables: list[Table], layout: Layout, target: str | None, wanted: Collection[str]
+) -> list[File]:
+    """The tables, joined by their ids or else paired by position."""
+    for name in layout.drop:
+        if not any(table.has(name) for table in tables):
+            tables[0].find(name)  # Refuses it, and offers the nearest name.
+    not_ids = [*filter(None, [target, layout.prediction]), *layout.of_rows, *wanted, *layout.drop]
+    filled = [table.without_empty_rows() for table in tables]
+    ids = id_columns(filled, layout.id, not_ids)
+
+    # Where an empty row has no id or class to lack, it is one on which the members abstain.
+    if target:
+        tables = [filled[0], *tables[1:]]
+    are_joined = len(tables) > 1 and ids[0]
+    if are_joined or len({len(table.rows) for table in tables}) > 1:
+        tables = filled
+    return list(map(File, tables, row_orders(tables, ids), ids))
 
 
 def about_rows(files: list[File], layout: Layout, target: str | None) -> Predictions:
@@ -83,4 +109,5 @@ def about_rows(files: list[File], layout: Layout, target: str | None) -> Predict
         folds=column(layout.fold, Table.keys),
         times=column(layout.time, read_times),
         table=files[0].table,
+        id=files[0].id,
     )

@@ -7,13 +7,21 @@ from typing import Any
 import numpy as np
 
 from ensel.data.predictions.members import (
-    FOLD,
+    check_are_members,
     class_columns,
     group_columns,
     pick,
     unlisted_classes,
 )
-from ensel.data.predictions.values import Assembled, Known, are_scores, as_labels, combine, form_of
+from ensel.data.predictions.values import (
+    Assembled,
+    Known,
+    all_within_0_to_1,
+    are_scores,
+    as_labels,
+    combine,
+    form_of,
+)
 
 _ROWS = 500  # Enough to tell whether an array holds anything but labels or probabilities.
 
@@ -25,16 +33,18 @@ def as_frame(predictions: Any) -> Any:
 
 def member_names(predictions: Any) -> list[str] | None:
     """A dict's keys, or a data frame's columns."""
-    return (
-        list(map(str, predictions))
-        if isinstance(predictions, Mapping)
-        else column_names(predictions)
-    )
+    if isinstance(predictions, Mapping):
+        return list(map(str, predictions))
+    return column_names(predictions)
+
+
+def _is_frame(predictions: Any) -> bool:
+    return hasattr(predictions, "iloc") and predictions.ndim == 2
 
 
 def column_names(predictions: Any) -> list[str] | None:
     """A data frame's column names as text, if they are distinct."""
-    if not hasattr(predictions, "iloc") or predictions.ndim != 2:
+    if not _is_frame(predictions):
         return None
     names = ["_".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in predictions.columns]
     return names if len(set(names)) == len(names) else None
@@ -58,18 +68,18 @@ def assemble(
     """The pool's members, or the ``known`` ones among them by name."""
     positive = known.positive if known else positive
     if isinstance(predictions, Mapping) or column_names(predictions):
-        members = by_name(predictions, classes, known)
-    elif (
-        hasattr(predictions, "iloc")
-        and predictions.ndim == 2
-        and any(t.kind == "f" for t in predictions.dtypes)
-    ):
+        return _combined(by_name(predictions, classes, known), classes, positive, known)
+    if _is_frame(predictions) and any(dtype.kind == "f" for dtype in predictions.dtypes):
         twice = predictions.columns[predictions.columns.duplicated()][0]
         raise ValueError(f"two columns are named {twice!r}: name each after its member")
-    else:
-        return _from_array(as_array(predictions), classes, positive, known)
-    members = {name: _typed(name, values, classes, known) for name, values in members.items()}
-    return combine(members, classes, positive, known)
+    return _from_array(as_array(predictions), classes, positive, known)
+
+
+def _combined(
+    members: Mapping[str, Any], classes: np.ndarray, positive: int | None, known: Known | None
+) -> Assembled:
+    typed = {name: _typed(name, values, classes, known) for name, values in members.items()}
+    return combine(typed, classes, positive, known)
 
 
 def by_name(predictions: Any, classes: np.ndarray, known: Known | None) -> dict[str, Any]:
@@ -91,46 +101,49 @@ def _of_dict(predictions: Mapping[Any, Any], classes: np.ndarray, known: Known |
 def in_class_order(values: Any, classes: np.ndarray) -> Any:
     """One member's outputs. A data frame whose columns are the classes may have any order."""
     labels = [str(label) for label in classes]
-    if (columns := column_names(values)) and set(columns) == set(labels):
+    columns = column_names(values)
+    if columns and set(columns) == set(labels):
         return values.iloc[:, [columns.index(label) for label in labels]]
     return values
 
 
 def _of_frame(frame: Any, names: list[str], classes: np.ndarray, known: Known | None) -> Any:
     columns = _Columns(frame, names)
-    if not known and (fold := next(filter(FOLD.fullmatch, names), None)):
-        raise ValueError(f"the column {fold!r} is not a member: drop it")
-    members = group_columns(names, columns.numbers, classes, alone=known.names if known else ())
+    if known:
+        found = group_columns(names, columns.numbers, classes, alone=known.names)
+        members = pick(found, known.names, "predictions")
+    else:
+        check_are_members(names)
+        members = group_columns(names, columns.numbers, classes)
     return {
         name: class_columns(own, columns.fractions) if len(own) > 1 else columns.cells(own[0])
-        for name, own in (pick(members, known.names, "predictions") if known else members).items()
+        for name, own in members.items()
     }
 
 
 def _from_array(
-    table: np.ndarray, classes: np.ndarray, positive: int | None, known: Known | None
+    said: np.ndarray, classes: np.ndarray, positive: int | None, known: Known | None
 ) -> Assembled:
     """Most arrays need no work, and are passed on as they are."""
-    if table.ndim not in (2, 3) or not table.size:
-        return Assembled(table)
-    names = list(known.names) if known else [str(position) for position in range(table.shape[1])]
+    if said.ndim not in (2, 3) or not said.size:
+        return Assembled(said)
+    names = list(known.names) if known else [str(position) for position in range(said.shape[1])]
     if known:
-        is_mixed = 0 < len(known.soft) < len(names) and table.ndim == 2
-        needs_work = is_mixed or bool(known.soft and (known.forms or positive == 0))
+        has_labels_too = len(known.soft) < len(names) and said.ndim == 2
+        needs_work = bool(known.soft) and (has_labels_too or bool(known.forms) or positive == 0)
     else:
-        needs_work = _needs_work(table[:_ROWS], classes, positive)
-    if not needs_work or len(names) != table.shape[1]:
-        return Assembled(table)
-    members = {name: _typed(name, table[:, k], classes, known) for k, name in enumerate(names)}
-    return combine(members, classes, positive, known)._replace(names=None)
+        needs_work = _needs_work(said[:_ROWS], classes, positive)
+    if not needs_work or len(names) != said.shape[1]:
+        return Assembled(said)
+    members = dict(zip(names, said.swapaxes(0, 1), strict=True))
+    return _combined(members, classes, positive, known)._replace(names=None)
 
 
 def _needs_work(head: np.ndarray, classes: np.ndarray, positive: int | None) -> bool:
     """Whether some are logits or ranks, or lone probabilities of the class that sorts first."""
     if head.dtype.kind not in "iuf" or (head.ndim == 2 and len(classes) != 2):
         return False
-    is_within = head.min() >= -1e-6 and head.max() <= 1 + 1e-6
-    if is_within and (head.ndim == 3 or positive != 0):
+    if all_within_0_to_1(head) and (head.ndim == 3 or positive != 0):
         return False
     columns = [head[:, member].astype(float) for member in range(head.shape[1])]
     scores = [each for each in columns if each.ndim > 1 or are_scores(each, classes)]
@@ -140,17 +153,21 @@ def _needs_work(head: np.ndarray, classes: np.ndarray, positive: int | None) -> 
 def _typed(name: str, given: Any, classes: np.ndarray, known: Known | None) -> np.ndarray:
     """Floats for scores, and any other type for labels."""
     values = as_array(given)
-    values = values[:, 0] if values.shape[1:] == (1,) else values
-    if values.dtype == object and any(
-        isinstance(v, float) and v % 1 > 0 for v in values.flat[:1000]
-    ):
+    if values.shape[1:] == (1,):
+        values = values[:, 0]
+    if values.dtype == object and has_fractions(values.flat[:1000]):
         with suppress(ValueError, TypeError):
             values = values.astype(float)
     if values.dtype.kind not in "iuf":
         return values.astype(object) if values.dtype.kind == "U" else values
+    is_float = values.dtype.kind == "f"
     if values.ndim > 1 or (name in known.soft if known else are_scores(values, classes)):
-        return values if values.dtype.kind == "f" else values.astype(float)
-    return as_labels(values) if values.dtype.kind == "f" else values
+        return values if is_float else values.astype(float)
+    return as_labels(values) if is_float else values
+
+
+def has_fractions(objects: np.ndarray) -> bool:
+    return any(isinstance(value, float) and value % 1 > 0 for value in objects.flat)
 
 
 def as_array(given: Any) -> np.ndarray:
@@ -160,9 +177,15 @@ def as_array(given: Any) -> np.ndarray:
         raise ValueError("predictions are ragged: every row needs one for each member") from None
 
 
+def frame_columns(frame: Any, names: list[str]) -> dict[Any, Any]:
+    return dict(zip(names, (column for _, column in frame.items()), strict=True))
+
+
 class _Columns:
+    """A data frame's columns as arrays, under their names as text."""
+
     def __init__(self, frame: Any, names: list[str]) -> None:
-        self._columns: dict[Any, Any] = dict(zip(names, (c for _, c in frame.items()), strict=True))
+        self._columns = frame_columns(frame, names)
 
     def numbers(self, name: Any) -> np.ndarray | None:
         return self.cells(name) if self._columns[name].dtype.kind in "iuf" else None

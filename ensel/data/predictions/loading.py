@@ -16,7 +16,7 @@ from ensel.data.splits import check_groups_within, check_one_order
 from ensel.data.targets import checked_weights, weighted
 
 
-class GivenPool(NamedTuple):
+class LoadedPool(NamedTuple):
     """``groups`` and ``folds`` are codes. ``layout`` names the columns that new files will have."""
 
     outputs: Outputs
@@ -33,7 +33,7 @@ class GivenPool(NamedTuple):
         )
 
 
-def load_pool(paths: Sequence[str], options: Mapping[str, Any]) -> GivenPool:
+def load_pool(paths: Sequence[str], options: Mapping[str, Any]) -> LoadedPool:
     """Those of ``options`` count that are fields of ``Layout``."""
     layout = Layout(**{f.name: options[f.name] for f in fields(Layout) if f.name in options})
     check_one_order(layout.fold, layout.time)
@@ -41,15 +41,13 @@ def load_pool(paths: Sequence[str], options: Mapping[str, Any]) -> GivenPool:
     outputs, members = encode_members(given.members, given.y, given.classes, layout.positive)
     check_members(outputs, members.names)
     outputs.sample_weight = checked_weights(given.weights, outputs.n_samples)
-    groups, folds, outputs.times = (
-        group_codes(column, outputs.n_samples)
-        for column in (given.groups, given.folds, given.times)
-    )
+    outputs.times = group_codes(given.times, outputs.n_samples)
+    groups = group_codes(given.groups, outputs.n_samples)
+    folds = group_codes(given.folds, outputs.n_samples)
     if groups is not None and folds is not None:
         check_groups_within(groups, folds, layout.group, layout.fold)
     keys = ["prediction", "member", "id"] if layout.member else ["prediction"]
     if len(paths) > 1:  # Each model's new file may hold a copy of the target too.
         keys.append("target")
-    return GivenPool(
-        outputs, members, groups, folds, {k: options[k] for k in keys if options.get(k)}
-    )
+    remembered = {key: options[key] for key in keys if options.get(key)}
+    return LoadedPool(outputs, members, groups, folds, remembered)

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from ensel.core import limits
 from ensel.core.messages import listing
-from ensel.data.dataset import as_category
 from ensel.data.tables.table import Table
 
 
@@ -28,9 +27,10 @@ def to_wide(
     The ``carried`` columns, such as the target, hold one value for each id. Each ``wanted`` member
     gets a column even if it gave no answer at all.
     """
-    id, member = table.find(id, "id"), table.find(member, "member")
+    id = table.find(id, "id")
+    member = table.find(member, "member")
     answers = table.columns[table.find(prediction, "prediction")]
-    rows, ids = pd.factorize(as_category(table.keys(id)))
+    rows, ids = pd.factorize(table.ids(id))
     places, names = pd.factorize(table.keys(member), sort=True)
     again = pd.Series(rows * len(names) + places).duplicated().to_numpy()
     table.refuse(again, member, f"answers this {id} a second time. Keep one answer")
@@ -56,13 +56,19 @@ def to_wide(
 
 def in_common(labels: Table, answers: Table, id: str) -> list[Table]:
     """Both tables, less the ids that the other lacks. Often only some answers are known."""
-    tables = [labels, answers]
-    ids = [as_category(table.keys(table.find(id, "id"))) for table in tables]
-    kept = [ids[0].isin(ids[1]).to_numpy(), ids[1].isin(ids[0]).to_numpy()]
-    if not kept[0].any():
+    labelled = pd.Series(labels.ids(id, "id"), dtype=object)
+    answered = pd.Series(answers.ids(id, "id"), dtype=object)
+    if not labelled.isin(answered).any():
         raise ValueError(f"{labels.path} and {answers.path} have no {id} in common")
-    for table, own, is_kept in zip(tables, ids, kept, strict=True):
-        if not is_kept.all():
-            left = f"{(~is_kept).sum()} ids that the other file lacks are left out"
-            warnings.warn(f"{table.path}: {left}: {listing(own[~is_kept])}", stacklevel=2)
-    return [table.where(is_kept) for table, is_kept in zip(tables, kept, strict=True)]
+    return [
+        _with_ids_among(labels, labelled, answered),
+        _with_ids_among(answers, answered, labelled),
+    ]
+
+
+def _with_ids_among(table: Table, ids: pd.Series, others: pd.Series) -> Table:
+    is_kept = ids.isin(others).to_numpy()
+    if not is_kept.all():
+        left = f"{(~is_kept).sum()} ids that the other file lacks are left out"
+        warnings.warn(f"{table.path}: {left}: {listing(ids[~is_kept])}", stacklevel=2)
+    return table.where(is_kept)

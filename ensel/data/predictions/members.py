@@ -9,12 +9,12 @@ import numpy as np
 
 from ensel.core.messages import listing
 from ensel.data.predictions.values import form_of
-from ensel.data.tables.dialect import key
+from ensel.data.tables.dialect import name_key
 
-Fractions = Callable[[str], np.ndarray | None]
+ReadNumbers = Callable[[str], np.ndarray | None]
 """A column's values if they are numbers, by its name."""
 
-Members = dict[str, list[str | None]]
+MemberColumns = dict[str, list[str | None]]
 """Each member's column, or its column for each class. None stands for a probability of 0."""
 
 FOLD = re.compile(r"(?i)(k|cv)?[_ -]?fold([_ -]?id)?")
@@ -22,29 +22,37 @@ _GAPS = " _:.-=/()[]"
 _STAGES = {"oof", "train", "val", "valid", "test", "pred", "preds", "sub", "submission"}
 
 
-def unlisted_classes(columns: Sequence[str], numbers: Fractions, classes: np.ndarray) -> list[str]:
+def check_are_members(names: Sequence[str]) -> None:
+    for name in filter(FOLD.fullmatch, names):
+        raise ValueError(f"the column {name!r} is not a member: drop it")
+
+
+def unlisted_classes(
+    columns: Sequence[str], numbers: ReadNumbers, classes: np.ndarray
+) -> list[str]:
     """Further classes that a member has a column of probabilities for, as the columns name them."""
     endings: dict[str, dict[str, str]] = {}
     for column in columns:
         *prefix, ending = re.split(r"[ _:=/]", column)
         endings.setdefault("".join(prefix), {})[ending] = column
-    known = {key(str(label)) for label in classes}
+    listed = {name_key(str(label)) for label in classes}
     for own in endings.values():
-        if set(map(key, own)) > known and _sum_to_one(numbers, own.values()):
-            return [ending for ending in own if key(ending) not in known]
+        if set(map(name_key, own)) > listed and _sum_to_one(numbers, own.values()):
+            return [ending for ending in own if name_key(ending) not in listed]
     return []
 
 
 def group_columns(
-    columns: Sequence[str], numbers: Fractions, classes: np.ndarray, alone: Collection[str] = ()
-) -> Members:
+    columns: Sequence[str], numbers: ReadNumbers, classes: np.ndarray, alone: Collection[str] = ()
+) -> MemberColumns:
     """Columns with a name in common that sum to 1 are one member. Any other is a member itself.
 
     They are matched to the classes by name or, if they are numbered, in order. Logits for every
     class are one member too. ``alone`` names known members. Members keep the order of their first
     columns.
     """
-    free, groups = [column for column in columns if column not in alone], Members()
+    free = [column for column in columns if column not in alone]
+    groups: MemberColumns = {}
     for families in (_by_class, _by_number):
         for name, own in families(free, classes).items():
             found = [column for column in own if column]
@@ -66,20 +74,24 @@ def columns_by_class(columns: Sequence[str], classes: np.ndarray) -> list[Any] |
     return next((own for own in families if None not in own), None)
 
 
-def _by_class(columns: Sequence[str], classes: np.ndarray) -> Members:
+def _by_class(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
     """Families such as rf_cat and rf_dog, cat_rf and dog_rf, or R's rf.Not.Insured."""
     spellings = _spellings(classes)
     words = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    patterns = [rf"(.*?)({words})()", rf"(|.*?[\W_])({words})([\W_].*)"]
-    families = Members()
-    for pattern in (re.compile(each, re.I | re.S) for each in patterns):
+    class_at_end = rf"(.*?)({words})()"
+    class_within = rf"(|.*?[\W_])({words})([\W_].*)"
+    families: MemberColumns = {}
+    for pattern in (re.compile(each, re.I | re.S) for each in (class_at_end, class_within)):
         for column in columns:
             match = pattern.fullmatch(unicodedata.normalize("NFC", column))
-            if match and match[2].lower() in spellings:
-                name = "_".join(filter(None, [match[1].rstrip(_GAPS), match[3].strip(_GAPS)]))
-                own = families.setdefault(name, [None] * len(classes))
-                place = spellings[match[2].lower()]
-                own[place] = own[place] or column
+            if not match or match[2].lower() not in spellings:
+                continue
+            before, label, after = match.groups()
+            name = "_".join(filter(None, [before.rstrip(_GAPS), after.strip(_GAPS)]))
+            own = families.setdefault(name, [None] * len(classes))
+            place = spellings[label.lower()]
+            if own[place] is None:
+                own[place] = column
     return families
 
 
@@ -95,7 +107,7 @@ def _spellings(classes: np.ndarray) -> dict[str, int]:
     return spellings | {name: place for place, name in enumerate(names)}
 
 
-def _by_number(columns: Sequence[str], classes: np.ndarray) -> Members:
+def _by_number(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
     """Families that count the classes from 0 or from 1."""
     numbered: dict[str, dict[int, str]] = {}
     for column in columns:
@@ -109,39 +121,40 @@ def _by_number(columns: Sequence[str], classes: np.ndarray) -> Members:
     }
 
 
-def _refuse_unmatched(columns: Sequence[str], numbers: Fractions, classes: np.ndarray) -> None:
+def _refuse_unmatched(columns: Sequence[str], numbers: ReadNumbers, classes: np.ndarray) -> None:
     families: dict[str, list[str]] = {}
     for column in columns:
         families.setdefault(re.sub(r"[^\W_]*$", "", column), []).append(column)
     for own in families.values():
-        if 1 < len(own) <= len(classes) + 1 and _sum_to_one(numbers, own):
+        if len(own) in range(2, len(classes) + 2) and _sum_to_one(numbers, own):
             raise ValueError(
                 f"the columns {listing(own)} sum to 1, so they are one member's probabilities, but "
                 f"not named after the classes {listing(classes)}. End each name in its class"
             )
 
 
-def _sum_to_one(numbers: Fractions, columns: Collection[str]) -> bool:
-    """Up to rounding to two decimals."""
+def _sum_to_one(numbers: ReadNumbers, columns: Collection[str]) -> bool:
+    """In nearly every row, up to rounding to two decimals: half a hundredth for each column."""
     total: Any = 0
     for column in columns:
-        if (values := numbers(column)) is None:
+        values = numbers(column)
+        if values is None:
             return False
         total = total + values.astype(float)
     is_one = np.abs(total - 1) < min(0.0051 * len(columns), 0.05)
     return bool(np.mean(is_one | np.isnan(total)) > 0.99 and is_one.any())
 
 
-def _are_logits(numbers: Fractions, columns: Sequence[str]) -> bool:
+def _are_logits(numbers: ReadNumbers, columns: Sequence[str]) -> bool:
     """Two members' logits for one class rise together. One member's for two classes do not."""
-    values = [numbers(column) for column in columns]
+    values: list[Any] = [numbers(column) for column in columns]
     if any(each is None for each in values):
         return False
-    table = np.column_stack([each for each in values if each is not None])
-    table = table[~np.isnan(table).any(axis=1)]
-    if not (table % 1).any() or form_of(table) != "logits":
+    scores = np.column_stack(values)
+    scores = scores[~np.isnan(scores).any(axis=1)]
+    if not (scores % 1).any() or form_of(scores) != "logits":
         return False
-    return len(columns) > 2 or len(table) < 3 or np.cov(table.T)[0, 1] < 0
+    return len(columns) > 2 or len(scores) < 3 or np.cov(scores.T)[0, 1] < 0
 
 
 def class_columns(own: Sequence[str | None], read: Callable[[str], np.ndarray]) -> np.ndarray:
@@ -153,14 +166,9 @@ def class_columns(own: Sequence[str | None], read: Callable[[str], np.ndarray]) 
 
 def pick(found: Mapping[str, Any], wanted: Collection[str], where: str) -> dict[str, Any]:
     """The wanted members. A name may differ in case, or as lgb_test does from lgb_oof."""
-
-    def core(name: str) -> list[str]:
-        return [word for word in re.split(r"[_./ -]+", key(name)) if word not in _STAGES]
-
     picked = {}
     for name in wanted:
-        matches = [name] if name in found else [other for other in found if key(other) == key(name)]
-        matches = matches or [o for o in found if o not in wanted and core(o) == core(name) != []]
+        matches = _matches(name, found, wanted)
         if len(matches) != 1:
             raise ValueError(
                 f"{where} lack the chosen member {name!r}, and hold only {listing(found)}. "
@@ -168,3 +176,18 @@ def pick(found: Mapping[str, Any], wanted: Collection[str], where: str) -> dict[
             )
         picked[name] = found[matches[0]]
     return picked
+
+
+def _matches(name: str, found: Collection[str], wanted: Collection[str]) -> list[str]:
+    if name in found:
+        return [name]
+    if in_other_case := [other for other in found if name_key(other) == name_key(name)]:
+        return in_other_case
+    words = _less_stages(name)
+    if not words:
+        return []
+    return [other for other in found if other not in wanted and _less_stages(other) == words]
+
+
+def _less_stages(name: str) -> list[str]:
+    return [word for word in re.split(r"[_./ -]+", name_key(name)) if word not in _STAGES]

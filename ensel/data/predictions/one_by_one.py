@@ -19,8 +19,10 @@ class MemberReader:
     def __init__(self, classes: np.ndarray, known: Known) -> None:
         import pandas as pd
 
-        self._classes, self._known = classes, known
-        self._codes, self._has_matched = pd.Index(classes.astype(object)), False
+        self._classes = classes
+        self._known = known
+        self._codes = pd.Index(classes.astype(object))
+        self._has_matched = False
 
     def for_assembled(self) -> "MemberReader":
         """For values that are labels, or probabilities of every class."""
@@ -28,21 +30,22 @@ class MemberReader:
         return MemberReader(self._classes, self._known._replace(soft=soft, forms={}))
 
     def read(self, place: int, given: Any, n_rows: int) -> Outputs:
-        name, count = self._known.names[place], len(self._classes)
+        name = self._known.names[place]
+        n_classes = len(self._classes)
         values = as_array(in_class_order(given, self._classes))
         if values.shape[:1] != (n_rows,):
             raise ValueError(
                 f"member {name} was asked about {n_rows} rows, but gave {values.shape}"
             )
-        if not count:
+        if not n_classes:
             return Numbers(as_numbers(values, f"member {name}", flat=True)[:, None], np.empty(0), 1)
         if name in self._known.soft:
             own = self._known._replace(names=[name])
-            table = assemble({name: values.astype(float)}, self._classes, known=own).values
-            return encode_new(table, self._classes, expect_probabilities=True)[0]
+            said = assemble({name: values.astype(float)}, self._classes, known=own).values
+            return encode_new(said, self._classes, expect_probabilities=True)[0]
         codes = self._coded(name, values)[:, None]
-        soft = np.eye(count + 1, count)[codes] if self._known.soft else None
-        return Outputs(codes, np.empty(0), count, soft)
+        soft = np.eye(n_classes + 1, n_classes)[codes] if self._known.soft else None
+        return Outputs(codes, np.empty(0), n_classes, soft)
 
     def _coded(self, name: str, labels: np.ndarray) -> np.ndarray:
         """A label that selection never met counts as abstaining."""
@@ -55,9 +58,10 @@ class MemberReader:
         self._has_matched |= bool((codes >= 0).any())
         if strange := [label for label in distinct[codes < 0].tolist() if label != ""]:
             problem = f"member {name} gave {listing(strange)}, not among {listing(self._classes)}"
-            if not self._has_matched and isinstance(strange[0], str) != isinstance(
-                self._codes[0], str
-            ):
+            is_other_type = isinstance(strange[0], str) != isinstance(self._codes[0], str)
+            if is_other_type and not self._has_matched:
                 raise ValueError(f"{problem}: give both as text, or both as numbers")
             warnings.warn(f"{problem}, and counts as abstaining there", stacklevel=2)
-        return np.append(np.where(codes < 0, len(self._codes), codes), len(self._codes))[back]
+        abstains = len(self._codes)
+        codes[codes < 0] = abstains
+        return np.append(codes, abstains)[back]  # A missing label has the place -1.

@@ -9,15 +9,19 @@ import pandas as pd
 from ensel.core import limits
 from ensel.core.outputs import NO_CLASSES
 from ensel.data.predictions import arrays
-from ensel.data.predictions.alignment import id_columns, row_orders
 from ensel.data.predictions.cells import member_values
 from ensel.data.predictions.file_members import (
     all_classes,
     candidate_columns,
     find_members,
-    model_names,
 )
-from ensel.data.predictions.files import File, about_rows, find_target, less_empty_rows, read_tables
+from ensel.data.predictions.files import (
+    File,
+    about_rows,
+    find_target,
+    lined_up,
+    read_tables,
+)
 from ensel.data.predictions.layout import Layout, Predictions
 from ensel.data.predictions.numbers import assemble_numbers
 from ensel.data.predictions.values import Assembled, Known, combine
@@ -31,35 +35,41 @@ def read_predictions(
 ) -> Predictions:
     """Read predictions and their true labels or, given the ``classes``, new predictions."""
     limits.check("members", len(paths))
-    if any(map(arrays.holds_a_pool, paths)):
-        if len(paths) > 1:
-            raise ValueError(
-                "an .npz, or an .npy of three axes, holds the whole pool: give it alone"
-            )
-        return _from_arrays(paths[0], layout, classes, known)
+    if not any(map(arrays.holds_a_pool, paths)):
+        return _from_tables(paths, layout, classes, known)
+    if len(paths) > 1:
+        raise ValueError("an .npz, or an .npy of three axes, holds the whole pool: give it alone")
+    return _from_arrays(paths[0], layout, classes, known)
+
+
+def _from_tables(
+    paths: Sequence[str], layout: Layout, classes: Any, known: Known | None
+) -> Predictions:
     wanted = known.names if known else ()
     tables = read_tables(paths, layout, wanted)
     target = find_target(tables[0], layout) if classes is None else None
-    for name in layout.drop:
-        next((table for table in tables if table.has(name)), tables[0]).find(name)
-    others = [*filter(None, [target, layout.prediction]), *layout.of_rows, *wanted, *layout.drop]
-    ids = id_columns([table.without_empty_rows() for table in tables], layout.id, others)
-    tables = less_empty_rows(tables, ids, target)
-    orders = row_orders(tables, ids)
-    files = [File(table, [], order) for table, order in zip(tables, orders, strict=True)]
+    files = lined_up(tables, layout, target, wanted)
     given = about_rows(files, layout, target)
-    files, given.id = files[bool(layout.labels) :], ids[0]
-    for file, id in zip(files, ids[bool(layout.labels) :], strict=True):
-        file.columns = candidate_columns(file, tables[0], layout, target, id, wanted)
+
+    main = files[0].table
+    if layout.labels:
+        files = files[1:]
+    for file in files:
+        file.columns = candidate_columns(file, main, layout, target, wanted)
+
     if layout.numbers:
-        found = find_members(files, model_names(paths), None, wanted)
-        columns = [read_target(f.table, str(own[0]), True)[f.order] for f, own in found.values()]
-        given.members, given.classes = Assembled(np.array(columns).T, list(found)), NO_CLASSES
+        found = find_members(files, paths, None, wanted)
+        columns = [
+            read_target(file.table, str(own[0]), numbers=True)[file.order]
+            for file, own in found.values()
+        ]
+        given.members = Assembled(np.array(columns).T, list(found))
+        given.classes = NO_CLASSES
         return given
     if classes is None:
         classes = all_classes(files, np.sort(pd.unique(given.y)))
-    found = find_members(files, model_names(paths), classes, wanted)
-    limits.check_outputs(len(tables[0].rows), len(found))
+    found = find_members(files, paths, classes, wanted)
+    limits.check_outputs(len(main.rows), len(found))
     values = {
         name: member_values(file.table, own, classes, known, name)[file.order]
         for name, (file, own) in found.items()
@@ -72,26 +82,29 @@ def read_predictions(
 
 def _from_arrays(path: str, layout: Layout, classes: Any, known: Known | None) -> Predictions:
     if layout.labels:
-        table = read_table(
-            layout.labels, [layout.target or ""], layout.decimal, layout.day_first
-        ).without_empty_rows()
-        given = about_rows([File(table, [], slice(None))], layout, find_target(table, layout))
-        found = arrays.read_arrays(path, [])
+        table = read_table(layout.labels, [layout.target or ""], layout.decimal, layout.day_first)
+        table = table.without_empty_rows()
+        given = about_rows([File(table, slice(None))], layout, find_target(table, layout))
+        found = arrays.read_arrays(path, needed=[])
     else:
-        found = arrays.read_arrays(path, [*layout.of_rows, *(["y"] if classes is None else [])])
-        names = (layout.group, layout.weight, layout.fold, layout.time)
-        groups, weights, folds, times = (found.get(name or "") for name in names)
-        given = Predictions(Assembled(None), found.get("y"), None, groups, weights, folds, times)
-    if layout.numbers:
-        columns = dict(
-            zip(found["members"].tolist(), found["predictions"].swapaxes(0, 1), strict=True)
+        needed = [*layout.of_rows, "y"] if classes is None else layout.of_rows
+        found = arrays.read_arrays(path, needed)
+        given = Predictions(
+            Assembled(None),
+            y=found.get("y"),
+            groups=found.get(layout.group or ""),
+            weights=found.get(layout.weight or ""),
+            folds=found.get(layout.fold or ""),
+            times=found.get(layout.time or ""),
         )
-        given.members, given.classes = assemble_numbers(columns, known and known.names), NO_CLASSES
+    if layout.numbers:
+        columns = dict(zip(found["members"], found["predictions"].swapaxes(0, 1), strict=True))
+        given.members = assemble_numbers(columns, known.names if known else None)
+        given.classes = NO_CLASSES
         return given
     given.classes = found.get("classes")
     if classes is None:
         classes = np.sort(pd.unique(np.ravel(np.asarray(found.get("classes", given.y)))))
-    given.members = arrays.members_of(
-        found, classes, positive_code(layout.positive, classes), known
-    )
+    positive = positive_code(layout.positive, classes)
+    given.members = arrays.members_of(found, classes, positive, known)
     return given

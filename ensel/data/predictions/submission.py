@@ -10,7 +10,7 @@ from ensel.core.messages import listing
 from ensel.data.predictions.alignment import row_orders
 from ensel.data.predictions.cells import numbers_or_none
 from ensel.data.predictions.members import columns_by_class
-from ensel.data.tables.dialect import key
+from ensel.data.tables.dialect import name_key
 from ensel.data.tables.table import Table
 
 
@@ -19,11 +19,8 @@ def sample_id(sample: Table, classes: np.ndarray, id: str | None) -> str | None:
     if id and sample.has(id):
         return sample.find(id)
     first, *others = sample.columns
-    return (
-        first
-        if others and first not in (columns_by_class(list(sample.columns), classes) or ())
-        else None
-    )
+    of_classes = columns_by_class(list(sample.columns), classes) or ()
+    return first if others and first not in of_classes else None
 
 
 def like(
@@ -51,10 +48,15 @@ def like(
             f"{sample.path} has the ids {own_id!r} but {table.path} has none, so their rows cannot "
             "be matched. Name its ids with --id"
         )
-    answers, to_fill = answers.reset_index(drop=True), [c for c in sample.columns if c != own_id]
+    answers = answers.reset_index(drop=True)
+    to_fill = [column for column in sample.columns if column != own_id]
     columns = {own_id: sample.columns[own_id].to_pandas()} if own_id else {}
     if len(to_fill) == 1:
-        named = (code for code, label in enumerate(classes) if key(str(label)) == key(to_fill[0]))
+        named = (
+            code
+            for code, label in enumerate(classes)
+            if name_key(str(label)) == name_key(to_fill[0])
+        )
         lone = next(named, lone)
         columns[to_fill[0]] = answers.iloc[:, 0 if lone is None else 1 + lone]
     elif by_class := columns_by_class(to_fill, classes):

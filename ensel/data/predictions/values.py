@@ -8,7 +8,9 @@ import numpy as np
 from ensel.core.messages import listing
 from ensel.core.metrics import FOR_NUMBERS
 
+ROUNDING = 1e-6  # How far outside 0 to 1 a float32 probability may stray: a few steps of 1.2e-7.
 _FEW = 20  # Values that tell nothing of their form.
+_MOST_FAULTY = 0.05  # With this share outside 0 to 1, values are not meant as probabilities.
 
 
 class Known(NamedTuple):
@@ -32,13 +34,25 @@ class Assembled(NamedTuple):
     forms: Mapping[str, str] = {}
 
 
+def outside_0_to_1(values: np.ndarray) -> np.ndarray:
+    """Whether each value lies too far out to be a probability. NaN does not."""
+    return (values < -ROUNDING) | (values > 1 + ROUNDING)
+
+
+def all_within_0_to_1(values: np.ndarray) -> bool:
+    """False if any is NaN."""
+    return values.min() >= -ROUNDING and values.max() <= 1 + ROUNDING
+
+
 def are_scores(values: np.ndarray, classes: np.ndarray) -> bool:
     """Whether a column of numbers is anything but labels."""
-    numbers = [label for label in classes.tolist() if not isinstance(label, str)]
-    if (values[:100][~np.isin(values[:100], numbers)] % 1 > 0).any():
+    labels = [label for label in classes.tolist() if not isinstance(label, str)]
+    head = values[:100]  # Probabilities show at once.
+    if (head[~np.isin(head, labels)] % 1 > 0).any():
         return True
     values = values[~np.isnan(values)]
-    if not len(others := values[~np.isin(values, numbers)]):
+    others = values[~np.isin(values, labels)]
+    if not len(others):
         return False
     if len(classes) == 2 and (np.isin(values, [0, 1]).all() or form_of(values) == "ranks"):
         return True
@@ -56,16 +70,23 @@ def as_labels(numbers: np.ndarray) -> np.ndarray:
 
 def form_of(values: np.ndarray) -> str | None:
     """``logits`` or ``ranks``; or None for probabilities, perhaps with a few faulty ones."""
-    values = values[~np.isnan(values)] if np.isnan(values.min(initial=0)) else values
-    if not values.size or np.mean((values < -1e-6) | (values > 1 + 1e-6)) < 0.05:
+    if np.isnan(values.min(initial=0)):
+        values = values[~np.isnan(values)]
+    if not values.size or outside_0_to_1(values).mean() < _MOST_FAULTY or np.isinf(values.max()):
         return None
     if values.min() < 0:
-        return "logits" if np.isfinite(values.max()) else None
+        return "logits"
+    return "ranks" if _are_ranks(values) else None
+
+
+def _are_ranks(values: np.ndarray) -> bool:
+    """Ranks are whole or halves. They start near 1 and spread evenly, as ages and counts do not."""
+    if (2 * values % 1).any():
+        return False
+    starts_low = values.min() < values.max() / 10
+    is_even = values.max() < 2.5 * values.mean()  # Of ranks, the largest is twice the mean.
     is_row_number = values.ndim == 1 and (np.diff(values) > 0).all()
-    is_ranked = np.isfinite(values.max()) and not (2 * values % 1).any()
-    # Ranks start near 1 and spread evenly, as ages and counts do not.
-    is_ranked = is_ranked and 10 * values.min() < values.max() < 2.5 * values.mean()
-    return "ranks" if is_ranked and len(np.unique(values)) > _FEW and not is_row_number else None
+    return starts_low and is_even and len(np.unique(values)) > _FEW and not is_row_number
 
 
 def combine(
@@ -89,27 +110,36 @@ def combine(
         if name in with_labels:
             soft.append(_certain(name, values, classes))
             continue
-        if form := known.forms.get(name) if known else form_of(values):
+        form = known.forms.get(name) if known else form_of(values)
+        if form:
             _check_form(name, values, form)
-            values, forms[name] = _as_probabilities(values, form), form
-        if values.ndim == 1 and len(classes) == 2:
-            values = np.column_stack(
-                [values, 1 - values] if positive == 0 else [1 - values, values]
-            )
-        if values.shape[1:] != classes.shape:
-            raise ValueError(
-                f"{name!r} has {values[0].size} column(s) of fractions, but there are "
-                f"{len(classes)} classes: give one for each, named like '{name}_{classes[0]}'. "
-                f"{FOR_NUMBERS}"
-            )
-        soft.append(values)
+            forms[name] = form
+            values = _as_probabilities(values, form)
+        soft.append(_for_each_class(name, values, classes, positive))
     return Assembled(np.stack(soft, axis=1), list(members), with_labels, forms)
 
 
+def _for_each_class(
+    name: str, values: np.ndarray, classes: np.ndarray, positive: int | None
+) -> np.ndarray:
+    """(samples, classes). Of two classes, a lone column is the positive one's."""
+    if values.ndim == 1 and len(classes) == 2:
+        return np.column_stack([values, 1 - values] if positive == 0 else [1 - values, values])
+    if values.shape[1:] != classes.shape:
+        raise ValueError(
+            f"{name!r} has {values[0].size} column(s) of fractions, but there are "
+            f"{len(classes)} classes: give one for each, named like '{name}_{classes[0]}'. "
+            f"{FOR_NUMBERS}"
+        )
+    return values
+
+
 def _certain(name: str, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """(samples, classes): 1 for each label's class, and NaN where the member abstains."""
     import pandas as pd
 
-    absent, soft = pd.isna(labels), np.full((len(labels), len(classes)), np.nan)
+    absent = pd.isna(labels)
+    soft = np.full((len(labels), len(classes)), np.nan)
     soft[~absent] = labels[~absent, None].astype(object) == classes
     if not soft.any(axis=1).all():
         raise ValueError(
@@ -119,12 +149,8 @@ def _certain(name: str, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def _check_form(name: str, values: np.ndarray, form: str) -> None:
-    if (
-        form == "logits"
-        and len(values) > _FEW
-        and np.ptp(values)
-        and ((values >= 0) & (values <= 1)).all()
-    ):
+    is_telling = form == "logits" and len(values) > _FEW and np.ptp(values) > 0
+    if is_telling and values.min() >= 0 and values.max() <= 1:
         raise ValueError(f"{name!r} gave logits when it was chosen, but now gives probabilities")
     if form == "ranks" and len(values) <= _FEW:
         raise ValueError(f"{name!r} gives ranks, which say little of so few rows: give a whole set")

@@ -84,9 +84,11 @@ def _filled(row: Sequence[str]) -> int:
 
 def _names_one(row: Sequence[str], expected: Collection[str]) -> bool:
     """A name that is a number may as well be a value, so it tells nothing."""
-    return not {key(n) for n in expected if not _NUMBER.fullmatch(n)}.isdisjoint(map(key, row))
+    return not {name_key(n) for n in expected if not _NUMBER.fullmatch(n)}.isdisjoint(
+        map(name_key, row)
+    )
 
 
-def key(name: str) -> str:
+def name_key(name: str) -> str:
     """A column's name, less its letter case, stray spaces and the way its accents are stored."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())

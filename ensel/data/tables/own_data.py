@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ensel.data import leaks
-from ensel.data.dataset import Dataset, as_category
+from ensel.data.dataset import Dataset
 from ensel.data.splits import check_groups_within
 from ensel.data.tables.readers import read_table
 from ensel.data.tables.readings import TEXT, read_columns, read_target, read_times, read_weights
@@ -63,7 +63,7 @@ def from_table(
     numbers: bool = False,
 ) -> Dataset:
     labels = read_target(table, table.find(target, "target"), numbers)
-    groups = as_category(table.keys(table.find(group, "group"))).to_numpy() if group else None
+    groups = table.ids(group, "group") if group else None
     others = {table.find(name) for name in [target, *drop, *([group] if group else [])]}
     names = [name for name in table.columns if name not in others and name != table.index_column]
     if not names:
@@ -109,10 +109,7 @@ def _with_test_rows(
         raise ValueError(f"{test.path} has none of the classes of {path}: write them alike")
     groups = data.groups
     if group and groups is not None:
-        test_groups = (
-            test.keys(test.find(group)) if test.has(group) else np.full(len(test.rows), "")
-        )
-        test_groups = as_category(test_groups).to_numpy()
+        test_groups = test.ids(group) if test.has(group) else np.full(len(test.rows), "", object)
         if shared := sorted(set(groups) & set(test_groups)):
             raise ValueError(
                 f"{test.path}: {group} {shared[0]!r} is also in {path}, but a group must not "

@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from ensel.core import limits
 from ensel.core.messages import listing
+from ensel.data.dataset import UNNAMED_INDEX
 from ensel.data.tables.delimited import read_delimited
 from ensel.data.tables.frames import from_frame
 from ensel.data.tables.table import Table
@@ -69,7 +70,7 @@ def _read(path: Path, expected: Collection[str], with_index: bool) -> Table:
         frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
         if with_index and frame.index.names == [None]:
             counts_rows = frame.index.tolist() == list(range(len(frame)))
-            frame.index.name = None if counts_rows else "Unnamed: 0"
+            frame.index.name = None if counts_rows else UNNAMED_INDEX
         levels = [name for name in frame.index.names if name and name not in frame]
         return from_frame(path, frame.reset_index(levels) if levels else frame)
     if kind == ".npy":

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 
 from ensel.core.messages import absent, listing
 from ensel.core.metrics import FOR_NUMBERS
-from ensel.data.dataset import as_text
-from ensel.data.tables.dialect import key
+from ensel.data.dataset import UNNAMED_INDEX, as_category, as_text
+from ensel.data.tables.dialect import name_key
 
 MISSING = ["", "?"]
 MISSING_NUMBER = [
@@ -70,7 +70,7 @@ class Table:
         """The column called ``name``, in whatever letter case."""
         if name in self.columns:
             return name
-        matches = self._by_key.get(key(name), [])
+        matches = self._by_key.get(name_key(name), [])
         if len(matches) > 1:
             raise ValueError(f"{self.path}: {role} {name!r} could be any of {listing(matches)}")
         if not matches:
@@ -79,13 +79,14 @@ class Table:
         return matches[0]
 
     def has(self, name: str) -> bool:
-        return key(name) in self._by_key
+        return name_key(name) in self._by_key
 
     @cached_property
     def index_column(self) -> str | None:
         """An unnamed first column that numbers or names the rows, as pandas and R write it."""
-        name = "Unnamed: 0"
-        return name if name in self.columns and self.is_unique(name) else None
+        if UNNAMED_INDEX in self.columns and self.is_unique(UNNAMED_INDEX):
+            return UNNAMED_INDEX
+        return None
 
     def is_unique(self, name: str) -> bool:
         column = self.columns[name]
@@ -135,10 +136,14 @@ class Table:
         return np.where(np.isin(words, MISSING), None, words)[codes]  # type: ignore[call-overload]
 
     def keys(self, name: str) -> np.ndarray:
-        """A column of ids or groups, where none may be missing."""
+        """A column as text, where none may be missing."""
         values = self.text(name)
         self.refuse(pd.isna(values), name, "is empty. Fill it in, or remove the row")
         return values
+
+    def ids(self, name: str, role: str = "column") -> np.ndarray:
+        """A column of ids or groups, in which 17, 017 and 17.0 are one value."""
+        return as_category(self.keys(self.find(name, role))).to_numpy()
 
     def classes(self, name: str) -> np.ndarray:
         """A column of class labels: integers if all are whole numbers, and text otherwise."""
@@ -156,8 +161,8 @@ class Table:
                 f"{self.path}: column {name!r} is continuous, with {len(words)} different numbers "
                 f"in {len(codes)} rows, but the metric is of classes. {FOR_NUMBERS}"
             )
-        spellings = {key(word): word for word in words if len(word) > 1}
-        other = np.array([spellings.get(key(word), word) != word for word in words])
+        spellings = {name_key(word): word for word in words if len(word) > 1}
+        other = np.array([spellings.get(name_key(word), word) != word for word in words])
         self.refuse(other[codes], name, "is also written in another letter case. Use one spelling")
         return typed_labels(words)[codes]
 
@@ -176,7 +181,7 @@ class Table:
     def _by_key(self) -> dict[str, list[str]]:
         names: dict[str, list[str]] = {}
         for name in self.columns:
-            names.setdefault(key(name), []).append(name)
+            names.setdefault(name_key(name), []).append(name)
         return names
 
     def _words(self, name: str) -> tuple[np.ndarray, np.ndarray]:

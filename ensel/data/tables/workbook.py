@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 
 from ensel.data.dataset import as_text
-from ensel.data.tables.dialect import key
+from ensel.data.tables.dialect import name_key
 from ensel.data.tables.frames import typed_cells
 from ensel.data.tables.grid import HEAD, from_grid, locate_body
 from ensel.data.tables.table import UNCALCULATED, Table
@@ -29,8 +29,10 @@ def read_workbook(path: Path, content: bytes, expected: Collection[str]) -> Tabl
         heads = {sheet: head for sheet, head in heads.items() if any(map(any, head))}
         if not heads:
             raise ValueError(f"{path} has no visible sheet with a header in its first {HEAD} rows")
-        wanted = set(map(key, expected))
-        naming = (s for s, head in heads.items() if wanted & {key(c) for row in head for c in row})
+        wanted = set(map(name_key, expected))
+        naming = (
+            s for s, head in heads.items() if wanted & {name_key(c) for row in head for c in row}
+        )
         sheet = next(naming, next(iter(heads)))
         header, first = locate_body(path, heads[sheet], expected)
         grid = pd.DataFrame(_cells(content, sheet)[first:], dtype=object)
