@@ -130,6 +130,8 @@ def _typed(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
                 row = np.isinf(column).argmax() + 1
                 raise ValueError(f"column {name!r} is infinite in row {row}")
         else:
-            kind, column = "text", as_category(column)
-        columns[str(name)], kinds[str(name)] = column, kind
+            kind = "text"
+            column = as_category(column)
+        columns[str(name)] = column
+        kinds[str(name)] = kind
     return pd.DataFrame(columns, index=frame.index), kinds

@@ -1,5 +1,6 @@
 """What in a user's table would make a test score better than the score on new rows."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,6 +11,10 @@ import pandas as pd
 from ensel.data.dataset import UNNAMED_INDEX, Dataset, as_category
 
 _FEWEST_ROWS = 20  # Fewer tell nothing.
+# These are rules of thumb, not fitted. docs/data.md states them for users.
+_NEARLY_ALL = 0.9  # Of the rows: filled in a copy of the target, or distinct in an id.
+_ROWS_OF_AN_ENTITY = 20  # At most, on average.
+_BEARS_ON_CLASS, _FIXES_CLASS = 0.1, 0.8  # Values of ``_link``.
 _IDS = {"id", "uid", "uuid", "guid", "identifier", "no", "nr", "mrn"}
 _ENTITIES = {"patient", "subject", "participant", "customer", "client", "user", "person"}
 _ENTITIES |= {"account", "household"}
@@ -57,21 +62,24 @@ def _words(name: str) -> list[str]:
 def find_leaks(data: Dataset, target: str) -> list[Leak]:
     """Ids, entities and copies of the target, among the rows that are not a given test set."""
     rows = slice(None) if data.is_test is None else ~data.is_test
-    features, labels = data.features[rows], as_category(data.labels[rows]).to_numpy()
-    if len(labels) < _FEWEST_ROWS:
+    features = data.features[rows]
+    if len(features) < _FEWEST_ROWS:
         return []
-    leaks, y = [], pd.factorize(labels)[0]
-    values = data.labels[rows].astype(float) if data.are_numbers else None
-    if values is not None:  # An entity is then judged by whether it fixes the quarter.
-        y = np.quantile(values, [0.25, 0.5, 0.75]).searchsorted(values)
+    if data.are_numbers:  # An entity is then judged by whether it fixes the quarter.
+        truth = data.labels[rows].astype(float)
+        y = np.quantile(truth, [0.25, 0.5, 0.75]).searchsorted(truth)
+    else:
+        truth = as_category(data.labels[rows]).to_numpy()
+        y = pd.factorize(truth)[0]
+    leaks = []
     for name, column in features.items():
         codes = pd.factorize(column)[0]
         kind = data.readings[name]["kind"]
         is_whole = kind == "number" and not (column.dropna() % 1).any()
-        if values is None:
-            leak = _copy(name, column, codes, labels, y, target)
+        if data.are_numbers:
+            leak = _rescaled(name, column, truth, target)
         else:
-            leak = _rescaled(name, column, values, target)
+            leak = _copy(name, column, codes, truth, y, target)
         if not leak and (is_whole or kind == "text"):
             leak = _serial(name, column, codes) or _entity(name, codes, y, is_whole)
         if leak:
@@ -80,7 +88,8 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
     entities = [leak for leak in leaks if leak.key == "group"]
     entities.sort(key=lambda leak: (not leak.fixes_class, features[leak.column].nunique()))
     may_group = data.groups is None and data.times is None
-    for leak in entities[1:] if may_group else entities:
+    to_drop = entities[1:] if may_group else entities
+    for leak in to_drop:
         leak.key = "drop"
     return leaks
 
@@ -89,58 +98,70 @@ def _copy(
     name: str, column: pd.Series, codes: np.ndarray, labels: np.ndarray, y: np.ndarray, target: str
 ) -> Leak | None:
     """Both are coded in order of appearance, so a one-to-one match gives the same codes."""
-    rows = codes >= 0 if np.mean(codes >= 0) >= 0.9 else slice(None)  # A copy may have gaps.
+    filled = codes >= 0
+    rows = filled if filled.mean() >= _NEARLY_ALL else slice(None)  # A copy may have gaps.
     if not np.array_equal(pd.factorize(codes[rows])[0], pd.factorize(y[rows])[0]):
         return None
-    is_plain = (as_category(column).to_numpy() == labels)[rows].all() or (
-        len(target) > 2 and target.casefold() in name.casefold()
-    )
-    return Leak(name, "drop", "is a copy of the target", bool(is_plain))
+    return _of_target(name, target, is_equal=(as_category(column).to_numpy() == labels)[rows].all())
 
 
 def _rescaled(name: str, column: pd.Series, values: np.ndarray, target: str) -> Leak | None:
     """A column that orders the rows just as the target does, such as its logarithm."""
-    if column.dtype.kind != "f" or column.count() < 0.9 * len(column) or column.nunique() < 2:
+    if column.dtype.kind != "f" or column.count() < _NEARLY_ALL * len(column):
         return None
-    own, values = column.dropna(), values[column.notna()]
-    if not np.ptp(values) or abs(own.rank().corr(pd.Series(values, own.index).rank())) < 1 - 1e-6:
+    own = column.dropna()
+    true = pd.Series(values[column.notna()], own.index)
+    if own.nunique() < 2 or not np.ptp(true) or abs(own.rank().corr(true.rank())) < 1 - 1e-6:
         return None
-    is_plain = (own == values).all() or (len(target) > 2 and target.casefold() in name.casefold())
-    return Leak(name, "drop", "is a copy of the target", bool(is_plain))
+    return _of_target(name, target, is_equal=(own == true).all())
+
+
+def _of_target(name: str, target: str, is_equal: bool) -> Leak:
+    is_named_after = len(target) > 2 and target.casefold() in name.casefold()
+    return Leak(name, "drop", "is a copy of the target", is_plain=bool(is_equal or is_named_after))
 
 
 def _serial(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
-    distinct, filled = codes.max() + 1, np.count_nonzero(codes >= 0)
-    if distinct < max(0.9 * filled, _FEWEST_ROWS):
+    distinct = codes.max() + 1
+    filled = np.count_nonzero(codes >= 0)
+    if distinct < max(_NEARLY_ALL * filled, _FEWEST_ROWS):
         return None
     if name == UNNAMED_INDEX or named_like_id(name, may_repeat=distinct < filled):
         return Leak(name, "drop", "is an id")
     if column.dtype.kind != "f":
         return Leak(name, "drop", "is text that differs in nearly every row", is_plain=False)
-    if distinct == len(column) == column.max() - column.min() + 1:
+    if distinct == len(column) and column.max() - column.min() + 1 == distinct:
         return Leak(name, "drop", "numbers the rows", is_plain=column.min() in (0, 1))
     return None
 
 
 def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Leak | None:
     """Many values with a few rows each, or values whose rows nearly always share their class."""
-    distinct, filled = codes.max() + 1, codes >= 0
-    if not (4 if _names_entity(name) else 10) <= distinct < filled.sum():
+    distinct = codes.max() + 1
+    filled = np.count_nonzero(codes >= 0)
+    fewest = 4 if _names_entity(name) else 10  # Fewer values are ordinary categories.
+    if distinct < fewest or distinct == filled:
         return None
-    has_few_rows = distinct >= _FEWEST_ROWS and filled.sum() <= 20 * distinct
-    by_chance = _pairs(y) / _pairs(np.zeros_like(y))
-    agreement = _pairs(codes[filled] * (y.max() + 1) + y[filled]) / _pairs(codes[filled])
-    link = (agreement - by_chance) / max(1 - by_chance, 1e-9)
-    leak = Leak(
-        name, "group", "names something that several rows belong to", fixes_class=link > 0.8
-    )
+    has_few_rows = distinct >= _FEWEST_ROWS and filled <= _ROWS_OF_AN_ENTITY * distinct
+    link = _link(codes, y)
+    reason = "names something that several rows belong to"
+    leak = Leak(name, "group", reason, fixes_class=link > _FIXES_CLASS)
     if name == UNNAMED_INDEX and has_few_rows and not leak.fixes_class:
         return Leak(name, "drop", "numbers the rows of tables that were stacked")
     if name == UNNAMED_INDEX or named_like_id(name, may_repeat=True):
-        is_likely = has_few_rows and (link > 0.1 or _names_entity(name))
+        is_likely = has_few_rows and (link > _BEARS_ON_CLASS or _names_entity(name))
         return leak if is_likely or leak.fixes_class else None
     is_likely = not is_number and distinct >= _FEWEST_ROWS and leak.fixes_class
     return replace(leak, is_plain=False) if is_likely else None
+
+
+def _link(codes: np.ndarray, y: np.ndarray) -> float:
+    """How often two rows of one code share their class: 0 as by chance, and 1 always."""
+    filled = codes >= 0
+    by_chance = _pairs(y) / math.comb(len(y), 2)
+    code_and_class = codes[filled] * (y.max() + 1) + y[filled]
+    agreement = _pairs(code_and_class) / _pairs(codes[filled])
+    return (agreement - by_chance) / max(1 - by_chance, 1e-9)
 
 
 def copies(features: pd.DataFrame) -> np.ndarray | None:
@@ -150,13 +171,16 @@ def copies(features: pd.DataFrame) -> np.ndarray | None:
     chance makes any, the rows must also be mostly of many kinds.
     """
     codes = pd.factorize(pd.util.hash_pandas_object(features, index=False))[0]
-    if not (equal := _pairs(codes)):
+    equal = _pairs(codes)
+    if not equal:
         return None
-    everyone = len(codes) * (len(codes) - 1) / 2
-    shares = [_pairs(pd.factorize(column)[0]) / everyone for _, column in features.items()]
-    chance, kinds = everyone * np.prod(shares), codes.max() + 1
+    all_pairs = math.comb(len(codes), 2)
+    shares = [_pairs(pd.factorize(column)[0]) / all_pairs for _, column in features.items()]
+    chance = all_pairs * np.prod(shares)
+    kinds = codes.max() + 1
     is_diverse = kinds >= _FEWEST_ROWS and (chance < 0.01 * equal or len(codes) <= 10 * kinds)
-    return codes if is_diverse and equal > 2 * chance + 4 * np.sqrt(chance) else None
+    is_beyond_chance = equal > 2 * chance + 4 * np.sqrt(chance)  # Twice, and 4 standard errors.
+    return codes if is_diverse and is_beyond_chance else None
 
 
 def joined(groups: np.ndarray | None, others: np.ndarray) -> np.ndarray:
@@ -167,7 +191,8 @@ def joined(groups: np.ndarray | None, others: np.ndarray) -> np.ndarray:
     from scipy.sparse.csgraph import connected_components
 
     first = pd.factorize(groups)[0]
-    second, size = others + first.max() + 1, first.max() + others.max() + 2
+    second = others + first.max() + 1  # Both kinds of code are nodes, and each row links two.
+    size = second.max() + 1
     links = sparse.coo_matrix((np.ones(len(first)), (first, second)), shape=(size, size))
     return connected_components(links, directed=False)[1][first]
 

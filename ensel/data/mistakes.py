@@ -44,7 +44,7 @@ def check_coding(outputs: Outputs, classes: np.ndarray) -> None:
     if outputs.abstains or len(true) in (0, 1, len(classes)) or classes.dtype.kind not in "iuf":
         return
     y = outputs.y[:_ROWS]
-    margin = max(0.1, 2 / np.sqrt(len(y)))
+    margin = max(0.1, 2 / np.sqrt(len(y)))  # At least four standard errors of an accuracy.
     for member, said in enumerate(outputs.labels[:_ROWS].T):
         as_positions = np.mean(classes[said] == np.searchsorted(true, y))
         only_positions = np.array_equal(classes[np.unique(said)], np.arange(len(true)))
@@ -59,10 +59,7 @@ def check_members(outputs: Outputs, names: Sequence[str] | None) -> None:
     """Look for a copy of the target, for probabilities of the wrong class, and for gaps."""
     names = names or [str(position) for position in range(outputs.n_members)]
     if outputs.are_numbers:
-        head = outputs.labels[:200] == outputs.y[:200, None]
-        for member in np.flatnonzero(head.all(axis=0)).tolist() if len(head) > _FAR_AHEAD else ():
-            if np.array_equal(outputs.labels[:, member], outputs.y):
-                raise ValueError(f"member {names[member]!r} equals the true values: drop it")
+        _check_no_copy_of_numbers(outputs, names)
         return
     _check_no_copy(outputs, names)
     mention_abstaining(outputs, names)
@@ -79,6 +76,15 @@ def mention_abstaining(outputs: Outputs, names: Sequence[str]) -> None:
             + ", ".join(named),
             stacklevel=4,
         )
+
+
+def _check_no_copy_of_numbers(outputs: Outputs, names: Sequence[str]) -> None:
+    if outputs.n_samples <= _FAR_AHEAD:
+        return
+    starts_alike = (outputs.labels[:200] == outputs.y[:200, None]).all(axis=0)
+    for member in np.flatnonzero(starts_alike).tolist():
+        if np.array_equal(outputs.labels[:, member], outputs.y):
+            raise ValueError(f"member {names[member]!r} equals the true values: drop it")
 
 
 def _check_no_copy(outputs: Outputs, names: Sequence[str]) -> None:
@@ -102,14 +108,15 @@ def _check_no_copy(outputs: Outputs, names: Sequence[str]) -> None:
 def _check_orientation(outputs: Outputs, names: Sequence[str]) -> None:
     """A member is reversed if its correlation with the class is four standard errors below 0."""
     rows = slice(None, None, max(1, outputs.n_samples // _ROWS))
-    y, last = (
-        outputs.y[rows] - outputs.y[rows].mean(),
-        outputs.soft[rows, :, 1] - outputs.soft[rows, :, 0],
-    )
-    spreads = np.sqrt(len(y) * (y @ y)) * last.std(axis=0)
-    correlations, bound = y @ last / np.maximum(spreads, 1e-9), -4 / np.sqrt(len(y))
+    y = outputs.y[rows] - outputs.y[rows].mean()
+    leaning = outputs.soft[rows, :, 1] - outputs.soft[rows, :, 0]
+    spreads = np.sqrt(len(y) * (y @ y)) * leaning.std(axis=0)
+    correlations = y @ leaning / np.maximum(spreads, 1e-9)
+    bound = -4 / np.sqrt(len(y))
     assert outputs.classes is not None
-    other, positive = map(str, outputs.classes[:: -1 if outputs.positive == 0 else 1])
+    other, positive = map(str, outputs.classes)
+    if outputs.positive == 0:
+        other, positive = positive, other
     read_as = f"were read as those of {positive!r}, the positive class"
     if np.median(correlations) < bound:
         raise ValueError(

@@ -27,11 +27,12 @@ def split(
     parts = dict.fromkeys(SPLITS, rows[:0])
     are_counts = all(isinstance(amounts[name], int) for name in names)
     if is_test is not None:
-        rows, parts["test"] = rows[~is_test], rows[is_test]
-        if are_counts and 0 < amounts.get("test", 0) < len(parts["test"]):
-            parts["test"] = np.sort(
-                rng.spawn(1)[0].permutation(parts["test"])[: int(amounts["test"])]
-            )
+        parts["test"] = rows[is_test]
+        rows = rows[~is_test]
+        count = int(amounts.get("test", 0))
+        if are_counts and 0 < count < len(parts["test"]):
+            drawn = rng.spawn(1)[0].permutation(parts["test"])[:count]
+            parts["test"] = np.sort(drawn)
         names = [name for name in names if name != "test"]
     sizes = np.array([amounts[name] for name in names], dtype=float)
     if not are_counts:
@@ -56,7 +57,8 @@ def check_one_order(fold: str | None, time: str | None) -> None:
 
 def check_groups_within(groups: np.ndarray, given: np.ndarray, group: Any, fold: Any) -> None:
     """Refuse a user's folds if they cut a group. ``group`` and ``fold`` name the columns."""
-    if len(set(zip(groups.tolist(), given.tolist(), strict=True))) > len(set(groups.tolist())):
+    pieces = set(zip(groups.tolist(), given.tolist(), strict=True))
+    if len(pieces) > len(set(groups.tolist())):
         raise ValueError(f"a group of {group!r} lies in several folds of {fold!r}")
 
 
@@ -68,8 +70,9 @@ def folds(
     if groups is not None:
         return deal(y, [len(y) / count] * count, rng, groups)
     shuffled = rng.permutation(len(y))
+    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
     fold = np.empty(len(y), np.int64)
-    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % count
+    fold[by_class] = np.arange(len(y)) % count
     return fold
 
 
@@ -86,10 +89,8 @@ def periods(
     """
     _, moment, counts = np.unique(times, return_inverse=True, return_counts=True)
     starts = len(times) - np.sum(sizes) + np.cumsum(sizes) - sizes
-    cuts = np.searchsorted(np.cumsum(counts) - counts / 2, starts, side="right")
-    for position in range(len(cuts)):  # No period stays empty, while there are times enough.
-        earliest = cuts[position - 1] + 1 if position else 0
-        cuts[position] = max(earliest, min(cuts[position], len(counts) - len(cuts) + position))
+    cuts = np.searchsorted(_middles(counts), starts, side="right")
+    cuts = _kept_apart(cuts, len(counts))
     period = np.searchsorted(cuts, moment, side="right") - 1
     if groups is None:
         return period
@@ -139,7 +140,10 @@ class Folds:
     def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for number in np.unique(self.of_rows[self.judged]):
             held = self.of_rows == number
-            yield (self.of_rows >= 0) & (self.of_rows < number) if self.in_time else ~held, held
+            if self.in_time:
+                yield (self.of_rows >= 0) & (self.of_rows < number), held
+            else:
+                yield ~held, held
 
 
 def deal(
@@ -154,29 +158,48 @@ def deal(
     line, and the line is then cut. Each class leads with one unit, so the first part has them all.
     """
     if y.dtype.kind == "f":  # Numbers are spread evenly by their tenths.
-        y = np.unique(np.quantile(y, np.arange(1, 10) / 10).searchsorted(y), return_inverse=True)[1]
+        tenth = np.quantile(y, np.arange(1, 10) / 10).searchsorted(y)
+        y = np.unique(tenth, return_inverse=True)[1]
     unit = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    weight = np.bincount(unit)
-    if len(weight) < len(sizes):
+    unit_sizes = np.bincount(unit)
+    if len(unit_sizes) < len(sizes):
         noun = "rows" if groups is None else "groups"
-        raise ValueError(f"{len(weight)} {noun} cannot fill {len(sizes)} splits")
+        raise ValueError(f"{len(unit_sizes)} {noun} cannot fill {len(sizes)} splits")
+    # A unit counts toward the rarest class among its rows, which is the last to be written.
     rarest_last = np.argsort(-np.bincount(y)[y], kind="stable")
-    stratum = np.empty(len(weight), np.int64)
-    stratum[unit[rarest_last]] = y[rarest_last]
+    unit_classes = np.empty(len(unit_sizes), np.int64)
+    unit_classes[unit[rarest_last]] = y[rarest_last]
 
-    place = np.empty(len(weight))
-    shuffled = rng.permutation(len(weight))
-    for label in np.unique(stratum):
-        units = shuffled[stratum[shuffled] == label]
-        place[units] = (np.cumsum(weight[units]) - weight[units] / 2) / weight[units].sum()
-        place[units[0]] = -1
-    line = shuffled[np.argsort(place[shuffled], kind="stable")]
-
-    middles = np.cumsum(weight[line]) - weight[line] / 2
-    cuts = np.searchsorted(middles, np.cumsum(sizes))
-    for position in range(len(cuts)):  # No part stays empty.
-        earliest = cuts[position - 1] + 1 if position else 1
-        cuts[position] = np.clip(cuts[position], earliest, len(line) - len(cuts) + position + 1)
+    line = _lined_up(unit_classes, unit_sizes, rng)
+    ends = np.searchsorted(_middles(unit_sizes[line]), np.cumsum(sizes))
+    last_units = _kept_apart(ends - 1, len(line))
     part = np.empty(len(line), np.int64)
-    part[line] = np.searchsorted(cuts, np.arange(len(line)), side="right")
+    part[line] = np.searchsorted(last_units, np.arange(len(line)))
     return part[unit]
+
+
+def _lined_up(classes: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(units,): a random order that spreads each class evenly, after one unit of each."""
+    place = np.empty(len(sizes))
+    shuffled = rng.permutation(len(sizes))
+    for label in np.unique(classes):
+        units = shuffled[classes[shuffled] == label]
+        place[units] = _middles(sizes[units]) / sizes[units].sum()
+        place[units[0]] = -1
+    return shuffled[np.argsort(place[shuffled], kind="stable")]
+
+
+def _middles(sizes: np.ndarray) -> np.ndarray:
+    """Where the middle of each block of rows lies, if the blocks stand end to end."""
+    return np.cumsum(sizes) - sizes / 2
+
+
+def _kept_apart(cuts: np.ndarray, count: int) -> np.ndarray:
+    """Rising positions below ``count``, moved so that no two meet and no part stays empty."""
+    moved = []
+    earliest = 0
+    for position, cut in enumerate(cuts):
+        latest = count - len(cuts) + position
+        moved.append(max(earliest, min(cut, latest)))
+        earliest = moved[-1] + 1
+    return np.array(moved)

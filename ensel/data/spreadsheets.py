@@ -14,20 +14,8 @@ _RUNS = re.compile(r"\s*(=|[+\-@].*([^\W\d][\w.]*\s*\(|\||!\S|\[))", re.S)
 # What ``restore`` takes an apostrophe from. Format 1 began with one before every sign.
 _ESCAPED = re.compile(r"'+(\s*[=@]|[\t\r]|\s*[+-](?!\d*\.?\d*([eE][+-]?\d+)?\Z))")
 _COMPRESSION = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
-_UNWRITTEN = (
-    ".xls",
-    ".xlsm",
-    ".ods",
-    ".arff",
-    ".json",
-    ".jsonl",
-    ".npy",
-    ".npz",
-    ".pkl",
-    ".feather",
-    ".zst",
-    ".tar",
-)
+_UNWRITTEN = {".xls", ".xlsm", ".ods", ".arff", ".json", ".jsonl"}
+_UNWRITTEN |= {".npy", ".npz", ".pkl", ".feather", ".zst", ".tar"}
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -66,12 +54,15 @@ def format_of(path: str) -> tuple[str, str | None]:
     name = Path(path.lower())
     compression = _COMPRESSION.get(name.suffix)
     kind = Path(name.stem).suffix if compression else name.suffix
-    is_parquet = kind in (".parquet", ".pq")
-    if kind in _UNWRITTEN or (
-        compression and (kind == ".xlsx" or (is_parquet and compression != "gzip"))
-    ):
+    if kind == ".pq":
+        kind = ".parquet"
+    compressions: dict[str, list[Any]] = {
+        ".xlsx": [None],
+        ".parquet": [None, "gzip"],
+    }  # Text takes any.
+    if kind in _UNWRITTEN or compression not in compressions.get(kind, [compression]):
         raise ValueError(f"cannot write {path}: name a .csv, .tsv, .csv.gz, .xlsx or .parquet file")
-    return ".parquet" if is_parquet else kind, compression
+    return kind, compression
 
 
 def write_table(frame: pd.DataFrame, path: str) -> None:
@@ -83,11 +74,13 @@ def write_table(frame: pd.DataFrame, path: str) -> None:
         elif kind == ".xlsx":
             _write_workbook(frame, scratch)
         else:
-            inner = Path(path).stem if kind else f"{Path(path).stem}.csv"
-            packing = {"method": method} | ({"archive_name": inner} if method == "zip" else {})
+            packing = {"method": method}
+            if method == "zip":
+                packing["archive_name"] = Path(path).stem + ("" if kind else ".csv")
             separator = "\t" if kind in (".tsv", ".tab") else ","
-            options = {"index": False, "lineterminator": "\n", "compression": packing}
-            guarded(frame).to_csv(scratch, sep=separator, **options)
+            guarded(frame).to_csv(
+                scratch, sep=separator, index=False, lineterminator="\n", compression=packing
+            )
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
@@ -111,10 +104,14 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 def _map_text(frame: pd.DataFrame, change: Any) -> pd.DataFrame:
     frame = frame.copy()
     for name, column in frame.items():
-        if column.dtype.kind not in "iufb":
-            changed = {v: change(v) for v in dict.fromkeys(filter(_is_text, column))}
-            if changed := {old: new for old, new in changed.items() if old != new}:
-                frame[name] = column.map(lambda v, new=changed: new.get(v, v) if _is_text(v) else v)
+        if column.dtype.kind in "iufb":
+            continue
+        texts = dict.fromkeys(filter(_is_text, column))
+        changed = {text: change(text) for text in texts}
+        if any(old != new for old, new in changed.items()):
+            frame[name] = column.map(
+                lambda cell, new=changed: new[cell] if _is_text(cell) else cell
+            )
     return frame.rename(columns=lambda name: change(str(name)))
 
 

@@ -9,12 +9,15 @@ from ensel.core.messages import unknown
 from ensel.core.metrics import FOR_NUMBERS
 from ensel.core.outputs import Outputs
 
+_LARGEST = 1e140  # Squares of smaller numbers can be summed without overflow.
+
 
 def positive_code(positive: Any, classes: np.ndarray) -> int | None:
     """The place among the classes of the one that the user named, perhaps as text."""
     if positive is None:
         return None
-    if not (labels := classes.tolist()):
+    labels = classes.tolist()
+    if not labels:
         raise ValueError("positive names a class, but the metric is of numbers")
     if positive in labels:
         return labels.index(positive)
@@ -29,10 +32,12 @@ def positive_code(positive: Any, classes: np.ndarray) -> int | None:
 
 def weighted(outputs: Outputs, sample_weight: Any, *columns: Any) -> tuple[Any, ...]:
     """The outputs with their weights, and any other columns, all less the rows of weight 0."""
-    outputs.sample_weight = weights = checked_weights(sample_weight, outputs.n_samples)
+    weights = checked_weights(sample_weight, outputs.n_samples)
+    outputs.sample_weight = weights
     if weights is None or weights.all():
         return outputs, *columns
-    return outputs.rows(weights > 0), *(None if c is None else c[weights > 0] for c in columns)
+    kept = weights > 0
+    return outputs.rows(kept), *[None if column is None else column[kept] for column in columns]
 
 
 def checked_weights(sample_weight: Any, n_samples: int) -> np.ndarray | None:
@@ -53,19 +58,25 @@ def as_numbers(given: Any, what: str, flat: bool = False) -> np.ndarray:
         values = np.asarray(given, float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"the metric is of numbers, but not all of {what} is: {error}") from None
-    if flat and (values := values[:, 0] if values.shape[1:] == (1,) else values).ndim != 1:
+    if flat and values.shape[1:] == (1,):
+        values = values[:, 0]
+    if flat and values.ndim != 1:
         raise ValueError(f"{what} must be one number for each row, not of shape {values.shape}")
+    cells = values.ravel("K")
     with np.errstate(over="ignore", invalid="ignore"):  # A sum of squares is the quickest look.
-        if values.ndim and not np.isfinite(np.vdot(cells := values.ravel("K"), cells)):
-            row, *column = np.argwhere(~(np.abs(values) < 1e140))[0]
+        if values.ndim and not np.isfinite(np.vdot(cells, cells)):
+            row, *column = np.argwhere(~(np.abs(values) < _LARGEST))[0]
             place = "".join(f", column {each}" for each in column)
             raise ValueError(f"{what}: row {row}{place} is missing, infinite or too large")
     return values
 
 
 def is_continuous(y: Any) -> bool:
+    """Whether y holds many different numbers, and not only whole ones."""
     y = np.asarray(y)
-    return y.dtype.kind == "f" and len(np.unique(y)) > 20 and bool((y[np.isfinite(y)] % 1).any())
+    if y.dtype.kind != "f" or len(np.unique(y)) <= 20:
+        return False
+    return bool((y[np.isfinite(y)] % 1).any())
 
 
 def check_classes(classes: np.ndarray) -> None:

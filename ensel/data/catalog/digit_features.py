@@ -66,7 +66,7 @@ def _describe(ink: np.ndarray, zones: np.ndarray) -> None:
 def _concavity(ink: np.ndarray, row: int, column: int) -> int:
     sides = 0
     for side in range(4):
-        sides += _sees_ink(ink, row, column, 2 * side) * 2**side
+        sides |= _sees_ink(ink, row, column, 2 * side) << side
     if sides != 0b1111:
         return _BIN[sides]
     for diagonal in range(4):

@@ -20,7 +20,8 @@ def locate(url: str, sha256: str, archive: str | None = None) -> Path:
     """
     name = url.rsplit("/", 1)[1]
     folder = os.environ.get("ENSEL_DATA")
-    if folder and (local := Path(folder).expanduser() / name).is_file():
+    local = Path(folder or "").expanduser() / name
+    if folder and local.is_file():
         if pooch.file_hash(str(local)) != sha256:
             raise ValueError(f"{local} has the wrong checksum: replace it with a copy of {url}")
         return local

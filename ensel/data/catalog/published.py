@@ -19,6 +19,9 @@ _QMNIST = "https://raw.githubusercontent.com/facebookresearch/qmnist/master/"
 
 @dataclass(frozen=True)
 class _Entry:
+    """``archive`` is its zip file at UCI, and ``folder`` its older place there."""
+
+    archive: str
     folder: str
     files: tuple[str, ...]  # A second file is the official test set.
     credit: str
@@ -32,12 +35,22 @@ class _Entry:
 
 _ENTRIES = {
     "wdbc": _Entry(
-        "breast-cancer-wisconsin/", ("wdbc.data",), "Wolberg, Street and Mangasarian", 1, True
+        "17/breast+cancer+wisconsin+diagnostic",
+        "breast-cancer-wisconsin/",
+        ("wdbc.data",),
+        "Wolberg, Street and Mangasarian",
+        target=1,
+        has_id=True,
     ),
     "satellite": _Entry(
-        "statlog/satimage/", ("sat.trn", "sat.tst"), "Srinivasan (Statlog)", separator=" "
+        "146/statlog+landsat+satellite",
+        "statlog/satimage/",
+        ("sat.trn", "sat.tst"),
+        "Srinivasan (Statlog)",
+        separator=" ",
     ),
     "segmentation": _Entry(
+        "50/image+segmentation",
         "image/",
         ("segmentation.data", "segmentation.test"),
         "the Vision Group, University of Massachusetts",
@@ -45,59 +58,67 @@ _ENTRIES = {
         header_lines=5,
         test_repeats_training=True,
     ),
-    "letter": _Entry("letter-recognition/", ("letter-recognition.data",), "Slate", target=0),
+    "letter": _Entry(
+        "59/letter+recognition",
+        "letter-recognition/",
+        ("letter-recognition.data",),
+        "Slate",
+        target=0,
+    ),
     "cancer": _Entry(
-        "breast-cancer-wisconsin/", ("breast-cancer-wisconsin.data",), "Wolberg", has_id=True
+        "15/breast+cancer+wisconsin+original",
+        "breast-cancer-wisconsin/",
+        ("breast-cancer-wisconsin.data",),
+        "Wolberg",
+        has_id=True,
     ),
-    "card": _Entry("credit-screening/", ("crx.data",), "a confidential source, through Quinlan"),
+    "card": _Entry(
+        "27/credit+approval",
+        "credit-screening/",
+        ("crx.data",),
+        "a confidential source, through Quinlan",
+    ),
     "heart": _Entry(
-        "heart-disease/", ("processed.cleveland.data",), "Detrano", zero_against_rest=True
+        "45/heart+disease",
+        "heart-disease/",
+        ("processed.cleveland.data",),
+        "Detrano",
+        zero_against_rest=True,
     ),
-    "ionosphere": _Entry("ionosphere/", ("ionosphere.data",), "Sigillito, Johns Hopkins APL"),
+    "ionosphere": _Entry(
+        "52/ionosphere", "ionosphere/", ("ionosphere.data",), "Sigillito, Johns Hopkins APL"
+    ),
     "vote": _Entry(
+        "105/congressional+voting+records",
         "voting-records/",
         ("house-votes-84.data",),
         "the Congressional Quarterly Almanac and Schlimmer",
         target=0,
     ),
     "sonar": _Entry(
-        "undocumented/connectionist-bench/sonar/", ("sonar.all-data",), "Gorman and Sejnowski"
+        "151/connectionist+bench+sonar+mines+vs+rocks",
+        "undocumented/connectionist-bench/sonar/",
+        ("sonar.all-data",),
+        "Gorman and Sejnowski",
     ),
 }
 
 
-_ARCHIVES = {
-    "wdbc": "17/breast+cancer+wisconsin+diagnostic",
-    "satellite": "146/statlog+landsat+satellite",
-    "segmentation": "50/image+segmentation",
-    "letter": "59/letter+recognition",
-    "cancer": "15/breast+cancer+wisconsin+original",
-    "card": "27/credit+approval",
-    "heart": "45/heart+disease",
-    "ionosphere": "52/ionosphere",
-    "vote": "105/congressional+voting+records",
-    "sonar": "151/connectionist+bench+sonar+mines+vs+rocks",
-}
+def _read_uci_file(entry: _Entry, name: str) -> pd.DataFrame:
+    url = f"{_UCI}ml/machine-learning-databases/{entry.folder}{name}"
+    path = locate(url, SHA256[name], archive=f"{_UCI}static/public/{entry.archive}.zip")
+    return pd.read_csv(
+        path, sep=entry.separator, header=None, skiprows=entry.header_lines, na_values="?"
+    )
 
 
-def _read_uci(source: str, official_split: bool) -> Dataset:
-    entry, archive = _ENTRIES[source], f"{_UCI}static/public/{_ARCHIVES[source]}.zip"
+def _read_uci(entry: _Entry, official_split: bool) -> Dataset:
     files = entry.files[1:] if entry.test_repeats_training and not official_split else entry.files
-    frames = [
-        pd.read_csv(
-            locate(
-                f"{_UCI}ml/machine-learning-databases/{entry.folder}{name}", SHA256[name], archive
-            ),
-            sep=entry.separator,
-            header=None,
-            skiprows=entry.header_lines,
-            na_values="?",
-        )
-        for name in files
-    ]
+    frames = [_read_uci_file(entry, name) for name in files]
     table = pd.concat(frames, ignore_index=True)
     labels = table.pop(table.columns[entry.target]).to_numpy()
-    table = table.iloc[:, int(entry.has_id) :]
+    if entry.has_id:
+        table = table.iloc[:, 1:]
     table.columns = [f"x{position + 1}" for position in range(table.shape[1])]
     has_test = official_split and len(frames) == 2
     return Dataset(
@@ -108,16 +129,16 @@ def _read_uci(source: str, official_split: bool) -> Dataset:
     )
 
 
-def _uci_source(source: str) -> Callable[..., Dataset]:
+def _uci_source(entry: _Entry) -> Callable[..., Dataset]:
     def load(*, official_split: bool = True) -> Dataset:
-        return _read_uci(source, official_split)
+        return _read_uci(entry, official_split)
 
-    load.__doc__ = f"UCI data by {_ENTRIES[source].credit}."
+    load.__doc__ = f"UCI data by {entry.credit}."
     return load
 
 
-for _name in _ENTRIES:
-    register.source(_name)(_uci_source(_name))
+for _name, _entry in _ENTRIES.items():
+    register.source(_name)(_uci_source(_entry))
 
 
 @register.source("nist_digits")

@@ -1,7 +1,6 @@
 """The small data sets that come with scikit-learn, and loading any source by name."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from ensel import register
@@ -23,30 +22,28 @@ def _bundled(name: str, credit: str) -> Dataset:
     from sklearn import datasets
 
     features, labels = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
-    return Dataset(features, labels, credit=f"UCI data by {credit}, as bundled with scikit-learn")
+    return Dataset(features, labels, credit=f"{credit}, as bundled with scikit-learn")
 
 
 @register.source("digits")
 def digits() -> Dataset:
     """1,797 handwritten digits of 8 by 8 pixels, bundled with scikit-learn."""
-    return _bundled("digits", "Alpaydin and Kaynak")
+    return _bundled("digits", "UCI data by Alpaydin and Kaynak")
 
 
 @register.source("wine")
 def wine() -> Dataset:
     """178 wines of three cultivars, bundled with scikit-learn."""
-    return _bundled("wine", "Forina and others")
+    return _bundled("wine", "UCI data by Forina and others")
 
 
 @register.source("breast_cancer")
 def breast_cancer() -> Dataset:
     """569 Wisconsin breast tumours, bundled with scikit-learn."""
-    return _bundled("breast_cancer", "Wolberg, Street and Mangasarian")
+    return _bundled("breast_cancer", "UCI data by Wolberg, Street and Mangasarian")
 
 
 @register.source("diabetes")
 def diabetes() -> Dataset:
     """442 patients' progress of diabetes, a number to predict, bundled with scikit-learn."""
-    return replace(
-        _bundled("diabetes", ""), credit="Efron and others, as bundled with scikit-learn"
-    )
+    return _bundled("diabetes", "Efron and others")

@@ -19,14 +19,18 @@ _DATE_PARTS |= {"SSS": "%f", "a": "%p", "Z": "%z", "XXX": "%z"}
 
 
 def read_arff(path: Path, text: str) -> Table:
-    names, kinds, rows = [], list[list[str]](), {}
+    names = []
+    kinds: list[list[str]] = []  # The tokens that declare each attribute's type.
+    rows = {}  # By their numbers in the file.
     in_data = is_weighted = False
     for number, line in enumerate(text.split("\n"), start=1):
-        if not (tokens := [token for token in _TOKEN.findall(line) if token[0] != "%"]):
+        tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
+        if not tokens:
             continue
         if in_data:
             if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
-                tokens, is_weighted = tokens[:-3], is_weighted or tokens[-2] not in ("1", "1.0")
+                is_weighted |= tokens[-2] not in ("1", "1.0")
+                tokens = tokens[:-3]
             rows[number] = _row(tokens, kinds, f"{path}: row {number}")
         elif tokens[0].lower() == "@attribute" and len(tokens) > 2:
             names.append(_value(tokens[1]))
@@ -79,7 +83,8 @@ def _row(tokens: list[str], kinds: list[list[str]], where: str) -> list[Any]:
 
 def _typed(written: Table, name: str, kind: list[str]) -> pd.Series:
     """A column in its declared type. Weka reads an ``integer`` as any other number."""
-    words, declared = pd.Series(written.text(name), dtype=object), kind[0].lower()
+    words = pd.Series(written.text(name), dtype=object)
+    declared = kind[0].lower()
     if declared == "string":
         return words
     if declared == "{":

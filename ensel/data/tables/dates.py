@@ -46,12 +46,13 @@ def parse_dates(cells: Any) -> dict[Any, np.ndarray]:
 
 def parse_times(cells: Any) -> np.ndarray:
     """Hours, from 13:45, 1:45:10 PM or 2 days 03:00:00; and NaN from any other cell."""
-    hours, lacks_seconds = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+    hours = np.full(len(cells), np.nan)
+    lacks_seconds = np.zeros(len(cells), bool)
     for position in np.flatnonzero(pc.match_substring(cells, ":")):
         if match := _SPAN.fullmatch(cells[position].as_py()):
             days, hour, minute, second = (float(part or 0) for part in match.groups()[:4])
             if half := match[5]:
-                hour = hour % 12 + 12 * (half.lower() == "pm")
+                hour = hour % 12 + (12 if half.lower() == "pm" else 0)
             hours[position] = (86400 * days + 3600 * hour + 60 * minute + second) / 3600
             lacks_seconds[position] = not match[4]
     # Beside 1:02:10, a stopwatch's 59:30 is minutes and seconds.
@@ -63,22 +64,28 @@ def parse_times(cells: Any) -> np.ndarray:
 
 def stored_time(column: Any) -> tuple[str, np.ndarray]:
     """The kind and the values of a column whose type is a date, a time or a duration."""
-    if pa.types.is_time(column.type) or pa.types.is_duration(column.type):
-        kind, seconds = "time", 3600
-        unit = pa.time64("us") if pa.types.is_time(column.type) else pa.duration("us")
+    kind = "time"
+    if pa.types.is_time(column.type):
+        in_microseconds = pa.time64("us")
+    elif pa.types.is_duration(column.type):
+        in_microseconds = pa.duration("us")
     else:
-        kind, seconds, unit = "date", 86400, pa.timestamp("us", getattr(column.type, "tz", None))
-    ticks = pc.cast(pc.cast(column, unit, safe=False), pa.int64())
-    return kind, ticks.to_numpy(zero_copy_only=False) / 1e6 / seconds
+        kind = "date"
+        in_microseconds = pa.timestamp("us", getattr(column.type, "tz", None))
+    ticks = pc.cast(pc.cast(column, in_microseconds, safe=False), pa.int64())
+    seconds = ticks.to_numpy(zero_copy_only=False) / 1e6
+    return kind, seconds / (86400 if kind == "date" else 3600)
 
 
 def _days(cells: Any) -> np.ndarray:
-    days, words = np.full(len(cells), np.nan), cells.to_pandas()
+    days = np.full(len(cells), np.nan)
+    words = cells.to_pandas()
     # Only a month's name or a 12-hour clock needs the slow parser, which would swap day and month.
     slow = pc.match_substring_regex(cells, r"(?i)[a-z]{3}|[ap]m$|,")
     valid = pc.invert(pc.match_substring_regex(cells, r"^\d{4}\D(1[3-9]|[2-9]\d)"))
     for format, chosen in [("ISO8601", pc.invert(slow)), ("mixed", pc.and_(slow, valid))]:
-        if len(rows := np.flatnonzero(pc.fill_null(chosen, False))):
+        rows = np.flatnonzero(pc.fill_null(chosen, False))
+        if len(rows):
             with warnings.catch_warnings(action="ignore"):
                 times = pd.to_datetime(words.iloc[rows], format=format, utc=True, errors="coerce")
             days[rows] = stored_time(pa.array(times))[1]

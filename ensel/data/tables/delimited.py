@@ -22,14 +22,16 @@ def read_delimited(path: Path, text: str, expected: Collection[str]) -> Table:
     lines = [line + "\n" for line in text.split("\n", HEAD)[:HEAD]]
     separator = find_separator(lines, expected)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    head, ends = [], [0]
+    head = []
+    lines_above = [0]  # Of each row. A quoted cell may span several.
     for row in reader:
         head.append(row)
-        ends.append(reader.line_num)
+        lines_above.append(reader.line_num)
     header, first = locate_body(path, head, expected)
-    width, above = len(header or head[first]), ends[first]
+    above = lines_above[first]
     if header and separator == " " and header[0] == "#":  # As numpy.savetxt writes it.
-        header, width = header[1:], width - 1
+        header = header[1:]
+    width = len(head[first] if header is None else header)
     body = text[sum(map(len, lines[:above])) :].rstrip("\n") + "\n"
     del text
     if not body.strip():
@@ -84,16 +86,16 @@ def _split_slowly(
 ) -> tuple[list[Any], np.ndarray]:
     """The columns and each row's number, or an error that names the row."""
     csv.field_size_limit(max(csv.field_size_limit(), len(body) + 1))
-    lines = [
-        *(line + "\n" for line in body.split("\n")[:-1]),
-        "\0",
-    ]  # An open quote takes the last.
+    lines = [line + "\n" for line in body.split("\n")[:-1]]
+    lines.append("\0")  # A quote that is never closed takes this mark into its cell.
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
     rows = {}
     for number, row in enumerate(reader, start=above + 1):
-        where, is_empty = f"{path}: row {number}", not "".join(row).strip()
-        if row == ["\0"] or (is_empty and len(row) <= 1 < width):
+        where = f"{path}: row {number}"
+        is_empty = not "".join(row).strip()
+        is_blank_line = is_empty and len(row) <= 1
+        if row == ["\0"] or (is_blank_line and width > 1):
             continue
         if row and row[-1].endswith("\0"):
             raise ValueError(f"{where} opens a quote that is never closed. Close or remove it")
@@ -117,7 +119,8 @@ def _check_no_rows_swallowed(
             continue
         separators = np.asarray(pc.count_substring(column, separator))
         like_rows = (breaks > 0) & (separators == breaks * (len(columns) - 1))
-        for position in np.flatnonzero(like_rows)[np.argsort(-breaks[like_rows])][:20]:
+        longest_first = np.flatnonzero(like_rows)[np.argsort(-breaks[like_rows])]
+        for position in longest_first[:20]:  # Each takes a search of the whole text.
             well_quoted = '"' + column[position].as_py().replace('"', '""') + '"' in body
             if not well_quoted or (breaks[position] > 3 and len(columns) > 1):
                 raise ValueError(

@@ -1,4 +1,4 @@
-"""Finding a table's separator and header row, and what numbers look like under a decimal mark."""
+"""Finding a table's separator and header row, and matching its columns' names."""
 
 import csv
 import re
@@ -7,16 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 _SEPARATORS = "\t;|,"
-_NUMBER = re.compile(r"[+-]?(\d+|\d*[.,]\d+)([eE][+-]?\d+)?")
+NUMBER_TEXT = re.compile(r"[+-]?(\d+|\d*[.,]\d+)([eE][+-]?\d+)?")
 _WHOLE = re.compile(r"[+-]?\d+")
-GAPS = " '\u2019\u00a0\u202f"  # These group thousands beside either decimal mark.
-
-
-def number_pattern(mark: str) -> str:
-    """A regular expression for a number with this decimal mark, perhaps with grouped thousands."""
-    grouping = GAPS + ("," if mark == "." else ".")
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+)"
-    return rf"^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 
 
 def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
@@ -25,7 +17,7 @@ def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
     def merit(separator: str) -> tuple[bool, int, int]:
         rows = [row for row in csv.reader(lines, delimiter=separator) if _filled(row)]
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+        count, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
         named = any(len(row) > 1 and _names_one(row, expected) for row in rows)
         return named, count, width
 
@@ -33,11 +25,19 @@ def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
     one_column = all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in filled[1:])
     if one_column and filled and not set(filled[0]) & set(_SEPARATORS):
         return "\t"  # Any commas are decimal marks.
-    rows = [line.split(" ") for line in filled[1:] if not set(line) & set(_SEPARATORS)]
-    is_matrix = len(rows) == len(filled) - 1 and len({len(row) for row in rows}) == 1
-    if is_matrix and len(rows[0]) > 1 and all(_NUMBER.fullmatch(c) for row in rows for c in row):
-        return " "  # As numpy.savetxt writes it.
+    if _is_matrix(filled[1:]):
+        return " "
     return max(_SEPARATORS, key=merit)
+
+
+def _is_matrix(lines: Sequence[str]) -> bool:
+    """Rows of numbers with a space between them, as numpy.savetxt writes them."""
+    if any(set(line) & set(_SEPARATORS) for line in lines):
+        return False
+    rows = [line.split(" ") for line in lines]
+    if len({len(row) for row in rows}) != 1 or len(rows[0]) == 1:
+        return False
+    return all(NUMBER_TEXT.fullmatch(cell) for row in rows for cell in row)
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
@@ -48,9 +48,10 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int
         if widest_yet and (filled[position] > 1 or max(filled) <= 2) and _names_one(row, expected):
             return position
     usual = Counter(count for count in filled if count).most_common(1)[0][0]
+    enough = usual - 1 if usual > 3 else usual  # A wider header may leave one column unnamed.
     for position, row in enumerate(rows):
-        unnamed_index = len(row) == usual > 1 and not row[0].strip()
-        if filled[position] + unnamed_index >= min(usual, max(usual - 1, 3)):
+        has_unnamed_index = usual > 1 and len(row) == usual and not row[0].strip()
+        if filled[position] + int(has_unnamed_index) >= enough:
             return position
     return 0
 
@@ -62,12 +63,14 @@ def is_data(row: Sequence[str], below: Sequence[Sequence[str]], expected: Collec
     """
     cells = [cell.strip() for cell in row if cell.strip()]
     if not all(map(_WHOLE.fullmatch, cells)):
-        has_fraction = any(_NUMBER.fullmatch(c) and not _WHOLE.fullmatch(c) for c in cells)
+        has_fraction = any(NUMBER_TEXT.fullmatch(c) and not _WHOLE.fullmatch(c) for c in cells)
         return has_fraction and not _names_one(row, expected)
-    numbers, others = [int(cell) for cell in cells], [c.strip() for each in below for c in each]
+    numbers = [int(cell) for cell in cells]
     if len(set(numbers)) < len(numbers):
         return True
-    if 2 * sum(not _WHOLE.fullmatch(cell) for cell in others if cell) > len(others):
+    others = [cell.strip() for each in below for cell in each]
+    not_whole = [cell for cell in others if cell and not _WHOLE.fullmatch(cell)]
+    if len(not_whole) > len(others) / 2:
         return False
     if numbers in ([0], [0, 1]) and len(row) == len(numbers):
         raise ValueError(
@@ -84,9 +87,8 @@ def _filled(row: Sequence[str]) -> int:
 
 def _names_one(row: Sequence[str], expected: Collection[str]) -> bool:
     """A name that is a number may as well be a value, so it tells nothing."""
-    return not {name_key(n) for n in expected if not _NUMBER.fullmatch(n)}.isdisjoint(
-        map(name_key, row)
-    )
+    telling = {name_key(name) for name in expected if not NUMBER_TEXT.fullmatch(name)}
+    return not telling.isdisjoint(map(name_key, row))
 
 
 def name_key(name: str) -> str:

@@ -34,21 +34,22 @@ def from_grid(
 ) -> Table:
     """``columns`` holds each one's cells and stored numbers. Unnamed, empty ones are left out."""
     names = header or [str(position) for position in range(len(columns))]
-    table, kept = Table(path, {}, rows, has_header=header is not None), []
-    is_header = np.full(len(rows), not all(name.isdigit() for name in names))
+    table = Table(path, {}, rows, has_header=header is not None)
+    kept = []
+    repeats_header = np.full(len(rows), not all(name.isdigit() for name in names))
     for position, (name, (cells, stored)) in enumerate(zip(names, columns, strict=True)):
         if not (name and header) and not has_content(cells).any():
             continue
-        if is_header.any():
+        if repeats_header.any():
             is_text = pa.types.is_string(cells.type)
-            is_header &= np.asarray(pc.equal(cells, name), dtype=bool) if is_text else False
+            repeats_header &= np.asarray(pc.equal(cells, name), dtype=bool) if is_text else False
         kept.append(name or f"Unnamed: {position}")
         table.columns[kept[-1]] = cells
         if stored is not None:
             table.stored[kept[-1]] = stored
-    if is_header.any():
+    if repeats_header.any():
         raise ValueError(
-            f"{path}: row {rows[is_header.argmax()]} repeats the header. Remove it, or add a "
+            f"{path}: row {rows[repeats_header.argmax()]} repeats the header. Remove it, or add a "
             "header row if the file has none"
         )
     check_names(path, kept)

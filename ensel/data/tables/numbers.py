@@ -7,13 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensel.data.tables.dialect import GAPS, number_pattern
-
-CURRENCY = r"[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_GROUPING = " '\u2019\u00a0\u202f"  # These group thousands beside either decimal mark.
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _GAP = "[ \u00a0\u202f]*"
 _CELL = (
-    rf"^(?P<sign>[+-]?)(?P<before>{CURRENCY})?{_GAP}"
-    rf"(?P<number>[+-]?(?:[\d.,{GAPS}]*\d[.,]?(?:[eE][+-]?\d+)?|(?i:inf|infinity)$))"
+    rf"^(?P<sign>[+-]?)(?P<before>{_CURRENCY})?{_GAP}"
+    rf"(?P<number>[+-]?(?:[\d.,{_GROUPING}]*\d[.,]?(?:[eE][+-]?\d+)?|(?i:inf|infinity)$))"
     rf"{_GAP}(?P<after>[\pL°%$€£¥₹][^\d]{{0,15}}[23]?)?$"
 )
 _MULTIPLIERS = ("k", "m", "b", "mn", "bn", "mio")
@@ -43,9 +42,9 @@ def parse_numbers(cells: Any) -> tuple[dict[Any, np.ndarray], np.ndarray]:
     units = np.asarray(pc.binary_join_element_wise(before, after, ""), dtype=object)
     by_mark = {}
     for mark, grouping in [(".", ","), (",", ".")]:
-        fits = pc.match_substring_regex(signed, number_pattern(mark))
+        fits = pc.match_substring_regex(signed, _number_pattern(mark))
         plain = pc.replace_substring_regex(
-            pc.if_else(fits, signed, None), f"[{GAPS}{grouping}]", ""
+            pc.if_else(fits, signed, None), f"[{_GROUPING}{grouping}]", ""
         )
         values = pc.cast(pc.replace_substring(plain, ",", "."), pa.float64())
         by_mark[mark] = values.to_numpy(zero_copy_only=False) / np.where(units == "%", 100, 1)
@@ -67,8 +66,15 @@ def shared_unit(units: np.ndarray, counts: np.ndarray) -> str:
 
 
 def is_currency(unit: str) -> bool:
-    return bool(re.fullmatch(CURRENCY, unit))
+    return bool(re.fullmatch(_CURRENCY, unit))
 
 
 def _fits(cells: Any, mark: str) -> np.ndarray:
-    return np.asarray(pc.match_substring_regex(cells, f"^$|{number_pattern(mark)}"))
+    return np.asarray(pc.match_substring_regex(cells, f"^$|{_number_pattern(mark)}"))
+
+
+def _number_pattern(mark: str) -> str:
+    """A regular expression for a number with this decimal mark, perhaps with grouped thousands."""
+    grouping = _GROUPING + ("," if mark == "." else ".")
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+)"
+    return rf"^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"

@@ -30,9 +30,8 @@ def read_dataset(
 ) -> Dataset:
     """Every column is a feature, but for the target, a row index and those that an option names."""
     table = read_table(path, [target], decimal, day_first).without_empty_rows()
-    data = from_table(
-        table, target, [*drop, *filter(None, [weight, fold, time])], group, categorical, numbers
-    )
+    not_features = [*drop, *filter(None, [weight, fold, time])]
+    data = from_table(table, target, not_features, group, categorical, numbers)
     data.weights = read_weights(table, weight) if weight else None
     data.folds = typed_labels(table.keys(table.find(fold))) if fold else None
     if data.folds is not None and data.groups is not None:
@@ -64,7 +63,9 @@ def from_table(
 ) -> Dataset:
     labels = read_target(table, table.find(target, "target"), numbers)
     groups = table.ids(group, "group") if group else None
-    others = {table.find(name) for name in [target, *drop, *([group] if group else [])]}
+    others = {table.find(name) for name in [target, *drop]}
+    if group:
+        others.add(table.find(group))
     names = [name for name in table.columns if name not in others and name != table.index_column]
     if not names:
         raise ValueError(
@@ -87,11 +88,13 @@ def made_honest(data: Dataset, path: str, target: str, allow: Collection[str]) -
         if leak.is_plain:
             raise ValueError(message)
         warnings.warn(message, stacklevel=2)
-    own = len(data.labels) if data.is_test is None else int(np.sum(~data.is_test))
-    # In time, a row that has been seen before is just what a deployed model will meet.
-    if data.times is None and (codes := leaks.copies(data.features[:own])) is not None:
-        data.repeated_rows = own - int(codes.max()) - 1
-        given_test = np.arange(own, len(data.labels))
+    if data.times is not None:  # A row that has been seen before is what a deployed model meets.
+        return data
+    n_own = len(data.labels) if data.is_test is None else int(np.sum(~data.is_test))
+    codes = leaks.copies(data.features[:n_own])
+    if codes is not None:
+        data.repeated_rows = n_own - int(codes.max()) - 1
+        given_test = np.arange(n_own, len(data.labels))  # Each is a group of its own.
         data.groups = leaks.joined(data.groups, np.concatenate([codes, given_test]))
     return data
 
@@ -99,12 +102,11 @@ def made_honest(data: Dataset, path: str, target: str, allow: Collection[str]) -
 def _with_test_rows(
     data: Dataset, test: Table, path: str, target: str, group: str | None
 ) -> Dataset:
-    labels, test_labels = (
-        data.labels,
-        read_target(test, test.find(target, "target"), data.are_numbers),
-    )
+    labels = data.labels
+    test_labels = read_target(test, test.find(target, "target"), data.are_numbers)
     if test_labels.dtype != labels.dtype:
-        labels, test_labels = (part.astype(str).astype(object) for part in (labels, test_labels))
+        labels = labels.astype(str).astype(object)
+        test_labels = test_labels.astype(str).astype(object)
     if not data.are_numbers and set(labels).isdisjoint(test_labels):
         raise ValueError(f"{test.path} has none of the classes of {path}: write them alike")
     groups = data.groups

@@ -60,18 +60,20 @@ def read_columns(
     for column in parsed.values():
         if column.kind in shown and len(column.values) == 1:
             shown[column.kind] |= set(column.values) - {None}
-    columns, readings = {}, dict[str, Reading]()
+    columns = {}
+    readings: dict[str, Reading] = {}
     for name, column in parsed.items():
         readings[name] = {"kind": column.kind}
+        if column.kind == "text":
+            columns[name] = pd.Series(column.values[None], dtype=object)
+            continue
         convention = None
         if key := _CONVENTIONS.get(column.kind):
             convention = _settle(table, name, column, shown[column.kind], known.get(name, {}))
             readings[name] |= {key: convention, "unit": column.unit, "separator": table.separator}
-        values = column.values[None if None in column.values else convention]
-        if column.kind != "text":
-            problem = "is infinite. Give a number, or leave the cell empty"
-            table.refuse(np.isinf(values), table.find(name), problem)
-        columns[name] = pd.Series(values, dtype=object) if column.kind == "text" else values
+        columns[name] = column.values[None if None in column.values else convention]
+        problem = "is infinite. Give a number, or leave the cell empty"
+        table.refuse(np.isinf(columns[name]), table.find(name), problem)
     return pd.DataFrame(columns), readings
 
 
@@ -112,7 +114,8 @@ def _settle(table: Table, name: str, column: _Parsed, shown: set[Any], known: Re
     key = _CONVENTIONS[column.kind]
     if len(column.values) == 1 and None not in column.values:
         return next(iter(column.values))
-    if (stated := getattr(table, key)) is not None:
+    stated = _stated(table, column.kind)
+    if stated is not None:
         return stated
     if len(shown) == 1:
         return next(iter(shown))
@@ -129,16 +132,24 @@ def _settle(table: Table, name: str, column: _Parsed, shown: set[Any], known: Re
     table.refuse(~np.isnan(first) & (first != second), table.find(name), _UNSETTLED[column.kind])
 
 
+def _stated(table: Table, kind: str) -> Any:
+    """The convention that the user has set for this kind of column, or None."""
+    return {"number": table.decimal, "date": table.day_first}.get(kind)
+
+
 def _parse(table: Table, name: str, known: Reading | None, cure: str) -> _Parsed:
-    cells, kind = table.columns[name], known["kind"] if known else None
+    cells = table.columns[name]
+    kind = known["kind"] if known else None
     if kind == "text" or pa.types.is_nested(cells.type) or (not kind and name in table.nominal):
         return _Parsed("text", {None: table.text(name)})
     if not pa.types.is_string(cells.type):
         return _typed(table, name, kind)
-    plain = name not in table.stored and table.decimal != "," and kind in (None, "number")
-    if plain and not (known or {}).get("unit") and (values := plain_numbers(cells)) is not None:
-        return _Parsed("number", {"." if has_point(cells) else None: values})
-    return _from_text(table, name, known, cure)
+    is_bare_number = not known or (kind == "number" and not known.get("unit"))
+    if is_bare_number and name not in table.stored and table.decimal != ",":
+        values = plain_numbers(cells)
+        if values is not None:
+            return _Parsed("number", {"." if has_point(cells) else None: values})
+    return _from_text(table, name, known, cure if known else _AS_TEXT)
 
 
 def _typed(table: Table, name: str, kind: str | None) -> _Parsed:
@@ -146,7 +157,8 @@ def _typed(table: Table, name: str, kind: str | None) -> _Parsed:
     if pa.types.is_temporal(cells.type):
         stored_kind, values = stored_time(cells)
     else:
-        stored_kind, values = "number", np.asarray(cells.to_numpy(zero_copy_only=False), float)
+        stored_kind = "number"
+        values = np.asarray(cells.to_numpy(zero_copy_only=False), float)
     if kind and kind != stored_kind:
         table.refuse(~np.isnan(values), name, f"is a {stored_kind}, where a {kind} is needed")
     return _Parsed(kind or stored_kind, {None: values})
@@ -155,60 +167,68 @@ def _typed(table: Table, name: str, kind: str | None) -> _Parsed:
 def _from_text(table: Table, name: str, known: Reading | None, cure: str) -> _Parsed:
     """The first kind that fits every cell. One that fits nearly all of them is a fault."""
     codes, cells = table.distinct(name)
-    stored = table.stored.get(name, np.full(len(codes), np.nan))
-    is_stored = ~np.isnan(stored)
     missing = np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING_NUMBER)))[codes]
+    stored = table.stored.get(name, np.full(len(codes), np.nan))
     for kind in [known["kind"]] if known else ["number", "date", "time"]:
-        unit, other_unit = "", np.zeros(len(codes), bool)
         if kind == "number":
-            by_cell, unit, other_unit = _numbers(cells, codes, ~(missing | is_stored), known)
-            values = {
-                key: np.where(is_stored, stored, each[codes]) for key, each in by_cell.items()
-            }
+            values, unit, other_unit = _numbers(cells, codes, stored, missing, known)
         else:
             by_cell = parse_dates(cells) if kind == "date" else {None: parse_times(cells)}
-            values = {key: each[codes] for key, each in by_cell.items()}
-        if kind in _CONVENTIONS and (stated := getattr(table, _CONVENTIONS[kind])) is not None:
+            values = {convention: each[codes] for convention, each in by_cell.items()}
+            unit = ""
+            other_unit = np.zeros(len(codes), bool)
+        stated = _stated(table, kind)
+        if stated is not None:
             values = {stated: values[stated]}
-        unread = {key: np.isnan(each) & ~missing for key, each in values.items()}
-        fewest = min(unread.values(), key=np.count_nonzero)
-        if not (fewest | other_unit).any():
-            fitting = {key: each for key, each in values.items() if not unread[key].any()}
+
+        unread = {convention: np.isnan(each) & ~missing for convention, each in values.items()}
+        other_kind = min(unread.values(), key=np.count_nonzero)
+        fits = ~(other_kind | other_unit)
+        if fits.all():
+            fitting = {own: each for own, each in values.items() if not unread[own].any()}
             return _Parsed(kind, _merged(fitting), unit)
-        if known or _is_meant(table, ~(fewest | other_unit)[~missing], codes[~missing]):
-            table.refuse(fewest, name, f"is not a {kind}. {cure if known else _AS_TEXT}")
+        if known or _is_meant(table, fits[~missing], codes[~missing]):
+            table.refuse(other_kind, name, f"is not a {kind}. {cure}")
             wanted = f"in {unit!r}" if unit else "without a unit"
-            table.refuse(
-                other_unit, name, f"is not a number {wanted}. {cure if known else _AS_TEXT}"
-            )
-        elif kind == "number" and not fewest.any() and _are_amounts(cells):
-            table.refuse(other_unit, name, f"has another unit than other rows. {_AS_TEXT}")
+            table.refuse(other_unit, name, f"is not a number {wanted}. {cure}")
+        elif kind == "number" and not other_kind.any() and _are_amounts(cells):
+            table.refuse(other_unit, name, f"has another unit than other rows. {cure}")
     return _Parsed("text", {None: table.text(name)})
 
 
 def _numbers(
-    cells: Any, codes: np.ndarray, written: np.ndarray, known: Reading | None
+    cells: Any, codes: np.ndarray, stored: np.ndarray, missing: np.ndarray, known: Reading | None
 ) -> tuple[dict[Any, np.ndarray], str, np.ndarray]:
-    """The distinct cells under each mark, the column's unit, and the rows that have another."""
+    """The rows' numbers under each mark, the column's unit, and the rows that have another.
+
+    ``cells`` are distinct, and the other arrays are (rows,).
+    """
+    is_stored = ~np.isnan(stored)
+    written = ~(missing | is_stored)
     lower = np.asarray(pc.utf8_lower(cells), dtype=object)
     if known and np.isin(lower, ["true", "false", ""]).all():
-        flags = np.where(lower == "", np.nan, lower == "true")
-        return {".": flags, ",": flags}, "", np.zeros(len(codes), bool)
-    by_mark, units = parse_numbers(cells)
-    unit = shared_unit(units, np.bincount(codes[written], minlength=len(cells)))
-    # A model from before units were kept takes any. So does one whose amounts had no sign.
-    if known and "unit" in known and (known["unit"] or not is_currency(unit)):
-        unit = known["unit"]
-    other = (units != unit) & (units != "")
-    if unit == "%":  # Among percentages, a bare 50 may be 50% or 5000%.
-        other |= (units == "") & (np.fmax(abs(by_mark["."]), abs(by_mark[","])) > 1)
-    return by_mark, unit, other[codes] & written
+        by_mark = dict.fromkeys(".,", np.where(lower == "", np.nan, lower == "true"))
+        unit = ""
+        has_other = np.zeros(len(cells), bool)
+    else:
+        by_mark, units = parse_numbers(cells)
+        unit = shared_unit(units, np.bincount(codes[written], minlength=len(cells)))
+        # A model from before units were kept takes any. So does one whose amounts had no sign.
+        if known and "unit" in known and (known["unit"] or not is_currency(unit)):
+            unit = known["unit"]
+        has_other = (units != unit) & (units != "")
+        if unit == "%":  # Among percentages, a bare 50 may be 50% or 5000%.
+            has_other |= (units == "") & (np.fmax(abs(by_mark["."]), abs(by_mark[","])) > 1)
+    values = {mark: np.where(is_stored, stored, each[codes]) for mark, each in by_mark.items()}
+    return values, unit, has_other[codes] & written
 
 
 def _merged(values: dict[Any, np.ndarray]) -> dict[Any, np.ndarray]:
+    """Under None, if both conventions give the same."""
     first, *others = values.values()
-    alike = others and np.array_equal(first, others[0], equal_nan=True)
-    return {None: first} if alike else values
+    if others and np.array_equal(first, others[0], equal_nan=True):
+        return {None: first}
+    return values
 
 
 def _is_meant(table: Table, fits: np.ndarray, codes: np.ndarray) -> bool:

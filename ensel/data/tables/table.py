@@ -16,23 +16,11 @@ import pyarrow.compute as pc
 from ensel.core.messages import absent, listing
 from ensel.core.metrics import FOR_NUMBERS
 from ensel.data.dataset import UNNAMED_INDEX, as_category, as_text
-from ensel.data.tables.dialect import name_key
+from ensel.data.tables.dialect import NUMBER_TEXT, name_key
 
 MISSING = ["", "?"]
-MISSING_NUMBER = [
-    *MISSING,
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "-",
-    "--",
-    ".",
-    "\u2013",
-]
+MISSING_NUMBER = [*MISSING, "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
+MISSING_NUMBER += ["-", "--", ".", "\u2013"]
 """Among numbers and dates, these too mark a missing value. Among words, they are words."""
 
 UNCALCULATED = "=..."
@@ -148,9 +136,7 @@ class Table:
     def classes(self, name: str) -> np.ndarray:
         """A column of class labels: integers if all are whole numbers, and text otherwise."""
         codes, words = self._words(name)
-        numeric = np.array(
-            [bool(re.fullmatch(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?", w, re.I)) for w in words]
-        )
+        numeric = np.array([bool(NUMBER_TEXT.fullmatch(word)) for word in words])
         missing = np.isin(words, MISSING)
         blank = np.array([word.casefold() in MISSING_NUMBER and word != "None" for word in words])
         if numeric.any() and (numeric | blank).all():
@@ -209,7 +195,7 @@ def check_names(path: Path | str, names: Sequence[str]) -> None:
 def _is_continuous(numbers: np.ndarray, rows: int) -> bool:
     """Many different numbers are classes only if they are whole, and each has a few rows."""
     if len(numbers) <= 20:
-        return len(numbers) == rows > 5
+        return rows > 5 and len(numbers) == rows
     are_whole = typed_labels(numbers).dtype.kind == "i"
     return rows < 3 * len(numbers) or (len(numbers) > 100 and not are_whole)
 
@@ -224,9 +210,10 @@ def typed_labels(words: np.ndarray) -> np.ndarray:
         return words == "True"
     matches = [re.fullmatch(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,](0+))?", word) for word in words]
     if all(matches):
-        with_three_zeros = [int(match[1]) for match in matches if match and match[2] == "000"]
-        could_be_thousands = with_three_zeros and 0 not in with_three_zeros
-        return words if could_be_thousands else np.array([int(m[1]) for m in matches if m])
+        parts = [(int(match[1]), match[2]) for match in matches if match]
+        before_three_zeros = {whole for whole, zeros in parts if zeros == "000"}
+        could_be_thousands = bool(before_three_zeros) and 0 not in before_three_zeros
+        return words if could_be_thousands else np.array([whole for whole, _ in parts])
     scientific = [re.fullmatch(r"-?\d\.\d+e\+0\d", word) for word in words]  # From numpy.savetxt.
     if all(scientific) and all(float(word).is_integer() for word in words):
         return np.array([int(float(word)) for word in words])

@@ -19,30 +19,35 @@ from ensel.data.tables.table import UNCALCULATED, Table
 
 
 def read_workbook(path: Path, content: bytes, expected: Collection[str]) -> Table:
-    """The first visible sheet that has an expected column, or else the first with any cells."""
     with warnings.catch_warnings(action="ignore"):  # Of styles and extensions, which are not read.
         try:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         except (KeyError, OSError) as error:
             raise ValueError(f"{path} is not an Excel workbook: {error}") from error
-        heads = {s: _head(s) for s in book.worksheets if s.sheet_state == "visible"}
-        heads = {sheet: head for sheet, head in heads.items() if any(map(any, head))}
-        if not heads:
-            raise ValueError(f"{path} has no visible sheet with a header in its first {HEAD} rows")
-        wanted = set(map(name_key, expected))
-        naming = (
-            s for s, head in heads.items() if wanted & {name_key(c) for row in head for c in row}
-        )
-        sheet = next(naming, next(iter(heads)))
-        header, first = locate_body(path, heads[sheet], expected)
+        sheet, head = _chosen_sheet(path, book, expected)
+        header, first = locate_body(path, head, expected)
         grid = pd.DataFrame(_cells(content, sheet)[first:], dtype=object)
     if not len(grid):
         raise ValueError(f"{path} has no rows below its header")
     width = max(grid.shape[1], len(header or ()))
-    header = header and header + [""] * (width - len(header))
+    if header:
+        header += [""] * (width - len(header))
     grid = grid.reindex(columns=range(width)).astype(object)
     columns = [typed_cells(column) for _, column in grid.items()]
     return from_grid(path, header, columns, first + 1 + np.arange(len(grid)))
+
+
+def _chosen_sheet(path: Path, book: Any, expected: Collection[str]) -> tuple[Any, list[list[str]]]:
+    """The first visible sheet that has an expected column, or else the first with any cells."""
+    heads = [(sheet, _head(sheet)) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    filled = [(sheet, head) for sheet, head in heads if any(map(any, head))]
+    if not filled:
+        raise ValueError(f"{path} has no visible sheet with a header in its first {HEAD} rows")
+    wanted = set(map(name_key, expected))
+    for sheet, head in filled:
+        if any(name_key(cell) in wanted for row in head for cell in row):
+            return sheet, head
+    return filled[0]
 
 
 def _head(sheet: Any) -> list[list[str]]:
@@ -53,14 +58,17 @@ def _head(sheet: Any) -> list[list[str]]:
 
 def _cells(content: bytes, sheet: Any) -> list[list[Any]]:
     """The values, down to the last row that has more than formatting."""
-    formulas, rows, used = _formulas(content, sheet.title), [], 0
+    formulas = _formulas(content, sheet.title)
+    rows = []
+    used = 0
     for number, cells in enumerate(sheet.iter_rows(), start=1):
         rows.append([cell.value for cell in cells])
         for place, cell in enumerate(cells):
             if cell.value is not None or cell.data_type != "n":
                 used = number
             elif (number, place + 1) in formulas:
-                rows[-1][place], used = UNCALCULATED, number
+                rows[-1][place] = UNCALCULATED
+                used = number
     return rows[:used]
 
 
