@@ -27,24 +27,28 @@ class DynamicMethod:
     def fit(cls, name: str, own: Regions) -> "DynamicMethod":
         """``own`` holds the selection rows' regions, which only a trained method looks at."""
         part = registry.get("dynamic", name)
-        learned = replace(part, function=part.traits["fit"])(own) if part.traits["fit"] else {}
-        return cls(name, learned)
+        if not part.traits["fit"]:
+            return cls(name, {})
+        fit = replace(part, function=part.traits["fit"])  # So that its faults name the part.
+        return cls(name, fit(own))
 
     def answer(self, regions: Regions) -> Answers:
         """Where the method leaves nobody, the whole pool votes."""
-        part, seen = registry.get("dynamic", self.name), regions.selection
+        part = registry.get("dynamic", self.name)
+        selection = regions.selection
         weights = np.asarray(part(regions, **self.state))
         if weights.shape != regions.labels.shape or weights.dtype.kind not in "biuf":
             raise ValueError(f"{part} must return numbers, rows by members, not {weights.shape}")
-        if not 0 <= weights.min(initial=0) <= weights.max(initial=0) < np.inf:
+        if weights.min(initial=0) < 0 or not np.isfinite(weights.max(initial=0)):
             raise ValueError(f"{part} gave NaN, infinite or negative weights")
-        votes, sizes = _vote(regions.labels, weights.astype(np.float32), seen.n_classes)
-        return Answers(shares(votes, seen.commonest), sizes)
+        votes, sizes = _vote(regions.labels, weights.astype(np.float32), selection.n_classes)
+        return Answers(shares(votes, selection.commonest), sizes)
 
 
 @kernel
 def _vote(labels: np.ndarray, weights: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    votes, sizes = np.zeros((len(labels), n_classes + 1)), np.zeros(len(labels), np.int64)
+    votes = np.zeros((len(labels), n_classes + 1))  # The last column takes abstentions.
+    sizes = np.zeros(len(labels), np.int64)
     for row in range(len(labels)):
         for member in range(labels.shape[1]):
             votes[row, labels[row, member]] += weights[row, member]

@@ -15,9 +15,11 @@ _EDGES = np.linspace(0.1, 1, 10)
 @register.dynamic("knora_e")
 def knora_e(regions: Regions) -> np.ndarray:
     """Those who are right on the most neighbours before a first error (Ko et al., 2008)."""
-    streaks, unbroken = np.zeros(regions.labels.shape, np.int32), True
+    streaks = np.zeros(regions.labels.shape, np.int32)
+    unbroken = np.ones(regions.labels.shape, bool)
     for right in regions.right.swapaxes(0, 1):
-        streaks += (unbroken := unbroken & right)
+        unbroken &= right
+        streaks += unbroken
     return streaks == streaks.max(axis=1, keepdims=True)
 
 
@@ -50,7 +52,8 @@ def _fit_meta_des(regions: Regions) -> dict[str, Any]:
     """Multinomial naive Bayes needs only each feature's sums, and is linear in the features."""
     right = regions.selection.oracle
     sums = np.array([[own.sum(), (own * right).sum()] for own in _meta_features(regions)])
-    if_wrong, if_right = sums[:, 0] - sums[:, 1] + 1, sums[:, 1] + 1
+    if_right = sums[:, 1] + 1  # With Laplace's smoothing.
+    if_wrong = sums[:, 0] - sums[:, 1] + 1
     share = np.clip(right.mean(), 1e-12, 1 - 1e-12)
     slopes = np.log(if_right / if_right.sum()) - np.log(if_wrong / if_wrong.sum())
     return {"slopes": slopes, "bias": np.log(share / (1 - share))}
@@ -67,17 +70,17 @@ def meta_des(regions: Regions, slopes: np.ndarray, bias: float) -> np.ndarray:
 
 def _meta_features(regions: Regions) -> Iterator[np.ndarray]:
     """Each is (rows, members), cut into bins from 0 to 10."""
-    seen, top = regions.selection, np.uint8(len(_EDGES))
-    own, sureness = seen.oracle * top, np.full(regions.labels.shape, top)
-    if regions.probabilities is not None:
-        own = _binned(seen.soft[np.arange(seen.n_samples), :, seen.y])
-        sureness = _binned(
-            np.take_along_axis(
-                regions.probabilities, regions.labels[..., None] % seen.n_classes, 2
-            )[..., 0]
-        )
+    selection = regions.selection
+    top = np.uint8(len(_EDGES))
+    if regions.probabilities is None:
+        for_true_class = selection.oracle * top
+        sureness = np.full(regions.labels.shape, top)
+    else:
+        for_true_class = _binned(selection.soft[np.arange(selection.n_samples), :, selection.y])
+        said = regions.labels[..., None] % selection.n_classes  # An abstention has 0 for any class.
+        sureness = _binned(np.take_along_axis(regions.probabilities, said, axis=2)[..., 0])
     yield from regions.right.swapaxes(0, 1) * top
-    yield from own[regions.nearest.T]
+    yield from for_true_class[regions.nearest.T]
     yield _binned(np.arange(regions.k + 1) / regions.k)[_count(regions.right)]
     yield from regions.right_by_profile(_PROFILES).swapaxes(0, 1) * top
     yield sureness
@@ -88,6 +91,7 @@ def _binned(values: np.ndarray) -> np.ndarray:
 
 
 def _count(flags: np.ndarray) -> np.ndarray:
+    """(rows, members) from (rows, k, members), in the narrowest type, which is the quickest."""
     return flags.view(np.uint8).sum(axis=1, dtype=np.min_scalar_type(flags.shape[1]))
 
 

@@ -19,7 +19,9 @@ class SelectionRows:
             raise ValueError(
                 f"k must be from 1 to below the {outputs.n_samples} selection rows, not {k}"
             )
-        self.outputs, self.features, self.k = outputs, features, k
+        self.outputs = outputs
+        self.features = features
+        self.k = k
         self.oracle = outputs.oracle
 
     @cached_property
@@ -53,12 +55,14 @@ class Regions:
         outputs: Outputs | None = None,
         features: np.ndarray | None = None,
     ) -> None:
-        self._seen, self._is_own = seen, outputs is None
-        self._outputs, self._features = (
-            (outputs, features) if outputs else (seen.outputs, seen.features)
-        )
-        self.labels, self.probabilities = self._outputs.labels, self._outputs.probabilities
-        self.selection, self.k = seen.outputs, seen.k
+        self._seen = seen
+        self._is_own = outputs is None
+        self._outputs = seen.outputs if outputs is None else outputs
+        self._features = seen.features if outputs is None else features
+        self.labels = self._outputs.labels
+        self.probabilities = self._outputs.probabilities
+        self.selection = seen.outputs
+        self.k = seen.k
         self._alike = np.empty((len(self.labels), 0), np.int64)
 
     @cached_property

@@ -17,39 +17,55 @@ from ensel.data.tables.table import Table
 from ensel.pools.preprocessing import MAX_CATEGORIES, Recipes, category_codes
 
 
-def _spellings(column: pd.Series) -> dict[str, Any]:
-    """What a column holds that a file would give back otherwise, such as True, 7 or None."""
+def _reading_of(column: pd.Series) -> Reading:
+    """Besides a reading's usual keys: the column's ``dtype`` and, of text, its spellings."""
+    values = column.cat.categories if column.dtype == "category" else column
+    dtype = {"dtype": str(column.dtype)}
+    if values.dtype.kind == "M":
+        return {"kind": "date"} | dtype
+    if values.dtype.kind in "biuf":
+        return NUMBER | dtype
+    has_none = any(value is None for value in column[column.isna()])
+    return TEXT | dtype | {"has_none": has_none, "values": _spellings(column)}
+
+
+def _spellings(column: pd.Series) -> dict[str, Any] | None:
+    """Values that a file would give back otherwise, such as True or 7, by that text.
+
+    None if any is an object that no record can hold.
+    """
     values = column.dropna().unique().tolist()
-    odd = [value for value, text in zip(values, as_category(values), strict=True) if value != text]
-    found = {"has_none": any(value is None for value in column[column.isna()])}
-    if all(isinstance(value, str | int | float) for value in odd):
-        plain = set(values) - set(odd)
-        return found | {
-            "values": {t: v for v, t in zip(odd, as_category(odd), strict=True) if t not in plain}
-        }
-    return found | {"values": None}
+    pairs = list(zip(as_category(values), values, strict=True))
+    odd = [(text, value) for text, value in pairs if value != text]
+    if not all(isinstance(value, str | int | float) for _, value in odd):
+        return None
+    plain = {text for text, value in pairs if value == text}
+    return {text: value for text, value in odd if text not in plain}
 
 
 def _respelt(column: pd.Series, reading: Reading) -> pd.Series:
-    if (values := reading["values"]) is None:
+    values = reading["values"]
+    if values is None:
         raise ValueError(f"the model was fitted on objects in {column.name!r}, which no file holds")
-    cells = np.array(
-        [values.get(text, own) for own, text in zip(column, as_category(column), strict=True)],
-        object,
-    )
+    pairs = zip(as_category(column), column, strict=True)
+    cells = np.array([values.get(text, cell) for text, cell in pairs], object)
     cells[column.isna()] = None if reading["has_none"] else np.nan
     return pd.Series(cells, dtype="category" if reading["dtype"] == "category" else object)
 
 
 def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
+    """A file's column in the type that the model was fitted on."""
     if reading["kind"] == "date":
         return pd.to_datetime(column, unit="D")
     if reading["kind"] == "text":
         return _respelt(column, reading)
-    is_whole = not (column % 1).ne(0).any()
-    column = column.astype(np.int64) if is_whole and "float" not in reading["dtype"] else column
-    keeps = reading["dtype"] in ("category", "float32") or (is_whole and reading["dtype"] == "bool")
-    return column.astype(reading["dtype"]) if keeps else column
+    dtype = reading["dtype"]
+    is_whole = (column % 1 == 0).all()
+    if is_whole and "float" not in dtype:
+        column = column.astype(np.int64)
+    if dtype in ("category", "float32") or (is_whole and dtype == "bool"):
+        return column.astype(dtype)
+    return column
 
 
 def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
@@ -68,14 +84,12 @@ def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
 def forest_input(owner: Any, X: Any) -> Any:
     """X as trees read it, checked once for all of them against ``owner``'s features."""
     is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size > 0
-    if (
-        is_plain
-        and X.shape[1:] == (owner.n_features_in_,)
-        and not hasattr(owner, "feature_names_in_")
-    ):
+    has_names = hasattr(owner, "feature_names_in_")
+    if is_plain and not has_names and X.shape[1:] == (owner.n_features_in_,):
         with np.errstate(over="ignore"):  # scikit-learn's checks take longer than a few rows do.
-            if not np.isinf(narrow := X.astype(np.float32, copy=False)).any():
-                return narrow
+            narrow = X.astype(np.float32, copy=False)
+        if not np.isinf(narrow).any():
+            return narrow
     X = validate_data(
         owner, X, reset=False, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan"
     )
@@ -87,14 +101,8 @@ def forest_input(owner: Any, X: Any) -> Any:
 def features_of(model: Any, X: Any) -> dict[str, Any]:
     """The record of the columns that a model from Python was fitted on."""
     validate_data(model, X, skip_check_array=True)
-    readings = {}
-    for name in getattr(model, "feature_names_in_", ()):
-        column = pd.Series(X[name])
-        values = column.cat.categories if column.dtype == "category" else column
-        kinds = {"M": {"kind": "date"}} | dict.fromkeys("biuf", NUMBER)
-        readings[name] = kinds.get(values.dtype.kind, TEXT) | {"dtype": str(column.dtype)}
-        if readings[name]["kind"] == "text":
-            readings[name] |= _spellings(column)
+    names = getattr(model, "feature_names_in_", ())
+    readings = {name: _reading_of(pd.Series(X[name])) for name in names}
     return {"n_features": getattr(model, "n_features_in_", None), "readings": readings}
 
 
@@ -116,7 +124,8 @@ def as_fitted(table: Table, record: dict[str, Any], others: Collection[str] = ()
 def as_trained(X: Any, recipes: Recipes, record: dict[str, Any]) -> pd.DataFrame:
     """The model's columns of a data frame or of a file's table, read as in training."""
     if not isinstance(X, Table):
-        frame, wanted = pd.DataFrame(X), set(map(name_key, recipes))
+        frame = pd.DataFrame(X)
+        wanted = set(map(name_key, recipes))
         X = from_frame("X", frame.loc[:, [name_key(str(name)) in wanted for name in frame]])
     if missing := [name for name in recipes if not X.has(name)]:
         raise ValueError(f"{X.path} lacks the model's columns {listing(missing)}")
@@ -126,7 +135,8 @@ def as_trained(X: Any, recipes: Recipes, record: dict[str, Any]) -> pd.DataFrame
         warnings.warn(message, stacklevel=3)
     for name, recipe in recipes.items():
         if "categories" in recipe:
-            table[name] = column = as_category(table[name])
+            column = as_category(table[name])
+            table[name] = column
             _mention_new_categories(column, recipe["categories"])
     return table
 

@@ -28,6 +28,14 @@ def final_step(pool: Any) -> Any:
     return final_step(pool[-1]) if isinstance(pool, Pipeline) else pool
 
 
+def transformers(pool: Any) -> list[Any]:
+    """What a pipeline applies before its last estimator. Its samplers have no part in that."""
+    if not isinstance(pool, Pipeline):
+        return []
+    own = [step for _, step in pool.steps[:-1] if hasattr(step, "transform")]
+    return own + transformers(pool[-1])
+
+
 def named_members(pool: Any) -> list[tuple[str, Any]] | None:
     """A list or dict of classifiers with their names, or None for a scikit-learn ensemble."""
     if isinstance(final_step(pool), (*FORESTS, *BAGGINGS)):
@@ -57,10 +65,8 @@ def from_list(members: Sequence[tuple[str, Any]], classes: np.ndarray) -> Pool:
 
 def from_ensemble(ensemble: Any, classes: np.ndarray) -> Pool:
     """A fitted forest or bagging ensemble, whose members predict positions in its classes."""
-    steps = []
-    while isinstance(ensemble, Pipeline):  # Its samplers have no part in prediction.
-        steps += [step for _, step in ensemble.steps[:-1] if hasattr(step, "transform")]
-        ensemble = ensemble[-1]
+    steps = transformers(ensemble)
+    ensemble = final_step(ensemble)
     codes = np.searchsorted(classes, _classes(ensemble))
     columns = getattr(ensemble, "estimators_features_", [None] * len(ensemble.estimators_))
     members = [
@@ -76,14 +82,15 @@ def _classes(estimator: Any) -> np.ndarray:
 
 
 def check_fitted(name: str, estimator: Any, numbers: bool) -> None:
-    """Refuse a member that ``prefit=True`` cannot use."""
-    if not hasattr(estimator, "classes_") and (hasattr(estimator, "fit") or not numbers):
-        try:
-            check_is_fitted(estimator)
-        except (NotFittedError, TypeError):
-            raise NotFittedError(f"{name} is not fitted: fit it, or pass prefit=False") from None
-        if not numbers:
-            raise TypeError(f"{name} has no classes_: is it a classifier?")
+    """Refuse a member that ``prefit=True`` cannot use. A regressor needs only ``predict``."""
+    if hasattr(estimator, "classes_") or (numbers and not hasattr(estimator, "fit")):
+        return
+    try:
+        check_is_fitted(estimator)
+    except (NotFittedError, TypeError):
+        raise NotFittedError(f"{name} is not fitted: fit it, or pass prefit=False") from None
+    if not numbers:
+        raise TypeError(f"{name} has no classes_: is it a classifier?")
 
 
 def all_classes(members: Sequence[tuple[str, Any]], y: np.ndarray) -> np.ndarray:
@@ -123,15 +130,18 @@ def out_of_bag(
     for member, rows in enumerate(ensemble.estimators_samples_):
         unseen[rows, member] = False
     usable = unseen.any(axis=1)
-    outputs, unseen = outputs.rows(usable), unseen[usable]
-    step = max(1, 2**20 // outputs.n_members)
+    outputs = outputs.rows(usable)
+    unseen = unseen[usable]
+    step = max(1, 2**20 // outputs.n_members)  # Rows at a time, which bounds the memory.
     for start in range(0, len(unseen), step):
         block = unseen[start : start + step]
         rows, members = np.nonzero(~block)
+        candidates = np.nonzero(block)[1]  # Each row's, end to end.
         counts = block.sum(axis=1)
-        picks = (np.cumsum(counts) - counts)[rows] + rng.integers(counts[rows])
-        donors, rows = np.nonzero(block)[1][picks], rows + start
-        outputs.labels[rows, members] = outputs.labels[rows, donors]
+        firsts = np.cumsum(counts) - counts
+        stand_ins = candidates[firsts[rows] + rng.integers(counts[rows])]
+        rows = rows + start
+        outputs.labels[rows, members] = outputs.labels[rows, stand_ins]
         if outputs.probabilities is not None:
-            outputs.probabilities[rows, members] = outputs.probabilities[rows, donors]
+            outputs.probabilities[rows, members] = outputs.probabilities[rows, stand_ins]
     return outputs, np.flatnonzero(usable)

@@ -29,12 +29,14 @@ def measure_costs(pool: Pool, X: Any, unit: str, probabilities: bool) -> np.ndar
     """
     if unit == "bytes":
         return np.array([len(pickle.dumps(member.estimator)) for member in pool.members], float)
-    blocks = [block for _, block in pool.blocks(take_rows(X, np.arange(_ROWS) % count_rows(X)))]
+    rows = take_rows(X, np.arange(_ROWS) % count_rows(X))
+    blocks = [block for _, block in pool.blocks(rows)]
 
     def ask(member: Member) -> None:
+        answer = member.probabilities if probabilities else member.labels
         for block in blocks:
             view, options = pool.input_of(member, block)
-            (member.probabilities if probabilities else member.labels)(view, **options)
+            answer(view, **options)
 
     with threadpool_limits(1):
         return np.array([1000 * _seconds(ask, member) for member in pool.members])

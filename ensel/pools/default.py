@@ -19,14 +19,17 @@ def default_members(rows: int, columns: int, classes: int) -> dict[str, dict[str
     if classes <= _MOST_BOOSTED_CLASSES and rows * columns * classes <= _MOST_BOOSTED:
         members |= {"shallow_booster": {}, "booster": {}}
     if rows <= _LARGE and rows * classes <= _MOST_IN_FORESTS:
-        members |= {"forest": {}, "extra_trees": {}} if classes else {"extra_trees": {}}
+        if classes:
+            members["forest"] = {}
+        members["extra_trees"] = {}
     if rows <= _LARGE:
         members["kernel"] = {}
-    if 0 < classes * columns**2 <= _MOST_IN_COVARIANCES:
+    if classes and classes * columns**2 <= _MOST_IN_COVARIANCES:
         members["qda"] = {"reg_param": 0.1}
     if rows > _SMALL and "booster" in members:  # More rows bear more trees, and larger ones.
         growth = min(math.sqrt(rows / _SMALL), 4)
-        rounds = {"max_iter": 10 * round((6 if classes else 15) * growth), "max_bins": 255}
+        usual = 60 if classes else 150  # The boosters' own max_iter.
+        rounds = {"max_iter": 10 * round(usual / 10 * growth), "max_bins": 255}
         members["shallow_booster"] = rounds if classes else {}
         members["booster"] = rounds | {"max_leaf_nodes": round(24 * math.sqrt(growth))}
         members["booster"] |= {"min_samples_leaf": round(5 * growth), "max_features": 0.3}

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from ensel.data.splits import folds
+from ensel.data.splits import Folds
 from ensel.pools.preprocessing import (
     MAX_CATEGORIES,
-    Encoded,
+    EncodedRows,
     category_codes,
+    commonest_categories,
     learn_recipes,
-    slots,
+    places_of,
+    total_width,
     transform,
     width,
 )
@@ -26,45 +28,52 @@ def learn_features(
     n_classes: int,
     groups: np.ndarray | None = None,
     weights: np.ndarray | None = None,
-) -> Encoded:
+) -> EncodedRows:
     """Numbers are tamed and flagged, and the matrix is in float32.
 
     A column of many categories becomes their class shares. In the matrix those come from other
     folds, since a row's own class would make them look better than they are.
     """
     recipes = learn_recipes(table, scale=True)
-    is_large = len(table) * sum(map(width, recipes.values())) > _MOST_NUMBERS
-    if n_classes:
-        shown = np.eye(n_classes, dtype=bool)[y][:, 1 if n_classes == 2 else 0 :]
-    else:  # A number's rank, from 0 to 1, serves as a share.
-        shown = pd.Series(y).rank(pct=True).to_numpy()[:, None]
+    is_large = len(table) * total_width(recipes) > _MOST_NUMBERS
+    targets = _targets(y, n_classes)
     weights = np.ones(len(y)) if weights is None else weights
-    rated = {}
+    rated = {}  # Each such column's codes.
     for name, recipe in recipes.items():
         if "categories" not in recipe:
             recipe |= {"centre": recipe["fill"], "tamed": True}
             recipe["flagged"] = bool(table[name].isna().any())
-        elif width(recipe) > shown.shape[1] and (is_large or width(recipe) == MAX_CATEGORIES):
-            counts = table[name].fillna("").value_counts().sort_index()
-            common = counts.sort_values(ascending=False, kind="stable").index[:_MOST_RATED]
-            recipe["categories"] = sorted(common)
-            rated[name] = codes = category_codes(recipe["categories"], table[name])
-            recipe["values"] = _rates(codes, len(common), shown, weights).tolist()
-    matrix, places = transform(recipes, table, np.float32), slots(recipes)
-    fold = folds(y, _FOLDS, np.random.default_rng(0), groups)
-    for name, codes in rated.items() if fold.any() else ():
-        for held in (fold == number for number in np.unique(fold)):
+        elif width(recipe) > targets.shape[1] and (is_large or width(recipe) == MAX_CATEGORIES):
+            categories = commonest_categories(table[name], _MOST_RATED)
+            rated[name] = category_codes(categories, table[name])
+            rates = _rates(rated[name], len(categories), targets, weights)
+            recipe |= {"categories": categories, "values": rates.tolist()}
+
+    matrix = transform(recipes, table, np.float32)
+    if not rated:
+        return EncodedRows(recipes, matrix)
+    places = places_of(recipes)
+    for seen, held in Folds.draw(y, _FOLDS, np.random.default_rng(0), groups):
+        for name, codes in rated.items():
             count = len(recipes[name]["categories"])
-            rates = _rates(codes[~held], count, shown[~held], weights[~held])
+            rates = _rates(codes[seen], count, targets[seen], weights[seen])
             matrix[np.ix_(held, places[name])] = rates[codes[held]]
-    return Encoded(recipes, matrix)
+    return EncodedRows(recipes, matrix)
 
 
-def _rates(codes: np.ndarray, count: int, shown: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _targets(y: np.ndarray, n_classes: int) -> np.ndarray:
+    """(rows, classes), of two classes only the second. A number's rank serves as a share."""
+    if not n_classes:
+        return pd.Series(y).rank(pct=True).to_numpy()[:, None]
+    is_class = np.eye(n_classes, dtype=bool)[y]
+    return is_class[:, 1:] if n_classes == 2 else is_class
+
+
+def _rates(codes: np.ndarray, count: int, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(categories + 1, classes): the log odds of each class, less those in the whole table."""
-    codes = codes % (count + 1)
-    usual = (weights @ shown + 0.5) / (weights.sum() + 1)
-    hits = np.column_stack([np.bincount(codes, weights * own, count + 1) for own in shown.T])
+    codes = np.where(codes < 0, count, codes)  # Any other category comes last.
+    usual = (weights @ targets + 0.5) / (weights.sum() + 1)
+    hits = np.column_stack([np.bincount(codes, weights * own, count + 1) for own in targets.T])
     rows = np.bincount(codes, weights, count + 1)[:, None]
     shares = (hits + _PRIOR_ROWS * usual) / (rows + _PRIOR_ROWS)
     return np.log(shares / (1 - shares) * (1 - usual) / usual).round(4)

@@ -35,11 +35,8 @@ def fit_member(
         estimator.fit(X, y, **options)
         return estimator
     present = np.unique(y).tolist()
-    absent = set(classes.tolist()) - set(present)
-    for name, given in estimator.get_params().items() if absent else ():
-        if name.endswith("class_weight") and isinstance(given, Mapping):
-            own = {label: weight for label, weight in given.items() if label not in absent}
-            estimator.set_params(**{name: own or None})
+    if absent := set(classes.tolist()) - set(present):
+        _drop_class_weights(estimator, absent)
     try:
         estimator.fit(X, y, **options)
     except ValueError as error:
@@ -50,6 +47,14 @@ def fit_member(
         except ValueError:
             raise error from None
     return estimator
+
+
+def _drop_class_weights(estimator: Any, absent: Collection[Any]) -> None:
+    """scikit-learn refuses a weight for a class that it does not see."""
+    for name, given in estimator.get_params().items():
+        if name.endswith("class_weight") and isinstance(given, Mapping):
+            own = {label: weight for label, weight in given.items() if label not in absent}
+            estimator.set_params(**{name: own or None})
 
 
 def count_rows(X: Any) -> int:
@@ -72,7 +77,7 @@ def _weight_parameter(estimator: Any) -> str | None:
         name, last = estimator.steps[-1]
         keeps_rows = not any(hasattr(step, "fit_resample") for _, step in estimator.steps)
         inner = _weight_parameter(last) if keeps_rows else None
-        return inner and f"{name}__{inner}"
+        return f"{name}__{inner}" if inner else None
     if isinstance(estimator, TransformedTargetRegressor):  # It passes them on.
         return _weight_parameter(estimator.regressor)
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
@@ -111,10 +116,8 @@ def seed_parameters(estimator: Any) -> dict[str, Any]:
     within = {f"{key}__": value for key, value in params.items() if hasattr(value, "get_params")}
     for prefix, each in ({"": estimator} | within).items():
         # CatBoost lists only the parameters that were given, and has two names for this one.
-        if (
-            "random_state" in _parameters(type(each).__init__)
-            and f"{prefix}random_seed" not in params
-        ):
+        is_seeded = "random_state" in _parameters(type(each).__init__)
+        if is_seeded and f"{prefix}random_seed" not in params:
             seeds.setdefault(f"{prefix}random_state", None)
     return seeds
 

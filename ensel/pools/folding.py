@@ -11,7 +11,7 @@ from ensel.data.splits import Folds
 from ensel.pools.features import learn_features
 from ensel.pools.fitting import unfitted_copy
 from ensel.pools.pool import Pool
-from ensel.pools.preprocessing import Encoded, encode
+from ensel.pools.preprocessing import EncodedRows, learn_encoding
 from ensel.pools.training import Trainer, with_coded_classes
 
 
@@ -26,30 +26,33 @@ class Rows:
     weights: np.ndarray | None = None
 
     def __getitem__(self, rows: np.ndarray) -> "Rows":
-        groups, weights = (None if c is None else c[rows] for c in (self.groups, self.weights))
+        groups = None if self.groups is None else self.groups[rows]
+        weights = None if self.weights is None else self.weights[rows]
         return Rows(self.table.iloc[rows], self.y[rows], self.classes, groups, weights)
 
-    def features(self) -> Encoded:
+    def features(self) -> EncodedRows:
         return learn_features(self.table, self.y, len(self.classes), self.groups, self.weights)
 
 
 def train_learner(rows: Rows, learner: str, params: Mapping[str, Any], seed: int) -> Pool:
     """A pool of one member, which saw all these rows."""
     learners = [(learner, with_coded_classes(params, rows.classes))]
-    rng, count = np.random.default_rng(seed), len(rows.classes)
-    trainer = Trainer(rows.features(), rows.y, count, learners, rng, 1, weights=rows.weights)
+    rng = np.random.default_rng(seed)
+    trainer = Trainer(
+        rows.features(), rows.y, len(rows.classes), learners, rng, size=1, weights=rows.weights
+    )
     return Pool(trainer.fit([(None, None)]), rows.classes, trainer.recipes)
 
 
 def out_of_fold(rows: Rows, drawn: Folds, train: Callable[[Rows], Pool]) -> np.ndarray:
     """(judged rows, classes) probabilities, or a column of numbers. Each fold is encoded anew."""
-    soft, is_soft = np.empty((len(rows.y), len(rows.classes) or 1)), len(rows.classes) > 0
+    of_classes = len(rows.classes) > 0
+    said = np.empty((len(rows.y), len(rows.classes) if of_classes else 1))
     for seen, held in drawn:
         pool = train(rows[seen])
-        soft[held] = pool.outputs(
-            rows.table[held], labels=not is_soft, probabilities=is_soft
-        ).support()
-    return soft[drawn.judged]
+        outputs = pool.outputs(rows.table[held], labels=not of_classes, probabilities=of_classes)
+        said[held] = outputs.support()
+    return said[drawn.judged]
 
 
 def refit(
@@ -74,7 +77,9 @@ def refit(
             counts = rng.choice(member.drawn, len(rows.y))
             counts[trained_on] = member.drawn
             draws.append(np.repeat(np.arange(len(counts)), counts))
-    encoded = rows.features() if scale is None else encode(rows.table, scale)
+    encoded = rows.features() if scale is None else learn_encoding(rows.table, scale)
     members = [replace(one, estimator=unfitted_copy(one.estimator)) for one in pool.members]
-    trainer = Trainer(encoded, rows.y, len(rows.classes), [], rng, 0, threads, rows.weights)
+    trainer = Trainer(
+        encoded, rows.y, len(rows.classes), [], rng, size=0, threads=threads, weights=rows.weights
+    )
     return Pool(trainer.train(members, draws), rows.classes, trainer.recipes)

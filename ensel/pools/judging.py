@@ -18,6 +18,7 @@ from ensel.pools.fitting import fit_member, seed_parameters, take_rows, unfitted
 from ensel.pools.pool import Member, Pool
 
 Listed = Sequence[tuple[str, Any]]
+_ALL = slice(None)
 _FOLDS = 5
 _FOLDS_IF_ONE_IS_HELD_OUT = 4
 
@@ -56,7 +57,7 @@ class Judge:
         """Tree k of one forest is not tree k of another, so the members are trained only once."""
         template = self._seeded(template)
         if self.cv is None and self.groups is None and adapters.has_bags(template):
-            fitted = _fit(template, self.X, *self._targets(slice(None)))
+            fitted = _fit(template, self.X, *self._targets(_ALL))
             judged = self.fitted(adapters.from_ensemble(fitted, self.classes))
             outputs, rows = adapters.out_of_bag(judged.outputs, fitted, self.rng)
             if len(rows) >= len(self.y) / 2:
@@ -69,26 +70,27 @@ class Judge:
         """An ensemble or else listed learners, trained once, and the rows that they did not see."""
         train, test = self._splits(_FOLDS_IF_ONE_IS_HELD_OUT)[-1]
         X = take_rows(self.X, train)
-        if listed is not None:
-            return self._train([(name, self._seeded(one)) for name, one in listed], X, train), test
-        fitted = _fit(self._seeded(template), X, *self._targets(train))
-        return adapters.from_ensemble(fitted, self.classes), test
+        if listed is None:
+            return self._train_ensemble(template, X, train), test
+        templates = [(name, self._seeded(one)) for name, one in listed]
+        return self._train(templates, X, train), test
 
     def whole(self, template: Any) -> Pool:
         """An ensemble trained on all rows."""
-        return adapters.from_ensemble(
-            _fit(self._seeded(template), self.X, *self._targets(slice(None))), self.classes
-        )
+        return self._train_ensemble(template, self.X, _ALL)
 
     def learners(self, listed: Listed) -> Judged:
         """Each learner is judged out of fold, and those that are kept are trained on all rows."""
         templates = [(name, self._seeded(one)) for name, one in listed]
         is_square = takes_distances(one for _, one in listed)
-        splits, parts = self._splits(_FOLDS), []
+        splits = self._splits(_FOLDS)
+        parts = []
         for train, test in splits:
-            seen, unseen = take_rows(self.X, train), take_rows(self.X, test)
+            seen = take_rows(self.X, train)
+            unseen = take_rows(self.X, test)
             if is_square:
-                seen, unseen = (_safe_indexing(part, train, axis=1) for part in (seen, unseen))
+                seen = _safe_indexing(seen, train, axis=1)
+                unseen = _safe_indexing(unseen, train, axis=1)
             parts.append(self.ask(self._train(templates, seen, train), unseen, self.y[test]))
         has_probabilities = parts[0].probabilities is not None
         outputs = outputs_of(
@@ -102,11 +104,15 @@ class Judge:
 
         def keep(members: np.ndarray) -> Pool:
             new = [member for member in members if member not in trained]
-            pool = self._train([templates[member] for member in new], self.X, slice(None))
+            pool = self._train([templates[member] for member in new], self.X, _ALL)
             trained.update(zip(new, pool.members, strict=True))
             return Pool([trained[member] for member in members], self.classes)
 
         return Judged(outputs, np.concatenate([test for _, test in splits]), keep)
+
+    def _train_ensemble(self, template: Any, X: Any, rows: Any) -> Pool:
+        fitted = _fit(self._seeded(template), X, *self._targets(rows))
+        return adapters.from_ensemble(fitted, self.classes)
 
     def _train(self, templates: Listed, X: Any, rows: Any) -> Pool:
         fitted = Parallel(self.n_jobs)(
@@ -130,9 +136,8 @@ class Judge:
                 )
             return [(rows[fold != k], rows[fold == k]) for k in np.unique(fold)]
         extra = {} if self.groups is None else {"groups": self.groups}
-        splits = check_cv(self.cv, self.y, classifier=len(self.classes) > 0).split(
-            self.X, self.y, **extra
-        )
+        splitter = check_cv(self.cv, self.y, classifier=len(self.classes) > 0)
+        splits = splitter.split(self.X, self.y, **extra)
         return [(rows[train], rows[test]) for train, test in splits]
 
     def _seeded(self, estimator: Any) -> Any:
@@ -154,9 +159,7 @@ def takes_distances(members: Any) -> bool:
     return any(get_tags(m).input_tags.pairwise for m in members if isinstance(m, BaseEstimator))
 
 
-def _fit(template: Any, X: Any, *targets: Any) -> Any:
-    return (
-        template
-        if isinstance(template, FrozenEstimator)
-        else fit_member(unfitted_copy(template), X, *targets)
-    )
+def _fit(template: Any, X: Any, y: np.ndarray, classes: np.ndarray, weights: Any) -> Any:
+    if isinstance(template, FrozenEstimator):
+        return template
+    return fit_member(unfitted_copy(template), X, y, classes, weights)

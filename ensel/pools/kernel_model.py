@@ -27,14 +27,13 @@ class Landmarks(BaseEstimator):
         count = min(self.landmarks, len(X))
         mapping = Nystroem(gamma=self.gamma_, n_components=count, random_state=self.random_state)
         model.fit(mapping.fit_transform(X), y, sample_weight)
-        self.landmarks_, self.bias_ = (
-            mapping.components_,
-            np.atleast_1d(model.intercept_).astype(float),
-        )
+        self.landmarks_ = mapping.components_
+        self.bias_ = np.atleast_1d(model.intercept_).astype(float)
         self.weights_ = (np.atleast_2d(model.coef_).astype(float) @ mapping.normalization_).T
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        X, landmarks = np.asarray(X, float), self.landmarks_.astype(float)
+        X = np.asarray(X, float)
+        landmarks = self.landmarks_.astype(float)
         near = X @ (2 * self.gamma_ * landmarks.T)
         near -= self.gamma_ * np.square(landmarks).sum(axis=1)
         near -= self.gamma_ * np.square(X).sum(axis=1, keepdims=True)
@@ -59,7 +58,8 @@ class KernelModel(LikeliestClass, Landmarks):
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        self._fit(model := LogisticRegression(C=self.C), X, y, sample_weight)
+        model = LogisticRegression(C=self.C)
+        self._fit(model, X, y, sample_weight)
         self.classes_ = model.classes_
         if len(self.classes_) == 2:  # The first class scores 0.
             self.weights_ = np.pad(self.weights_, ((0, 0), (1, 0)))

@@ -55,7 +55,8 @@ class Index:
         cells = _cut(projected, np.arange(len(train)))
         self._low = np.array([projected[cell].min(axis=0) for cell in cells])
         self._high = np.array([projected[cell].max(axis=0) for cell in cells])
-        order, starts = np.concatenate(cells), np.cumsum([0, *map(len, cells)])
+        order = np.concatenate(cells)
+        starts = np.cumsum([0, *map(len, cells)])
         norms = np.square(centred[order]).sum(axis=1)
         # Times a query with a 1 appended, this gives the squared distance less the query's norm.
         screen = np.column_stack([-2 * centred[order], norms]).astype(np.float32)
@@ -117,9 +118,15 @@ def _search(
     largest_norm: float,
     unit: float,
 ) -> np.ndarray:
+    """(queries, k). ``shifted`` holds the queries less the centre, in units of ``unit``.
+
+    ``train`` and ``screen`` run cell by cell: ``starts`` says where each cell begins, and ``order``
+    each row's original position.
+    """
     count, width = queries.shape
     narrow = np.ones((count, width + 1), np.float32)
-    norms, home = np.zeros(count), np.zeros(count, np.int64)
+    norms = np.zeros(count)
+    home = np.zeros(count, np.int64)  # Each query's nearest cell.
     for query in range(count):
         for column in range(width):
             narrow[query, column] = shifted[query, column]
@@ -127,15 +134,18 @@ def _search(
         for cell in range(len(gaps)):
             if gaps[cell, query] < gaps[home[query], query]:
                 home[query] = cell
-    slack = (width + 16) * 2.4e-7 * (norms + largest_norm)  # Bounds float32's rounding.
-    distances, found = np.full((count, k), np.inf), np.zeros((count, k), np.int64)
-    reach = np.full(count, np.inf)
-    active, gathered = np.empty(count + 1, np.int64), np.empty_like(narrow)
+    # A bound on the rounding of a float32 product.
+    slack = (width + 16) * 2.4e-7 * (norms + largest_norm)  # 2.4e-7 is two float32 epsilons.
+    distances = np.full((count, k), np.inf)
+    found = np.zeros((count, k), np.int64)
+    reach = np.full(count, np.inf)  # To the k-th neighbour so far, plus the slack.
+    active = np.empty(count + 1, np.int64)  # The queries that meet the cell at hand.
+    gathered = np.empty_like(narrow)
 
     for at_home in (True, False):
         for cell in range(len(gaps)):
             size = 0
-            for query in range(count):
+            for query in range(count):  # With no branch, since none could be foreseen.
                 active[size] = query
                 size += ((home[query] == cell) == at_home) & (gaps[cell, query] <= reach[query])
             if not size:

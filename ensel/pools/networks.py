@@ -13,7 +13,9 @@ import numpy as np
 from ensel.pools.base import LikeliestClass
 
 _CACHE_FLOATS = 2**17  # Networks are batched while their activations fit in the cache.
-_FIRST_STEP, _GROW, _SHRINK, _LARGEST_STEP = 0.05, 1.2, 0.5, 1.0
+_GROW, _SHRINK = 1.2, 0.5  # Rprop's usual factors.
+_FIRST_STEP, _LARGEST_STEP = 0.05, 1.0
+LOWEST_SCORE = -40.0  # Below the best class's. Lower ones would give slow denormal numbers.
 
 Weights = list[np.ndarray]
 """(networks, hidden, inputs + 1) and (networks, classes, hidden + 1), each with its bias last."""
@@ -21,6 +23,8 @@ Weights = list[np.ndarray]
 
 class Network(LikeliestClass):
     """``hidden`` tanh nodes and a softmax output. Weights are also kept at ``checkpoints``."""
+
+    weights_: dict[str, Weights]  # By epoch.
 
     def __init__(
         self,
@@ -47,8 +51,6 @@ class Network(LikeliestClass):
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         weights = [layer.astype(float) for layer in self.weights_[str(self.epochs)]]
         return _forward(weights, _with_bias(X, float))[1][0].T
-
-    weights_: dict[str, Weights]
 
 
 def fit_together(
@@ -106,9 +108,10 @@ def _train(networks: list[Network], inputs: np.ndarray, targets: np.ndarray) -> 
         for layer, step, before, slope in zip(weights, steps, signs, slopes, strict=True):
             sign = np.sign(slope)
             turn = sign * before
+            # A step grows while its sign holds, and shrinks when it turns.
             step *= 1 + (turn > 0) * np.float32(_GROW - 1) + (turn < 0) * np.float32(_SHRINK - 1)
             np.clip(step, 1e-6, _LARGEST_STEP, out=step)
-            np.multiply(sign, turn >= 0, out=before)
+            np.multiply(sign, turn >= 0, out=before)  # After a turn, the weight rests once.
             layer -= before * step
         if epoch == first.epochs or epoch in first.checkpoints:
             for position, network in enumerate(networks):
@@ -122,7 +125,7 @@ def _forward(weights: Weights, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarr
     np.tanh(np.matmul(weights[0], inputs, out=hidden[:, :-1]), out=hidden[:, :-1])
     soft = weights[1] @ hidden
     soft -= soft.max(axis=1, keepdims=True)
-    np.exp(np.maximum(soft, -40, out=soft), out=soft)  # Smaller values would be slow denormals.
+    np.exp(np.maximum(soft, LOWEST_SCORE, out=soft), out=soft)
     soft /= soft.sum(axis=1, keepdims=True)
     return hidden, soft
 

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
@@ -17,9 +16,10 @@ from ensel.core import limits
 from ensel.core.outputs import Outputs, label_type, outputs_of
 from ensel.data.targets import as_numbers
 from ensel.pools.fitting import count_rows, take_rows
-from ensel.pools.preprocessing import Recipes, encoded_columns, slots, transform
+from ensel.pools.preprocessing import Recipes, encoded_columns, places_of, total_width, transform
 
 _BLOCK = 2**23  # Numbers of an encoded table that are held at once.
+PLAIN_TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
 
 
 def check_gives_probabilities(name: str, estimator: Any, metric: Any, reason: str) -> None:
@@ -54,13 +54,16 @@ class Member:
             return as_numbers(
                 self.estimator.predict(X, **options), f"member {self.name}", flat=True
             )
-        if type(self.estimator) in (DecisionTreeClassifier, ExtraTreeClassifier):
-            verdicts = self.codes[self.estimator.tree_.value[:, 0].argmax(axis=1)]
-            return verdicts[self.estimator.apply(X, **options)]
+        if type(self.estimator) in PLAIN_TREES:
+            return self.verdicts()[self.estimator.apply(X, **options)]
         known = np.asarray(self.estimator.classes_)
         order = np.argsort(known)
         said = np.ravel(self.estimator.predict(X, **options))
         return self.codes[order[np.searchsorted(known[order], said)]]
+
+    def verdicts(self) -> np.ndarray:
+        """(nodes,): the class code that a plain tree gives at each node."""
+        return self.codes[self.estimator.tree_.value[:, 0].argmax(axis=1)]
 
     def probabilities(self, X: Any, **options: Any) -> np.ndarray:
         """(samples, the member's own classes)."""
@@ -68,7 +71,9 @@ class Member:
             soft = self.estimator.predict_proba(X, **options)
         else:  # These keep the order of the scores, which is all that AUC asks.
             scores = np.asarray(self.estimator.decision_function(X), dtype=float)
-            soft = softmax(np.column_stack([0 * scores, scores]) if scores.ndim == 1 else scores, 1)
+            if scores.ndim == 1:
+                scores = np.column_stack([np.zeros(len(scores)), scores])
+            soft = softmax(scores, axis=1)
         if not np.isfinite(soft).all():
             raise ValueError(f"member {self.name} gave probabilities that are not numbers")
         return soft
@@ -99,7 +104,8 @@ class Pool:
         threads: int = 1,
     ) -> Outputs:
         """What every member says about X. Without ``labels``, the likeliest class stands in."""
-        count, n_classes = count_rows(X), len(self.classes)
+        count = count_rows(X)
+        n_classes = len(self.classes)
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
         said = np.zeros((len(self.members), count), label_type(n_classes) if n_classes else float)
         soft = np.zeros((count, len(self.members), n_classes)) if probabilities else None
@@ -123,33 +129,48 @@ class Pool:
 
     def ask_one(self, block: Any, position: int, rows: np.ndarray, probabilities: bool) -> Outputs:
         """What one member says about some rows of a block."""
-        member, count = self.members[position], len(self.classes)
+        member = self.members[position]
+        n_classes = len(self.classes)
         view, options = self.input_of(member, take_rows(block, rows))
         if not probabilities:
-            return Outputs(member.labels(view, **options)[:, None], np.empty(0), count)
-        soft = np.zeros((len(rows), 1, count))
+            return Outputs(member.labels(view, **options)[:, None], np.empty(0), n_classes)
+        soft = np.zeros((len(rows), 1, n_classes))
         soft[:, 0, member.codes] = member.probabilities(view, **options)
-        return Outputs(soft.argmax(axis=2), np.empty(0), count, soft)
+        return Outputs(soft.argmax(axis=2), np.empty(0), n_classes, soft)
 
     def input_of(self, member: Member, block: Any) -> tuple[Any, dict[str, Any]]:
         """A member's columns of a block, and the options with which to ask it."""
-        view = _view(block, member.columns, self.places)
+        view = self._view(member, block)
         if self.places and type(member.estimator) is DecisionTreeClassifier:
             return view.astype(np.float32), {"check_input": False}
-        return view, {"check_input": False} if self.forest else {}
+        options = {"check_input": False} if self.forest else {}
+        return view, options
+
+    def _view(self, member: Member, block: Any) -> Any:
+        if member.columns is None or (self.places and list(member.columns) == list(self.places)):
+            return block
+        matrix = block.tocsr() if sparse.issparse(block) else np.asarray(block)
+        return matrix[:, self.columns_of(member)]
+
+    def columns_of(self, member: Member) -> np.ndarray:
+        """The positions in a block of the columns of a member that names some."""
+        if self.places:
+            return encoded_columns(self.places, member.columns or ())
+        return np.asarray(member.columns)
 
     @cached_property
     def places(self) -> dict[str, np.ndarray] | None:
         """The encoded columns that each of a table's columns becomes."""
-        return None if self.recipes is None else slots(self.recipes)
+        return None if self.recipes is None else places_of(self.recipes)
 
     def blocks(self, X: Any) -> Iterator[tuple[slice, Any]]:
         """The members' input. A table goes in pieces, since its categories make it far wider."""
         X = X if hasattr(X, "shape") or hasattr(X, "__len__") else np.asarray(X)
         count = count_rows(X)
         if self.recipes is not None:
-            step = max(1, _BLOCK // sum(map(len, slots(self.recipes).values())))
-            for rows in (slice(start, start + step) for start in range(0, count, step)):
+            step = max(1, _BLOCK // total_width(self.recipes))
+            for start in range(0, count, step):
+                rows = slice(start, start + step)
                 yield rows, transform(self.recipes, X.iloc[rows])
         elif count:
             for transformer in self.steps:
@@ -166,13 +187,3 @@ class Pool:
             used = {name for member in members for name in member.columns or ()}
             recipes = {name: recipe for name, recipe in recipes.items() if name in used}
         return replace(self, members=members, recipes=recipes)
-
-
-def _view(X: Any, columns: Sequence[Any] | None, places: dict[str, np.ndarray] | None) -> Any:
-    if columns is None:
-        return X
-    if places is not None:
-        return X if list(columns) == list(places) else X[:, encoded_columns(places, columns)]
-    if sparse.issparse(X):
-        return X.tocsr()[:, columns]
-    return X.to_numpy()[:, columns] if isinstance(X, pd.DataFrame) else np.asarray(X)[:, columns]

@@ -22,44 +22,53 @@ any other category.
 """
 
 
-class Encoded(NamedTuple):
+class EncodedRows(NamedTuple):
     """Training rows as a matrix, and how to encode any others."""
 
     recipes: Recipes
     matrix: np.ndarray
 
 
-def encode(train: pd.DataFrame, scale: bool) -> Encoded:
+def learn_encoding(train: pd.DataFrame, scale: bool) -> EncodedRows:
+    """For a generator's members. ``features`` has the encoding for strong learners."""
     recipes = learn_recipes(train, scale)
-    if len(train) * sum(map(width, recipes.values())) <= _MOST_IN_FULL_PRECISION:
-        return Encoded(recipes, transform(recipes, train))
+    if len(train) * total_width(recipes) <= _MOST_IN_FULL_PRECISION:
+        return EncodedRows(recipes, transform(recipes, train))
     # Members draw rows, which is far quicker in this order.
-    return Encoded(recipes, np.ascontiguousarray(transform(recipes, train, np.float32)))
+    return EncodedRows(recipes, np.ascontiguousarray(transform(recipes, train, np.float32)))
 
 
 def learn_recipes(train: pd.DataFrame, scale: bool) -> Recipes:
     """Numbers are filled with the median and standardized; the commonest categories go one-hot."""
     recipes: Recipes = {}
     for name, column in train.items():
-        if column.dtype.kind != "f":
-            counts = column.fillna("").value_counts().sort_index()
-            common = counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
-            recipes[str(name)] = {"categories": sorted(common)}
-            continue
-        values = column.to_numpy(dtype=float)
-        known = values[~np.isnan(values)]
-        fill = float(np.median(known)) if len(known) else 0.0
-        values = np.where(np.isnan(values), fill, values)
-        spread = float(values.std()) if np.ptp(values) else 1.0
-        centre, spread = (float(values.mean()), spread) if scale else (0.0, 1.0)
-        recipes[str(name)] = {"fill": fill, "centre": centre, "spread": spread}
+        if column.dtype.kind == "f":
+            recipes[str(name)] = _number_recipe(column.to_numpy(dtype=float), scale)
+        else:
+            recipes[str(name)] = {"categories": commonest_categories(column, MAX_CATEGORIES)}
     return recipes
+
+
+def _number_recipe(values: np.ndarray, scale: bool) -> dict[str, float]:
+    is_missing = np.isnan(values)
+    fill = 0.0 if is_missing.all() else float(np.median(values[~is_missing]))
+    if not scale:
+        return {"fill": fill, "centre": 0.0, "spread": 1.0}
+    values = np.where(is_missing, fill, values)
+    spread = float(values.std()) if np.ptp(values) else 1.0
+    return {"fill": fill, "centre": float(values.mean()), "spread": spread}
+
+
+def commonest_categories(column: pd.Series, most: int) -> list[str]:
+    """In sorted order, which also settles ties. Empty text stands for a missing value."""
+    counts = column.fillna("").value_counts().sort_index()
+    return sorted(counts.sort_values(ascending=False, kind="stable").index[:most])
 
 
 def transform(recipes: Recipes, table: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
     """(rows, encoded columns). An unseen category sets none of its column's indicators."""
-    places = slots(recipes)
-    matrix: np.ndarray = np.zeros((len(table), sum(map(len, places.values()))), dtype, order="F")
+    places = places_of(recipes)
+    matrix: np.ndarray = np.zeros((len(table), total_width(recipes)), dtype, order="F")
     for name, recipe in recipes.items():
         if "categories" in recipe:
             codes = category_codes(recipe["categories"], table[name])
@@ -70,16 +79,15 @@ def transform(recipes: Recipes, table: pd.DataFrame, dtype: type = np.float64) -
             continue
         values = table[name].to_numpy(dtype=float)
         is_missing = np.isnan(values)
-        values = (np.where(is_missing, recipe["fill"], values) - recipe["centre"]) / recipe[
-            "spread"
-        ]
-        matrix[:, places[name][0]] = tamed(values) if recipe.get("tamed") else values
+        filled = np.where(is_missing, recipe["fill"], values)
+        values = (filled - recipe["centre"]) / recipe["spread"]
+        matrix[:, places[name][0]] = _tamed(values) if recipe.get("tamed") else values
         if recipe.get("flagged"):
             matrix[:, places[name][1]] = is_missing
     return matrix
 
 
-def tamed(values: np.ndarray) -> np.ndarray:
+def _tamed(values: np.ndarray) -> np.ndarray:
     """About the same near 0, and like the square root far from it. Roots round alike everywhere."""
     return values / np.sqrt(np.sqrt(1 + values * values / 2))
 
@@ -99,16 +107,23 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
     return np.array([*places, exact.get("", -1)], dtype=np.int64)[codes]  # Missing is the last.
 
 
-def slots(recipes: Recipes) -> dict[str, np.ndarray]:
+def places_of(recipes: Recipes) -> dict[str, np.ndarray]:
     """The encoded columns that each original column becomes."""
     ends = np.cumsum([0, *map(width, recipes.values())])
     return {name: np.arange(ends[k], ends[k + 1]) for k, name in enumerate(recipes)}
 
 
 def width(recipe: dict[str, Any]) -> int:
+    """How many encoded columns an original one becomes."""
     if "values" in recipe:
         return len(recipe["values"][0])
-    return len(recipe["categories"]) if "categories" in recipe else 1 + recipe.get("flagged", False)
+    if "categories" in recipe:
+        return len(recipe["categories"])
+    return 2 if recipe.get("flagged") else 1
+
+
+def total_width(recipes: Recipes) -> int:
+    return sum(map(width, recipes.values()))
 
 
 def encoded_columns(places: dict[str, np.ndarray], names: Sequence[str]) -> np.ndarray:

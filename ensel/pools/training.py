@@ -18,13 +18,14 @@ from ensel.pools.fitting import fit_member, rows_for_training, seed_parameters
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool
-from ensel.pools.preprocessing import Encoded, encode, encoded_columns, slots
+from ensel.pools.preprocessing import EncodedRows, encoded_columns, learn_encoding, places_of
 
 Draw = tuple[np.ndarray | None, np.ndarray | None]
 """One member's training rows and original columns, as positions. None stands for all."""
 
 _REDRAWS = 20
 _COPIES = 2.5  # Of a pool in memory, while its file is read.
+_NODE_BYTES = 64  # Of a node in scikit-learn, besides its float64 values.
 
 
 class Trainer:
@@ -38,7 +39,7 @@ class Trainer:
 
     def __init__(
         self,
-        encoded: Encoded,
+        encoded: EncodedRows,
         y: np.ndarray,
         n_classes: int,
         learners: Sequence[tuple[str, Mapping[str, Any]]],
@@ -47,13 +48,18 @@ class Trainer:
         threads: int = 1,
         weights: np.ndarray | None = None,
     ) -> None:
-        self.y, self.n_classes = y, n_classes
+        self.y = y
+        self.n_classes = n_classes
         self.recipes, self._matrix = encoded
-        self.n_rows, self.n_columns = len(y), len(self.recipes)
-        self._places = slots(self.recipes)
-        self._learners, self._rng, self._threads = learners, rng, threads
+        self.n_rows = len(y)
+        self.n_columns = len(self.recipes)
+        self._places = places_of(self.recipes)
+        self._learners = learners
+        self._rng = rng
+        self._threads = threads
         self._weights = None if weights is None else for_fitting(weights)
-        self._size, self._made = size, 0
+        self._size = size
+        self._made = 0
 
     def fit(self, draws: Sequence[Draw], **defaults: Any) -> list[Member]:
         """One fitted member for each draw, taking the learners in turn.
@@ -106,7 +112,8 @@ class Trainer:
         return Member(name.rsplit(".", 1)[-1], estimator, chosen, np.empty(0))
 
     def _fit_one(self, member: Member, rows: np.ndarray) -> None:
-        X, y = self._view(member, rows), self.y[rows]
+        X = self._view(member, rows)
+        y = self.y[rows]
         if not self.n_classes:  # A linear model would round the target to the features' type.
             X = X.astype(float, copy=False)
         weights = None if self._weights is None else self._weights[rows]
@@ -114,13 +121,15 @@ class Trainer:
             member.estimator = DummyClassifier() if self.n_classes else DummyRegressor()
         member.estimator = fit_member(member.estimator, X, y, np.arange(self.n_classes), weights)
         if tree := getattr(member.estimator, "tree_", None):
-            self._check_memory(tree.node_count * (64 + 8 * tree.max_n_classes))
+            self._check_memory(tree.node_count * (_NODE_BYTES + 8 * tree.max_n_classes))
 
     def _check_memory(self, tree_bytes: int) -> None:
         """Every node of a tree holds a number for each class, so the first trees tell the total."""
-        trees = sum(name == "tree" for name, _ in self._learners) / max(len(self._learners), 1)
+        share_of_trees = sum(name == "tree" for name, _ in self._learners) / max(
+            len(self._learners), 1
+        )
         limits.check_memory(
-            _COPIES * tree_bytes * trees * self._size,
+            _COPIES * tree_bytes * share_of_trees * self._size,
             f"a pool of {self._size} members on {self.n_classes} classes",
             "Set a smaller `size`, or `params: {min_samples_leaf: 20}` for its trees",
         )
@@ -158,8 +167,9 @@ def train_pool(
     part = registry.get("generator", generator)
     learners = [(name, with_coded_classes(params, classes)) for name, params in learners]
     # With seeds from a stream of their own, the first members are the same at any size.
-    own = rng.spawn(1)[0] if extensible else rng
-    trainer = Trainer(encode(table, scale), y, len(classes), learners, own, size, threads, weights)
+    seeding = rng.spawn(1)[0] if extensible else rng
+    encoded = learn_encoding(table, scale)
+    trainer = Trainer(encoded, y, len(classes), learners, seeding, size, threads, weights)
     members: list[Member] = []
     for _ in range(_REDRAWS):
         wanted = size - len(members)
@@ -185,14 +195,16 @@ def flip_labels(
     y: np.ndarray, share: float, n_classes: int, rng: np.random.Generator
 ) -> np.ndarray:
     """``y`` with that share of its labels changed to another class."""
-    flipped, rows = y.copy(), rng.permutation(len(y))[: round(share * len(y))]
+    rows = rng.permutation(len(y))[: round(share * len(y))]
+    flipped = y.copy()
     flipped[rows] = (y[rows] + rng.integers(1, n_classes, len(rows))) % n_classes
     return flipped
 
 
 def with_coded_classes(params: Mapping[str, Any], classes: np.ndarray) -> Mapping[str, Any]:
     """Users weigh classes by their labels, but members learn codes."""
-    if not isinstance(weights := params.get("class_weight"), Mapping):
+    weights = params.get("class_weight")
+    if not isinstance(weights, Mapping):
         return params
     codes = {str(label): code for code, label in enumerate(classes.tolist())}
     for label in weights:

@@ -5,46 +5,41 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils.validation import validate_data
 
 from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs, label_type
 from ensel.fusion.cascade import Cascade, is_settled
-from ensel.pools.pool import Pool
-from ensel.pools.preprocessing import encoded_columns
+from ensel.pools.pool import PLAIN_TREES, Pool
 from ensel.pools.trees import Nodes, nodes_of, walk
 
 _BLOCK = 2**16  # Features and supports of the rows that go through the trees together.
 
 
 class TreePool:
-    """It reads the blocks of its pool."""
+    """The trees of ``pool``, with features numbered as in the pool's blocks."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool, trees = pool, [member.estimator.tree_ for member in pool.members]
-        self._nodes, verdicts = nodes_of(trees), []
-        for member, tree, root in zip(pool.members, trees, self._nodes.roots, strict=True):
-            verdicts.append(member.codes[tree.value[:, 0].argmax(axis=1)])
+        self._pool = pool
+        self._nodes = nodes_of([member.estimator.tree_ for member in pool.members])
+        for member, root in zip(pool.members, self._nodes.roots, strict=True):
             if member.columns is not None:
-                columns = (
-                    encoded_columns(pool.places, member.columns) if pool.places else member.columns
-                )
-                own = self._nodes.features[root : root + tree.node_count]
-                own[:] = np.asarray(columns)[own]
+                own = self._nodes.features[root : root + member.estimator.tree_.node_count]
+                own[:] = pool.columns_of(member)[own]
         self._last_feature = self._nodes.features.max()
-        self._verdicts = np.concatenate(verdicts).astype(label_type(len(pool.classes)))
+        verdicts = np.concatenate([member.verdicts() for member in pool.members])
+        self._verdicts = verdicts.astype(label_type(len(pool.classes)))
 
     @classmethod
     def of(cls, pool: Pool) -> "TreePool | None":
         """None unless every member is a plain tree."""
         kinds = {type(member.estimator) for member in pool.members}
-        return cls(pool) if kinds <= {DecisionTreeClassifier, ExtraTreeClassifier} else None
+        return cls(pool) if kinds <= set(PLAIN_TREES) else None
 
     def outputs(self, block: Any, probabilities: bool) -> Outputs:
-        ends, count = _leaves(self._checked(block), self._nodes), len(self._pool.classes)
+        ends = _leaves(self._checked(block), self._nodes)
         soft = self._values.take(ends.T, axis=0) if probabilities else None
-        return Outputs(self._verdicts[ends].T, np.empty(0), count, soft)
+        return Outputs(self._verdicts[ends].T, np.empty(0), len(self._pool.classes), soft)
 
     @cached_property
     def _values(self) -> np.ndarray:
@@ -57,14 +52,22 @@ class TreePool:
 
     def votes(self, block: Any, cascade: Cascade, weights: np.ndarray) -> np.ndarray:
         """(samples, classes): the weighted votes of the trees that the cascade asks."""
-        plan = (np.array(each) for each in (cascade.order, cascade.margins, cascade.factors))
-        return _cascade(self._checked(block), self._nodes, self._verdicts, weights * 1.0, *plan)
+        return _cascade(
+            self._checked(block),
+            self._nodes,
+            self._verdicts,
+            weights=weights.astype(float),
+            order=np.array(cascade.order),
+            margins=np.array(cascade.margins),
+            factors=np.array(cascade.factors),
+        )
 
     def _checked(self, block: Any) -> np.ndarray:
         first = self._pool.members[0]
         if first.columns is None and not self._pool.forest:  # Nobody else has checked it.
             options = {"accept_sparse": True, "ensure_all_finite": "allow-nan"}
-            for member in {m.estimator.n_features_in_: m for m in self._pool.members}.values():
+            by_width = {member.estimator.n_features_in_: member for member in self._pool.members}
+            for member in by_width.values():
                 checked = validate_data(member.estimator, block, reset=False, **options)
             block = checked
         X = np.ascontiguousarray(block.toarray() if sparse.issparse(block) else block, np.float32)
@@ -76,7 +79,8 @@ class TreePool:
 @kernel
 def _leaves(X: np.ndarray, nodes: Nodes) -> np.ndarray:
     """(trees, samples): the node at which each sample ends."""
-    ends, step = np.empty((len(nodes.roots), len(X)), np.uint32), max(64, _BLOCK // X.shape[1])
+    ends = np.empty((len(nodes.roots), len(X)), np.uint32)
+    step = max(64, _BLOCK // X.shape[1])
     for start in range(0, len(X), step):
         rows = np.arange(start, min(start + step, len(X))).astype(np.uint32)
         for tree in range(len(ends)):
@@ -98,16 +102,19 @@ def _cascade(
     step = max(64, _BLOCK // (X.shape[1] + 2 * len(factors)))
     ends = np.empty(min(step, len(X)), np.uint32)
     for start in range(0, len(X), step):
-        rows, most = np.arange(start, min(start + step, len(X))).astype(np.uint32), 0.0
+        rows = np.arange(start, min(start + step, len(X))).astype(np.uint32)
+        most = 0.0  # The largest lead that any row can have by now.
         for turn, tree in enumerate(order):
             walk(X, rows, nodes, nodes.roots[tree], ends)
-            most, count = most + weights[tree] * factors.max(), 0
+            most += weights[tree] * factors.max()
+            count = 0
             for slot, row in enumerate(rows):
                 support[row, verdicts[ends[slot]]] += weights[tree]
-                rows[count] = row
-                count += most < margins[turn] or not is_settled(
+                is_open = most < margins[turn] or not is_settled(
                     support, row, factors, margins[turn]
                 )
+                rows[count] = row
+                count += is_open  # This keeps the open rows with no branch.
             rows = rows[:count]
             if not count:
                 break

@@ -47,17 +47,19 @@ def nodes_of(trees: Sequence[Any]) -> Nodes:
     sizes = np.array([len(features) for features in columns[0]])
     roots = np.cumsum(sizes) - sizes
     features, exact, left, right, missing_left = map(np.concatenate, columns)
-    is_inner, own = left > 0, np.arange(sizes.sum()) - np.repeat(roots, sizes)
-    steps = (np.column_stack([left, right]) - own[:, None]) * is_inner[:, None]
+    is_inner = left > 0
+    within_tree = np.arange(sizes.sum()) - np.repeat(roots, sizes)
+    steps = np.column_stack([left, right]) - within_tree[:, None]
+    steps[~is_inner] = 0
     with np.errstate(over="ignore"):  # Rounded down, it splits float32 values just as it did.
         rounded = exact.astype(np.float32)
     rounded = np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded)
     return Nodes(
-        roots.astype(np.uint32),
-        (features * is_inner).astype(np.uint32),
-        np.where(is_inner, rounded, np.float32(0)),
-        steps.astype(np.uint32),
-        missing_left.astype(bool) & is_inner,
+        roots=roots.astype(np.uint32),
+        features=np.where(is_inner, features, 0).astype(np.uint32),
+        thresholds=np.where(is_inner, rounded, np.float32(0)),
+        steps=steps.astype(np.uint32),
+        missing_left=missing_left.astype(bool) & is_inner,
     )
 
 
@@ -78,29 +80,37 @@ class SummedLeaves(BaseEstimator):
         self.estimator = estimator
 
     def _take_over(self, fitted: Any, n_scores: int) -> None:
-        self.n_features_in_, self.start_ = fitted.n_features_in_, np.zeros(n_scores)
-        if hasattr(fitted, "n_trees_per_iteration_"):  # Of two classes, only the second has trees.
-            own = np.arange(n_scores)[-fitted.n_trees_per_iteration_ :]
-            trees = [tree.nodes for step in fitted._predictors for tree in step]
-            values = np.concatenate([tree["value"] for tree in trees])[:, None]
-            self.start_[own] = fitted._baseline_prediction.ravel()
-            self.columns_ = np.tile(own, fitted.n_iter_)
-            self.are_logs_ = fitted.loss in ("log_loss", "poisson", "gamma")
-        else:
-            trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
-            values = np.concatenate([tree.value[:, 0] for tree in trees])
-            if is_regressor(fitted):  # Single precision is then spent on what varies.
-                self.start_[:] = values[0]
-            values = (values - self.start_) / len(trees)
-            self.columns_, self.are_logs_ = np.zeros(len(trees), np.int64), False
+        self.n_features_in_ = fitted.n_features_in_
+        self.start_ = np.zeros(n_scores)
+        is_booster = hasattr(fitted, "n_trees_per_iteration_")
+        trees, values = self._read_booster(fitted) if is_booster else self._read_forest(fitted)
         nodes = nodes_of(trees)
         values = values[nodes.is_leaf].astype(np.float32)
-        _, first, back = np.unique(
-            values.view(f"V{values[0].nbytes}").ravel(), return_index=True, return_inverse=True
-        )
-        self.nodes_, self.values_ = list(nodes), values[first]
+        as_bytes = values.view(f"V{values[0].nbytes}").ravel()  # Far quicker than unique's axis.
+        _, first, back = np.unique(as_bytes, return_index=True, return_inverse=True)
+        self.nodes_ = list(nodes)
+        self.values_ = values[first]
         self.leaves_ = np.zeros(len(nodes.features), np.uint32)
         self.leaves_[nodes.is_leaf] = back
+
+    def _read_booster(self, fitted: Any) -> tuple[list[Any], np.ndarray]:
+        """Its trees and their (nodes, 1) values. Of two classes, only the second has trees."""
+        scored = np.arange(len(self.start_))[-fitted.n_trees_per_iteration_ :]
+        self.start_[scored] = fitted._baseline_prediction.ravel()
+        self.columns_ = np.tile(scored, fitted.n_iter_)
+        self.are_logs_ = fitted.loss in ("log_loss", "poisson", "gamma")
+        trees = [tree.nodes for step in fitted._predictors for tree in step]
+        return trees, np.concatenate([tree["value"] for tree in trees])[:, None]
+
+    def _read_forest(self, fitted: Any) -> tuple[list[Any], np.ndarray]:
+        """Its trees and their (nodes, scores) parts of the mean. One tree is a forest too."""
+        trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
+        values = np.concatenate([tree.value[:, 0] for tree in trees])
+        if is_regressor(fitted):  # Single precision is then spent on what varies.
+            self.start_[:] = values[0]
+        self.columns_ = np.zeros(len(trees), np.int64)
+        self.are_logs_ = False
+        return trees, (values - self.start_) / len(trees)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         X = np.ascontiguousarray(X, np.float32)
@@ -130,10 +140,13 @@ class FlatRegressionTrees(RegressorMixin, SummedLeaves):
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         """scikit-learn's trees lose small differences beside a large mean, so that is taken out."""
         estimator = clone(self.estimator)
-        is_positive = {"poisson", "gamma"} & set(map(str, estimator.get_params().values()))
-        centre, spread = (0, 1) if is_positive else (np.mean(y), np.std(y) or 1)
+        needs_positive_target = {"poisson", "gamma"} & set(
+            map(str, estimator.get_params().values())
+        )
+        centre, spread = (0, 1) if needs_positive_target else (np.mean(y), np.std(y) or 1)
         self.flatten(estimator.fit(np.asarray(X, np.float32), (y - centre) / spread, sample_weight))
-        self.start_, self.values_ = self.start_ * spread + centre, self.values_ * np.float32(spread)
+        self.start_ = self.start_ * spread + centre
+        self.values_ *= np.float32(spread)
         return self
 
     def flatten(self, fitted: Any) -> Self:
@@ -152,11 +165,16 @@ def walk(X: np.ndarray, rows: np.ndarray, nodes: Nodes, root: int, ends: np.ndar
     Rows walk in groups, level by level, so that one's wait for memory is another's turn.
     """
     _, features, thresholds, steps, missing_left = nodes
-    values, sides, width = X.reshape(-1), steps.reshape(-1), np.uint64(X.shape[1])
+    # Flat arrays and unsigned positions spare Numba the strides, and its test for negative ones.
+    values = X.reshape(-1)
+    sides = steps.reshape(-1)
+    width = np.uint64(X.shape[1])
 
     for first in range(0, len(rows), _ABREAST):
-        own, starts = ends[first : min(first + _ABREAST, len(rows))], rows[first:]
-        own[:], moved = root, np.uint32(1)
+        own = ends[first : min(first + _ABREAST, len(rows))]
+        starts = rows[first:]
+        own[:] = root
+        moved = np.uint32(1)
         while moved:
             moved = np.uint32(0)
             for slot in range(len(own)):

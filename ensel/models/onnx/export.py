@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from onnx import helper
-from scipy.sparse import issparse
 from sklearn.base import is_regressor
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
@@ -21,9 +20,9 @@ from ensel.models.onnx.fusion import decide, fuse
 from ensel.models.onnx.graph import DOUBLE, FLOAT, Graph
 from ensel.models.onnx.inputs import Input, declare_inputs
 from ensel.models.onnx.learners import own_form
+from ensel.pools.adapters import final_step, transformers
 from ensel.pools.fitting import CodedLabels
 from ensel.pools.pool import Member
-from ensel.pools.preprocessing import encoded_columns
 
 
 def to_onnx(model: Fused) -> bytes:
@@ -32,7 +31,7 @@ def to_onnx(model: Fused) -> bytes:
         raise ValueError(
             "a cascade has no ONNX form, since a graph would ask every member: use .skops"
         )
-    graph, classes = Graph(), model.pool.classes
+    graph = Graph()
     given = declare_inputs(graph, model)
     try:
         given = _through(graph, model.pool.steps, given)
@@ -49,13 +48,14 @@ def to_onnx(model: Fused) -> bytes:
     soft = fuse(graph, graph.Concat(*said, axis=1), model.choice)
     built = graph.model(**_outputs(graph, soft, model.choice))
     built.producer_version = version("ensel")
-    about = {"classes": classes.tolist(), "readings": model.record_.get("readings", {})}
+    about = {"classes": model.pool.classes.tolist(), "readings": model.record_.get("readings", {})}
     helper.set_model_props(built, {key: json.dumps(value) for key, value in about.items()})
     return built.SerializeToString()
 
 
 def _outputs(graph: Graph, soft: str, choice: Choice) -> dict[str, Any]:
-    if not (count := len(choice.classes)):
+    count = len(choice.classes)
+    if not count:
         least = choice.fitted.decision.get("least", -np.inf)
         return {"prediction": (graph.Reshape(graph.Max(soft, least), [-1]), DOUBLE, [None])}
     labels = np.array(choice.classes.tolist())
@@ -70,8 +70,8 @@ def _outputs(graph: Graph, soft: str, choice: Choice) -> dict[str, Any]:
 def _member(graph: Graph, model: Fused, member: Member, given: Input) -> str:
     """(samples, the pool's classes): its probabilities, or its vote."""
     if member.columns is not None:
-        given, places = given.matrix(graph), model.pool.places
-        own = encoded_columns(places, member.columns) if places else np.asarray(member.columns)
+        given = given.matrix(graph)
+        own = model.pool.columns_of(member)
         given = Input({"X": graph.Gather(given.values["X"], own, axis=1)}, given.sample[:, own])
     if not len(model.pool.classes):
         return _said(graph, member.estimator, given, is_soft=True)
@@ -88,28 +88,30 @@ def _said(graph: Graph, estimator: Any, given: Input, is_soft: bool) -> str:
     if isinstance(estimator, CodedLabels):
         return _said(graph, estimator.estimator_, given, is_soft)
     if isinstance(estimator, Pipeline):
-        steps = [step for _, step in estimator.steps[:-1] if hasattr(step, "transform")]
-        return _said(graph, estimator[-1], _through(graph, steps, given), is_soft)
+        given = _through(graph, transformers(estimator), given)
+        return _said(graph, final_step(estimator), given, is_soft)
     if isinstance(estimator, TransformedTargetRegressor):
-        if estimator.inverse_func is np.expm1:
-            return graph.Sub(graph.Exp(_said(graph, estimator.regressor_, given, True)), 1.0)
-        if not isinstance(scaler := estimator.transformer_, StandardScaler):
-            raise ValueError("its target is transformed by other than log1p or a StandardScaler")
-        zero, one = scaler.inverse_transform([[0.0], [1.0]])
-        return graph.Add(
-            graph.Mul(_said(graph, estimator.regressor_, given, True), one - zero), zero
-        )
+        return _untransformed(graph, estimator, given)
     given = given.matrix(graph)
     if soft := own_form(estimator, graph, given.values["X"]):
         return soft if is_soft else graph.ArgMax(soft, axis=1, keepdims=0)
     if is_regressor(estimator):
-        return graph.Reshape(
-            foreign.convert(graph, estimator, given.values, given.sample, "predict"), [-1, 1]
-        )
+        numbers = foreign.convert(graph, estimator, given.values, given.sample, "predict")
+        return graph.Reshape(numbers, [-1, 1])
     if is_soft and not hasattr(estimator, "predict_proba"):
         raise ValueError("it has no predict_proba")
     method = "predict_proba" if is_soft else "predict"
     return foreign.convert(graph, estimator, given.values, given.sample, method)
+
+
+def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, given: Input) -> str:
+    inner = _said(graph, estimator.regressor_, given, is_soft=True)
+    if estimator.inverse_func is np.expm1:
+        return graph.Sub(graph.Exp(inner), 1.0)
+    if not isinstance(estimator.transformer_, StandardScaler):
+        raise ValueError("its target is transformed by other than log1p or a StandardScaler")
+    zero, one = estimator.transformer_.inverse_transform([[0.0], [1.0]])
+    return graph.Add(graph.Mul(inner, one - zero), zero)
 
 
 def _through(graph: Graph, steps: Any, given: Input) -> Input:
@@ -119,7 +121,5 @@ def _through(graph: Graph, steps: Any, given: Input) -> Input:
         result = foreign.convert(graph, step, given.values, given.sample, "transform")
         with warnings.catch_warnings(action="ignore"):
             sample = step.transform(given.sample)
-        given = Input(
-            {"X": result}, sample.toarray() if issparse(sample) else np.asarray(sample, float)
-        )
+        given = Input({"X": result}, foreign.dense(sample))
     return given

@@ -4,17 +4,20 @@ import contextlib
 import copy
 import io
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import onnxruntime
 import pandas as pd
+from scipy.sparse import issparse
 from skl2onnx import convert_sklearn, update_registered_converter
 from skl2onnx.common import data_types, shape_calculator
 from sklearn.base import is_classifier, is_regressor
 from sklearn.impute import SimpleImputer
 
 from ensel.models.onnx.graph import DOUBLE, FLOAT, OPSETS, Graph
+from ensel.pools.adapters import final_step
 
 _TYPES: dict[int, Any] = {DOUBLE: data_types.DoubleTensorType, FLOAT: data_types.FloatTensorType}
 _TOLERANCE, _AGREEING = 1e-3, 0.95  # In float32, a few rows may fall across a threshold.
@@ -44,28 +47,44 @@ def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, m
         for own, (name, value) in zip(model.graph.input, inputs.items(), strict=True):
             is_text = isinstance(sample, pd.DataFrame) and sample[name].dtype == object
             fed[own.name] = value if is_text else graph.Cast(value, to=precision)
-        result = graph.include(model, fed)[method == "predict_proba"]
+        result = _result(graph.include(model, fed), method)
         are_labels = method == "predict" and not is_regressor(estimator)
         return _positions(graph, result, estimator) if are_labels else graph.double(result)
-    cause = str(problem).strip().split("\n")[0].split(". ")[0][:300].rstrip(".")
-    raise ValueError(f"{type(estimator).__name__}: {cause}")
+    first_sentence = str(problem).strip().split("\n")[0].split(". ")[0]
+    raise ValueError(f"{type(estimator).__name__}: {first_sentence[:300].rstrip('.')}")
+
+
+def _result(outputs: Any, method: str) -> Any:
+    """A converted classifier gives its labels, and then its probabilities."""
+    return outputs[1] if method == "predict_proba" else outputs[0]
+
+
+def dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if issparse(matrix) else np.asarray(matrix, float)
 
 
 def _converted(estimator: Any, sample: Any, precision: int) -> Any:
     number = _TYPES[precision]
     if isinstance(sample, pd.DataFrame):
         estimator = _with_gaps_as_text(estimator)
-        kinds = {name: own == np.dtype(object) for name, own in sample.dtypes.items()}
+        text = data_types.StringTensorType
         types = [
-            (name, (data_types.StringTensorType if is_text else number)([None, 1]))
-            for name, is_text in kinds.items()
+            (name, text([None, 1]) if column.dtype == object else number([None, 1]))
+            for name, column in sample.items()
         ]
     else:
         types = [("X", number([None, sample.shape[1]]))]
-    final = estimator[-1] if hasattr(estimator, "steps") else estimator
+    final = final_step(estimator)
     _register_booster(type(final))
     options = {id(final): {"zipmap": False}} if is_classifier(final) else None
     return convert_sklearn(estimator, "member", types, target_opset=OPSETS, options=options)
+
+
+def column_steps(transformer: Any) -> Iterator[tuple[Any, list[Any]]]:
+    """Each step within a ColumnTransformer, with its columns. Anything else has none."""
+    for _, inner, columns in getattr(transformer, "transformers_", ()):
+        for _, step in getattr(inner, "steps", [("", inner)]):
+            yield step, np.atleast_1d(columns).tolist()
 
 
 def fills_text(step: Any) -> bool:
@@ -75,10 +94,9 @@ def fills_text(step: Any) -> bool:
 def _with_gaps_as_text(columns: Any) -> Any:
     """A copy of a ColumnTransformer whose imputers of text look for the word for a gap."""
     columns = copy.deepcopy(columns)
-    for _, inner, _ in columns.transformers_:
-        for _, step in getattr(inner, "steps", [("", inner)]):
-            if fills_text(step):
-                step.missing_values = str(step.missing_values)
+    for step, _ in column_steps(columns):
+        if fills_text(step):
+            step.missing_values = str(step.missing_values)
     return columns
 
 
@@ -104,7 +122,8 @@ def _register_booster(kind: type) -> None:
 
 def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) -> None:
     settings = onnxruntime.SessionOptions()
-    settings.log_severity_level, settings.intra_op_num_threads = 4, 1
+    settings.log_severity_level = 4  # Only what is fatal.
+    settings.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
     is_table = isinstance(sample, pd.DataFrame)
     parts = [sample[[name]].to_numpy() for name in sample] if is_table else [sample]
@@ -113,22 +132,22 @@ def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) 
         own.name: part.astype(str).astype(object) if part.dtype == object else part.astype(number)
         for own, part in zip(model.graph.input, parts, strict=True)
     }
-    found: Any = session.run(None, feed)[method == "predict_proba"]
+    found = _result(session.run(None, feed), method)
     if method == "predict" and np.asarray(expected).dtype.kind == "f":
-        agrees = np.isclose(
-            np.ravel(found), np.ravel(expected), 1e-6, _TOLERANCE * np.std(expected)
-        )
+        tolerance = _TOLERANCE * np.std(expected)
+        agrees = np.isclose(np.ravel(found), np.ravel(expected), rtol=1e-6, atol=tolerance)
     elif method == "predict":
         agrees = np.ravel(found) == np.ravel(expected)
     else:
-        expected = expected.toarray() if hasattr(expected, "toarray") else np.asarray(expected)
-        agrees = np.isclose(found, expected, _TOLERANCE, _TOLERANCE, equal_nan=True).all(axis=1)
+        close = np.isclose(found, dense(expected), rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True)
+        agrees = close.all(axis=1)
     if agrees.mean() < _AGREEING:
         raise ValueError("its converter gives other results than it does")
 
 
 def _positions(graph: Graph, labels: str, estimator: Any) -> str:
-    classes, places = np.asarray(estimator.classes_), list(range(len(estimator.classes_)))
+    classes = np.asarray(estimator.classes_)
+    places = list(range(len(classes)))
     labels = graph.Reshape(labels, [-1])
     if classes.dtype.kind in "OU":
         return graph.LabelEncoder(labels, keys_strings=classes.tolist(), values_int64s=places)

@@ -14,8 +14,10 @@ from ensel.models.onnx.graph import INT64, Graph
 
 def fuse(graph: Graph, said: str, choice: Choice) -> str:
     """(samples, classes), from (samples, members, classes) probabilities or one-hot votes."""
-    state, counts = choice.fitted.state, choice.weights.astype(float)
-    members, classes = len(counts), len(choice.classes)
+    state = choice.fitted.state
+    counts = choice.weights.astype(float)
+    members = len(counts)
+    classes = len(choice.classes)
 
     def summed(values: str, weights: Any) -> str:
         return graph.ReduceSum(
@@ -30,7 +32,8 @@ def fuse(graph: Graph, said: str, choice: Choice) -> str:
         places = np.arange(members).repeat(1 if classes else choice.weights)
         count = len(places)
         ordered = graph.TopK(graph.Gather(said, places, axis=1), [count], axis=1, outputs=2)[0]
-        return summed(ordered, np.bincount([(count - 1) // 2, count // 2], minlength=count))
+        middle_two = np.bincount([(count - 1) // 2, count // 2], minlength=count)
+        return summed(ordered, middle_two)
 
     def blend() -> str:
         roots = graph.Sqrt(graph.Sqrt(graph.Sqrt(graph.Max(said, 0.0))))
@@ -68,7 +71,8 @@ def fuse(graph: Graph, said: str, choice: Choice) -> str:
     if not classes:
         totals = {"mean": counts.sum(), "median": 2.0}
         return graph.Div(support, float(totals.get(choice.fusion, 1)))
-    support = graph.Add(support, graph.double(graph.Equal(graph.total(support), 0.0)))
+    has_none = graph.Equal(graph.total(support), 0.0)  # Such a row gets equal shares.
+    support = graph.Add(support, graph.double(has_none))
     return graph.Div(support, graph.total(support))
 
 

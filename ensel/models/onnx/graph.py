@@ -8,12 +8,10 @@ import numpy as np
 from onnx import TensorProto, compose, helper, numpy_helper
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}
-DOUBLE, FLOAT, INT64, STRING = (
-    TensorProto.DOUBLE,
-    TensorProto.FLOAT,
-    TensorProto.INT64,
-    TensorProto.STRING,
-)
+DOUBLE = TensorProto.DOUBLE
+FLOAT = TensorProto.FLOAT
+INT64 = TensorProto.INT64
+STRING = TensorProto.STRING
 _IR_VERSION = 8  # The oldest that has these operator sets.
 _OF_ML = ("LabelEncoder", "TreeEnsembleRegressor")
 
@@ -73,8 +71,10 @@ class Graph:
 
     def model(self, **outputs: tuple[str, int, list[int | None]]) -> Any:
         """The finished model. Each output is a value with its type and shape."""
-        nodes = [helper.make_node("Identity", [out[0]], [name]) for name, out in outputs.items()]
-        described = [helper.make_tensor_value_info(name, *out[1:]) for name, out in outputs.items()]
+        nodes, described = [], []
+        for name, (value, kind, shape) in outputs.items():
+            nodes.append(helper.make_node("Identity", [value], [name]))
+            described.append(helper.make_tensor_value_info(name, kind, shape))
         graph = helper.make_graph(
             [*self._nodes, *nodes], "ensel", self._inputs, described, self._constants
         )

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ensel.data.tables.table import MISSING
 from ensel.models.ensemble import Fused
-from ensel.models.onnx.foreign import fills_text
+from ensel.models.onnx.foreign import column_steps, fills_text
 from ensel.models.onnx.graph import DOUBLE, FLOAT, STRING, Graph
-from ensel.pools.preprocessing import width
+from ensel.pools.preprocessing import total_width
 
 _SAMPLE_ROWS = 200
 
@@ -37,38 +37,47 @@ class Input:
 
 def declare_inputs(graph: Graph, model: Fused) -> Input:
     """What the members are given."""
-    rng, recipes = np.random.default_rng(0), model.pool.recipes
+    rng = np.random.default_rng(0)
+    recipes = model.pool.recipes
     names = list(recipes or model.record_["readings"])
     outputs = {"label", "probabilities"} if len(model.pool.classes) else {"prediction"}
     if taken := outputs & set(names):
         raise ValueError(f"the column {taken.pop()!r} has the name of an ONNX output: rename it")
     if recipes:
         columns = [_encoded(graph, name, recipe) for name, recipe in recipes.items()]
-        sample = rng.normal(size=(_SAMPLE_ROWS, sum(map(width, recipes.values()))))
+        sample = rng.normal(size=(_SAMPLE_ROWS, total_width(recipes)))
         return Input({"X": graph.Concat(*columns, axis=1)}, sample)
     if not hasattr(model, "n_features_in_"):
         raise ValueError("ONNX takes arrays and tables, and this model was fitted on neither")
     sample = rng.normal(size=(_SAMPLE_ROWS, model.n_features_in_)).astype(np.float32).astype(float)
     if not names:
         return Input({"X": graph.double(graph.input("X", FLOAT, sample.shape[1]))}, sample)
-    frame, values = pd.DataFrame(sample, columns=names), {}
-    for name in names:
-        reading, known = model.record_["readings"][name], _categories(model, name)
-        if reading["kind"] != "text":
+    return _frame_inputs(graph, model, pd.DataFrame(sample, columns=names), rng)
+
+
+def _frame_inputs(
+    graph: Graph, model: Fused, sample: pd.DataFrame, rng: np.random.Generator
+) -> Input:
+    """An input for each column. In ``sample``, categories take the place of random numbers."""
+    values = {}
+    for name in sample:
+        known = _categories(model, name)
+        if model.record_["readings"][name]["kind"] != "text":
             values[name] = graph.input(name, DOUBLE, 1)
-            frame[name] = rng.choice(np.array(known, float), _SAMPLE_ROWS) if known else frame[name]
+            if known:
+                sample[name] = rng.choice(np.array(known, float), _SAMPLE_ROWS)
             continue
-        words = [value for value in known if not pd.isna(value)]
-        if not all(isinstance(value, str) for value in words):
+        cells = [value for value in known if not pd.isna(value)]
+        if not all(isinstance(value, str) for value in cells):
             raise ValueError(f"the column {name!r} holds other objects than text: make it text")
-        gaps = [value for value in known if pd.isna(value)][:1] * (1 + len(words) // 4)
-        frame[name] = pd.Series(
-            rng.choice(np.array([*words, *gaps] or [""], object), _SAMPLE_ROWS), dtype=object
-        )
-        values[name] = _with_gaps_named(
-            graph, graph.input(name, STRING, 1), str(next(iter(gaps), np.nan))
-        )
-    return Input(values, frame)
+        gaps = [value for value in known if pd.isna(value)]
+        gap = gaps[0] if gaps else np.nan
+        if gaps:  # A fifth of the sample, so that the check tries them.
+            cells += [gap] * (1 + len(cells) // 4)
+        drawn = rng.choice(np.array(cells or [""], object), _SAMPLE_ROWS)
+        sample[name] = pd.Series(drawn, dtype=object)
+        values[name] = _with_gaps_named(graph, graph.input(name, STRING, 1), str(gap))
+    return Input(values, sample)
 
 
 def _encoded(graph: Graph, name: str, recipe: dict[str, Any]) -> str:
@@ -90,9 +99,9 @@ def _encoded(graph: Graph, name: str, recipe: dict[str, Any]) -> str:
     if recipe.get("tamed"):
         grown = graph.Add(graph.Div(graph.Mul(values, values), 2.0), 1.0)
         values = graph.Div(values, graph.Sqrt(graph.Sqrt(grown)))
-    return (
-        graph.Concat(values, graph.double(is_missing), axis=1) if recipe.get("flagged") else values
-    )
+    if recipe.get("flagged"):
+        return graph.Concat(values, graph.double(is_missing), axis=1)
+    return values
 
 
 def _with_gaps_named(graph: Graph, column: str, word: str) -> str:
@@ -103,15 +112,14 @@ def _with_gaps_named(graph: Graph, column: str, word: str) -> str:
 
 def _categories(model: Fused, name: str) -> list[Any]:
     """A column's values, from any encoder that was fitted on it, and any gap that is filled."""
-    waiting, known = [*model.pool.steps, *model.estimators_], list[Any]()
+    known = []
+    waiting = [*model.pool.steps, *model.estimators_]
     while waiting:
         one = waiting.pop()
         waiting += [step for _, step in getattr(one, "steps", ())]
-        for _, inner, columns in getattr(one, "transformers_", ()):
-            names = np.atleast_1d(columns).tolist()
-            for _, step in getattr(inner, "steps", [("", inner)]) if name in names else ():
-                if hasattr(step, "categories_"):
-                    known += step.categories_[names.index(name)].tolist()
-                elif fills_text(step):
-                    known.append(step.missing_values)
+        for step, names in column_steps(one):
+            if name in names and hasattr(step, "categories_"):
+                known += step.categories_[names.index(name)].tolist()
+            elif name in names and fills_text(step):
+                known.append(step.missing_values)
     return known

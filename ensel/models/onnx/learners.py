@@ -18,7 +18,7 @@ from ensel.models.onnx.graph import FLOAT, Graph
 from ensel.pools.discriminant import QuadraticDiscriminant
 from ensel.pools.kernel_model import Landmarks
 from ensel.pools.neighbours import NearestNeighbours
-from ensel.pools.networks import Network
+from ensel.pools.networks import LOWEST_SCORE, Network
 from ensel.pools.trees import FlatRegressionTrees, FlatTrees, Nodes, SummedLeaves
 
 _SPARE_NEIGHBOURS = 30  # Measured exactly, besides those that a matrix product finds nearest.
@@ -36,7 +36,7 @@ def _flat_trees(model: SummedLeaves, graph: Graph, X: str) -> str:
     every = np.arange(len(nodes.features))
     tree = np.searchsorted(nodes.roots, every, side="right") - 1
     own = every - nodes.roots[tree]
-    children = (own[:, None] + nodes.steps) * ~nodes.is_leaf[:, None]
+    children = np.where(nodes.is_leaf[:, None], 0, own[:, None] + nodes.steps)
     values = model.values_[model.leaves_[nodes.is_leaf]]
     is_listed = values != 0
     is_listed[0, 0] = True  # The lists must not be empty.
@@ -89,7 +89,7 @@ def _network(model: Network, graph: Graph, X: str) -> str:
     lower, upper = (layer[0].T for layer in model.weights_[str(model.epochs)])
     hidden = graph.Tanh(graph.linear(X, lower[:-1], lower[-1]))
     scores = graph.linear(hidden, upper[:-1], upper[-1])
-    return graph.Softmax(graph.Max(graph.Sub(scores, graph.ReduceMax(scores, [1])), -40.0))
+    return graph.Softmax(graph.Max(graph.Sub(scores, graph.ReduceMax(scores, [1])), LOWEST_SCORE))
 
 
 @own_form.register
@@ -103,7 +103,8 @@ def _kernel(model: Landmarks, graph: Graph, X: str) -> str:
 @own_form.register
 def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
     """Candidates are put in order and summed column by column, so that ties fall as in Python."""
-    k, rows = min(model.n_neighbors, len(model.rows_)), graph.double(graph.constant(model.rows_))
+    k = min(model.n_neighbors, len(model.rows_))
+    rows = graph.double(graph.constant(model.rows_))
     count = min(k + _SPARE_NEIGHBOURS, len(model.rows_))
     near = graph.TopK(_distances(graph, X, model.rows_), [count], largest=0, outputs=2)[1]
     near = graph.TopK(near, [count], largest=0, outputs=2)[0]
