@@ -1,5 +1,6 @@
 """Saved models predict as they did, from skops and in ONNX Runtime."""
 
+import json
 import re
 import sys
 
@@ -30,6 +31,8 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import ensel
+from ensel.data.tables.readers import read_table
+from ensel.models.inputs import as_fitted, features_of
 from ensel.parts import registry
 from ensel.pools.learners import make_learner
 from tests.commands import call, predicted
@@ -227,3 +230,25 @@ def test_categories_of_any_type_and_gaps(values, exports, imputes, folder):
     else:
         with pytest.raises(ValueError, match="'c' holds other objects than text"):
             ensel.save_model(model, "m.onnx")
+
+
+def seen_in_file(table, rows):
+    """Some rows of a table, as ``ensel predict`` hands them to a model that was fitted on it."""
+    record = json.loads(json.dumps(features_of(GaussianNB(), table)))
+    table.iloc[rows].to_csv("t.csv", index=False)
+    return as_fitted(read_table("t.csv"), record)
+
+
+def test_categories_keep_their_codes_in_a_file_that_lacks_some(folder):
+    """XGBoost 3.0 reads the codes, as does any pipeline that takes ``cat.codes``."""
+    table = pd.DataFrame(
+        {
+            "size": pd.Categorical(["S", "M", "L", None], ["S", "M", "L"], ordered=True),
+            "floor": pd.Categorical([1, 2, 3, None]),
+            "paid": pd.Categorical([False, True, True, None]),
+        }
+    )
+    pd.testing.assert_frame_equal(seen_in_file(table, [2, 3]), table[2:].reset_index(drop=True))
+    pd.DataFrame({"size": ["XL", "M"], "floor": 2, "paid": True}).to_csv("t.csv", index=False)
+    found = as_fitted(read_table("t.csv"), features_of(GaussianNB(), table))["size"]
+    assert (found.tolist(), found.cat.codes.tolist()) == (["XL", "M"], [3, 1])

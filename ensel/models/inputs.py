@@ -18,15 +18,19 @@ from ensel.pools.preprocessing import MAX_CATEGORIES, Recipes, category_codes
 
 
 def _reading_of(column: pd.Series) -> Reading:
-    """Besides a reading's usual keys: the column's ``dtype`` and, of text, its spellings."""
-    values = column.cat.categories if column.dtype == "category" else column
-    dtype = {"dtype": str(column.dtype)}
+    """Besides its kind: the column's ``dtype``, any ``categories`` and, of text, its spellings."""
+    reading: Reading = {"dtype": str(column.dtype)}
+    values = column
+    if column.dtype == "category":
+        values = column.cat.categories
+        if all(isinstance(value, str | int | float) for value in values.tolist()):
+            reading |= {"categories": values.tolist(), "ordered": bool(column.cat.ordered)}
     if values.dtype.kind == "M":
-        return {"kind": "date"} | dtype
+        return {"kind": "date"} | reading
     if values.dtype.kind in "biuf":
-        return NUMBER | dtype
+        return NUMBER | reading
     has_none = any(value is None for value in column[column.isna()])
-    return TEXT | dtype | {"has_none": has_none, "values": _spellings(column)}
+    return TEXT | reading | {"has_none": has_none, "values": _spellings(column)}
 
 
 def _spellings(column: pd.Series) -> dict[str, Any] | None:
@@ -50,22 +54,31 @@ def _respelt(column: pd.Series, reading: Reading) -> pd.Series:
     pairs = zip(as_category(column), column, strict=True)
     cells = np.array([values.get(text, cell) for text, cell in pairs], object)
     cells[column.isna()] = None if reading["has_none"] else np.nan
-    return pd.Series(cells, dtype="category" if reading["dtype"] == "category" else object)
+    return pd.Series(cells, dtype=object)
 
 
 def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
     """A file's column in the type that the model was fitted on."""
     if reading["kind"] == "date":
         return pd.to_datetime(column, unit="D")
-    if reading["kind"] == "text":
-        return _respelt(column, reading)
     dtype = reading["dtype"]
-    is_whole = (column % 1 == 0).all()
-    if is_whole and "float" not in dtype:
-        column = column.astype(np.int64)
-    if dtype in ("category", "float32") or (is_whole and dtype == "bool"):
-        return column.astype(dtype)
-    return column
+    if reading["kind"] == "text":
+        column = _respelt(column, reading)
+    elif "float" not in dtype and (column % 1 == 0).all():
+        column = column.astype(bool if dtype == "bool" else np.int64)
+    if dtype == "category":
+        return _as_categories(column, reading)
+    return column.astype(dtype) if dtype == "float32" else column
+
+
+def _as_categories(column: pd.Series, reading: Reading) -> pd.Series:
+    """Some learners read the codes, so the fitted categories keep theirs, and new ones follow."""
+    found = pd.Categorical(column)
+    in_file = found.categories.tolist()
+    categories = list(dict.fromkeys([*reading.get("categories", ()), *in_file]))
+    code_of = {category: code for code, category in enumerate(categories)}
+    codes = np.array([*map(code_of.get, in_file), -1])[found.codes]  # A gap has the code -1.
+    return pd.Series(pd.Categorical.from_codes(codes, categories, reading.get("ordered", False)))
 
 
 def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
