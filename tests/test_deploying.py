@@ -252,3 +252,10 @@ def test_categories_keep_their_codes_in_a_file_that_lacks_some(folder):
     pd.DataFrame({"size": ["XL", "M"], "floor": 2, "paid": True}).to_csv("t.csv", index=False)
     found = as_fitted(read_table("t.csv"), features_of(GaussianNB(), table))["size"]
     assert (found.tolist(), found.cat.codes.tolist()) == (["XL", "M"], [3, 1])
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris", "UTC+05:30"])
+def test_a_model_gets_the_very_times_of_a_file(zone, folder):
+    table = pd.DataFrame({"when": pd.date_range("2024-03-30", periods=72, freq="h", tz=zone)})
+    found = seen_in_file(table, slice(None))["when"]
+    assert list(map(str, found)) == list(map(str, table["when"]))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,9 @@ def _respelt(column: pd.Series, reading: Reading) -> pd.Series:
 
 def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
     """A file's column in the type that the model was fitted on."""
-    if reading["kind"] == "date":
-        return pd.to_datetime(column, unit="D")
     dtype = reading["dtype"]
+    if reading["kind"] == "date":
+        return _as_dates(column, dtype)
     if reading["kind"] == "text":
         column = _respelt(column, reading)
     elif "float" not in dtype and (column % 1 == 0).all():
@@ -69,6 +70,15 @@ def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
     if dtype == "category":
         return _as_categories(column, reading)
     return column.astype(dtype) if dtype == "float32" else column
+
+
+def _as_dates(days: pd.Series, dtype: str) -> pd.Series:
+    """As a float, a count of days is off by up to a microsecond, which can cross a whole hour."""
+    dates = pd.to_datetime(days, unit="D").dt.round("10us")
+    with suppress(TypeError):  # The type names no time zone.
+        zone = pd.DatetimeTZDtype.construct_from_string(dtype).tz
+        dates = dates.dt.tz_localize("UTC").dt.tz_convert(zone)
+    return dates
 
 
 def _as_categories(column: pd.Series, reading: Reading) -> pd.Series:
