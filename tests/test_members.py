@@ -184,3 +184,14 @@ def test_order_and_format_never_change_how_rows_and_members_are_paired(tmp_path_
     members = [int(name[1]) for name in given.members.names]
     np.testing.assert_allclose(given.members.values, soft[rows][:, members], rtol=1e-12)
     assert given.y.tolist() == y[rows].tolist()
+
+
+def test_nan_in_a_list_of_text_is_no_class():
+    rows = [["a", np.nan, np.nan], ["b", "b", "a"], ["a", "a", "b"], ["b", np.nan, "b"]]
+    columns = dict(zip("uvw", map(list, zip(*rows, strict=True)), strict=True))
+    for predictions in (rows, columns):
+        with pytest.warns(UserWarning, match="abstain"):
+            chosen = ensel.select(predictions, list("abab"), size=3, fusion="majority")
+            assert chosen.predict(predictions).tolist() == list("abab")
+    with pytest.raises(ValueError, match="y: 1 missing"):
+        ensel.select([["a", "b"]] * 4, ["a", np.nan, "b", "a"])

@@ -47,9 +47,17 @@ def positions(values: np.ndarray, classes: np.ndarray, what: str) -> np.ndarray:
     return np.array([where[value] for value in values.tolist()], dtype=np.int64)
 
 
+def with_gaps(values: Any) -> np.ndarray:
+    """As ``np.asarray``, which would turn NaN in a list of text into the word nan."""
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray) and (array == "nan").any():
+        return np.asarray(values, object)
+    return array
+
+
 def vector(values: Any, what: str) -> np.ndarray:
     """``values`` as a flat array that is not empty."""
-    array = np.asarray(values)
+    array = with_gaps(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1 or not len(array):

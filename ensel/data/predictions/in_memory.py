@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ensel.data.codes import with_gaps
 from ensel.data.predictions.members import (
     check_are_members,
     class_columns,
@@ -172,7 +173,7 @@ def has_fractions(objects: np.ndarray) -> bool:
 
 def as_array(given: Any) -> np.ndarray:
     try:
-        return np.asarray(given)
+        return with_gaps(given)
     except ValueError:
         raise ValueError("predictions are ragged: every row needs one for each member") from None
 
