@@ -195,3 +195,11 @@ def test_nan_in_a_list_of_text_is_no_class():
             assert chosen.predict(predictions).tolist() == list("abab")
     with pytest.raises(ValueError, match="y: 1 missing"):
         ensel.select([["a", "b"]] * 4, ["a", np.nan, "b", "a"])
+
+
+def test_a_group_is_one_however_its_number_is_written():
+    soft, y = soft_pool(members=3, classes=2)
+    written = [form.format(group) for group in range(50) for form in ("{}", "{}.0", "0{}", "{}")]
+    pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(y=y, g=written).to_csv("p.csv", index=False)
+    groups = read_predictions(["p.csv"], Layout("y", group="g")).groups
+    assert pd.factorize(groups)[0].tolist() == (np.arange(200) // 4).tolist()

@@ -104,7 +104,7 @@ def about_rows(files: list[File], layout: Layout, target: str | None) -> Predict
     return Predictions(
         Assembled(None),
         y=column(target, partial(read_target, numbers=layout.numbers)),
-        groups=column(layout.group, Table.keys),
+        groups=column(layout.group, Table.ids),
         weights=column(layout.weight, read_weights),
         folds=column(layout.fold, Table.keys),
         times=column(layout.time, read_times),
