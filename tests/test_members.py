@@ -203,3 +203,22 @@ def test_a_group_is_one_however_its_number_is_written():
     pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(y=y, g=written).to_csv("p.csv", index=False)
     groups = read_predictions(["p.csv"], Layout("y", group="g")).groups
     assert pd.factorize(groups)[0].tolist() == (np.arange(200) // 4).tolist()
+
+
+def test_one_member_is_never_read_from_either_of_two_files(folder):
+    soft, y = soft_pool(members=2, classes=2)
+    for member, name in enumerate("ab"):
+        (folder / name).mkdir()
+        pd.DataFrame({"p": soft[:, member, 1], "y": y}).to_csv(f"{name}/oof.csv", index=False)
+    record("a/oof.csv b/oof.csv --target y --size 2")
+    pd.DataFrame({"p": soft[:, 0, 0]}).to_csv("a/other.csv", index=False)
+    error = call("predict c.json a/oof.csv b/oof.csv a/other.csv", code=1)
+    assert "a/oof.csv and a/other.csv could both be the member 'a'" in error
+
+
+def test_one_member_never_stands_in_for_another():
+    soft, y = soft_pool(members=2, classes=2)
+    frame = pd.DataFrame(soft[:, :, 1], columns=["lgb_oof", "lgb_val"])
+    chosen = ensel.select(frame, y, size=2, fusion="mean")
+    with pytest.raises(ValueError, match="lack the chosen member 'lgb_val'"):
+        chosen.predict(frame[["lgb_oof"]].set_axis(["lgb_test"], axis=1))

@@ -95,6 +95,11 @@ def find_members(
         if len(files) > 1 or (len(own) == 1 and not is_wanted):
             folder = Path(file.table.path).absolute().parent.name
             name = folder if folder in wanted and stem not in wanted else stem
+            if name in found:
+                raise ValueError(
+                    f"{found[name][0].table.path} and {file.table.path} could both be the member "
+                    f"{name!r}: give only one of them"
+                )
             own = {name: _sole_member(file.table, own)}
         found |= {name: (file, columns) for name, columns in own.items()}
     where = f"the predictions in {listing(file.table.path for file in files)}"

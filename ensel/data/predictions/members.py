@@ -167,14 +167,16 @@ def class_columns(own: Sequence[str | None], read: Callable[[str], np.ndarray]) 
 def pick(found: Mapping[str, Any], wanted: Collection[str], where: str) -> dict[str, Any]:
     """The wanted members. A name may differ in case, or as lgb_test does from lgb_oof."""
     picked = {}
+    taken = set()
     for name in wanted:
         matches = _matches(name, found, wanted)
-        if len(matches) != 1:
+        if len(matches) != 1 or matches[0] in taken:
             raise ValueError(
                 f"{where} lack the chosen member {name!r}, and hold only {listing(found)}. "
                 "A member's column, or its file, must bear its name"
             )
         picked[name] = found[matches[0]]
+        taken.add(matches[0])
     return picked
 
 
