@@ -222,3 +222,11 @@ def test_one_member_never_stands_in_for_another():
     chosen = ensel.select(frame, y, size=2, fusion="mean")
     with pytest.raises(ValueError, match="lack the chosen member 'lgb_val'"):
         chosen.predict(frame[["lgb_oof"]].set_axis(["lgb_test"], axis=1))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "rmse"])
+def test_an_id_column_in_a_data_frame_is_no_member(metric):
+    soft, y = soft_pool(members=3, classes=2)
+    ids = 1 + np.argsort(np.argsort(y, kind="stable"))  # The rows were numbered class by class.
+    with pytest.raises(ValueError, match="'ID' is not a member"):
+        ensel.select(pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(ID=ids), y, metric=metric)

@@ -114,8 +114,8 @@ def _of_frame(frame: Any, names: list[str], classes: np.ndarray, known: Known | 
         found = group_columns(names, columns.numbers, classes, alone=known.names)
         members = pick(found, known.names, "predictions")
     else:
-        check_are_members(names)
         members = group_columns(names, columns.numbers, classes)
+        check_are_members(list(members))
     return {
         name: class_columns(own, columns.fractions) if len(own) > 1 else columns.cells(own[0])
         for name, own in members.items()

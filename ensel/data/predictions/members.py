@@ -23,8 +23,10 @@ _STAGES = {"oof", "train", "val", "valid", "test", "pred", "preds", "sub", "subm
 
 
 def check_are_members(names: Sequence[str]) -> None:
-    for name in filter(FOLD.fullmatch, names):
-        raise ValueError(f"the column {name!r} is not a member: drop it")
+    """Ids would pass for ranks, and tell the class if the rows were numbered class by class."""
+    for name in names:
+        if FOLD.fullmatch(name) or name_key(name) == "id":
+            raise ValueError(f"the column {name!r} is not a member: drop it")
 
 
 def unlisted_classes(
