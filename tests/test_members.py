@@ -230,3 +230,11 @@ def test_an_id_column_in_a_data_frame_is_no_member(metric):
     ids = 1 + np.argsort(np.argsort(y, kind="stable"))  # The rows were numbered class by class.
     with pytest.raises(ValueError, match="'ID' is not a member"):
         ensel.select(pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(ID=ids), y, metric=metric)
+
+
+@pytest.mark.parametrize("column", ["y", "knn"])
+def test_a_mistyped_label_is_named(column):
+    table = pd.DataFrame({"rf": [0.2, 0.9, 0.4], "knn": list("abb"), "y": list("aba")})
+    table.loc[2, column] = "b."
+    table.to_csv("p.csv", index=False)
+    assert "'b.'" in call("select p.csv --target y", code=1)

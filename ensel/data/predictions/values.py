@@ -128,8 +128,8 @@ def _for_each_class(
     if values.shape[1:] != classes.shape:
         raise ValueError(
             f"{name!r} has {values[0].size} column(s) of fractions, but there are "
-            f"{len(classes)} classes: give one for each, named like '{name}_{classes[0]}'. "
-            f"{FOR_NUMBERS}"
+            f"{len(classes)} classes, {listing(classes)}: give one for each, named like "
+            f"'{name}_{classes[0]}'. {FOR_NUMBERS}"
         )
     return values
 
@@ -141,9 +141,11 @@ def _certain(name: str, labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     absent = pd.isna(labels)
     soft = np.full((len(labels), len(classes)), np.nan)
     soft[~absent] = labels[~absent, None].astype(object) == classes
-    if not soft.any(axis=1).all():
+    is_strange = ~soft.any(axis=1)
+    if is_strange.any():
         raise ValueError(
-            f"{name!r} gives labels other than {listing(classes)}. If it is not a model's, drop it"
+            f"{name!r} gives labels other than {listing(classes)}: "
+            f"{listing(pd.unique(labels[is_strange]))}. If it is not a model's, drop it"
         )
     return soft
 
