@@ -3,7 +3,9 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
+from ensel.data.codes import factorize
 from ensel.diversity.populations import Population
 
 INNER = "from ensel.core.kernels import kernel\n@kernel\ndef inner():\n    return {}\n"
@@ -38,3 +40,20 @@ def test_a_population_keeps_its_masks_and_finds_its_consensus():
         population = Population.of(masks)
         assert (population.masks == masks).all()
         assert (population.consensus().masks[0] == (masks.mean(axis=0) > 0.5)).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "pool"),
+    [
+        ("int8", range(-128, 128)),
+        ("uint8", range(256)),
+        ("int64", [-1, 1]),
+        ("bool", [0, 1]),
+        ("int16", [7, 8, 9]),
+    ],
+)
+def test_whole_numbers_are_coded_in_their_order(kind, pool):
+    values = np.random.default_rng(0).choice(list(pool), (3000, 7)).astype(kind)
+    distinct, codes = factorize(values, "values")
+    assert distinct.dtype == kind and distinct.tolist() == list(pool)
+    assert (distinct[codes] == values).all()

@@ -8,6 +8,8 @@ from ensel.core.kernels import kernel
 from ensel.core.messages import listing
 from ensel.core.outputs import label_type
 
+_HEAD = 2**12  # Values that usually hold every class.
+
 
 def factorize(values: np.ndarray, what: str) -> tuple[np.ndarray, np.ndarray]:
     """The sorted distinct values, and each value's position among them."""
@@ -18,11 +20,9 @@ def factorize(values: np.ndarray, what: str) -> tuple[np.ndarray, np.ndarray]:
     if flat.dtype.kind in "iub":
         whole = flat.view(np.uint8) if flat.dtype.kind == "b" else flat
         low, high = int(whole.min()), int(whole.max())
-        if high - low < 2**16 and high < 2**63:  # A look-up table is quicker than hashing.
-            present = _mark(whole, low, high - low + 1)
-            mapping = (np.cumsum(present) - 1).astype(label_type(present.sum()))
-            distinct = (np.flatnonzero(present) + low).astype(flat.dtype)
-            return distinct, translate(whole, mapping, low).reshape(values.shape)
+        if high - low < 2**16 and high < 2**63 - 1:
+            distinct, codes = _factorize_whole(whole, low, high - low + 1)
+            return distinct.astype(flat.dtype), codes.reshape(values.shape)
     import pandas as pd
 
     codes, distinct = pd.factorize(flat)
@@ -37,6 +37,18 @@ def factorize(values: np.ndarray, what: str) -> tuple[np.ndarray, np.ndarray]:
         raise TypeError(f"{what}: labels mix {' and '.join(kinds)}; use one type") from None
     ranks = np.argsort(order).astype(np.min_scalar_type(len(order)))
     return distinct[order], ranks[codes].reshape(values.shape)
+
+
+def _factorize_whole(values: np.ndarray, low: int, span: int) -> tuple[np.ndarray, np.ndarray]:
+    """For whole numbers in a narrow range, a look-up table is quicker than hashing."""
+    head = values[:_HEAD].astype(np.int64) - low
+    if np.bincount(head, minlength=span).all():  # Most classes have no gaps, and need no table.
+        codes = values.astype(label_type(span))
+        codes -= np.int64(low).astype(codes.dtype)  # Both wrap around alike.
+        return np.arange(span) + low, codes
+    present = _mark(values, low, span)
+    mapping = (np.cumsum(present) - 1).astype(label_type(present.sum()))
+    return np.flatnonzero(present) + low, translate(values, mapping, low)
 
 
 def positions(values: np.ndarray, classes: np.ndarray, what: str) -> np.ndarray:
