@@ -9,13 +9,13 @@ from ensel.core.words import LANE_SAMPLES, LANE_WORDS, filled, load, popcounts, 
 
 def wrong_bits(outputs: Outputs) -> np.ndarray:
     """(members, lanes, words): the samples that each member gets wrong."""
-    return _planes(outputs, 0)[:, 0]
+    return _planes((~outputs.oracle).view(np.uint8), depth=1)[:, 0]
 
 
 def common_errors(outputs: Outputs) -> np.ndarray:
     """(members, members): the number of samples that both members get wrong."""
     if "common_errors" not in outputs.pair_counts:
-        wrong = _planes(outputs, 0)
+        wrong = wrong_bits(outputs)[:, None]
         errors = np.bitwise_count(wrong).sum(axis=(1, 2, 3), dtype=np.int64)
         table = errors[:, None] + errors
         table -= _differences(wrong)
@@ -28,16 +28,17 @@ def disagreements(outputs: Outputs) -> np.ndarray:
     """(members, members): the number of samples on which the two members' labels differ."""
     if "disagreements" not in outputs.pair_counts:
         highest_label = outputs.n_classes if outputs.abstains else outputs.n_classes - 1
-        planes = _planes(outputs, highest_label.bit_length())
+        planes = _planes(outputs.labels, highest_label.bit_length())
         outputs.pair_counts["disagreements"] = _differences(planes)
     return outputs.pair_counts["disagreements"]
 
 
-def _planes(outputs: Outputs, depth: int) -> np.ndarray:
-    """(members, planes, lanes, words): ``depth`` bits of each label, or for 0 if it is wrong."""
-    n_lanes = (outputs.n_samples + LANE_SAMPLES - 1) // LANE_SAMPLES
-    planes = np.zeros((outputs.n_members, max(depth, 1), n_lanes * LANE_WORDS), np.uint64)
-    _fill_planes(outputs.labels, outputs.y, depth, np.zeros(outputs.n_members, np.uint64), planes)
+def _planes(codes: np.ndarray, depth: int) -> np.ndarray:
+    """(members, planes, lanes, words): the lowest ``depth`` bits of (samples, members) codes."""
+    n_samples, n_members = codes.shape
+    n_lanes = (n_samples + LANE_SAMPLES - 1) // LANE_SAMPLES
+    planes = np.zeros((n_members, max(depth, 1), n_lanes * LANE_WORDS), np.uint64)
+    _fill_planes(codes, np.zeros(n_members, np.uint64), planes)
     return planes.reshape(*planes.shape[:2], n_lanes, LANE_WORDS)
 
 
@@ -49,23 +50,16 @@ def _differences(planes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _fill_planes(
-    labels: np.ndarray, y: np.ndarray, depth: int, words: np.ndarray, planes: np.ndarray
-) -> None:
+def _fill_planes(codes: np.ndarray, words: np.ndarray, planes: np.ndarray) -> None:
     """``words`` is scratch space, all 0, for each member's next 64 samples."""
-    n_samples, n_members = labels.shape
+    n_samples, n_members = codes.shape
     for start in range(0, n_samples, 64):
         stop = start + 64 if start + 64 < n_samples else n_samples
         for plane in range(planes.shape[1]):
             for row in range(start, stop):
-                truth = y[row]
                 place = np.uint64(row - start)
-                if depth:
-                    for member in range(n_members):
-                        words[member] |= np.uint64((labels[row, member] >> plane) & 1) << place
-                else:
-                    for member in range(n_members):
-                        words[member] |= np.uint64(labels[row, member] != truth) << place
+                for member in range(n_members):
+                    words[member] |= np.uint64((codes[row, member] >> plane) & 1) << place
             for member in range(n_members):
                 planes[member, plane, start // 64] = words[member]
                 words[member] = 0

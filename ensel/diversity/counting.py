@@ -117,11 +117,11 @@ def _excess(
     """
     width = wrong.shape[1]
     sums = np.empty((3, len(bits)))
-    members = np.empty(width + 8, np.int64)
+    members = np.empty(width + 3, np.int64)
     digits = np.empty((16, LANE_WORDS), np.uint64)
     for row in range(len(bits)):
         size = list_members(bits[row], members)
-        for extra in range(8):
+        for extra in range(3):
             members[size + extra] = width - 1
         most = size // 2 + 1
         top = 3
@@ -130,14 +130,17 @@ def _excess(
         start = (1 << top) - most
         outnumbered = past_that = filled(False)
         for lane in range((above[most - 1] + LANE_SAMPLES - 1) // LANE_SAMPLES):
+            origin = lane * width
             ones = filled(start & 1)
             twos = filled(start & 2)
             fours = filled(start & 4)
             for digit in range(3, top + 1):
                 store(digits, digit, filled(start >> digit & 1))
             for slot in range(0, size, 8):  # Eight members leave one carry for the higher digits.
-                ones, twos, first = _add_four(wrong, lane * width, members, slot, ones, twos)
-                ones, twos, second = _add_four(wrong, lane * width, members, slot + 4, ones, twos)
+                ones, twos, first = _add_four(wrong, origin, members, slot, ones, twos)
+                second = filled(False)
+                if slot + 4 < size:
+                    ones, twos, second = _add_four(wrong, origin, members, slot + 4, ones, twos)
                 fours, carry = _full_add(fours, first, second)
                 for digit in range(3, top + 1):
                     held = load(digits, digit)
@@ -163,13 +166,13 @@ def _excess(
 
 @inlined
 def _add_four(
-    wrong: np.ndarray, first: int, members: np.ndarray, slot: int, ones: Any, twos: Any
+    wrong: np.ndarray, origin: int, members: np.ndarray, slot: int, ones: Any, twos: Any
 ) -> tuple[Any, Any, Any]:
     """The two lowest digits with four more members added, and their carry."""
     a, b = members[np.uint64(slot)], members[np.uint64(slot + 1)]
     c = members[np.uint64(slot + 2)]
     d = members[np.uint64(slot + 3)]
-    ones, carry = _full_add(ones, load(wrong, first + a), load(wrong, first + b))
-    ones, other_carry = _full_add(ones, load(wrong, first + c), load(wrong, first + d))
+    ones, carry = _full_add(ones, load(wrong, origin + a), load(wrong, origin + b))
+    ones, other_carry = _full_add(ones, load(wrong, origin + c), load(wrong, origin + d))
     twos, carry = _full_add(twos, carry, other_carry)
     return ones, twos, carry

@@ -1,10 +1,10 @@
 """Pair tables, and the two objectives that a pairwise measure gives: its mean and its compound."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
+from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs
 from ensel.diversity.bits import common_errors
 from ensel.diversity.scorers import Scorer, TableScorer
@@ -108,9 +108,13 @@ class _Compound(TableScorer):
         table = log_similarity + log_similarity.T
         table /= 2
         np.fill_diagonal(table, 0)
-        super().__init__(table, self._value, log_errors)
+        super().__init__(table, _compound_values, log_errors)
 
-    @staticmethod
-    def _value(size: np.ndarray, errors: np.ndarray, block: np.ndarray) -> Any:
-        others = size - 1
-        return size / others * np.exp((errors + block / others) / size)
+
+@kernel
+def _compound_values(size: np.ndarray, errors: np.ndarray, block: np.ndarray) -> np.ndarray:
+    values = np.empty(len(size))
+    for row in range(len(size)):
+        others = size[row] - 1
+        values[row] = size[row] / others * np.exp((errors[row] + block[row] / others) / size[row])
+    return values

@@ -88,11 +88,21 @@ def _lost(
             size += popcount(packed[row, word])
             distances[row] += popcount(packed[row, word] ^ base[word])
         smallest = min(smallest, size)
-    order = np.argsort(-distances)
-    masks = np.ascontiguousarray(packed[order].T)
+    farthest = int(distances.max())
     as_far = np.zeros(64 * words + 3, np.int64)  # How many ensembles are at least d away.
-    for distance in distances:
-        as_far[: distance + 1] += 1
+    for row in range(count):
+        as_far[distances[row]] += 1
+    for distance in range(farthest, 0, -1):
+        as_far[distance - 1] += as_far[distance]
+    order = np.empty(count, np.int64)  # The farthest first.
+    masks = np.empty((words, count), np.uint64)
+    free = as_far.copy()
+    for row in range(count):
+        free[distances[row]] -= 1
+        place = free[distances[row]]
+        order[place] = row
+        for word in range(words):
+            masks[word, place] = packed[row, word]
 
     lost = np.zeros(count, np.int64)
     settled = np.zeros(count + 1, np.int64)
@@ -109,6 +119,9 @@ def _lost(
         for word in range(words):
             ours += popcount(bits[first, word] & base[word])
         for camp in range(first + 1, last):
+            if sizes[camp] < ours - farthest:  # No ensemble can lose to this rival or the rest.
+                last = camp
+                break
             theirs = np.int64(edges[camp])
             for word in range(words):
                 theirs += popcount(bits[camp, word] & base[word])
