@@ -76,6 +76,15 @@ def test_stock_operators_are_seeded_and_leave_global_state_alone(named):
     assert runs[0] == runs[1] != runs[2]
 
 
+@pytest.mark.parametrize("elite", [1, 3])
+def test_the_elite_survives_with_its_own_loss(elite):
+    labels, y = label_pool(0, 300, 70)
+    # So much mutation that only the elite carries anything over.
+    settings = {"objective": "me", "search": "ga", "mutation": 0.5, "elite": elite}
+    history = pick(labels, y, validation=(labels, y), **settings, **quick("ga")).history
+    assert [one["validation"] for one in history] == [one["optimization"] for one in history]
+
+
 def test_default_operators():
     rng, population = np.random.default_rng(0), Population.of(np.zeros((2000, 100), bool))
     operators.flip(population, 0.01, rng)
