@@ -102,6 +102,15 @@ def test_noise_scores_no_better_than_chance_out_of_fold(folder, config):
     assert ensel.load_results().oracle("t", split="optimization").correct.mean() < 0.73
 
 
+def test_no_member_predicts_a_row_of_a_group_that_it_saw(folder, config):
+    table = customers(150).assign(home=range(150), y=["kept", "left"] * 75)
+    pd.concat([table] * 4).to_csv("t.csv", index=False)
+    config["datasets"]["t"]["group"] = "home"
+    config["pools"]["strong"]["members"] = ["extra_trees", "knn"]
+    snakemake(folder, config | {"metric": "accuracy"}, "results/recommended.json")
+    assert ensel.load_results().oracle("t", split="optimization").correct.mean() < 0.65
+
+
 def test_a_tiny_table_says_that_it_cannot_tell(folder):
     customers(60).drop(columns="town").to_csv("t.csv", index=False)
     call("init t.csv --target y")

@@ -167,3 +167,12 @@ def test_in_a_pipeline_with_nested_parameters():
 def test_bad_pools(pool, settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         EnsembleSelector(pool, **settings).fit(X, Y)
+
+
+def test_a_forest_is_not_judged_out_of_bag_on_groups():
+    """A row that is out of a tree's bag has its copies in it."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(200), 4)
+    features, y = rng.normal(size=(200, 6))[groups], rng.integers(2, size=200)[groups]
+    forest = EnsembleSelector(RandomForestClassifier(30), size=9, objective="me", random_state=0)
+    assert forest.fit(features, y, groups=groups).choice_.history[-1]["optimization"] > 0.3

@@ -238,3 +238,14 @@ def test_a_mistyped_label_is_named(column):
     table.loc[2, column] = "b."
     table.to_csv("p.csv", index=False)
     assert "'b.'" in call("select p.csv --target y", code=1)
+
+
+def test_numbers_and_what_is_said_of_rows_are_joined_by_id():
+    rows = pd.DataFrame({"id": np.arange(30) + 100, "y": np.arange(30) / 4})
+    rows.to_csv("y.csv", index=False)
+    for member in (1, 2):
+        own = rows[["id"]].assign(p=rows["y"] + member, w=rows["id"] / 8)
+        own.sample(frac=1, random_state=member).to_csv(f"m{member}.csv", index=False)
+    given = read_predictions(["m1.csv", "m2.csv"], Layout("y", "y.csv", weight="w", numbers=True))
+    assert given.members.values.tolist() == [[y + 1, y + 2] for y in rows["y"]]
+    assert given.weights.tolist() == (rows["id"] / 8).tolist()

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ensel.data.splits import folds, split
+from ensel.data.splits import Folds, folds, split
 
 SHARES = {"train": 0.4, "optimization": 0.2, "validation": 0.2, "test": 0.2}
 LABELS = st.lists(st.integers(1, 60), min_size=2, max_size=5).map(
@@ -43,3 +43,10 @@ def test_counts_and_a_given_test_set():
     assert parts["train"].max() < 70
     with pytest.raises(ValueError, match="asks for 80 rows, but there are 70"):
         split(y, {"train": 80}, rng(), is_test=is_test)
+
+
+def test_drawn_folds_judge_each_row_once_and_never_by_its_own_group():
+    y, groups = np.arange(120) % 2, rng().integers(20, size=120)
+    drawn = list(Folds.draw(y, 4, rng(), groups))
+    assert sum(held for _, held in drawn).tolist() == [1] * 120
+    assert all(set(groups[seen]).isdisjoint(groups[held]) for seen, held in drawn)
