@@ -129,7 +129,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> Fused:
     ----------
     path : str or Path
         A ``.skops`` file from ``save_model`` or from ``results/models``.
-    trust : list of str
+    trust : str or list of str
         Further types that the file may hold, such as a plugin's learner.
 
     Returns
@@ -187,7 +187,7 @@ def _read_pool(path: str | Path, classes: np.ndarray, trust: Collection[str]) ->
     """What ``dump_model`` stored, unless it holds a type that is not trusted."""
     import skops.io
 
-    trusted = [*ALLOWED_TYPES, *trust]
+    trusted = [*ALLOWED_TYPES, *([trust] if isinstance(trust, str) else trust)]
     if others := sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted)):
         raise ValueError(
             f"{path} holds types that are not on the allowed list: {listing(others, 20)}. "
