@@ -125,7 +125,9 @@ def test_the_main_table_in_latex_and_on_the_page(results):
     assert len(paths) == 4 * 2
     for path in paths:
         text = path.read_text()
-        wine = re.search(r"^wine & (.*) \\\\", text, re.M)[1].split(" & ")
+        heading, *rows = (line.split(" & ") for line in re.findall(r"^(.*) \\\\$", text, re.M))
+        wine = [row[heading.index("wine")] for row in rows]
+        assert len(wine) == 4
         means = [float(re.search(r"[\d.]+", cell)[0]) for cell in wine]
         best = min(means) if "log_loss" in path.name else max(means)
         assert all(mean == best for mean, cell in zip(means, wine, strict=True) if "textbf" in cell)

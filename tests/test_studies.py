@@ -190,7 +190,7 @@ def test_wilson_interval():
 
 def test_latex_is_escaped():
     (text,) = Table("t", "a\nb", pd.DataFrame({"a_b": [r"[x] 5% & $#{}~^\<"]})).files().values()
-    assert text.splitlines()[3:6] == [
+    assert text.splitlines()[4:7] == [
         r"a\_b \\",
         r"\midrule",
         r"{[}x{]} 5\% \& \$\#\{\}\textasciitilde{}\textasciicircum{}\textbackslash{}\textless{} \\",

@@ -18,7 +18,7 @@ import ensel
 from ensel.cli.main import main
 from ensel.data.splits import SPLITS
 from tests.pools import soft_pool
-from tests.workflow import command, jobs_run, published, run, snakemake
+from tests.workflow import command, jobs_run, overfull_boxes, published, run, snakemake
 
 HOSTILE = "=<script>alert(1)</script> $(touch x) ../../a_&$\\"
 STUDY = {
@@ -86,11 +86,9 @@ def test_names_stay_text(finished):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_compiles(finished, tmp_path):
-    tables = "\n\n".join(path.read_text() for path in (finished / "results" / "tables").iterdir())
-    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    (tmp_path / "t.tex").write_text(f"{start}\n{tables}\\end{{document}}")
-    assert "Output written" in run(["pdflatex", "-halt-on-error", "t.tex"], tmp_path)
+def test_the_latex_compiles_and_fits_the_page(finished, tmp_path):
+    tables = [path.read_text() for path in (finished / "results" / "tables").iterdir()]
+    assert overfull_boxes(tables, tmp_path) == []
 
 
 @pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs Chromium and its driver")

@@ -63,3 +63,12 @@ def published(folder):
         for path in paths
         if path.name != "timings.csv"
     }
+
+
+def overfull_boxes(tables, folder, points=10):
+    """What pdflatex finds too wide or too long among LaTeX tables, in a plain article."""
+    start = rf"\documentclass[{points}pt]{{article}}\usepackage{{booktabs}}\begin{{document}}"
+    (folder / "t.tex").write_text("\n".join([start, *tables, r"\end{document}"]))
+    log = run(["pdflatex", "-halt-on-error", "t.tex"], folder)
+    assert "Output written" in log
+    return re.findall(r"Overfull.*", log)

@@ -10,6 +10,7 @@ import matplotlib.figure
 import pandas as pd
 
 from ensel.diversity.names import MEASURES
+from ensel.report.latex import Cell, is_too_wide, to_latex
 
 BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a8f98", "#1d2329"
 STYLE: Any = {
@@ -26,13 +27,6 @@ STYLE: Any = {
     "svg.hashsalt": "ensel",
     "pdf.fonttype": 42,
 }
-_LATEX = str.maketrans(
-    {char: "\\" + char for char in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " ", "\r": " ", "±": r"$\pm$"}
-)
-_MOST_COLUMNS = 8  # Of means with their deviations, on a page that is turned sideways.
 
 
 @dataclass
@@ -46,24 +40,16 @@ class Table:
     folded: str = ""  # If given, the table starts closed under this heading.
     bold: Collection[tuple[int, int]] = ()  # Rows and columns, from 0.
     on_page: bool = True
+    columns_are: str = ""  # If given, LaTeX may turn the table, and this heads its first column.
 
     def files(self) -> dict[str, str | bytes]:
-        """A table that is wider than a page is cut into several, one below the other."""
-        rows = [
-            [str(cell).translate(_LATEX) for cell in row]
-            for row in [self.cells, *self.cells.values]
-        ]
-        for row, column in self.bold:
-            rows[row + 1][column] = rf"\textbf{{{rows[row + 1][column]}}}"
-        text = [f"% Needs booktabs. {' '.join(self.caption.split())}"]
-        width = _MOST_COLUMNS if self.bold else len(rows[0])
-        for start in range(self.labels, max(len(rows[0]), self.labels + 1), width):
-            parts = [[*row[: self.labels], *row[start : start + width]] for row in rows]
-            lines = [" & ".join(part) + r" \\" for part in parts]
-            columns = "l" * self.labels + "r" * (len(parts[0]) - self.labels)
-            text += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", lines[0], r"\midrule"]
-            text += [*lines[1:], r"\bottomrule", r"\end{tabular}", ""]
-        return {f"tables/{self.name}.tex": "\n".join(text)}
+        grid = [[Cell(str(name)) for name in self.cells]]
+        for row, texts in enumerate(self.cells.to_numpy()):
+            grid.append([Cell(str(text), (row, k) in self.bold) for k, text in enumerate(texts)])
+        if self.columns_are and len(grid[0]) > len(grid) and is_too_wide(grid):
+            grid = [list(column) for column in zip(*grid, strict=True)]
+            grid[0][0] = Cell(self.columns_are)
+        return {f"tables/{self.name}.tex": to_latex(grid, self.caption, self.labels)}
 
 
 class Figure:

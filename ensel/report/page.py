@@ -20,6 +20,7 @@ from ensel.report import (
 )
 from ensel.report.blocks import STYLE, Section, Table, number, percent
 from ensel.results import Results
+from ensel.studies.running import KEYS
 
 _MOST_ROWS = 30
 
@@ -73,7 +74,7 @@ def _study(results: Results, name: str) -> Table:
     table = getattr(results, name)
     cells = table.head(_MOST_ROWS).map(lambda v: number(v, 4) if isinstance(v, float) else str(v))
     shown = f"The first {_MOST_ROWS} rows" if len(table) > _MOST_ROWS else "The rows"
-    return Table(f"study.{name}", f"{shown} of {name}.csv.", cells, labels=2)
+    return Table(f"study.{name}", f"{shown} of {name}.csv.", cells, labels=len(KEYS))
 
 
 def _data(results: Results) -> Table:

@@ -73,7 +73,8 @@ def _main_table(name: str, title: str, rows: pd.DataFrame, better: str) -> Table
         f"(+) and (-) mark a win and a loss against {control}, by the corrected resampled t-test."
     )
     table = pd.DataFrame([*body, ["Wins/ties/losses", *tally]], columns=["Data set", *methods])
-    return Table(name, caption, table, bold={(row, column + 1) for row, column in best.tolist()})
+    bold = {(row, column + 1) for row, column in best.tolist()}
+    return Table(name, caption, table, bold=bold, columns_are="Method")
 
 
 def _sweeps(results: Results) -> Iterator[Figure]:
