@@ -187,3 +187,9 @@ def test_equal_gains_in_few_repeats_are_a_tie(results):
     rows = rows.assign(test_score=np.where(rows["search"] == "ga", 0.9, 0.8))
     judged = Referee.of(results.run).judge(rows, "accuracy").query("search == 'ga'")
     assert set(zip(judged["p_value"], judged["outcome"], strict=True)) == {(0.25, "tie")}
+
+
+def test_a_sweep_may_have_null_for_no_noise(tmp_path):
+    pools = {"a": {"size": 4, "noise": [None, 0.1, 0.2]}}
+    snakemake(tmp_path, {"datasets": {"wine": {}}, "pools": pools})
+    assert (tmp_path / "results" / "figures" / "sweep.a.noise.pdf").is_file()

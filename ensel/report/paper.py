@@ -79,6 +79,7 @@ def _main_table(name: str, title: str, rows: pd.DataFrame, better: str) -> Table
 
 def _sweeps(results: Results) -> Iterator[Figure]:
     pools = pd.DataFrame(results.config["pools"]).T.reindex(columns=["sweep", *SWEPT])
+    pools["noise"] = pools["noise"].astype(float).fillna(0)
     scores = results.scores[results.scores["metric"] == results.metrics[0]]
     scores = under(scores, results.config["selection"]["fusions"][0])
     sizes = ["" if pd.isna(size) else f" ({size:.0f})" for size in scores["target_size"]]
@@ -100,7 +101,7 @@ def _curves(sweep: str, key: str, values: pd.DataFrame, means: Any, results: Res
     shown = list(dict.fromkeys(["all", "single_best", *ranked]))[:_MOST_CURVES]
     figure, axes = canvas(len(panels), 2.8, sharey=True)
     for (title, own), panel in zip(panels, axes, strict=True):
-        points = own[key].astype(float).sort_values()
+        points = own[key].astype(float).dropna().sort_values()
         for method in shown:
             panel.plot(
                 points, means.loc[points.index, method], "o-", ms=3, lw=0.9, label=short(method)
