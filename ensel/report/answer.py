@@ -1,4 +1,4 @@
-"""The report's opening: which ensemble to use, and why it works."""
+"""The report's opening: which ensemble to use."""
 
 from typing import Any
 
@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ensel.core.metrics import METRICS, Metric
-from ensel.report.blocks import Table, number, percent
+from ensel.report import behaviour
+from ensel.report.blocks import Section, Table, number, percent
 from ensel.results import Results
 from ensel.studies.comparison import label
-from ensel.studies.cross_validation import in_words
+from ensel.studies.cross_validation import in_words, plain_title
 
 _MOST_CARDS = 3
 _MOST_OPEN_MEMBERS = 12
@@ -17,7 +18,7 @@ _WORTH_KNOWING = 0.05  # A share of the loss. An interval wider than this hides 
 _FEW_ROWS = 300
 
 
-def answers(results: Results) -> list[dict[str, Any]]:
+def answers_of(results: Results) -> list[dict[str, Any]]:
     """Each data set's recommended row, with what is to be said of it."""
     metric = METRICS.get(results.metrics[0])
     return [
@@ -28,6 +29,13 @@ def answers(results: Results) -> list[dict[str, Any]]:
     ]
 
 
+def section(answers: list[dict[str, Any]], metrics: list[str]) -> Section:
+    blocks = [_summary(answers, metrics), _verdicts(answers, metrics[0])]
+    of_cards = [block for one in cards(answers) for block in behaviour.blocks(one)]
+    members = _members(answers, metrics[0])
+    return Section("Which ensemble to use", blocks=[*blocks, *of_cards, members])
+
+
 def score_text(value: Any, metric: str) -> str:
     return percent(value, 1) if metric == "accuracy" else number(value)
 
@@ -36,13 +44,15 @@ def _method(row: dict[str, Any]) -> str:
     return label((row["search"], row["objective_used"]))
 
 
-def cards(found: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return found if len(found) <= _MOST_CARDS else []
+def cards(answers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The answers that are told in full. Many are left to the tables."""
+    return answers if len(answers) <= _MOST_CARDS else []
 
 
-def summary(found: list[dict[str, Any]], metrics: list[str]) -> Table:
-    rows, (metric, *others) = [], metrics
-    for one in found:
+def _summary(answers: list[dict[str, Any]], metrics: list[str]) -> Table:
+    metric, *others = metrics
+    rows = []
+    for one in answers:
         row = {"Data set": one["dataset"], "Pool": one["pool"], "Method": one["method"]}
         row |= {"Fusion": one["fusion_used"], "Members": f"{one['size']} of {one['whole']['size']}"}
         row[f"Test {metric}"] = score_text(one["test_score"], metric)
@@ -60,7 +70,7 @@ def summary(found: list[dict[str, Any]], metrics: list[str]) -> Table:
         "a baseline that is clearly better. Test rows had no part in the choice. A difference well "
         "inside the interval may be chance."
     )
-    folded = "As a table" if cards(found) else ""
+    folded = "As a table" if cards(answers) else ""
     return Table("recommended", caption, pd.DataFrame(rows).fillna(""), labels=4, folded=folded)
 
 
@@ -69,8 +79,10 @@ def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
     if "cross_validated" not in row:
         return [f"The method could not be cross-validated: {row['not_cross_validated']}."]
     scores = row["cross_validated"]
-    plain = f"the plain {'mean' if scores['all']['fusion'] == 'mean' else 'vote'} of all"
-    sentences = [in_words(scores["single_best"], "the best member"), in_words(scores["all"], plain)]
+    sentences = [
+        in_words(scores["single_best"], "the best member"),
+        in_words(scores["all"], plain_title(scores)),
+    ]
     unclear = [one for one in scores.values() if one.get("verdict") == "unclear"]
     widest = max((np.ptp(one["interval"] or [0, np.inf]) / 2 for one in unclear), default=0)
     score = scores["selected"]["score"]
@@ -84,23 +96,23 @@ def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
     return sentences
 
 
-def verdicts(found: list[dict[str, Any]], metric: str) -> Table:
+def _verdicts(answers: list[dict[str, Any]], metric: str) -> Table:
     """Each method against its baselines."""
     said = [
-        {"Data set": one["dataset"], "Verdict": text} for one in found for text in one["verdicts"]
+        {"Data set": one["dataset"], "Verdict": text} for one in answers for text in one["verdicts"]
     ]
     caption = (
         f"Gains in {metric}, from cross-validating the whole method on the optimization and "
         "validation rows. The interval is paired, from a jackknife that keeps groups together."
     )
-    folded = "The verdicts as a table" if cards(found) else ""
+    folded = "The verdicts as a table" if cards(answers) else ""
     return Table("verdicts", caption, pd.DataFrame(said), labels=2, folded=folded)
 
 
-def members(found: list[dict[str, Any]], metric: str) -> Table:
+def _members(answers: list[dict[str, Any]], metric: str) -> Table:
     """Each member's weight, worth and cost."""
     rows = []
-    for one in found:
+    for one in answers:
         for name, worth in zip(one["names"], one["contributions"], strict=True):
             row = {"Data set": one["dataset"], "Member": name}
             row["Weight"] = percent(worth["weight"], 1)

@@ -20,7 +20,8 @@ def _fit(one: dict[str, Any]) -> Figure:
     true, said = np.array(one["fit"]["true"]), np.array(one["fit"]["said"])
     figure, (scatter, errors) = canvas(2, 2.9)
     scatter.plot(said, true, ".", ms=3, mew=0, color=BLUE)
-    scatter.plot(*[[said.min(), said.max()]] * 2, ":", color=GREY)
+    ends = [said.min(), said.max()]
+    scatter.plot(ends, ends, ":", color=GREY)
     scatter.set(title="True against predicted", xlabel="predicted", ylabel="true")
     errors.hist(said - true, bins=min(40, len(true) // 4 + 1), color=BLUE)
     errors.set(title="Errors", xlabel="predicted less true", ylabel="rows")
@@ -32,7 +33,8 @@ def _fit(one: dict[str, Any]) -> Figure:
 
 
 def _confusion(one: dict[str, Any]) -> Table:
-    name, title = f"confusion.{safe_name(one['dataset'])}", f"Test rows of {one['dataset']}"
+    name = f"confusion.{safe_name(one['dataset'])}"
+    title = f"Test rows of {one['dataset']}"
     cells = pd.DataFrame(one["confusion"], columns=["true", "said", "rows"])
     classes = [str(label) for label in one["classes"]]
     cells["true"] = cells["true"].clip(upper=len(classes))
@@ -55,20 +57,10 @@ def _confusion(one: dict[str, Any]) -> Table:
 
 
 def _curves(one: dict[str, Any]) -> Figure:
-    hits, misses = (np.array(one["curve"][key]) for key in ("hits", "misses"))
-    if "decided" in one:
+    hits, misses = np.array(one["curve"]["hits"]), np.array(one["curve"]["misses"])
+    if "decided" in one:  # There is a positive class.
         figure, (roc, precision, calibration) = canvas(3, 2.7)
-        positives, negatives = hits[-1] or 1, misses[-1] or 1
-        roc.plot([0, *misses / negatives], [0, *hits / positives], color=BLUE)
-        roc.plot([0, 1], [0, 1], ":", color=GREY)
-        precision.plot(hits / positives, hits / (hits + misses), color=BLUE)
-        found, false = one["decided"]
-        roc.plot(false / negatives, found / positives, "o", color=ORANGE)
-        if found + false:
-            precision.plot(found / positives, found / (found + false), "o", color=ORANGE)
-        roc.set(title="ROC", xlabel="false alarm rate", ylabel="recall")
-        precision.set(title="Precision and recall", xlabel="recall", ylabel="precision")
-        precision.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+        _draw_thresholds(roc, precision, hits, misses, one["decided"])
         event = short(one["positive"], 20)
         rule = "as the likeliest class"
         if one["threshold"] is not None:
@@ -79,18 +71,36 @@ def _curves(one: dict[str, Any]) -> Figure:
         sure.plot((hits + misses) / (hits[-1] + misses[-1]), hits / (hits + misses), color=BLUE)
         sure.set(title="If only the surest rows are answered", xlim=(0, 1.02))
         sure.set(xlabel="share of rows answered", ylabel="accuracy")
-        event, text = (
-            "the answer",
-            "A threshold on the model's probability trades rows for accuracy.",
-        )
-    said, happened, rows = (np.array(one["calibration"][k]) for k in ("said", "happened", "rows"))
-    spread = 2 * np.sqrt(said * (1 - said) / rows)
-    calibration.plot([0, 1], [0, 1], ":", color=GREY)
-    calibration.vlines(said, (said - spread).clip(0), (said + spread).clip(0, 1), color=GREY, lw=1)
-    calibration.plot(said, happened, "o-", ms=4, lw=0.8, color=BLUE)
-    calibration.set(title="Calibration", xlabel=f"probability of {event}", ylabel="how often true")
+        event = "the answer"
+        text = "A threshold on the model's probability trades rows for accuracy."
+    _draw_calibration(calibration, pd.DataFrame(one["calibration"]), event)
     caption = (
         f"Test rows of {one['dataset']}. {text} If the probabilities are right, most calibration "
         "dots lie within their grey bars."
     )
     return Figure(f"curves.{safe_name(one['dataset'])}", caption, figure)
+
+
+def _draw_thresholds(
+    roc: Any, precision: Any, hits: np.ndarray, misses: np.ndarray, decided: list[float]
+) -> None:
+    positives, negatives = hits[-1] or 1, misses[-1] or 1
+    roc.plot([0, *misses / negatives], [0, *hits / positives], color=BLUE)
+    roc.plot([0, 1], [0, 1], ":", color=GREY)
+    precision.plot(hits / positives, hits / (hits + misses), color=BLUE)
+    hit, missed = decided
+    roc.plot(missed / negatives, hit / positives, "o", color=ORANGE)
+    if hit + missed:
+        precision.plot(hit / positives, hit / (hit + missed), "o", color=ORANGE)
+    roc.set(title="ROC", xlabel="false alarm rate", ylabel="recall")
+    precision.set(title="Precision and recall", xlabel="recall", ylabel="precision")
+    precision.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+
+
+def _draw_calibration(axes: Any, bins: pd.DataFrame, event: str) -> None:
+    said = bins["said"]
+    spread = 2 * np.sqrt(said * (1 - said) / bins["rows"])  # Two standard errors of a share.
+    axes.plot([0, 1], [0, 1], ":", color=GREY)
+    axes.vlines(said, (said - spread).clip(0), (said + spread).clip(0, 1), color=GREY, lw=1)
+    axes.plot(said, bins["happened"], "o-", ms=4, lw=0.8, color=BLUE)
+    axes.set(title="Calibration", xlabel=f"probability of {event}", ylabel="how often true")

@@ -2,8 +2,9 @@
 
 import base64
 import io
+import math
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import matplotlib.figure
@@ -11,8 +12,10 @@ import pandas as pd
 
 from ensel.diversity.names import MEASURES
 from ensel.report.latex import Cell, is_too_wide, to_latex
+from ensel.studies.comparison import METHOD, label
 
 BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a8f98", "#1d2329"
+COMPOUND, PLAIN, OTHER = "compound functions", "diversity measures", "others"
 STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -36,6 +39,7 @@ class Table:
     name: str
     caption: str
     cells: pd.DataFrame
+    _: KW_ONLY
     labels: int = 1
     folded: str = ""  # If given, the table starts closed under this heading.
     bold: Collection[tuple[int, int]] = ()  # Rows and columns, from 0.
@@ -57,9 +61,10 @@ class Figure:
 
     def __init__(self, name: str, caption: str, drawing: matplotlib.figure.Figure) -> None:
         self.name, self.caption = name, caption
-        svg, self._pdf = io.BytesIO(), io.BytesIO()
+        self._pdf = io.BytesIO()
         drawing.savefig(self._pdf, format="pdf", metadata={"CreationDate": None})
-        drawing.set_layout_engine("none")
+        drawing.set_layout_engine("none")  # The layout is settled, and slow to work out again.
+        svg = io.BytesIO()
         drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None})
         self.source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
@@ -77,7 +82,7 @@ class Section:
 def canvas(panels: int, height: float, columns: int = 4, **options: Any) -> tuple[Any, list[Any]]:
     """A page-wide figure, with ``panels`` axes in rows of ``height`` inches."""
     columns = min(columns, panels)
-    rows = -(-panels // columns)
+    rows = math.ceil(panels / columns)
     figure = matplotlib.figure.Figure((9, rows * height + 0.4), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for spare in axes[panels:]:
@@ -87,7 +92,8 @@ def canvas(panels: int, height: float, columns: int = 4, **options: Any) -> tupl
 
 def legend(figure: Any, axes: Any) -> None:
     """One legend, above all panels, from the labelled lines of ``axes``."""
-    entries = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    handles, names = axes.get_legend_handles_labels()
+    entries = dict(zip(names, handles, strict=True))  # Lines of one name share an entry.
     figure.legend(entries.values(), entries, loc="outside upper left", ncols=5)
 
 
@@ -95,9 +101,9 @@ def number(value: Any, digits: int = 3) -> str:
     """With so many decimals, but fewer for a large number and more for a tiny one."""
     if pd.isna(value):
         return "n/a"
-    if 0 < abs(value) < 10.0**-digits and digits > 2:
+    if value and abs(value) < 10.0**-digits and digits > 2:
         return f"{value:.2g}"
-    return f"{value:.{digits if abs(value) < 1000 else 0}f}"
+    return f"{value:.{digits}f}" if abs(value) < 1000 else f"{value:.0f}"
 
 
 def percent(value: Any, digits: int = 2) -> str:
@@ -110,6 +116,21 @@ def short(name: object, most: int = 36) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def colour_of(objective: str) -> str:
-    """Compound functions are blue, plain measures of diversity orange, and the rest green."""
-    return BLUE if objective.startswith("compound_") else ORANGE if objective in MEASURES else GREEN
+def method_names(table: pd.DataFrame) -> list[str]:
+    """A name for each row, with any target size. The search goes unsaid if there is only one."""
+    is_one_search = table.loc[table["objective"] != "none", "search"].nunique() == 1
+    names = []
+    for search, objective, size in table[[*METHOD, "target_size"]].itertuples(index=False):
+        says_enough = is_one_search and objective not in ("none", "auto")
+        names.append(sized(objective if says_enough else label((search, objective)), size))
+    return names
+
+
+def sized(name: str, size: Any) -> str:
+    return name if pd.isna(size) else f"{name} ({size:.0f})"
+
+
+def kind_of(objective: str) -> str:
+    if objective.startswith("compound_"):
+        return COMPOUND
+    return PLAIN if objective in MEASURES else OTHER

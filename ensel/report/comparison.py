@@ -17,48 +17,48 @@ from ensel.workflow.locations import safe_name
 
 def section(results: Results) -> Section:
     table = results.comparison.fillna({"target_size": 0}).astype({"target_size": int})
-    table["method"] = [label(method) for method in zip(*(table[k] for k in METHOD), strict=True)]
+    table["method"] = list(map(label, table[METHOD].to_numpy()))
     families = [
         (key, rows)
         for key, rows in table.groupby(FAMILY)
         if rows["objective"].ne("none").any() or len(rows) > 2
     ]
-    count, alpha = table["datasets"].max(), results.config["comparison"]["alpha"]
+    settings, fusions = results.config["comparison"], results.config["selection"]["fusions"]
+    alpha = settings["alpha"]
+    blocks: list[Table | Figure] = []
+    if families and table["fusion"].nunique() > 1 and len(fusions) > 1:
+        blocks.append(_by_fusion(pd.concat(rows for _, rows in families)))
+    scores = dataset_scores(results.selection, settings.get("control")).groupby(FAMILY)
+    for (size, fusion), rows in families:
+        title = f"{size} members, {fusion} fusion" if size else f"Free size, {fusion} fusion"
+        name = f"{size or 'free'}.{safe_name(fusion)}"
+        values = family_table(scores.get_group((size, fusion)))
+        if fusion == fusions[0] and len(values) >= FEWEST_DATASETS and values.shape[1] > 2:
+            blocks.append(_critical_difference(name, title, values, results.run["better"], alpha))
+        blocks.append(_ranks(name, title, rows, alpha))
+    return Section("Comparison", _text(table["datasets"].max(), len(results.recommended)), blocks)
+
+
+def _text(n_ranked: int, n_datasets: int) -> str:
     text = (
         "Each data set gives a method one value: its mean test score over pools, repeats and "
         "replications. Methods are ranked among those of the same size and fusion; rank 1 is best."
     )
-    if count < FEWEST_DATASETS:
+    if n_ranked < FEWEST_DATASETS:
         text += (
-            f" There are too few data sets for a test ({count}; it takes {FEWEST_DATASETS}), so "
+            f" There are too few data sets for a test ({n_ranked}; it takes {FEWEST_DATASETS}), so "
             "no p-value is given."
         )
-    if count < len(results.recommended):
+    if n_ranked < n_datasets:
         text += " Data sets on which the score is undefined are left out."
-    blocks: list[Table | Figure] = []
-    if families and table["fusion"].nunique() > 1 < len(results.config["selection"]["fusions"]):
-        blocks.append(_by_fusion(pd.concat(rows for _, rows in families)))
-    scores = dataset_scores(results.selection, results.config["comparison"].get("control")).groupby(
-        FAMILY
-    )
-    first_fusion = results.config["selection"]["fusions"][0]
-    for (size, fusion), rows in families:
-        title = f"{f'{size} members' if size else 'Free size'}, {fusion} fusion"
-        name = f"{size or 'free'}.{safe_name(fusion)}"
-        values = family_table(scores.get_group((size, fusion)))
-        if fusion == first_fusion and len(values) >= FEWEST_DATASETS and values.shape[1] > 2:
-            better = results.run["better"]
-            blocks.append(_critical_difference(name, title, values, better, alpha))
-        blocks.append(_ranks(name, title, rows, alpha))
-    return Section("Comparison", text, blocks)
+    return text
 
 
 def _by_fusion(table: pd.DataFrame) -> Table:
     groups = table.groupby(["method", "fusion"])
-    ranks, scores = (groups[column].mean().unstack() for column in ("mean_rank", "mean_score"))
-    cells = scores.map(lambda score: number(score, 4)) + ranks.map(
-        lambda rank: f" ({number(rank, 1)})"
-    )
+    ranks = groups["mean_rank"].mean().unstack()
+    scores = groups["mean_score"].mean().unstack()
+    cells = scores.map(number, digits=4) + " (" + ranks.map(number, digits=1) + ")"
     cells = cells.loc[ranks.mean(axis=1).sort_values(kind="stable").index]
     caption = (
         "Objective by fusion: the mean test score, and in brackets the mean rank under that rule, "
@@ -73,9 +73,9 @@ def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
     cells = pd.DataFrame(
         {
             "Method": rows["method"] + twins.astype(str),
-            "Mean rank": rows["mean_rank"].map(lambda rank: number(rank, 2)),
-            "Mean size": rows["mean_size"].map(lambda size: number(size, 1)),
-            "Mean score": rows["mean_score"].map(lambda score: number(score, 4)),
+            "Mean rank": rows["mean_rank"].apply(number, digits=2),
+            "Mean size": rows["mean_size"].apply(number, digits=1),
+            "Mean score": rows["mean_score"].apply(number, digits=4),
         }
     )
     cells["Wins/ties/losses"] = [
@@ -83,16 +83,21 @@ def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
     ]
     caption = f"{title}, over {rows['datasets'].iloc[0]} data set(s)."
     if rows["p_holm"].notna().any():
-        cells["Holm p"] = [
-            "control" if pd.isna(p) else f"{p:.3g}{' *' * (p < alpha)}" for p in rows["p_holm"]
-        ]
-        if pd.notna(friedman := rows["p_friedman"].iloc[0]):
+        cells["Holm p"] = [_starred(p, alpha) for p in rows["p_holm"]]
+        friedman = rows["p_friedman"].iloc[0]
+        if pd.notna(friedman):
             caption += f" Friedman's p is {friedman:.3g}."
         caption += (
             f" A star marks a method that differs from {rows['control'].iloc[0]} at level {alpha}, "
             "by Wilcoxon's test with Holm's correction within this table."
         )
     return Table(f"ranks.{name}", caption, cells, folded=f"Ranks: {title}")
+
+
+def _starred(p: float, alpha: float) -> str:
+    if pd.isna(p):
+        return "control"
+    return f"{p:.3g} *" if p < alpha else f"{p:.3g}"
 
 
 def _critical_difference(
@@ -103,7 +108,11 @@ def _critical_difference(
     values = values.set_axis([label(method) for method in values], axis=1)
     ranks = values.rank(axis=1, ascending=better == "lower").mean()
     p_values = scikit_posthocs.posthoc_nemenyi_friedman(values.to_numpy())
-    names = [f"{short(method)}{' ' * k * (len(method) > 36)}" for k, method in enumerate(values)]
+    names: list[str] = []
+    for name_shown in map(short, values):
+        while name_shown in names:  # The diagram needs them distinct, even where they are cut.
+            name_shown += " "
+        names.append(name_shown)
     figure, (axes,) = canvas(1, 1.2 + 0.14 * len(ranks))
     scikit_posthocs.critical_difference_diagram(
         ranks.set_axis(names),

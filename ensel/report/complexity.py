@@ -8,6 +8,8 @@ from ensel.report.blocks import Figure, Section, Table, canvas, legend, number, 
 from ensel.results import Results
 from ensel.studies.complexity_summary import MEASURES, TARGETS, along
 
+_MOST_CURVES = 10  # Matplotlib has so many colours.
+
 
 def section(results: Results) -> Section:
     varied = list(results.config["complexity"]["grid"])
@@ -55,7 +57,7 @@ def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
     )
     figure, axes = canvas(len(columns), 1.8)
     for column, panel in zip(columns, axes, strict=True):
-        for setting, own in lines[:10]:
+        for setting, own in lines[:_MOST_CURVES]:
             name = ", ".join(f"{key} {value}" for key, value in zip(others, setting, strict=True))
             curve = own.groupby(axis, sort=False)[column].mean().reindex(steps)
             panel.plot(curve.to_numpy(), ".-", lw=1, ms=3, label=short(name or axis))
@@ -83,6 +85,8 @@ def _fusions(table: pd.DataFrame, axis: str) -> Table:
 def _picks(table: pd.DataFrame) -> Table:
     rows = table[table["target"] == "vote_error"]
     cells = rows[["dataset", "measure", "pick"]].rename(columns=str.capitalize)
-    cells["Noise"], cells["Regret, vote"] = rows["noise"].map(percent), rows["regret"].map(percent)
+    cells["Noise"] = rows["noise"].map(percent)
+    cells["Regret, vote"] = rows["regret"].map(percent)
     caption = "The setting that each measure picks most often, and what its picks cost on average."
-    return Table("complexity-picks", caption, cells, 3, "The setting that each measure picks")
+    folded = "The setting that each measure picks"
+    return Table("complexity-picks", caption, cells, labels=3, folded=folded)

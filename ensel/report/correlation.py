@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ensel.diversity.names import MEASURES
-from ensel.report.blocks import GREY, Figure, Section, Table, canvas, number, short
+from ensel.report.blocks import GREY, Figure, Section, Table, canvas, kind_of, number, short
 from ensel.results import Results
 
-_MOST_COLUMNS = 8
+_MOST_DATASETS, _MOST_POOLS = 8, 4  # That get a column each.
 
 
 def section(results: Results) -> Section:
@@ -26,9 +25,9 @@ def section(results: Results) -> Section:
 def _table_two(rows: pd.DataFrame, split: str) -> Table:
     means = rows.pivot_table("correlation", "objective", "dataset", sort=False, dropna=False)
     means = means.reindex(rows["objective"].unique())
-    if means.shape[1] > _MOST_COLUMNS:
+    if means.shape[1] > _MOST_DATASETS:
         means = means.T.agg(["mean", "min", "median", "max"]).T
-    cells = means.map(number).rename(columns=lambda name: f"{name} ")
+    cells = means.map(number).add_suffix(" ")  # A data set may be called Undefined or Objective.
     counts = rows.groupby("objective")[["undefined", "draws"]].sum()
     cells["Undefined"] = counts["undefined"].astype(str) + " of " + counts["draws"].astype(str)
     caption = (
@@ -38,22 +37,15 @@ def _table_two(rows: pd.DataFrame, split: str) -> Table:
         "and left out of the mean."
     )
     folded = "" if split == "test" else f"Measured on the {split} rows"
-    return Table(f"correlation-{split}", caption, cells.reset_index(names="Objective"), 1, folded)
+    cells = cells.reset_index(names="Objective")
+    return Table(f"correlation-{split}", caption, cells, folded=folded)
 
 
 def _against_size(rows: pd.DataFrame) -> Figure:
     curves = rows.groupby(["objective", "size"], sort=False)["correlation"].mean()
     kinds: dict[str, list[str]] = {}
     for name in rows["objective"].unique():
-        compound = name.startswith("compound_")
-        kind = (
-            "Compound functions"
-            if compound
-            else "Diversity measures"
-            if name in MEASURES
-            else "Others"
-        )
-        kinds.setdefault(kind, []).append(name)
+        kinds.setdefault(kind_of(name).capitalize(), []).append(name)
     figure, axes = canvas(len(kinds), 3.8, sharey=True)
     for (kind, names), panel in zip(kinds.items(), axes, strict=True):
         panel.axhline(0, color=GREY, lw=0.5)
@@ -79,7 +71,7 @@ def _beyond_error(rows: pd.DataFrame) -> Table:
     cells = partial.agg(["mean", "std", "min", "max"])
     cells.columns = ["Partial r", "SD over pools", "Lowest", "Highest"]
     cells.insert(0, "Plain r", by_pool["correlation"].groupby("objective").mean())
-    if 1 < rows["pool"].nunique() <= 4:
+    if 2 <= rows["pool"].nunique() <= _MOST_POOLS:
         kinds = by_pool["partial_correlation"].groupby(["objective", "pool"]).mean().unstack()
         cells = cells.join(kinds.add_prefix("Partial, "))
     caption = (

@@ -1,6 +1,7 @@
 """Assembling the report."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import jinja2
@@ -8,16 +9,7 @@ import matplotlib
 import pandas as pd
 import yaml
 
-from ensel.report import (
-    answer,
-    behaviour,
-    comparison,
-    complexity,
-    correlation,
-    paper,
-    selection,
-    why,
-)
+from ensel.report import answer, comparison, complexity, correlation, paper, selection, why
 from ensel.report.blocks import STYLE, Section, Table, number, percent
 from ensel.results import Results
 from ensel.studies.running import KEYS
@@ -27,30 +19,34 @@ _MOST_ROWS = 30
 
 def render(results: Results) -> dict[str, str | bytes]:
     """The page, with each table as LaTeX and each figure as PDF, by file name."""
-    found, sections = answer.answers(results), []
+    answers = answer.answers_of(results)
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser uses its own fonts.
-        if found:
-            metric = results.metrics[0]
-            opening: list[Any] = [
-                answer.summary(found, results.metrics),
-                answer.verdicts(found, metric),
-            ]
-            opening += [block for one in answer.cards(found) for block in behaviour.blocks(one)]
-            sections += [
-                Section("Which ensemble to use", blocks=[*opening, answer.members(found, metric)]),
-                selection.section(results),
-                paper.section(results),
-                comparison.section(results),
-                why.section(found),
-            ]
-        for name, study in [("correlation", correlation), ("complexity", complexity)]:
-            if name in results.run["tables"]:
-                sections.append(study.section(results))
-    if names := results.config.get("studies"):
-        sections.append(Section("Studies", blocks=[_study(results, name) for name in names]))
-    sections.append(Section("Data", blocks=[_data(results)]))
+        sections = list(_sections(results, answers))
+    files: dict[str, str | bytes] = {}
+    for section in sections:
+        for block in section.blocks:
+            files |= block.files()
+    return files | {"report.html": _page(results, sections, answer.cards(answers))}
 
+
+def _sections(results: Results, answers: list[dict[str, Any]]) -> Iterator[Section]:
+    if answers:
+        yield answer.section(answers, results.metrics)
+        yield selection.section(results)
+        yield paper.section(results)
+        yield comparison.section(results)
+        yield why.section(answers)
+    if "correlation" in results.run["tables"]:
+        yield correlation.section(results)
+    if "complexity" in results.run["tables"]:
+        yield complexity.section(results)
+    if names := results.config.get("studies"):
+        yield Section("Studies", blocks=[_study(results, name) for name in names])
+    yield Section("Data", blocks=[_data(results)])
+
+
+def _page(results: Results, sections: list[Section], cards: list[dict[str, Any]]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ensel.report", "."),
         autoescape=True,
@@ -59,15 +55,13 @@ def render(results: Results) -> dict[str, str | bytes]:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "percent": percent, "score": answer.score_text}
-    page = environment.get_template("page.html.j2").render(
+    return environment.get_template("page.html.j2").render(
         run=results.run,
         metric=results.metrics[0],
-        cards=answer.cards(found),
+        cards=cards,
         sections=sections,
         config=yaml.safe_dump(results.config, sort_keys=False, allow_unicode=True),
     )
-    files = {n: c for s in sections for block in s.blocks for n, c in block.files().items()}
-    return files | {"report.html": page}
 
 
 def _study(results: Results, name: str) -> Table:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import Figure, Section, Table, canvas, legend, number, short
+from ensel.report.blocks import Figure, Section, Table, canvas, legend, number, short, sized
 from ensel.results import Results
-from ensel.studies.comparison import FAMILY, METHOD, ORACLE, label, under
+from ensel.studies.comparison import BASELINES, FAMILY, METHOD, ORACLE, label, under
 from ensel.studies.scores import OUTCOMES, Referee
 from ensel.workflow.config.sweeps import SWEPT
 from ensel.workflow.locations import safe_name
@@ -27,54 +27,63 @@ def section(results: Results) -> Section:
 
 
 def _main_tables(results: Results) -> Iterator[Table]:
-    referee, first = Referee.of(results.run), results.config["selection"]["fusions"][0]
+    """The page has those of the first fusion rule, and only the first of them is open."""
+    referee = Referee.of(results.run)
+    first_fusion = results.config["selection"]["fusions"][0]
     selected = results.selection.query("search not in ['all', 'single_best'] and fusion != 'none'")
-    sizes, is_first = set(selected["target_size"].fillna(0)), True
+    sizes = set(selected["target_size"].fillna(0))
+    is_one_open = False
     for metric, better in referee.directions.items():
         judged = referee.judge(results.selection, metric)
-        judged["method"] = list(map(label, judged[METHOD].to_numpy()))
+        judged = judged[judged["target_size"].isin(sizes)]
+        judged = judged.assign(method=list(map(label, judged[METHOD].to_numpy())))
         for (pool, size, fusion), rows in judged.groupby(["pool", *FAMILY]):
-            if size in sizes:
-                title = f"{metric}: pool {pool}, {f'{size} members' if size else 'free size'}"
-                name = ".".join(
-                    safe_name(str(part)) for part in (pool, metric, size or "free", fusion)
-                )
-                table = _main_table(
-                    f"scores.{name}", f"Test {title}, {fusion} fusion", rows, better
-                )
-                table.caption += f" The level is {referee.alpha}."
-                table.on_page, table.folded = fusion == first, "" if is_first else title
-                is_first &= not table.on_page
-                yield table
+            title = f"{metric}: pool {pool}, " + (f"{size} members" if size else "free size")
+            name = ".".join(safe_name(str(part)) for part in (pool, metric, size or "free", fusion))
+            control = next(iter(rows.loc[rows["is_control"], "method"]), "the control")
+            caption = (
+                f"Test {title}, {fusion} fusion. The mean and standard deviation over repeats, "
+                f"with the best in bold. (+) and (-) mark a win and a loss against {control}, by "
+                f"the corrected resampled t-test. The level is {referee.alpha}."
+            )
+            yield Table(
+                f"scores.{name}",
+                caption,
+                _main_cells(rows, control),
+                folded=title if is_one_open else "",
+                bold=_best_cells(rows, better),
+                on_page=fusion == first_fusion,
+                columns_are="Method",
+            )
+            is_one_open = is_one_open or fusion == first_fusion
 
 
-def _main_table(name: str, title: str, rows: pd.DataFrame, better: str) -> Table:
-    methods = list(rows["method"].unique())
+def _main_cells(rows: pd.DataFrame, control: str) -> pd.DataFrame:
+    """Data sets by methods, above each method's tally."""
     spreads = [f" ± {number(sd)}" if pd.notna(sd) else "" for sd in rows["sd_score"]]
     marks = [_MARKS.get(outcome, "") for outcome in rows["outcome"]]
-    texts = list(map("".join, zip(map(number, rows["mean_score"]), spreads, marks, strict=True)))
-    wide = rows.assign(text=texts).set_index(["dataset", "method"])
-    cells, means = (wide[key].unstack()[methods] for key in ("text", "mean_score"))
-    means = means.round(12) * (1 if better == "higher" else -1)
-    means[[method for method in methods if method == ORACLE]] = np.nan
-    best = np.argwhere(means.eq(means.max(axis=1), axis=0).to_numpy())
-    control = next(iter(rows.loc[rows["is_control"], "method"]), "the control")
-    counts = pd.crosstab(rows["method"], rows["outcome"]).reindex(methods, columns=list(OUTCOMES))
-    tally = ["/".join(f"{count:.0f}" for count in own) for own in counts.fillna(0).to_numpy()]
+    cells = _by_method(rows, rows["mean_score"].map(number) + spreads + marks).fillna("n/a")
+    counts = pd.crosstab(rows["method"], rows["outcome"])
+    counts = counts.reindex(cells.columns, columns=list(OUTCOMES), fill_value=0)
     tally = [
-        "control" if own == control else text for own, text in zip(methods, tally, strict=True)
+        "control" if method == control else "/".join(map(str, own))
+        for method, *own in counts.itertuples()
     ]
-    body = [
-        [dataset, *own]
-        for dataset, own in zip(cells.index, cells.fillna("n/a").values, strict=True)
-    ]
-    caption = (
-        f"{title}. The mean and standard deviation over repeats, with the best in bold. "
-        f"(+) and (-) mark a win and a loss against {control}, by the corrected resampled t-test."
-    )
-    table = pd.DataFrame([*body, ["Wins/ties/losses", *tally]], columns=["Data set", *methods])
-    bold = {(row, column + 1) for row, column in best.tolist()}
-    return Table(name, caption, table, bold=bold, columns_are="Method")
+    body = [*cells.itertuples(name=None), ("Wins/ties/losses", *tally)]
+    return pd.DataFrame(body, columns=["Data set", *cells])
+
+
+def _best_cells(rows: pd.DataFrame, better: str) -> set[tuple[int, int]]:
+    """Where each data set's best methods stand in ``_main_cells``. The oracle is no method."""
+    merits = rows["mean_score"].round(12) * (1 if better == "higher" else -1)
+    merits = _by_method(rows, merits.mask(rows["method"] == ORACLE))
+    is_best = merits.eq(merits.max(axis=1), axis=0)
+    return {(row, column + 1) for row, column in np.argwhere(is_best.to_numpy()).tolist()}
+
+
+def _by_method(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
+    wide = rows.assign(value=values).pivot(index="dataset", columns="method", values="value")
+    return wide[rows["method"].unique()]
 
 
 def _sweeps(results: Results) -> Iterator[Figure]:
@@ -82,10 +91,8 @@ def _sweeps(results: Results) -> Iterator[Figure]:
     pools["noise"] = pools["noise"].astype(float).fillna(0)
     scores = results.scores[results.scores["metric"] == results.metrics[0]]
     scores = under(scores, results.config["selection"]["fusions"][0])
-    sizes = ["" if pd.isna(size) else f" ({size:.0f})" for size in scores["target_size"]]
-    scores = scores.assign(
-        method=[label(m) + s for m, s in zip(scores[METHOD].values, sizes, strict=True)]
-    )
+    names = map(label, scores[METHOD].to_numpy())
+    scores = scores.assign(method=list(map(sized, names, scores["target_size"])))
     means = scores.groupby(["pool", "method"], sort=False)["mean_score"].mean().unstack()
     for sweep, own in pools[pools.index.isin(means.index)].groupby("sweep"):
         varied = [key for key in SWEPT if own[key].nunique() > 1]
@@ -98,7 +105,7 @@ def _curves(sweep: str, key: str, values: pd.DataFrame, means: Any, results: Res
     titles = [", ".join(f"{k} {v}" for k, v in own.items()) for _, own in others.iterrows()]
     panels = list(values.groupby(np.array(titles)))[:_MOST_PANELS]
     ranked = means.mean().sort_values(ascending=results.run["better"] == "lower").index
-    shown = list(dict.fromkeys(["all", "single_best", *ranked]))[:_MOST_CURVES]
+    shown = list(dict.fromkeys([*BASELINES, *ranked]))[:_MOST_CURVES]
     figure, axes = canvas(len(panels), 2.8, sharey=True)
     for (title, own), panel in zip(panels, axes, strict=True):
         points = own[key].astype(float).dropna().sort_values()

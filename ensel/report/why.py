@@ -8,12 +8,13 @@ import pandas as pd
 from ensel.report.blocks import BLUE, GREY, Figure, Section, Table, canvas, number, short
 
 _MOST_SHOWN = 4
+_MOST_DOTS = 1500  # Of each colour. Every dot adds to the page's size.
 
 
-def section(found: list[dict[str, Any]]) -> Section:
-    shown = found[:_MOST_SHOWN]
-    note = f" The first {len(shown)} data sets are shown." if len(found) > len(shown) else ""
-    second = _margins(shown, note) if found[0]["classes"] else _ambiguity(found)
+def section(answers: list[dict[str, Any]]) -> Section:
+    shown = answers[:_MOST_SHOWN]
+    note = f" The first {len(shown)} data sets are shown." if len(answers) > len(shown) else ""
+    second = _margins(shown, note) if answers[0]["classes"] else _ambiguity(answers)
     return Section("Why it works", blocks=[_pairs(shown, note), second])
 
 
@@ -24,10 +25,10 @@ def _pairs(shown: list[dict[str, Any]], note: str) -> Figure:
         labels = {"xlabel": "correlation of errors", "ylabel": "mean squared error of the pair"}
     for one, panel in zip(shown, axes, strict=True):
         points = pd.DataFrame(one["pairs"])
-        for chosen, colour in enumerate([GREY, BLUE]):
-            own = points[points["chosen"] == chosen]
-            own = own.sample(min(len(own), 1500), random_state=0)
-            size = (3 if len(points) > 200 else 8) + chosen
+        dot = 3 if len(points) > 200 else 8
+        for is_chosen, colour, size in [(False, GREY, dot), (True, BLUE, dot + 1)]:
+            own = points[points["chosen"] == is_chosen]
+            own = own.sample(min(len(own), _MOST_DOTS), random_state=0)
             panel.plot(own["kappa"], own["error"], ".", ms=size, mew=0, color=colour)
         panel.set(title=short(one["dataset"]), **labels)
     caption = (
@@ -52,10 +53,10 @@ def _margins(shown: list[dict[str, Any]], note: str) -> Figure:
     return Figure("margins", caption, figure)
 
 
-def _ambiguity(found: list[dict[str, Any]]) -> Table:
+def _ambiguity(answers: list[dict[str, Any]]) -> Table:
     rows = [
         [one["dataset"], name, *map(number, terms.values())]
-        for one in found
+        for one in answers
         for name, terms in one["ambiguity"].items()
     ]
     columns = ["Data set", "Members", "Their error", "Ambiguity", "Their mean's error"]

@@ -14,6 +14,7 @@ from ensel.diversity.names import twins
 
 FEWEST_DATASETS = 6  # With five, Wilcoxon's two-sided p-value cannot fall below 0.0625.
 FAMILY, METHOD = ["target_size", "fusion"], ["search", "objective"]
+BASELINES = ("all", "single_best")
 CHANCE = "random_ensembles"
 ORACLE = "oracle"  # A bound beside dynamic selection. It is no method, and has no rank.
 UNFUSED: dict[str, Any] = dict.fromkeys(
@@ -38,7 +39,7 @@ def run_scores(
     baseline that is the ``control`` joins every family, as all do with ``everywhere``.
     """
     table = selection.assign(target_size=selection["target_size"].fillna(0).astype(int))
-    is_baseline = table["search"].isin(["all", "single_best"]) | (table["fusion"] == "none")
+    is_baseline = table["search"].isin(BASELINES) | (table["fusion"] == "none")
     chosen, baselines, run = table[~is_baseline], table[is_baseline], ["dataset", "pool", "repeat"]
     fixed = chosen[chosen["target_size"] > 0]
     # A search that picks with replacement may stop short of the size.

@@ -113,6 +113,11 @@ def contributions(choice: Choice, outputs: Outputs, metric: Metric) -> list[dict
     return rows
 
 
+def plain_title(scores: dict[str, Any]) -> str:
+    """What to call the baseline ``all`` among the results of ``cross_validate``."""
+    return f"the plain {'mean' if scores['all']['fusion'] == 'mean' else 'vote'} of all"
+
+
 def in_words(result: dict[str, Any], baseline: str) -> str:
     """One plain sentence on how the selection compares with a baseline."""
     if result["interval"] is None:
