@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import ensel
+from ensel.workflow.config.validation import validate
 from tests.commands import call, predicted
 from tests.pools import label_pool, soft_pool
 
@@ -81,6 +82,41 @@ def test_competition_files(folder):
     )
     table = predicted("predict c.json c_test.csv a_test.csv b_test.csv")
     assert table["prediction"].tolist() == (soft.mean(axis=1)[:, 1] > 0.5).tolist()
+
+
+@pytest.mark.parametrize(
+    ("place", "given"),
+    [("oof/{}.csv.gz", "oof"), ("oof/{}/p.csv", "oof"), ("oof/{}/p.csv", "oof/m0 oof/m1 oof/m2")],
+)
+def test_predictions_in_folders(folder, place, given):
+    table, members = label_table(), ["m0", "m1", "m2"]
+    for name in members:
+        (folder / place.format(name)).parent.mkdir(parents=True, exist_ok=True)
+        table[["row_id", name]].to_csv(place.format(name), index=False)
+    table[["row_id", "y"]].to_csv("oof/y.csv", index=False)
+    for stray in ("notes.txt", ".hidden.csv"):
+        (folder / "oof" / stray).write_text("No predictions.")
+    call(f"select {given} --labels oof/y.csv --target y --size 3 -o c.json")
+    chosen = ensel.select(table[members], table["y"], size=3)
+    assert ensel.Choice.load("c.json").names == members
+    data = {"predictions": given.split(), "labels": "oof/y.csv", "target": "y"}
+    files = validate({"datasets": {"d": data}}).datasets["d"].predictions
+    assert files == [place.format(name) for name in members]
+    (folder / "oof" / "y.csv").unlink()
+    assert list(predicted(f"predict c.json {given}")["prediction"]) == list(chosen.predict(table))
+    assert "also an input" in call(f"predict c.json {given} -o {files[0]}", code=1)
+
+
+def test_a_folder_that_leaves_the_members_open_is_refused(folder):
+    for name in ("runs/a", "runs/b", "empty"):
+        (folder / name).mkdir(parents=True)
+    for name in ("a/oof", "a/test", "b/oof"):
+        label_table()[["m0", "y"]].to_csv(f"runs/{name}.csv", index=False)
+    for given in ("runs", "runs/a runs/b"):
+        assert "must hold one table" in call(f"select {given} --target y", code=1)
+    assert "holds no file of predictions" in call("select empty --target y", code=1)
+    label_table().to_csv("runs/all.csv", index=False)
+    assert "holds tables, and so does" in call("select runs --target y", code=1)
 
 
 def test_a_row_is_read_alike_whatever_rows_come_with_it(folder):

@@ -1,5 +1,6 @@
 """``ensel predict``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from ensel.cli import shared
 
 @click.command()
 @click.argument("model", type=shared.FILE)
-@click.argument("files", nargs=-1, required=True, type=shared.FILE)
+@shared.files
 @click.option(
     "--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .csv.gz, .xlsx or .parquet file."
 )
@@ -26,7 +27,7 @@ from ensel.cli import shared
 @shared.plugin
 def predict(
     model: str,
-    files: tuple[str, ...],
+    files: Sequence[str],
     output: str | None,
     probabilities: bool,
     trust: tuple[str, ...],
@@ -36,11 +37,13 @@ def predict(
     """Apply a saved ensemble to new rows, and print CSV with a `prediction` column.
 
     MODEL is an exported .skops file, and FILES a table with its columns. Or MODEL is a .json
-    choice, and FILES holds the members' new predictions.
+    choice, and FILES holds the members' new predictions, in files or folders.
     """
     from ensel.data.spreadsheets import format_of, guarded, write_table
     from ensel.data.tables.readers import read_table
+    from ensel.workflow.prediction_files import prediction_files
 
+    files = prediction_files(files, [like])
     shared.check_output(output, [model, *files, like])
     format_of(output or "")
     if Path(model).suffix.lower() == ".json":
@@ -96,7 +99,7 @@ def _shaped(answers: Any, given: _Given, sample: Any, probabilities: bool) -> An
     return submission.like(sample, given.table, id, answers, choice.classes, lone)
 
 
-def _for_choice(path: str, files: tuple[str, ...], reading: dict[str, Any]) -> _Given:
+def _for_choice(path: str, files: Sequence[str], reading: dict[str, Any]) -> _Given:
     import json
 
     import numpy as np
@@ -123,7 +126,7 @@ def _for_choice(path: str, files: tuple[str, ...], reading: dict[str, Any]) -> _
 
 
 def _for_model(
-    path: str, files: tuple[str, ...], trust: tuple[str, ...], reading: dict[str, Any]
+    path: str, files: Sequence[str], trust: tuple[str, ...], reading: dict[str, Any]
 ) -> _Given:
     from ensel.data.tables.readers import read_table
     from ensel.models.inputs import as_fitted

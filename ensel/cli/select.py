@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -10,7 +11,7 @@ from ensel.cli import shared
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=shared.FILE)
+@shared.files
 @click.option(
     "--target", help="The column of true labels or values. An .npz, or labels alone, need none."
 )
@@ -45,17 +46,20 @@ from ensel.cli import shared
 @shared.decimal
 @shared.day_first
 @shared.plugin
-def select(files: tuple[str, ...], as_json: bool, save: str | None, **given: Any) -> None:
+def select(files: Sequence[str], as_json: bool, save: str | None, **given: Any) -> None:
     """Pick an ensemble from models' predictions on rows that they were not trained on.
 
-    FILES is one table with a column for each model, an .npz or .npy, or a file for each model.
+    FILES is one table with a column for each model, an .npz or .npy, a file or folder for each
+    model, or a folder of those.
     Scores come from cross-validating the whole selection; the final choice then uses all rows.
     """
     from ensel.core import seeds
     from ensel.data.predictions.loading import load_pool
     from ensel.data.splits import Folds
     from ensel.studies import cross_validation
+    from ensel.workflow.prediction_files import prediction_files
 
+    files = prediction_files(files, [given["labels"], given["costs"]])
     shared.check_output(save, [*files, given["labels"], given["costs"]])
     method = _method(given)
     pool = load_pool(files, given | {"numbers": method.judge.of_numbers}).without_unweighted_rows()

@@ -1,6 +1,5 @@
 """Validating a config's data sets, and filling in their defaults."""
 
-import glob
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ensel.parts import options, registry
 from ensel.parts.options import OptionError
 from ensel.workflow.config.faults import at, at_key
 from ensel.workflow.config.schema import Config, Data, Learners, Split
+from ensel.workflow.prediction_files import prediction_files
 
 _KEYS_OF_ORIGIN = {
     "source": set(),
@@ -91,18 +91,13 @@ def _check_data(config: Config, data: Data, origin: str) -> Data:
         raise OptionError(key, f"does not go with `{origin}`")
     check_one_order(data.fold, data.time)
     if data.predictions:
-        data.predictions = [path for name in data.predictions for path in _matching(name)]
+        data.predictions = prediction_files(data.predictions, [data.labels])
     is_table = data.path or (data.predictions and not data.predictions[0].endswith(".npz"))
     if is_table and data.target is None and not data.labels:
         raise OptionError("target", "is required: name the column of classes")
     if data.test_path and config.design != "holdout":
         raise OptionError("test_path", f"does not go with the design {config.design}")
     return data
-
-
-def _matching(pattern: str) -> list[str]:
-    matches = [] if Path(pattern).exists() else glob.glob(pattern)  # noqa: PTH207
-    return sorted(matches) or [pattern]
 
 
 def _check_split(config: Config, data: Data) -> None:
