@@ -3,13 +3,18 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ensel.cli import shared
 
+if TYPE_CHECKING:
+    from ensel.data.dataset import Dataset
+    from ensel.data.leaks import Leak
+
 _SAMPLE = 10_000  # Rows that tell how wide the encoded table will be.
+_MOST_CLASSES = 20  # That are listed.
 _TEMPLATE = """\
 # Run with: ensel run {file}
 seed: 0
@@ -49,14 +54,14 @@ selection:
 @click.option("--target", required=True, help="The column of classes, or of numbers to predict.")
 @click.option("--group", help="A column whose rows must stay in one split.")
 @click.option("--categorical", multiple=True, metavar="COLUMN", help="Read a column as categories.")
-@click.option("--drop", multiple=True, metavar="COLUMN", help="A column to ignore.")
+@shared.drop
 @click.option(
     "--allow", multiple=True, metavar="COLUMN", help="A feature that only looks like an id."
 )
-@click.option("--weight", help="A column of sample weights.")
+@shared.weight
 @shared.time
 @click.option("--refit", is_flag=True, help="Train the exported model on every row.")
-@click.option("--positive", help="The positive class.  [default: the one that sorts last]")
+@shared.positive
 @shared.metric
 @shared.decimal
 @shared.day_first
@@ -70,76 +75,101 @@ def init(
     force: bool,
     refit: bool,
     allow: tuple[str, ...],
+    positive: str | None,
     **reading: Any,
 ) -> None:
     """Check the table DATA, and write a commented config for it."""
     from ensel.core.files import write_text
-    from ensel.data.leaks import find_leaks
-    from ensel.data.tables.own_data import read_dataset
-    from ensel.data.targets import positive_code
-    from ensel.parts.metrics import get_metric
     from ensel.pools.default import default_folds
 
     shared.check_output(output, [data])
     if Path(output).exists() and not force:
         raise ValueError(f"{output} exists already: choose another --output, or add --force")
-    positive = reading.pop("positive")
-    dataset = read_dataset(data, target, numbers=get_metric(metric).of_numbers, **reading)
-    classes, codes = dataset.coded()
-    positive_code(positive, classes)
-    if residuals := get_metric(metric).residuals:  # It refuses values that it cannot score.
-        residuals(codes, codes)
-    leaks = [leak for leak in find_leaks(dataset, target) if leak.column not in allow]
-    if len(leaks) == dataset.features.shape[1]:
-        leaks = [leak for leak in leaks if leak.is_plain]
-    if len(leaks) == dataset.features.shape[1]:
-        raise ValueError(f"{data}: {leaks[0].column!r} {leaks[0].reason}, and no feature is left")
-    drop = [*reading.pop("drop"), *(leak.column for leak in leaks if leak.key == "drop")]
-    reading["group"] = next(
-        (leak.column for leak in leaks if leak.key == "group"), reading["group"]
-    )
-    reading = {
-        key: value
-        for key, value in (reading | {"allow": allow, "positive": positive}).items()
-        if value not in (None, ())
-    }
-    extras = "".join(f"    {key}: {_yaml(value)}\n" for key, value in reading.items())
-    if "group" not in reading:
-        extras += "    # group: household  # Rows of one group stay in one split.\n"
+    dataset = _read(data, target, metric, positive, reading)
+    leaks = _leaks(dataset, data, target, allow)
     features = dataset.features.drop(columns=[leak.column for leak in leaks])
-    readings = {} if "time" in reading else dataset.readings
-    if dates := [name for name, own in readings.items() if own["kind"] == "date"]:
-        extras += f"    # time: {_yaml(dates[0])}  # Train on the past, and judge on the future.\n"
+    drop = [*reading.pop("drop"), *(leak.column for leak in leaks if leak.key == "drop")]
+    groups = [leak.column for leak in leaks if leak.key == "group"]
+    reading["group"] = groups[0] if groups else reading["group"]
+    dates = [name for name, own in dataset.readings.items() if own["kind"] == "date"]
+    possible_time = dates[0] if dates and not reading["time"] else None
+    classes, y = dataset.coded()
     text = _TEMPLATE.format(
         refit=_yaml(refit),
         folds=default_folds(len(features)),
-        members=_members(features, len(classes), metric == "rmsle"),
+        members=_members(features, len(classes), in_logs=metric == "rmsle"),
         file=_yaml(output),
-        metric=get_metric(metric).name,
+        metric=metric,
         results=_yaml(_results_folder(output)),
         name=_yaml(Path(data).name.split(".")[0] or "data"),
-        rows=len(dataset.labels),
+        rows=len(y),
         columns=features.shape[1],
         task=f"{len(classes)} classes" if len(classes) else "a number to predict",
         path=_yaml(data),
         target=_yaml(target),
         drop=_yaml(drop),
-        extras=extras,
+        extras=_extras(reading | {"allow": allow, "positive": positive}, possible_time),
     )
     write_text(output, text)
-    counts = [f"{label} ({(codes == k).sum()} rows)" for k, label in enumerate(classes[:20])]
-    if counts:
-        click.echo(f"Classes: {', '.join(counts)}{', ...' * (len(classes) > 20)}")
-    else:
-        click.echo(f"Target: numbers from {codes.min():g} to {codes.max():g}")
+    click.echo(_target_in_words(classes, y))
     for leak in leaks:
         click.echo(f"Column {leak.column!r} {leak.reason}, so it is listed under `{leak.key}`.")
-    if dates:
+    if possible_time:
         click.echo(
-            f"Column {dates[0]!r} holds dates. If the model is to predict later rows, random "
+            f"Column {possible_time!r} holds dates. If the model is to predict later rows, random "
             "splits will flatter it: set `time`, or run init again with --time."
         )
     click.echo(f"Wrote {output}. Next: ensel run {output}")
+
+
+def _read(
+    path: str, target: str, metric: str, positive: str | None, reading: dict[str, Any]
+) -> "Dataset":
+    """The table, unless its target lacks the positive class or cannot be scored by the metric."""
+    from ensel.data.tables.own_data import read_dataset
+    from ensel.data.targets import positive_code
+    from ensel.parts.metrics import get_metric
+
+    judge = get_metric(metric)
+    dataset = read_dataset(path, target, numbers=judge.of_numbers, **reading)
+    classes, y = dataset.coded()
+    positive_code(positive, classes)
+    if judge.residuals:
+        judge.residuals(y, y)
+    return dataset
+
+
+def _leaks(dataset: "Dataset", path: str, target: str, allow: tuple[str, ...]) -> list["Leak"]:
+    """The columns that are no features. Doubtful ones stay if nothing else would."""
+    from ensel.data.leaks import find_leaks
+
+    n_columns = dataset.features.shape[1]
+    leaks = [leak for leak in find_leaks(dataset, target) if leak.column not in allow]
+    if len(leaks) == n_columns:
+        leaks = [leak for leak in leaks if leak.is_plain]
+    if len(leaks) == n_columns:
+        raise ValueError(f"{path}: {leaks[0].column!r} {leaks[0].reason}, and no feature is left")
+    return leaks
+
+
+def _extras(keys: dict[str, Any], possible_time: str | None) -> str:
+    """The lines of a data set's further keys, and hints at those that it lacks."""
+    lines = [f"{key}: {_yaml(value)}" for key, value in keys.items() if value not in (None, ())]
+    if not keys["group"]:
+        lines.append("# group: household  # Rows of one group stay in one split.")
+    if possible_time:
+        hint = "Train on the past, and judge on the future."
+        lines.append(f"# time: {_yaml(possible_time)}  # {hint}")
+    return "".join(f"    {line}\n" for line in lines)
+
+
+def _target_in_words(classes: Any, y: Any) -> str:
+    if not len(classes):
+        return f"Target: numbers from {y.min():g} to {y.max():g}"
+    counts = [f"{name} ({(y == k).sum()} rows)" for k, name in enumerate(classes[:_MOST_CLASSES])]
+    if len(classes) > _MOST_CLASSES:
+        counts.append("...")
+    return f"Classes: {', '.join(counts)}"
 
 
 def _members(features: Any, n_classes: int, in_logs: bool) -> str:
@@ -149,8 +179,10 @@ def _members(features: Any, n_classes: int, in_logs: bool) -> str:
     columns = sum(map(width, learn_recipes(features[:_SAMPLE], scale=False).values()))
     lines = []
     for name, params in default_members(len(features), columns, n_classes).items():
-        params = params | ({"log_target": "true"} if in_logs else {})
-        lines.append(f"      {name}: {{{', '.join(f'{k}: {v}' for k, v in params.items())}}}\n")
+        pairs = [f"{key}: {value}" for key, value in params.items()]
+        if in_logs:
+            pairs.append("log_target: true")
+        lines.append(f"      {name}: {{{', '.join(pairs)}}}\n")
     return "".join(lines)
 
 
@@ -169,10 +201,7 @@ def _yaml(value: Any) -> str:
     """Plain words stay bare. Anything else is quoted, so that YAML reads it back as it is."""
     import yaml
 
-    if (
-        isinstance(value, str)
-        and re.fullmatch(r"\w[\w./-]*", value)
-        and yaml.safe_load(value) == value
-    ):
+    is_word = isinstance(value, str) and re.fullmatch(r"\w[\w./-]*", value)
+    if is_word and yaml.safe_load(value) == value:
         return value
     return json.dumps(value, ensure_ascii=False)

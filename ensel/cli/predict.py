@@ -20,7 +20,7 @@ from ensel.cli import shared
 @click.option("--like", type=shared.FILE, help="A sample file, whose columns and order to follow.")
 @shared.prediction
 @shared.member
-@click.option("--drop", multiple=True, metavar="COLUMN", help="A column that is not a model's.")
+@shared.drop
 @shared.trust
 @shared.decimal
 @shared.day_first
@@ -50,9 +50,10 @@ def predict(
         given = _for_choice(model, files, reading)
     else:
         given = _for_model(model, files, trust, reading)
-    if probabilities and not len(given.choice.classes):
+    has_classes = len(given.choice.classes) > 0
+    if probabilities and not has_classes:
         raise ValueError(f"{model} predicts numbers, and has no probabilities")
-    table = _answers(given, (probabilities or bool(like)) and len(given.choice.classes) > 0)
+    table = _answers(given, probabilities=has_classes and (probabilities or bool(like)))
     if like:
         table = _shaped(table, given, read_table(like).without_empty_rows(), probabilities)
     elif given.id:
@@ -79,7 +80,8 @@ def _answers(given: _Given, probabilities: bool) -> Any:
 
     if not probabilities:
         return pd.DataFrame({"prediction": given.model.predict(given.rows)})
-    soft, classes = given.model.predict_proba(given.rows), given.choice.classes
+    classes = given.choice.classes
+    soft = given.model.predict_proba(given.rows)
     table = pd.DataFrame(soft, columns=[f"probability_{label}" for label in classes])
     table.insert(0, "prediction", classes[given.choice.fitted.decide(soft)])
     return table
@@ -94,9 +96,10 @@ def _shaped(answers: Any, given: _Given, sample: Any, probabilities: bool) -> An
     if not id and own_id and given.table and given.table.has(own_id):
         id = given.table.find(own_id)
     wanted = probabilities or choice.judged_on_probabilities or submission.holds_fractions(sample)
-    has_positive = wanted and choice.positive is not None
-    lone = choice.classes.tolist().index(choice.positive) if has_positive else None
-    return submission.like(sample, given.table, id, answers, choice.classes, lone)
+    positive = None
+    if wanted and choice.positive is not None:
+        positive = choice.classes.tolist().index(choice.positive)
+    return submission.like(sample, given.table, id, answers, choice.classes, positive)
 
 
 def _for_choice(path: str, files: Sequence[str], reading: dict[str, Any]) -> _Given:
@@ -122,7 +125,7 @@ def _for_choice(path: str, files: Sequence[str], reading: dict[str, Any]) -> _Gi
         rows = given.members._replace(values=choice.reader.among_all(given.members.values))
     if given.classes is not None and not np.array_equal(given.classes, choice.classes):
         raise ValueError(f"{files[0]} has other classes than {path}")
-    return _Given(choice, choice, rows, given.table, given.id)
+    return _Given(model=choice, choice=choice, rows=rows, table=given.table, id=given.id)
 
 
 def _for_model(
@@ -134,10 +137,11 @@ def _for_model(
 
     if len(files) > 1:
         raise click.UsageError("an exported model takes one table")
-    model, id = load_model(path, trust), reading["id"]
+    model = load_model(path, trust)
     columns = model.pool.recipes or model.record_["readings"]
     table = read_table(files[0], columns, reading["decimal"], reading["day_first"])
-    id, rows = id and table.find(id, "id"), table
+    id = table.find(reading["id"], "id") if reading["id"] else None
+    rows = table
     if not model.pool.recipes:
         rows = as_fitted(table, model.record_, [*filter(None, [id]), *reading["drop"]])
     return _Given(model, model.choice, rows, table, id)

@@ -1,6 +1,5 @@
 """A Snakemake logger plugin that shows a progress bar in place of the job log."""
 
-import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,8 @@ _ROUTINE_EVENTS = (
     LogEvent.WORKFLOW_STARTED,
     LogEvent.RESOURCES_INFO,
     LogEvent.GROUP_INFO,
+    LogEvent.JOB_INFO,
+    LogEvent.PROGRESS,
     LogEvent.JOB_STARTED,
     LogEvent.JOB_FINISHED,
     LogEvent.SHELLCMD,
@@ -29,8 +30,8 @@ _OWN_SCRIPT = "_stage.py"  # In the command of each of ensel's rules.
 class LogHandler(LogHandlerBase):
     """Snakemake's warnings and errors pass, as does what it says about rules that are not ours."""
 
-    writes_to_stream, writes_to_file, needs_rulegraph = True, False, False
-    has_filter, has_formatter = False, False
+    writes_to_stream = True
+    writes_to_file = needs_rulegraph = has_filter = has_formatter = False
 
     jobs_run_here = True
     """Otherwise what a failed job says does not reach this terminal, and is read from its log."""
@@ -40,7 +41,8 @@ class LogHandler(LogHandlerBase):
         self._failed: set[str] = set()
 
     def emit(self, record: Any) -> None:
-        event, message = getattr(record, "event", None), record.getMessage()
+        event = getattr(record, "event", None)
+        message = record.getMessage()
         if event == LogEvent.RUN_INFO:
             self._start(record)
         elif event == LogEvent.JOB_INFO and self._bar:
@@ -52,9 +54,7 @@ class LogHandler(LogHandlerBase):
             self._explain(record)
         elif event == LogEvent.GROUP_ERROR:
             _say(f"{message}. The scheduler's log: {', '.join(map(str, record.aux_logs))}")
-        elif event in (*_ROUTINE_EVENTS, LogEvent.JOB_INFO, LogEvent.PROGRESS):
-            pass
-        elif not (message.startswith(_ROUTINE_LINES) or _is_own_exit_code(record)):
+        elif event not in _ROUTINE_EVENTS and not _is_routine(message):
             _say(self.format(record))
 
     def close(self) -> None:
@@ -63,7 +63,8 @@ class LogHandler(LogHandlerBase):
         super().close()
 
     def _start(self, record: Any) -> None:
-        if (total := getattr(record, "stats", {}).get("total")) and not self._bar:
+        total = getattr(record, "stats", {}).get("total")
+        if total and not self._bar:
             self._bar = tqdm(total=total, unit="job", leave=False, disable=None, smoothing=0)
 
     def _explain(self, record: Any) -> None:
@@ -79,8 +80,9 @@ class LogHandler(LogHandlerBase):
             _say(f"ensel: {record.output[0]} was not made. {record.rule_msg or ''}")
 
 
-def _is_own_exit_code(record: logging.LogRecord) -> bool:
-    return "CalledProcessError" in record.getMessage() and _OWN_SCRIPT in record.getMessage()
+def _is_routine(message: str) -> bool:
+    is_own_exit_code = "CalledProcessError" in message and _OWN_SCRIPT in message
+    return is_own_exit_code or message.startswith(_ROUTINE_LINES)
 
 
 def _say(text: str) -> None:

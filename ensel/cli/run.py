@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+_TARGETS = (".csv", ".html", ".npz", ".skops")  # Such a file is for Snakemake to make.
+
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument(
@@ -21,46 +23,56 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
     ko2006-selection, windeatt2005 or compare. Other options go to Snakemake, such as --dry-run,
     --cores 4, --keep-going, or --config partial=true for a report of the data sets that finished.
     """
-    from ensel.core.messages import unknown
-    from ensel.workflow.locations import presets, profiles, workflow_root
+    from ensel.workflow.locations import workflow_root
 
-    named = bool(arguments) and not arguments[0].startswith("-")
-    named = named and Path(arguments[0]).suffix not in (
-        ".csv",
-        ".html",
-        ".npz",
-        ".skops",
-    )  # Targets.
-    name, options = (
-        (arguments[0], list(arguments[1:])) if named else ("ensel.yaml", list(arguments))
-    )
-    config = (
-        Path(name) if Path(name).is_file() else presets().get(Path(name).name.removesuffix(".yaml"))
-    )
-    if config is None or not (Path(name).is_file() or name in presets()):
-        if Path(name).suffix:
-            raise ValueError(f"there is no file {name}. `ensel init` writes one")
-        raise ValueError(unknown("config or preset", name, presets()))
+    name, options = "ensel.yaml", list(arguments)
+    if options and not options[0].startswith("-") and Path(options[0]).suffix not in _TARGETS:
+        name = options.pop(0)
+    config = _find_config(name)
     _check_syntax(config)
+    command = [sys.executable, "-P", "-m", "ensel.cli.terminal", "--scheduler", "greedy"]
+    command += [*options, *_placement(profile, options), "--rerun-incomplete"]
+    command += ["--snakefile", str(workflow_root() / "Snakefile")]
+    sys.exit(_wait_for([*command, "--directory", directory, "--configfile", str(config)]))
+
+
+def _find_config(name: str) -> Path:
+    from ensel.core.messages import unknown
+    from ensel.workflow.locations import presets
+
+    if Path(name).is_file():
+        return Path(name)
+    if name in presets():
+        return presets()[name]
+    if Path(name).suffix:
+        raise ValueError(f"there is no file {name}. `ensel init` writes one")
+    raise ValueError(unknown("config or preset", name, presets()))
+
+
+def _placement(profile: str | None, options: list[str]) -> list[str]:
+    """The options that say where jobs run: by default, on all cores."""
+    from ensel.workflow.locations import profiles
+
+    if profile and Path(profile).is_dir():
+        return ["--profile", profile]
     if profile:
-        options += [
-            "--profile",
-            str(profile if Path(profile).is_dir() else profiles().get(profile, profile)),
-        ]
-    elif not any(option.startswith(("-c", "--cores", "-j", "--jobs")) for option in options):
-        options += ["--cores", "all"]
-    command = [sys.executable, "-P", "-m", "ensel.cli.terminal", "--scheduler", "greedy", *options]
-    command += ["--rerun-incomplete", "--snakefile", str(workflow_root() / "Snakefile")]
-    process = subprocess.Popen([*command, "--directory", directory, "--configfile", str(config)])
+        return ["--profile", str(profiles().get(profile, profile))]
+    has_cores = any(option.startswith(("-c", "--cores", "-j", "--jobs")) for option in options)
+    return [] if has_cores else ["--cores", "all"]
+
+
+def _wait_for(command: list[str]) -> int:
+    """Snakemake's exit code. It hears of any signal to stop, and gets time to tidy up."""
+    process = subprocess.Popen(command)
     signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
     try:
         code = process.wait()
-    except KeyboardInterrupt:  # Snakemake got the signal too, and is tidying up.
+    except KeyboardInterrupt:  # The terminal has sent it to Snakemake too.
         process.wait()
         raise
     if code < 0:
         raise OSError("Snakemake was killed. Run the same command again to resume")
-    sys.exit(code)
+    return code
 
 
 def _check_syntax(config: Path) -> None:

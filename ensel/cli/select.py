@@ -3,11 +3,16 @@
 import json
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ensel.cli import shared
+
+if TYPE_CHECKING:
+    from ensel.data.predictions.loading import GivenPool
+    from ensel.models.choice import Choice
+    from ensel.selection.method import Method
 
 
 @click.command()
@@ -20,12 +25,12 @@ from ensel.cli import shared
 @click.option("--group", "--groups", help="A column whose rows must stay in one fold.")
 @click.option("--fold", help="A column of folds for the cross-validation.")
 @shared.time
-@click.option("--weight", help="A column of sample weights.")
-@click.option("--positive", help="The positive class.  [default: the one that sorts last]")
+@shared.weight
+@shared.positive
 @shared.prediction
 @shared.member
 @click.option("--keep", multiple=True, metavar="MEMBER", help="A member that must stay.")
-@click.option("--drop", multiple=True, metavar="COLUMN", help="A column that is not a model's.")
+@shared.drop
 @click.option("--size", type=int, help="How many members to keep.  [default: found by the search]")
 @shared.metric
 @click.option("--objective", default="auto", show_default=True)
@@ -50,60 +55,73 @@ def select(files: Sequence[str], as_json: bool, save: str | None, **given: Any) 
     """Pick an ensemble from models' predictions on rows that they were not trained on.
 
     FILES is one table with a column for each model, an .npz or .npy, a file or folder for each
-    model, or a folder of those.
-    Scores come from cross-validating the whole selection; the final choice then uses all rows.
+    model, or a folder of those. Scores come from cross-validating the whole selection; the final
+    choice then uses all rows.
     """
-    from ensel.core import seeds
     from ensel.data.predictions.loading import load_pool
-    from ensel.data.splits import Folds
-    from ensel.studies import cross_validation
+    from ensel.studies.cross_validation import contributions
     from ensel.workflow.prediction_files import prediction_files
 
-    files = prediction_files(files, [given["labels"], given["costs"]])
-    shared.check_output(save, [*files, given["labels"], given["costs"]])
+    others = [given["labels"], given["costs"]]
+    files = prediction_files(files, others)
+    shared.check_output(save, [*files, *others])
     method = _method(given)
     pool = load_pool(files, given | {"numbers": method.judge.of_numbers}).without_unweighted_rows()
-    outputs, names, metric = pool.outputs, pool.members.names, method.judge
-    assert names
     if given["costs"]:
         method.costs = _costs(given["costs"], given["decimal"])
-    method = method.among(names)
+    method = method.among(pool.members.names)
+    choice, scores = _choose_and_judge(method, pool, given["folds"], given["seed"])
+    members = contributions(choice, pool.outputs, method.judge)
+    n_rows = pool.outputs.n_samples
+    if save:
+        choice.save(save)
+    if as_json:
+        found = {"rows": n_rows, "cross_validated": scores, "contributions": members}
+        click.echo(json.dumps(choice.record() | found, ensure_ascii=False))
+    else:
+        _show_choice(choice, members, scores)
+        _show_scores(scores, choice.metric, n_rows)
 
-    def choose(rows: Any, groups: Any) -> Any:
-        return method.choose(rows, seeds.generator(given["seed"], "select"), None, groups, names)
+
+def _choose_and_judge(
+    method: "Method", pool: "GivenPool", n_folds: int, seed: int
+) -> tuple["Choice", dict[str, Any]]:
+    """The choice on all rows, and the cross-validated scores of the method and its baselines."""
+    from ensel.core import seeds
+    from ensel.data.splits import Folds
+    from ensel.studies.cross_validation import cross_validate, strongest_member
+
+    outputs, names = pool.outputs, pool.members.names
+    assert names
+
+    def choose(rows: Any, groups: Any) -> "Choice":
+        return method.choose(rows, seeds.generator(seed, "select"), groups=groups, names=names)
 
     choice = choose(outputs, pool.groups)
     choice.note_forms(pool.members)
     choice.layout = pool.layout
-    rng = seeds.generator(given["seed"], "folds")
-    drawn = Folds.draw(outputs.y, given["folds"], rng, pool.groups, outputs.times, pool.folds)
-    scores = cross_validation.cross_validate(
-        choose, outputs, metric, drawn, rng, pool.groups, _progress
+    rng = seeds.generator(seed, "folds")
+    drawn = Folds.draw(outputs.y, n_folds, rng, pool.groups, outputs.times, pool.folds)
+    scores = cross_validate(
+        choose, outputs, method.judge, drawn, rng, groups=pool.groups, progress=_progress
     )
     scores["selected"] |= {"size": len(choice.members), "fusion": choice.fusion}
-    scores["all"] |= {"size": len(names), "fusion": cross_validation.baseline_rule(outputs)}
-    best = names[cross_validation.strongest_member(outputs, metric)]
-    scores["single_best"] |= {"size": 1, "member": best}
-    members = cross_validation.contributions(choice, outputs, metric)
+    scores["all"] |= {"size": len(names)}
+    scores["single_best"] |= {"size": 1, "member": names[strongest_member(outputs, method.judge)]}
     if choice.fitted.cascade:
         steps = choice.fitted.steps(outputs.members(choice.members, choice.weights))
         scores["selected"]["mean_asked"] = float(steps.mean())
-    if save:
-        choice.save(save)
-    if as_json:
-        found = {"rows": outputs.n_samples, "cross_validated": scores, "contributions": members}
-        click.echo(json.dumps(choice.record() | found, ensure_ascii=False))
-    else:
-        _show(choice, members, scores, outputs.n_samples)
+    return choice, scores
 
 
-def _method(given: dict[str, Any]) -> Any:
+def _method(given: dict[str, Any]) -> "Method":
     import yaml
 
     from ensel.selection.method import Method
 
     try:
-        options = {k: yaml.safe_load(v) for k, v in (s.split("=", 1) for s in given["settings"])}
+        texts = dict(setting.split("=", 1) for setting in given["settings"])
+        options = {key: yaml.safe_load(text) for key, text in texts.items()}
     except (ValueError, yaml.YAMLError):
         raise click.BadParameter("expected KEY=VALUE", param_hint="--set") from None
     keys = ("size", "metric", "objective", "search", "fusion", "budget", "keep", "cascade")
@@ -127,9 +145,7 @@ def _progress(steps: Any) -> Any:
     return tqdm(steps, "Cross-validating", leave=False, delay=0.5, unit="fold")
 
 
-def _show(choice: Any, members: list[dict[str, Any]], scores: dict[str, Any], rows: int) -> None:
-    from ensel.studies.cross_validation import in_words
-
+def _show_choice(choice: Any, members: list[dict[str, Any]], scores: dict[str, Any]) -> None:
     click.echo(
         f"Chosen: {len(choice.members)} of {choice.pool_size} members, fused by {choice.fusion}"
     )
@@ -146,11 +162,16 @@ def _show(choice: Any, members: list[dict[str, Any]], scores: dict[str, Any], ro
         )
     if choice.threshold is not None:
         click.echo(f"Threshold: {choice.positive!r} from a probability of {choice.threshold:.4g}")
+
+
+def _show_scores(scores: dict[str, Any], metric: str, n_rows: int) -> None:
+    from ensel.studies.cross_validation import in_words, plain_title
+
     baselines = {
         "single_best": f"the best single member ({scores['single_best']['member']})",
-        "all": f"the plain {'mean' if scores['all']['fusion'] == 'mean' else 'vote'} of all",
+        "all": plain_title(scores),
     }
-    click.echo(f"\nCross-validated {choice.metric} on {rows} rows:")
+    click.echo(f"\nCross-validated {metric} on {n_rows} rows:")
     for key, title in ({"selected": "this selection"} | baselines).items():
         click.echo(f"  {scores[key]['score']:.4f}  {title}")
     for key, title in baselines.items():

@@ -17,11 +17,9 @@ def _load_plugins(
 
 def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
     """Refuse to write over a file that the command reads."""
-    if (
-        output
-        and Path(output).exists()
-        and any(Path(output).samefile(one) for one in inputs if one)
-    ):
+    if not output or not Path(output).exists():
+        return
+    if any(Path(output).samefile(one) for one in inputs if one):
         raise ValueError(f"{output} is also an input: write to another file")
 
 
@@ -59,6 +57,11 @@ metric = click.option(
 time = click.option(
     "--time", help="A column of dates or numbers. Every split and fold then learns from the past."
 )
+weight = click.option("--weight", help="A column of sample weights.")
+positive = click.option(
+    "--positive", help="The positive class.  [default: the one that sorts last]"
+)
+drop = click.option("--drop", multiple=True, metavar="COLUMN", help="A column to ignore.")
 trust = click.option(
     "--trust", multiple=True, metavar="NAME", help="A further type that MODEL may hold."
 )

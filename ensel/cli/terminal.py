@@ -38,11 +38,11 @@ def main() -> int:
         with contextlib.chdir(options.directory):
             has_answer = workflow.execution_settings and not options.dryrun and run.has_report()
         if has_answer:
-            print(answer(Path(options.directory) / run.folder))
+            print(_answer(Path(options.directory) / run.folder))
     return 0
 
 
-def answer(folder: Path) -> str:
+def _answer(folder: Path) -> str:
     """The recommended ensembles with their scores, and where the report is."""
     metric = json.loads((folder / "run.json").read_bytes())["config"]["metric"]
     metric = metric if isinstance(metric, str) else metric[0]

@@ -61,6 +61,7 @@ def cross_validate(
             results[key]["accuracy"] = METRICS["accuracy"].score(truth, soft[key], said[key])
         if key != "selected":
             results[key] |= verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
+    results["all"]["fusion"] = baseline_rule(outputs)
     return results
 
 

@@ -10,7 +10,7 @@ from ensel.data.splits import Folds
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method
-from ensel.studies.cross_validation import baseline_rule, contributions, cross_validate
+from ensel.studies.cross_validation import contributions, cross_validate
 from ensel.studies.diagnosis import diagnose
 from ensel.studies.recommendation import overruling, recommend
 from ensel.workflow.cache import Cached
@@ -77,7 +77,6 @@ def _cross_validated(job: Job, pool: str, method: Method) -> dict[str, Any]:
         scores = cross_validate(choose, outputs, method.judge, drawn, rng, groups)
     except ValueError as error:  # Too few rows, groups or classes for the folds.
         return {"not_cross_validated": str(error)}
-    scores["all"]["fusion"] = baseline_rule(outputs)
     return {"cross_validated": scores, "cross_validated_rows": int(drawn.judged.sum())}
 
 
