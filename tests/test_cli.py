@@ -189,6 +189,11 @@ def test_usage_and_config_errors(folder):
     assert "line 2 repeats 'seed'" in call("run", code=1)
 
 
+@pytest.mark.parametrize("target", ["selection.csv", "figures/margins.pdf", "tables/data.tex"])
+def test_a_result_that_is_asked_for_is_not_taken_for_the_config(target):
+    assert "there is no file ensel.yaml" in call(f"run results/{target}", code=1)
+
+
 def test_list():
     assert all(name in call("list") for name in ("compound_kw", "nsga2", "nist_digits", "slurm"))
 

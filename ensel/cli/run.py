@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-_TARGETS = (".csv", ".html", ".npz", ".skops")  # Such a file is for Snakemake to make.
+_TARGETS = (".csv", ".html", ".npz", ".pdf", ".skops", ".tex")  # For Snakemake to make.
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
