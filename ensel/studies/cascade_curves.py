@@ -10,7 +10,7 @@ from ensel.fusion.rule import Fusion
 from ensel.selection.cascade_plans import with_caution
 from ensel.studies.evaluation import Evaluator, score_columns
 
-_CAUTIONS = np.geomspace(0.1, 10, 21).tolist()
+_CAUTIONS = np.geomspace(0.1, 10, 21).tolist()  # Points on a curve, as are the prefixes.
 _PREFIXES = 14
 
 
@@ -20,10 +20,12 @@ def cost_curves(
     """Rows of ``cascades.csv``, for one selected ensemble. A fixed one is a single point."""
     members, weights = np.array(row["members"]), np.array(row["weights"], float)
     costs = np.ones(len(members)) if costs is None else np.asarray(costs, float)[members]
-    fusion, outputs = evaluator.fusion_of(row), evaluator.test.members(members, weights)
+    fusion = evaluator.fusion_of(row)
+    outputs = evaluator.test.members(members, weights)
 
     def point(kind: str, fusion: Fusion, chosen: bool = False) -> dict[str, Any]:
-        soft, cascade = fusion.probabilities(outputs), fusion.cascade
+        soft = fusion.probabilities(outputs)
+        cascade = fusion.cascade
         cost = cascade.spent(fusion.steps(outputs), costs).mean() if cascade else costs.sum()
         scores = score_columns(evaluator.metrics[:1], "test", outputs, soft, fusion.decide(soft))
         return {"kind": kind, "chosen": chosen, "mean_cost": float(cost)} | scores

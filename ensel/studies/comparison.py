@@ -13,7 +13,8 @@ import pandas as pd
 from ensel.diversity.names import twins
 
 FEWEST_DATASETS = 6  # With five, Wilcoxon's two-sided p-value cannot fall below 0.0625.
-FAMILY, METHOD = ["target_size", "fusion"], ["search", "objective"]
+FAMILY = ["target_size", "fusion"]
+METHOD = ["search", "objective"]
 BASELINES = ("all", "single_best")
 CHANCE = "random_ensembles"
 ORACLE = "oracle"  # A bound beside dynamic selection. It is no method, and has no rank.
@@ -40,7 +41,8 @@ def run_scores(
     """
     table = selection.assign(target_size=selection["target_size"].fillna(0).astype(int))
     is_baseline = table["search"].isin(BASELINES) | (table["fusion"] == "none")
-    chosen, baselines, run = table[~is_baseline], table[is_baseline], ["dataset", "pool", "repeat"]
+    chosen, baselines = table[~is_baseline], table[is_baseline]
+    run = ["dataset", "pool", "repeat"]
     fixed = chosen[chosen["target_size"] > 0]
     # A search that picks with replacement may stop short of the size.
     full = fixed[fixed["size"] == fixed.groupby([*FAMILY, *run])["size"].transform("max")]
@@ -53,8 +55,7 @@ def run_scores(
         for size in {0, *sizes}:
             joining = own[own["search"] == control] if size and not everywhere else own
             parts.append(joining.assign(fusion=fusion, target_size=size))
-    keys = [*FAMILY, *METHOD, "dataset"]
-    by_run = pd.concat([p for p in parts if len(p)]).groupby([*keys, "pool", "repeat"], sort=False)
+    by_run = pd.concat([p for p in parts if len(p)]).groupby([*FAMILY, *METHOD, *run], sort=False)
     return by_run[["test_score", "size"]].mean().reset_index()
 
 
@@ -78,23 +79,28 @@ def compare(
     for (size, fusion), family in dataset_scores(selection, control).groupby(FAMILY):
         table = family_table(family)
         ranks = table.rank(axis=1, ascending=better == "lower").mean()
-        reference = control_among(list(table), [control, CHANCE, "all"])
+        reference = control_among(list(table), control)
         friedman, raw, adjusted = _tests(table, reference)
         ranked = family[family["dataset"].isin(table.index)] if len(table) else family
         means = ranked.groupby(METHOD, sort=False)[["size", "test_score"]].mean()
         for method, (mean_size, mean_score) in means.iterrows():
             counted = method if method in table else _twin(method, family)
             rows.append(
-                dict(zip(METHOD, method, strict=True))
-                | {"fusion": fusion, "target_size": size or None, "mean_rank": ranks.get(counted)}
-                | {"mean_size": mean_size, "mean_score": mean_score, "datasets": len(table)}
-                | {
+                {
+                    **dict(zip(METHOD, method, strict=True)),
+                    "fusion": fusion,
+                    "target_size": size or None,
+                    "mean_rank": ranks.get(counted),
+                    "mean_size": mean_size,
+                    "mean_score": mean_score,
+                    "datasets": len(table),
                     "same_as": None if counted == method else counted[1],
                     "control": label(reference),
+                    "p_friedman": friedman,
+                    "p_wilcoxon": raw.get(counted, np.nan),
+                    "p_holm": adjusted.get(counted, np.nan),
+                    "different": adjusted[counted] < alpha if counted in adjusted else None,
                 }
-                | {"p_friedman": friedman, "p_wilcoxon": raw.get(counted, np.nan)}
-                | {"p_holm": adjusted.get(counted, np.nan)}
-                | {"different": adjusted[counted] < alpha if counted in adjusted else None}
             )
     result = pd.DataFrame(rows).astype({"target_size": "Int64"})
     return result.sort_values([*FAMILY, "mean_rank"], kind="stable", ignore_index=True)
@@ -109,7 +115,9 @@ def _twin(method: tuple[str, str], family: pd.DataFrame) -> tuple[str, str | Non
     return method[0], twins(family["target_size"].iloc[0]).get(method[1])
 
 
-def control_among(methods: list[tuple[str, str]], wishes: list[str | None]) -> tuple[str, str]:
+def control_among(methods: list[tuple[str, str]], wanted: str | None) -> tuple[str, str]:
+    """The method that the user named, or else random ensembles, or else the whole pool."""
+    wishes = [wanted, CHANCE, "all"]
     matches = (m for wish in wishes for m in sorted(methods) if wish in (*m, label(m)))
     return next(matches, methods[0])
 

@@ -19,12 +19,13 @@ from ensel.pools.pool import Pool
 from ensel.pools.training import flip_labels, train_pool
 from ensel.selection.objectives.preparing import value_of_all
 
-Rows = tuple[pd.DataFrame, np.ndarray]
+Labelled = tuple[pd.DataFrame, np.ndarray]
+"""Features, and their coded classes."""
 
 
 def vary_complexity(
-    train: Rows,
-    test: Rows,
+    train: Labelled,
+    test: Labelled,
     classes: np.ndarray,
     rng_for: Callable[..., np.random.Generator],
     *,
@@ -35,19 +36,18 @@ def vary_complexity(
     threads: int = 1,
 ) -> list[dict[str, Any]]:
     """A row for each noise level and setting. Every setting uses the same seeds and flips."""
+    table, true_y = train
     rows = []
     for share in noise:
-        y = flip_labels(train[1], share, len(classes), rng_for("noise", share))
-        for setting, pool in _pools(train[0], y, classes, rng_for, training, grid, threads):
-            soft = all(hasattr(member.estimator, "predict_proba") for member in pool.members)
-            labels = not isinstance(pool.members[0].estimator, Network)
-            seen, unseen = (
-                pool.outputs(*part, labels=labels, probabilities=soft)
-                for part in [(train[0], y), test]
-            )
-            rows.append(
-                {"noise": share} | setting | _measure(seen, unseen, fusions, rng_for("fusion"))
-            )
+        y = flip_labels(true_y, share, len(classes), rng_for("noise", share))
+        for setting, pool in _pools(table, y, classes, rng_for, training, grid, threads):
+            kinds = {
+                "labels": not isinstance(pool.members[0].estimator, Network),
+                "probabilities": all(hasattr(m.estimator, "predict_proba") for m in pool.members),
+            }
+            seen, unseen = pool.outputs(table, y, **kinds), pool.outputs(*test, **kinds)
+            measured = _measure(seen, unseen, fusions, rng_for("fusion"))
+            rows.append({"noise": share} | setting | measured)
     return rows
 
 

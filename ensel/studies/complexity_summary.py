@@ -27,7 +27,8 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     ``reverse_regret`` takes the other end, since untrained members are the most diverse.
     """
     rows = []
-    names = table[list(varied)].astype(str).apply(lambda c: f"{c.name}=" + c).agg(", ".join, axis=1)
+    values = table[list(varied)].astype(str)
+    settings = values.apply(lambda column: f"{column.name}=" + column).agg(", ".join, axis=1)
     for (dataset, noise, _), group in table.groupby(["dataset", "noise", "repeat"], sort=False):
         correlations = group[[*MEASURES, *TARGETS]].round(12).corr()
         for measure, better in MEASURES.items():
@@ -35,7 +36,7 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
             pick, reverse = merit.idxmax(), merit.idxmin()
             rows += [
                 {"dataset": dataset, "noise": noise, "measure": measure, "target": target}
-                | {"correlation": correlations.at[measure, target], "pick": names[pick]}
+                | {"correlation": correlations.at[measure, target], "pick": settings[pick]}
                 | {"regret": group.at[pick, target] - group[target].min()}
                 | {"reverse_regret": group.at[reverse, target] - group[target].min()}
                 for target in TARGETS

@@ -45,7 +45,7 @@ def correlate(
         for split, own in splits.items()
         for name in {"me", *objectives, *(["mve"] if split == "test" else [])}
     }
-    rows, mutual = [], []
+    tables, mutual = [], []
     for size in range(min_size, min(max_size, n_members) + 1):
         masks = random_masks(
             np.full(replications * ensembles, size), n_members, seeds.branch(rng, size)
@@ -55,29 +55,12 @@ def correlate(
         }
         accuracy = -unit["test", "mve"]
         for split in splits:
-            values, control = (
-                np.array([unit[split, name] for name in objectives]),
-                unit[split, "me"],
-            )
-            plain = (values * accuracy).sum(axis=-1)
-            partial = (_without(values, control) * _without(accuracy, control)).sum(axis=-1)
+            values = np.array([unit[split, name] for name in objectives])
+            summary = _against_accuracy(values, accuracy, mean_error=unit[split, "me"])
+            names = {"objective": objectives, "size": size, "measured_on": split}
+            tables.append(pd.DataFrame(names | summary))
             if split == "test":
                 mutual.append(np.einsum("are,bre->abr", values, values))
-            rows += [
-                {"objective": name, "size": size, "measured_on": split, "correlation": float(r)}
-                | {
-                    "partial_correlation": float(rest),
-                    "draws": replications,
-                    "undefined": int(nans),
-                }
-                for name, r, rest, nans in zip(
-                    objectives,
-                    _mean(plain),
-                    _mean(partial),
-                    np.isnan(plain).sum(axis=1),
-                    strict=True,
-                )
-            ]
     means = _mean(np.concatenate(mutual, axis=-1))
     pairs = [
         (objectives[first], objectives[second], means[first, second])
@@ -85,8 +68,25 @@ def correlate(
         for second in range(first)
     ]
     return {
-        "correlation": pd.DataFrame(rows),
+        "correlation": pd.concat(tables, ignore_index=True),
         "objective_correlation": pd.DataFrame(pairs, columns=["objective", "other", "correlation"]),
+    }
+
+
+def _against_accuracy(
+    values: np.ndarray, accuracy: np.ndarray, mean_error: np.ndarray
+) -> dict[str, Any]:
+    """Columns with a row for each objective, from unit vectors.
+
+    ``values`` is (objectives, replications, ensembles), and the others lack the first axis.
+    """
+    plain = (values * accuracy).sum(axis=-1)
+    partial = (_without(values, mean_error) * _without(accuracy, mean_error)).sum(axis=-1)
+    return {
+        "correlation": _mean(plain),
+        "partial_correlation": _mean(partial),
+        "draws": len(accuracy),
+        "undefined": np.isnan(plain).sum(axis=1),
     }
 
 
@@ -99,7 +99,7 @@ def _unit(values: np.ndarray, scale: float | None = None) -> np.ndarray:
 
 
 def _without(unit: np.ndarray, control: np.ndarray) -> np.ndarray:
-    """What is left of unit vectors after a linear fit on ``control``."""
+    """What is left of unit vectors after a linear fit on ``control``. Under 1e-6, nothing is."""
     control = np.nan_to_num(control)
     return _unit(unit - (unit * control).sum(axis=-1, keepdims=True) * control, scale=1e3)
 

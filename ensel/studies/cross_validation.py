@@ -40,10 +40,10 @@ def cross_validate(
     for learned, held in progress(drawn):
         seen, unseen = outputs.rows(learned), outputs.rows(held)
         choice = choose(seen, None if groups is None else groups[learned])
-        everyone, best = np.arange(outputs.n_members), [strongest_member(seen, metric)]
+        best = [strongest_member(seen, metric)]
         ensembles = {
             "selected": (np.repeat(choice.members, choice.weights), choice.fitted),
-            "all": (everyone, _plain(seen, metric)),
+            "all": (np.arange(outputs.n_members), _plain(seen, metric)),
             "single_best": (best, _plain(seen.members(best), metric)),
         }
         for key, (members, fusion) in ensembles.items():
@@ -51,8 +51,10 @@ def cross_validate(
             said[key][held] = fusion.decide(soft[key][held])
 
     judged = drawn.judged
-    truth, block = outputs.truth().rows(judged), folds(outputs.y, BLOCKS, rng, groups)[judged]
-    soft, said = ({key: each[key][judged] for key in keys} for each in (soft, said))
+    truth = outputs.truth().rows(judged)
+    block = folds(outputs.y, BLOCKS, rng, groups)[judged]
+    soft = {key: soft[key][judged] for key in keys}
+    said = {key: said[key][judged] for key in keys}
     scores = {key: jackknife(metric, truth, soft[key], said[key], block) for key in keys}
     results: dict[str, dict[str, Any]] = {}
     for key in keys:
@@ -92,7 +94,11 @@ def verdict(gains: np.ndarray) -> dict[str, Any]:
     """From a jackknife of the gain."""
     if (ends := interval(gains)) is None:
         return {"gain": None, "interval": None, "verdict": "unclear"}
-    word = "better" if ends[0] > 0 else "worse" if ends[1] < 0 else "unclear"
+    word = "unclear"
+    if ends[0] > 0:
+        word = "better"
+    elif ends[1] < 0:
+        word = "worse"
     return {"gain": float(gains[0]), "interval": ends, "verdict": word}
 
 
@@ -102,7 +108,8 @@ def contributions(choice: Choice, outputs: Outputs, metric: Metric) -> list[dict
     The fusion is fitted again to the others, and the decision stays as it is.
     """
     everyone = np.repeat(choice.members, choice.weights)
-    loss, rows = _loss(replace(choice.fitted, cascade=None), outputs.ensemble(everyone), metric), []
+    loss = _loss(replace(choice.fitted, cascade=None), outputs.ensemble(everyone), metric)
+    rows = []
     for member, share in zip(choice.members.tolist(), choice.shares.tolist(), strict=True):
         lost = None
         if 1 < len(choice.members) <= _MOST_WEIGHED:
@@ -123,7 +130,8 @@ def in_words(result: dict[str, Any], baseline: str) -> str:
     """One plain sentence on how the selection compares with a baseline."""
     if result["interval"] is None:
         return f"There are too few rows to compare the selection with {baseline}."
-    gain, (low, high) = result["gain"], result["interval"]
+    gain = result["gain"]
+    low, high = result["interval"]
     claim = {"better": "beats", "worse": "is worse than", "unclear": "does not clearly beat"}
-    interval = f"95% interval {low:+.4f} to {high:+.4f}"
-    return f"The selection {claim[result['verdict']]} {baseline}: gain {gain:+.4f}, {interval}."
+    ends = f"95% interval {low:+.4f} to {high:+.4f}"
+    return f"The selection {claim[result['verdict']]} {baseline}: gain {gain:+.4f}, {ends}."

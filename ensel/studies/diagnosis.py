@@ -15,6 +15,7 @@ from ensel.selection.searches.pruners import kappa_table
 
 _MOST_DRAWN = 100  # Members in the kappa-error diagram, besides the chosen ones.
 _MOST_DOTS = 1000
+_Z = 1.959964  # The normal distribution's 97.5% point.
 _POINTS = 100  # On a curve.
 _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
@@ -22,17 +23,24 @@ _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 def diagnose(choice: Choice, test: Outputs, metric: Metric, groups: Any) -> dict[str, Any]:
     """``test`` holds the whole pool's outputs."""
     soft = choice.fuse(test.members(choice.members))
-    said, weights = choice.fitted.decide(soft), test.row_weights
+    said = choice.fitted.decide(soft)
     block = folds(test.y, BLOCKS, np.random.default_rng(0), groups)
     ends = interval(jackknife(metric, test.truth(), soft, said, block))
     # A perfect score has no spread to go by.
     found: dict[str, Any] = {"interval": ends if ends and np.ptp(ends) else None}
     if test.are_numbers:
         return found | _of_numbers(test, said, choice)
-    pairs, counts = np.unique(np.column_stack([test.y, said]), axis=0, return_counts=True)
-    found["confusion"] = np.column_stack([pairs, counts]).tolist()
     if metric.name == "accuracy" and groups is None and test.sample_weight is None:
         found["interval"] = wilson(float(np.mean(said == test.y)), test.n_samples)
+    diagrams = _diagrams(test.without_probabilities().widened(), choice)
+    return found | _of_classes(test, soft, said) | diagrams
+
+
+def _of_classes(test: Outputs, soft: np.ndarray, said: np.ndarray) -> dict[str, Any]:
+    """The curves are of the positive class or, without one, of the answer being right."""
+    pairs, counts = np.unique(np.column_stack([test.y, said]), axis=0, return_counts=True)
+    found = {"confusion": np.column_stack([pairs, counts]).tolist()}
+    weights = test.row_weights
     if (positive := positive_of(test)) is None:
         sureness, happened = soft[np.arange(len(said)), said], said == test.y
     else:
@@ -41,12 +49,12 @@ def diagnose(choice: Choice, test: Outputs, metric: Metric, groups: Any) -> dict
         found["decided"] = [weights @ (is_said & happened), weights @ (is_said & ~happened)]
     found["curve"] = _curve(sureness, happened, weights)
     found["calibration"] = _calibration(sureness, happened, weights)
-    return found | _diagrams(test.without_probabilities().widened(), choice)
+    return found
 
 
 def wilson(accuracy: float, rows: int) -> list[float]:
     """Wilson's 95% interval for a share, which holds also near 0 and 1."""
-    pull = 1.959964**2 / rows
+    pull = _Z**2 / rows
     half = np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4)
     return [float((accuracy + pull / 2 + side) / (1 + pull)) for side in (-half, half)]
 
@@ -100,8 +108,10 @@ def _diagrams(test: Outputs, choice: Choice) -> dict[str, Any]:
 def _pairs(test: Outputs, members: np.ndarray, agreement: Any) -> dict[str, Any]:
     """Under ``kappa`` stands the correlation of errors, if they are numbers."""
     drawn = np.union1d(members[:_MOST_DRAWN], np.arange(min(test.n_members, _MOST_DRAWN)))
-    outputs, (first, second) = test.members(drawn), np.triu_indices(len(drawn), 1)
-    chosen, errors = np.isin(drawn, members), (outputs.errors[first] + outputs.errors[second]) / 2
+    outputs = test.members(drawn)
+    first, second = np.triu_indices(len(drawn), 1)
+    chosen = np.isin(drawn, members)
+    errors = (outputs.errors[first] + outputs.errors[second]) / 2
     return {
         "kappa": agreement(outputs)[first, second].round(3).tolist(),
         "error": [float(f"{error:.4g}") for error in errors],

@@ -16,7 +16,8 @@ from ensel.parts import registry
 from ensel.selection.method import fusion_for
 from ensel.studies.cross_validation import strongest_member
 
-_RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5
+_RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5  # A trained rule is fitted for each draw.
+_FOLDS = 5
 
 
 class Evaluator:
@@ -36,10 +37,12 @@ class Evaluator:
     ) -> None:
         fit, test = splits["optimization"], splits["test"]
         assert fit and test
-        self.fit, self.test, self.metric, self.metrics = fit, test, metrics[0], metrics
+        self.fit, self.test = fit, test
+        self.metrics, self.metric = metrics, metrics[0]
         self._scored = {"validation": splits["validation"] or fit, "test": test}
-        self._rng_for, self._groups = rng_for, groups
-        self._soft = {*with_probabilities, "mean", "blend"}
+        self._rng_for = rng_for
+        self._groups = groups
+        self._with_probabilities = {*with_probabilities, "mean", "blend"}
         self._known: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._cascades: dict[str, Fusion] = {}
         self.plain = plain_rule(self.metric, fit.probabilities is not None)
@@ -48,13 +51,15 @@ class Evaluator:
         """A name by which a cascade, which its search has fitted, can stand as a rule."""
         name = json.dumps(cascade.record())
         self._cascades[name] = cascade
-        self._soft |= {name} if cascade.uses_probabilities else set()
+        if cascade.uses_probabilities:
+            self._with_probabilities.add(name)
         return name
 
     def _fusion(self, members: Sequence[int], rule: str) -> Fusion:
         if rule in self._cascades:
             return self._cascades[rule]
-        outputs, groups = self._pick(self.fit, members, rule), self._groups["optimization"]
+        outputs = self._pick(self.fit, members, rule)
+        groups = self._groups["optimization"]
         return fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"), groups)
 
     def _fused(
@@ -64,8 +69,8 @@ class Evaluator:
         picked = self._pick(outputs, members, rule)
         if outputs is not self.fit or fusion.cascade:
             return slice(None), fusion.probabilities(picked)
-        rng, groups = self._rng_for("folds"), self._groups["optimization"]
-        drawn = Folds.draw(outputs.y, 5, rng, groups, outputs.times)
+        groups = self._groups["optimization"]
+        drawn = Folds.draw(outputs.y, _FOLDS, self._rng_for("folds"), groups, outputs.times)
         return out_of_fold(fusion.rule, picked, self.metric, drawn)
 
     def scores(self, members: Sequence[int], rule: str) -> dict[str, Any]:
@@ -81,11 +86,11 @@ class Evaluator:
                 truth = outputs.truth().rows(judged)
                 row |= score_columns(self.metrics, split, truth, soft, fusion.decide(soft))
             if rule in self._cascades:  # Its size is the mean over rows.
-                on_validation, on_test = (
-                    float(fusion.steps(outputs.ensemble(members)).mean())
-                    for outputs in self._scored.values()
-                )
-                row |= {"cascade": rule, "asked": on_validation, "size": on_test}
+                asked = {
+                    split: float(fusion.steps(outputs.ensemble(members)).mean())
+                    for split, outputs in self._scored.items()
+                }
+                row |= {"cascade": rule, "asked": asked["validation"], "size": asked["test"]}
             self._known[key] = row
         return self._known[key]
 
@@ -116,7 +121,8 @@ class Evaluator:
 
     def jackknife(self, row: Mapping[str, Any]) -> list[float]:
         """A row's validation loss, and that without each block. All rows get the same blocks."""
-        outputs, fusion = self._scored["validation"], self.fusion_of(row)
+        outputs = self._scored["validation"]
+        fusion = self.fusion_of(row)
         judged, soft = self._fused(outputs, _members(row), _rule(row), fusion)
         groups = self._groups["optimization" if outputs is self.fit else "validation"]
         block = folds(outputs.y, BLOCKS, np.random.default_rng(0), groups)[judged]
@@ -130,7 +136,8 @@ class Evaluator:
 
         For numbers, the mean squared or absolute error stands in.
         """
-        squares, weights, fusion = [], [], self.fusion_of(row)
+        fusion = self.fusion_of(row)
+        squares, weights = [], []
         for outputs in dict.fromkeys([self.fit, self._scored["validation"]]):
             judged, soft = self._fused(outputs, _members(row), _rule(row), fusion)
             if residuals := self.metric.residuals:
@@ -151,16 +158,16 @@ class Evaluator:
         return self._scored["validation"].n_samples
 
     def _pick(self, outputs: Outputs, members: Sequence[int], rule: str) -> Outputs:
-        return (outputs if rule in self._soft else outputs.without_probabilities()).ensemble(
-            members
-        )
+        if rule not in self._with_probabilities:
+            outputs = outputs.without_probabilities()
+        return outputs.ensemble(members)
 
 
 def score_columns(
     metrics: Sequence[Metric], split: str, truth: Outputs, soft: np.ndarray, said: np.ndarray
 ) -> dict[str, float]:
     """The columns of ``selection.csv`` for one split. The first metric gives the score."""
-    shown = [*([] if truth.are_numbers else [METRICS["accuracy"]]), *metrics[1:]]
+    shown = metrics[1:] if truth.are_numbers else [METRICS["accuracy"], *metrics[1:]]
     judges = {metric.name: metric for metric in [*shown, metrics[0]]}
     values = {name: judge.score(truth, soft, said) for name, judge in judges.items()}
     named = {f"{split}_{metric.name}": values[metric.name] for metric in shown}

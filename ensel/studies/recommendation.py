@@ -22,10 +22,10 @@ _STANDARD_ERRORS = 2
 
 def finalist(evaluator: Evaluator, rows: Sequence[Row]) -> Row:
     """The candidate that one pool puts forward."""
-    metric, count = evaluator.metric, evaluator.validation_rows
+    metric = evaluator.metric
     noise = standard_error(evaluator.jackknife(min(rows, key=lambda row: _merit(row, metric))))
-    near = [{**row, "smooth": evaluator.brier(row)} for row in _near(rows, metric, count, noise)]
-    best = _smallest_of_the_best(near, metric)
+    near = _near(rows, metric, evaluator.validation_rows, noise)
+    best = _smallest_of_the_best([{**row, "smooth": evaluator.brier(row)} for row in near], metric)
     return {**best, "losses": evaluator.jackknife(best)}
 
 
@@ -45,10 +45,8 @@ def overruling(
     """The best baseline that clearly beats the chosen one, in validation or cross-validation."""
 
     def is_better(baseline: Row) -> bool:
-        tested = (
-            cross_validated.get(baseline["search"]) if baseline["pool"] == chosen["pool"] else None
-        )
-        if tested and tested["verdict"] == "worse":
+        tested = cross_validated.get(baseline["search"], {})
+        if baseline["pool"] == chosen["pool"] and tested.get("verdict") == "worse":
             return True
         pairs = zip(baseline["losses"], chosen["losses"], strict=False)
         return verdict(np.array([theirs - ours for theirs, ours in pairs]))["verdict"] == "worse"

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from ensel.studies.comparison import CHANCE, FAMILY, METHOD, control_among, run_scores
+from ensel.studies.comparison import FAMILY, METHOD, control_among, run_scores
 
 OUTCOMES = {"win": "wins", "tie": "ties", "loss": "losses"}
 
@@ -38,15 +38,14 @@ class Referee:
 
     def judge(self, selection: pd.DataFrame, metric: str, by_pool: bool = True) -> pd.DataFrame:
         """A row for each family, data set, pool and method. Every family has the baselines."""
-        runs = run_scores(self._scored_by(selection, metric), everywhere=True).dropna(
-            subset="test_score"
-        )
-        case = [*FAMILY, "dataset", *(["pool"] if by_pool else [])]
+        runs = run_scores(self._scored_by(selection, metric), everywhere=True)
+        runs = runs.dropna(subset="test_score")
+        case = [*FAMILY, "dataset", "pool"] if by_pool else [*FAMILY, "dataset"]
         runs = runs.groupby([*case, *METHOD, "repeat"], sort=False)[["test_score", "size"]].mean()
         runs = runs.reset_index().assign(is_control=False)
         for _, family in runs.groupby(FAMILY):
             methods = list(family[METHOD].drop_duplicates().itertuples(index=False, name=None))
-            control = control_among(methods, [self.control, CHANCE, "all"])
+            control = control_among(methods, self.control)
             runs.loc[family.index, "is_control"] = (family[METHOD] == control).all(axis=1)
         reference = runs[runs["is_control"]].set_index([*case, "repeat"])["test_score"]
         runs = runs.join(reference.rename("reference"), on=[*case, "repeat"])
@@ -65,45 +64,37 @@ class Referee:
 
     def scores(self, selection: pd.DataFrame) -> pd.DataFrame:
         """The rows of ``scores.csv``: those methods that ``selection.csv`` has, once each."""
-        first = selection["fusion"].iloc[0]
         keys = ["dataset", "pool", *METHOD, *FAMILY]
         methods = selection[keys].drop_duplicates().fillna({"target_size": 0})
+        # A method that no rule bears on is in every family, and is looked up in the first rule's.
         stands_apart = (methods["search"] == "single_best") | (methods["fusion"] == "none")
-        methods["own"], methods["fusion"] = (
-            methods["fusion"],
-            methods["fusion"].mask(stands_apart, first),
-        )
+        methods["own_fusion"] = methods["fusion"]
+        methods["fusion"] = methods["fusion"].mask(stands_apart, selection["fusion"].iloc[0])
         parts = [
             methods.merge(self.judge(selection, metric), "left", keys).assign(metric=metric)
             for metric in self.directions
         ]
         table = pd.concat(parts, ignore_index=True)
-        table["fusion"], sizes = table["own"], table["target_size"].astype("Int64")
-        table["target_size"] = sizes.mask(sizes == 0)
-        shown = [
-            "metric",
-            "mean_score",
-            "sd_score",
-            "mean_size",
-            "target_size",
-            "p_value",
-            "outcome",
-        ]
-        return table[["dataset", "pool", *METHOD, "fusion", *shown]]
+        table["fusion"] = table["own_fusion"]
+        table["target_size"] = _free_as_missing(table["target_size"])
+        figures = ["mean_score", "sd_score", "mean_size", "target_size", "p_value", "outcome"]
+        return table[["dataset", "pool", *METHOD, "fusion", "metric", *figures]]
 
     def with_outcomes(self, comparison: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
         """A comparison with each method's wins, ties and losses, over data sets."""
-        judged = self.judge(selection, next(iter(self.directions)), by_pool=False)
-        judged["target_size"] = (
-            judged["target_size"].astype("Int64").mask(judged["target_size"] == 0)
-        )
+        judged = self.judge(selection, self._first_metric, by_pool=False)
+        judged["target_size"] = _free_as_missing(judged["target_size"])
         counts = judged.assign(**{name: judged["outcome"] == one for one, name in OUTCOMES.items()})
         counts = counts.groupby([*FAMILY, *METHOD], dropna=False)[list(OUTCOMES.values())].sum()
         merged = comparison.merge(counts.reset_index(), "left", [*FAMILY, *METHOD])
         return merged.astype(dict.fromkeys(OUTCOMES.values(), "Int64"))
 
+    @property
+    def _first_metric(self) -> str:
+        return next(iter(self.directions))
+
     def _scored_by(self, selection: pd.DataFrame, metric: str) -> pd.DataFrame:
-        if metric == next(iter(self.directions)):
+        if metric == self._first_metric:
             return selection
         by_chance = selection.get(f"random_test_{metric}", np.nan)
         return selection.assign(test_score=selection[f"test_{metric}"], random_test_score=by_chance)
@@ -122,3 +113,8 @@ class Referee:
         table["outcome"] = np.where(table["p_value"] < self.alpha, decided, "tie")
         table["outcome"] = table["outcome"].mask(table["is_control"] | (table["repeats"] == 0))
         return table
+
+
+def _free_as_missing(sizes: pd.Series) -> pd.Series:
+    """A free size is 0 while rows are grouped, and an empty cell in the published tables."""
+    return sizes.astype("Int64").mask(sizes == 0)
