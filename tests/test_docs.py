@@ -96,7 +96,7 @@ def test_a_plugin_from_an_entry_point(plugin_folder):
 SECTIONS = {
     "Top level": schema.Config,
     "datasets.NAME": schema.Data,
-    "pools.NAME": schema.Pool,
+    "pools.NAME": schema.Generated,
     "pools.NAME, of whole learners": schema.Learners,
     "baselines.NAME": schema.Baseline,
     "correlation": schema.Correlation,

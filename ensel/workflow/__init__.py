@@ -1,1 +1,1 @@
-"""From a config to Snakemake jobs: validation, planning, stamps and the cache."""
+"""From a config to Snakemake jobs: validation, settings, fingerprints and the cache."""

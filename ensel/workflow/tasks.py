@@ -4,7 +4,7 @@ A cluster's jobs load this and nothing heavier before their stage begins.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from ensel.workflow.locations import safe_name
@@ -44,7 +44,8 @@ class Task:
     stage : the module in ``stages`` that does the work, if it is not named after the rule
     parts : the kind and name of each part that it may call
     files : the user's files that it reads
-    members, effort : for estimates of memory and run time
+    members : the size of its pool, for an estimate of memory
+    effort : a guess at its minutes on a small data set
     gives_probabilities : whether a pool will be asked for them, for its limits
     seed_names : names that stand in for its own when its seed is derived
     trained_as : the pool whose file holds its members: its own, or a larger one of its sweep
@@ -53,6 +54,7 @@ class Task:
     rule: str
     names: dict[str, str]
     settings: dict[str, Any]
+    _: KW_ONLY
     stage: str = ""
     parts: Sequence[tuple[str, str]] = ()
     files: Sequence[str] = ()
@@ -94,9 +96,8 @@ class Tasks:
 
     def find(self, rule: str, wildcards: Wildcards) -> Task | None:
         """The task of a job, or None if the config has no such job."""
-        if "repeat" in wildcards and int(wildcards["repeat"]) >= self.repeats.get(
-            wildcards["dataset"], 0
-        ):
+        n_repeats = self.repeats.get(wildcards.get("dataset", ""), 0)
+        if "repeat" in wildcards and int(wildcards["repeat"]) >= n_repeats:
             return None
         return self.by_rule.get(rule, {}).get(_key(wildcards))
 

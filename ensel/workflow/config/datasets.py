@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ensel.core.messages import unknown
 from ensel.data.splits import check_one_order
@@ -11,37 +12,13 @@ from ensel.workflow.config.faults import at, at_key
 from ensel.workflow.config.schema import Config, Data, Learners, Split
 from ensel.workflow.prediction_files import prediction_files
 
+_KEYS_OF_FILES = {"target", "drop", "group", "decimal", "day_first", "weight", "fold", "time"}
 _KEYS_OF_ORIGIN = {
     "source": set(),
     "openml": {"target", "drop"},
     "openml_suite": set(),
-    "path": {
-        "target",
-        "test_path",
-        "drop",
-        "group",
-        "categorical",
-        "decimal",
-        "day_first",
-        "allow",
-        "weight",
-        "fold",
-        "time",
-    },
-    "predictions": {
-        "target",
-        "labels",
-        "id",
-        "drop",
-        "group",
-        "decimal",
-        "weight",
-        "fold",
-        "time",
-        "day_first",
-        "prediction",
-        "member",
-    },
+    "path": _KEYS_OF_FILES | {"test_path", "categorical", "allow"},
+    "predictions": _KEYS_OF_FILES | {"labels", "id", "prediction", "member"},
 }
 
 
@@ -49,17 +26,11 @@ def checked_datasets(config: Config) -> Iterator[tuple[str, Data]]:
     """Each data set with its name. A suite gives several."""
     for name, data in config.datasets.items():
         with at("datasets", name):
-            origins = [key for key in _KEYS_OF_ORIGIN if getattr(data, key) is not None]
-            if data.source:  # A source's options may have any name, such as `path`.
-                origins = ["source"]
-            for key in data.options if origins != ["source"] else ():
-                if origins or name not in registry.parts("source"):
-                    raise ValueError(unknown("key", key, Data.model_fields))
-            if not origins and name in registry.parts("source"):
-                data.source, origins = name, ["source"]
-            if len(origins) != 1:
-                raise ValueError(f"give exactly one of {', '.join(_KEYS_OF_ORIGIN)}")
-            data = _check_data(config, data, origins[0])
+            origin = _origin(name, data)
+            if origin == "source":
+                data = _from_source(config, data, data.source or name)
+            else:
+                _check_keys(config, data, origin)
             _check_split(config, data)
             if data.openml_suite:
                 from ensel.data.catalog.openml import suite
@@ -71,23 +42,41 @@ def checked_datasets(config: Config) -> Iterator[tuple[str, Data]]:
                 yield name, data
 
 
-def _check_data(config: Config, data: Data, origin: str) -> Data:
-    given = data.model_dump(
-        exclude_defaults=True, exclude={"split", "subspace", "positive", origin}
-    )
-    if data.source:
-        with at_key("source"):
-            part = registry.get("source", data.source)
-        if "positive" in options.declared(part.function) and data.positive is not None:
-            given["positive"], data.positive = data.positive, None  # The source's own option.
-        if config.design != "holdout" and "official_split" in options.declared(part.function):
-            given.setdefault("official_split", False)
-        data = Data(
-            source=data.source, split=data.split, subspace=data.subspace, positive=data.positive
-        )
-        data.__pydantic_extra__ = options.resolve(part, given, tuple(Data.model_fields))
-        return data
-    for key in given.keys() - _KEYS_OF_ORIGIN[origin]:
+def _origin(name: str, data: Data) -> str:
+    """The key that says where the data comes from. Without one, the name may be a source's."""
+    origins = [key for key in _KEYS_OF_ORIGIN if getattr(data, key) is not None]
+    if data.source or (not origins and name in registry.parts("source")):
+        return "source"  # Its options may have any name, such as `path`.
+    for key in data.options:
+        raise ValueError(unknown("key", key, Data.model_fields))
+    if len(origins) != 1:
+        raise ValueError(f"give exactly one of {', '.join(_KEYS_OF_ORIGIN)}")
+    return origins[0]
+
+
+def _given(data: Data, origin: str) -> dict[str, Any]:
+    """The user's keys, but for those that go with any origin."""
+    return data.model_dump(exclude_defaults=True, exclude={"split", "subspace", "positive", origin})
+
+
+def _from_source(config: Config, data: Data, source: str) -> Data:
+    """The data set, with all its further keys as the source's options."""
+    with at_key("source"):
+        part = registry.get("source", source)
+    given, declared = _given(data, "source"), options.declared(part.function)
+    checked = Data(source=source, split=data.split, subspace=data.subspace)
+    if "positive" in declared and data.positive is not None:
+        given["positive"] = data.positive
+    else:
+        checked.positive = data.positive
+    if config.design != "holdout" and "official_split" in declared:
+        given.setdefault("official_split", False)
+    checked.__pydantic_extra__ = options.resolve(part, given, tuple(Data.model_fields))
+    return checked
+
+
+def _check_keys(config: Config, data: Data, origin: str) -> None:
+    for key in _given(data, origin).keys() - _KEYS_OF_ORIGIN[origin]:
         raise OptionError(key, f"does not go with `{origin}`")
     check_one_order(data.fold, data.time)
     if data.predictions:
@@ -97,15 +86,16 @@ def _check_data(config: Config, data: Data, origin: str) -> Data:
         raise OptionError("target", "is required: name the column of classes")
     if data.test_path and config.design != "holdout":
         raise OptionError("test_path", f"does not go with the design {config.design}")
-    return data
 
 
 def _check_split(config: Config, data: Data) -> None:
     is_folded = not data.predictions and all(isinstance(p, Learners) for p in config.pools.values())
-    if data.split is None:
-        shares = (0, 0.5, 0.25, 0.25) if data.predictions else (0.4, 0.2, 0.2, 0.2)
-        shares = (0.8, 0, 0, 0.2) if is_folded else shares
-        data.split = Split(**dict(zip(Split.model_fields, shares, strict=True)))
+    if data.split is None and data.predictions:
+        data.split = Split(optimization=0.5, validation=0.25, test=0.25)
+    elif data.split is None and is_folded:
+        data.split = Split(train=0.8, test=0.2)
+    elif data.split is None:
+        data.split = Split(train=0.4, optimization=0.2, validation=0.2, test=0.2)
     split = data.split
     may_have_test = (
         data.test_path or data.source or config.design != "holdout" or (data.path and data.fold)
@@ -119,7 +109,8 @@ def _check_split(config: Config, data: Data) -> None:
         if is_needed and not getattr(split, key):
             raise OptionError(f"split.{key}", "must be above 0")
     amounts = [amount for _, amount in split if amount]
-    if split.test and any(isinstance(a, float) for a in amounts) and abs(sum(amounts) - 1) > 0.011:
+    are_shares = any(isinstance(amount, float) for amount in amounts)
+    if split.test and are_shares and abs(sum(amounts) - 1) > 0.011:  # Thirds as 0.33 pass.
         raise OptionError("split", f"the shares add up to {sum(amounts):g}, not 1")
 
 
@@ -132,6 +123,7 @@ def published_folds(config: Config, data: Data) -> int | None:
     from ensel.data.tables.readers import read_table
 
     table = read_table(data.path, [data.target or ""], data.decimal).without_empty_rows()
-    if (count := len(set(table.keys(table.find(data.fold, "fold"))))) < 2:
+    count = len(set(table.keys(table.find(data.fold, "fold"))))
+    if count < 2:
         raise ValueError(f"{data.path}: the column {data.fold!r} holds only one fold")
     return count

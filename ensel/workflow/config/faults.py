@@ -9,24 +9,24 @@ from pydantic import ValidationError
 from ensel.core.messages import unknown
 from ensel.parts.options import OptionError
 
+_UNION_BRANCH = re.compile(r"int|float|\w*\[.*|.*-.*\]")  # Pydantic lists these among the keys.
+
 
 class ConfigError(ValueError):
     """A fault in the config, with the key at which it lies."""
 
 
 @contextmanager
-def at(*keys: object) -> Iterator[None]:
+def at(*keys: str) -> Iterator[None]:
     """Report errors in this block as faults of the config at ``keys``."""
     try:
         yield
     except ConfigError:
         raise
+    except OptionError as error:
+        raise ConfigError(f"{'.'.join([*keys, str(error.key)])}: {error.problem}") from None
     except (ValueError, TypeError) as error:
-        if isinstance(error, OptionError):
-            raise ConfigError(
-                f"{'.'.join(map(str, [*keys, error.key]))}: {error.problem}"
-            ) from None
-        raise ConfigError(f"{'.'.join(map(str, keys))}: {error}") from None
+        raise ConfigError(f"{'.'.join(keys)}: {error}") from None
 
 
 @contextmanager
@@ -43,9 +43,7 @@ def at_key(key: str) -> Iterator[None]:
 def describe(error: ValidationError) -> str:
     """The first of the schema's complaints."""
     first = error.errors()[0]
-    keys = [
-        str(key) for key in first["loc"] if not re.fullmatch(r"int|float|\w*\[.*|.*-.*\]", str(key))
-    ]
+    keys = [str(key) for key in first["loc"] if not _UNION_BRANCH.fullmatch(str(key))]
     problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if first["type"] == "literal_error":
         problem = unknown("value", first["input"], re.findall(r"'(.*?)'", problem))

@@ -6,10 +6,7 @@ from ensel.core.messages import unknown
 from ensel.parts import options, registry
 from ensel.parts.metrics import check_suits, get_metric
 from ensel.workflow.config.faults import ConfigError, at
-from ensel.workflow.config.schema import (
-    Config,
-    WithOptions,
-)
+from ensel.workflow.config.schema import Config, WithOptions
 
 
 def part_options(config: Config) -> registry.PartOptions:
@@ -21,7 +18,8 @@ def check_distinct(names: Iterable[str], key: str) -> None:
     """Names become file names, and some file systems ignore case."""
     seen: dict[str, str] = {}
     for name in names:
-        if (other := seen.setdefault(name.casefold(), name)) != name:
+        other = seen.setdefault(name.casefold(), name)
+        if other != name:
             raise ConfigError(f"{key}: {other!r} and {name!r} differ only in letter case")
 
 

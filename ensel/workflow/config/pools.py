@@ -8,15 +8,10 @@ from ensel.parts.options import OptionError
 from ensel.pools.learners import gives_numbers, make_learner
 from ensel.workflow.config.faults import at, at_key
 from ensel.workflow.config.names import check_distinct, fill_options
-from ensel.workflow.config.schema import (
-    Config,
-    Data,
-    Learners,
-    Pool,
-)
+from ensel.workflow.config.schema import Config, Data, Generated, Learners
 
 
-def learners_of(pool: Pool | Learners) -> list[tuple[str, dict[str, Any]]]:
+def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, Any]]]:
     """Each learner with its parameters. In a mixed pool, ``params`` is keyed by learner."""
     if isinstance(pool, Learners):
         return [(one.learner or name, one.options) for name, one in pool.members.items()]
@@ -31,22 +26,22 @@ def learners_of(pool: Pool | Learners) -> list[tuple[str, dict[str, Any]]]:
     return [(name, pool.params.get(name, {})) for name in pool.learner]
 
 
-def generator_options(pool: Pool, data: Data | None = None) -> dict[str, Any]:
+def generator_options(pool: Generated, data: Data | None = None) -> dict[str, Any]:
     """The generator's options, with the data set's ``subspace`` in place of ``features``."""
-    given, part = pool.options, registry.get("generator", pool.generator)
+    given = pool.options
     if data and data.subspace is not None and "features" in given:
         given["features"] = data.subspace
-    return options.resolve(part, given)
+    return options.resolve(registry.get("generator", pool.generator), given)
 
 
-def complexity_pool(config: Config) -> Pool:
+def complexity_pool(config: Config) -> Generated:
     """The complexity study's pool, before the grid is applied."""
     assert config.complexity
     shared = config.complexity.model_dump(exclude={"grid", "noise", "fusions"})
-    return Pool(**shared)
+    return Generated(**shared)
 
 
-def check_pool(config: Config, pool: Pool, *keys: str) -> None:
+def check_pool(config: Config, pool: Generated, *keys: str) -> None:
     with at(*keys):
         with at_key("generator"):
             part = registry.get("generator", pool.generator)
@@ -76,14 +71,11 @@ def check_learners(pool: Learners, *keys: str) -> None:
         with at(*keys, name):
             member.learner = member.learner or name
             estimator = make_learner(member.learner, member.options)
-            has_scores = hasattr(estimator, "predict_proba") or hasattr(
-                estimator, "decision_function"
-            )
+            has_scores = any(hasattr(estimator, m) for m in ("predict_proba", "decision_function"))
             if not (has_scores or gives_numbers(estimator)):
                 raise ValueError(f"{member.learner} has no predict_proba or decision_function")
 
 
 def pool_sizes(config: Config) -> list[int]:
     """The sizes of the pools that will be trained."""
-    trains = any(not data.predictions for data in config.datasets.values())
-    return sorted({pool.size for pool in config.pools.values()}) if trains else []
+    return sorted({pool.size for pool in config.pools.values()}) if config.has_features else []

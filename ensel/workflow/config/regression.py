@@ -10,8 +10,9 @@ from ensel.workflow.config.schema import Config, Learners
 
 def for_regression(config: Config) -> None:
     """Refuse the settings that need classes, and name each learner's regressor in its place."""
+    metric = get_metric(config.metrics[0])
     needing: dict[str, Any] = {"correlation": config.correlation, "complexity": config.complexity}
-    needing["selection.dynamic"] = config.selection and config.selection.dynamic
+    needing["selection.dynamic"] = config.selection.dynamic if config.selection else None
     needing |= {
         f"datasets.{n}.positive": d.positive is not None for n, d in config.datasets.items()
     }
@@ -24,11 +25,12 @@ def for_regression(config: Config) -> None:
             continue
         needing |= {f"pools.{name}.{key}": getattr(pool, key) for key in ("noise", "min_accuracy")}
         with at("pools", name, "generator"):
-            check_suits(registry.get("generator", pool.generator), get_metric(config.metrics[0]))
+            check_suits(registry.get("generator", pool.generator), metric)
         pool.params = {_regressor(k) if k in pool.learner else k: v for k, v in pool.params.items()}
         pool.learner = list(map(_regressor, pool.learner))
-    if key := next((key for key, value in needing.items() if value), None):
-        raise ConfigError(f"{key}: needs classes, but {config.metrics[0]} is a metric of numbers")
+    for key, value in needing.items():
+        if value:
+            raise ConfigError(f"{key}: needs classes, but {metric.name} is a metric of numbers")
 
 
 def _regressor(name: str) -> str:

@@ -64,13 +64,14 @@ def _results_folder(path: str) -> str:
 
 
 Many = BeforeValidator(_listed), AfterValidator(_distinct)
-Names = Annotated[list[str], *Many]
-SomeNames = Annotated[Names, Field(min_length=1)]
-Objectives = Annotated[SomeNames, AfterValidator(_expand_paper)]
+Words = Annotated[list[str], *Many]
+SomeWords = Annotated[Words, Field(min_length=1)]
+Objectives = Annotated[SomeWords, AfterValidator(_expand_paper)]
 Params = Annotated[dict[str, Any], BeforeValidator(_numbers)]
 Count = Annotated[StrictInt, Field(ge=1, le=100_000)]
 Size = Annotated[StrictInt, Field(ge=1, le=LIMITS["members"])]
-Part = Annotated[StrictInt | float, Field(ge=0, allow_inf_nan=False)]
+Amount = Annotated[StrictInt | float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Section(BaseModel):
@@ -97,10 +98,10 @@ class WithOptions(Section):
 
 
 class Split(Section):
-    train: Part = 0
-    optimization: Part = 0
-    validation: Part = 0
-    test: Part = 0
+    train: Amount = 0
+    optimization: Amount = 0
+    validation: Amount = 0
+    test: Amount = 0
 
     @model_validator(mode="after")
     def _shares_or_counts(self) -> Self:
@@ -115,17 +116,17 @@ class Data(WithOptions):
     openml: Count | None = None
     openml_suite: Count | None = None
     path: str | None = None
-    predictions: SomeNames | None = None
+    predictions: SomeWords | None = None
     target: str | None = None
     test_path: str | None = None
     labels: str | None = None
     id: str | None = None
-    drop: Names = []
+    drop: Words = []
     group: str | None = None
-    categorical: Names = []
+    categorical: Words = []
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
-    allow: Names = []
+    allow: Words = []
     weight: str | None = None
     fold: str | None = None
     time: str | None = None
@@ -149,14 +150,16 @@ class Data(WithOptions):
             self.predictions = [place(path) for path in self.predictions]
 
 
-class Pool(WithOptions):
+class Generated(WithOptions):
+    """A pool whose members a generator trains."""
+
     generator: str = "random_subspace"
-    learner: SomeNames = ["tree"]
+    learner: SomeWords = ["tree"]
     params: Params = {}
     size: Annotated[Size, Field(ge=2)] = 100
     scale: bool = True
-    min_accuracy: Annotated[float, Field(ge=0, lt=1)] | None = None
-    noise: Annotated[float, Field(ge=0, lt=1)] | None = None
+    min_accuracy: Share | None = None
+    noise: Share | None = None
     sweep: str | None = None
 
 
@@ -181,7 +184,7 @@ def _kind_of_pool(pool: Any) -> str:
 
 
 AnyPool = Annotated[
-    Annotated[Pool, Tag("[generated]")] | Annotated[Learners, Tag("[learners]")],
+    Annotated[Generated, Tag("[generated]")] | Annotated[Learners, Tag("[learners]")],
     Discriminator(_kind_of_pool),
 ]
 
@@ -205,7 +208,7 @@ class Search(WithOptions):
     size: Annotated[list[Size], *Many, Field(min_length=1)] | None = None
     min_size: Size | None = None
     max_size: Size | None = None
-    costs: list[Part] | dict[str, Part] | Literal["latency", "bytes"] | None = None
+    costs: list[Amount] | dict[str, Amount] | Literal["latency", "bytes"] | None = None
     budget: Annotated[float, Field(gt=0)] | None = None
     keep: Annotated[list[StrictInt | str], *Many] | None = None
     cascade: bool = False
@@ -216,9 +219,9 @@ class Selection(Section):
     searches: Annotated[dict[str, Search], BeforeValidator(_by_name), Field(min_length=1)] = {
         "swap": Search()
     }
-    fusions: SomeNames = ["auto"]
+    fusions: SomeWords = ["auto"]
     replications: Count = 1
-    dynamic: Names = []
+    dynamic: Words = []
     k: Count = 7
 
     @property
@@ -236,8 +239,8 @@ class Complexity(WithOptions):
         BeforeValidator(_numbers),
         Field(min_length=1),
     ] = {"hidden": [2, 4, 8, 16], "epochs": [1, 2, 4, 8, 16, 32, 64]}
-    noise: Annotated[list[Annotated[float, Field(ge=0, lt=1)]], *Many, Field(min_length=1)] = [0.0]
-    fusions: Names = ["weighted", "spectral", "trained"]
+    noise: Annotated[list[Share], *Many, Field(min_length=1)] = [0.0]
+    fusions: Words = ["weighted", "spectral", "trained"]
 
 
 class Comparison(Section):
@@ -250,15 +253,15 @@ class Config(Section):
     repeats: Count = 1
     design: Literal["holdout", "kfold", "5x2"] = "holdout"
     folds: Annotated[Count, Field(ge=2)] = 5
-    metric: str | SomeNames = "accuracy"
+    metric: str | SomeWords = "accuracy"
     results: Annotated[str, AfterValidator(_results_folder)] = "results"
     partial: bool = False
     refit: bool = False
-    plugins: Names = []
+    plugins: Words = []
     options: dict[str, Params] = {}
     datasets: Annotated[dict[str, Data], Field(min_length=1)]
     pools: Annotated[dict[str, AnyPool], Field(min_length=1)] = {
-        "forest": Pool(generator="random_forest")
+        "forest": Generated(generator="random_forest")
     }
     baselines: Annotated[dict[str, Baseline], BeforeValidator(_by_name)] = {}
     correlation: Correlation | None = None
@@ -284,6 +287,15 @@ class Config(Section):
     def metrics(self) -> list[str]:
         """The first one selects, and all are reported."""
         return _listed(self.metric)
+
+    @property
+    def has_features(self) -> bool:
+        """Whether any data set has a table to train on."""
+        return not all(data.predictions for data in self.datasets.values())
+
+    @property
+    def has_predictions(self) -> bool:
+        return any(data.predictions for data in self.datasets.values())
 
     @property
     def n_folds(self) -> int:

@@ -1,5 +1,6 @@
 """Validating a config's selection, with the baselines and dynamic methods beside it."""
 
+from itertools import product
 from typing import Any
 
 from ensel.core import limits
@@ -8,36 +9,32 @@ from ensel.parts import registry
 from ensel.parts.options import OptionError
 from ensel.pools.learners import make_learner
 from ensel.selection.method import Method
-from ensel.studies.comparison import ORACLE
+from ensel.studies.comparison import BASELINES, CHANCE, ORACLE
 from ensel.workflow.config.faults import ConfigError, at
 from ensel.workflow.config.names import check_distinct, check_names, fill_options
 from ensel.workflow.config.pools import pool_sizes
-from ensel.workflow.config.schema import (
-    Config,
-    Search,
-    Selection,
-)
+from ensel.workflow.config.schema import Config, Search, Selection
 
 
-def check_selection(config: Config, study: Selection) -> None:
-    check_names(config, "objective", study.objectives, "selection", "objectives")
-    check_names(config, "fusion", study.fusions, "selection", "fusions")
-    check_distinct(study.objectives, "selection.objectives")
-    check_distinct(study.searches, "selection.searches")
-    _check_dynamic(config, study)
-    others = ["all", "single_best", "random_ensembles", *study.dynamic]
+def check_selection(config: Config, selection: Selection) -> None:
+    check_names(config, "objective", selection.objectives, "selection", "objectives")
+    check_names(config, "fusion", selection.fusions, "selection", "fusions")
+    check_distinct(selection.objectives, "selection.objectives")
+    check_distinct(selection.searches, "selection.searches")
+    _check_dynamic(config, selection)
+    others = [*BASELINES, CHANCE, *selection.dynamic]
     _check_baselines(config, [*others, ORACLE])
     others += config.baselines
-    study.searches = dict(sorted(study.searches.items()))
-    for name, search in study.searches.items():
+    selection.searches = dict(sorted(selection.searches.items()))
+    for name, search in selection.searches.items():
         with at("selection", "searches", name):
             if name in others:
                 raise ValueError("that name is taken by a baseline or a dynamic method")
             search.method = search.method or name
-            _check_search(config, search, study.objectives)
+            _check_search(config, search, selection.objectives)
     if (control := config.comparison.control) is not None:
-        pairs = [f"{search}/{name}" for search in study.searches for name in study.objectives]
-        known = [*study.objectives, *study.searches, *pairs, *others]
+        pairs = map("/".join, product(selection.searches, selection.objectives))
+        known = [*selection.objectives, *selection.searches, *pairs, *others]
         if control not in known:
             raise ConfigError(f"comparison.control: {unknown('method', control, known)}")
 
@@ -49,17 +46,17 @@ def _check_baselines(config: Config, taken: list[str]) -> None:
         with at("baselines", name):
             if name in taken:
                 raise ValueError("that name is taken by another method")
-            if all(data.predictions for data in config.datasets.values()):
+            if not config.has_features:
                 raise ValueError("needs a data set with features to train on")
             baseline.learner = baseline.learner or name
             make_learner(baseline.learner, baseline.params)
 
 
-def _check_dynamic(config: Config, study: Selection) -> None:
+def _check_dynamic(config: Config, selection: Selection) -> None:
     with at("selection", "dynamic"):
-        if study.dynamic and ORACLE in [*study.searches, *study.dynamic]:
+        if selection.dynamic and ORACLE in [*selection.searches, *selection.dynamic]:
             raise ValueError(f"the name {ORACLE} is taken by the bound beside these methods")
-        for part in (registry.get("dynamic", name) for name in study.dynamic):
+        for part in (registry.get("dynamic", name) for name in selection.dynamic):
             for name, data in config.datasets.items():
                 if data.predictions and part.traits["features"]:
                     raise ValueError(f"{part.name} needs features, but {name} has only predictions")
@@ -79,7 +76,7 @@ def method_of(config: Config, search: Search, **fields: Any) -> Method:
 def _check_search(config: Config, search: Search, objectives: list[str]) -> None:
     part = registry.get("search", search.method or "")
     fill_options(search, part)
-    if isinstance(search.costs, str) and any(data.predictions for data in config.datasets.values()):
+    if isinstance(search.costs, str) and config.has_predictions:
         raise OptionError("costs", "cannot be measured from predictions: give each member's cost")
     for objective in objectives if part.traits["objective"] else ["auto"]:
         for size in [None] if search.size is None else search.size:

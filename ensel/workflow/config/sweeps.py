@@ -15,15 +15,16 @@ _OWN_GENERATORS = ("random_subspace", "bagging", "random_patches", "random_fores
 
 def with_sweeps(raw: Mapping[str, Any]) -> Mapping[str, Any]:
     """The config with each sweep as its pools, which name it under ``sweep``."""
-    if not isinstance(given := raw.get("pools"), Mapping):
+    given = raw.get("pools")
+    if not isinstance(given, Mapping):
         return raw
     pools: dict[str, Any] = {}
     for name, pool in given.items():
-        with at("pools", name):
+        with at("pools", str(name)):
             for own_name, own in _pools(name, pool):
                 if pools.setdefault(own_name, own) is not own:
                     raise ValueError(f"two pools are called {own_name!r}")
-                limits.check("jobs", 50 * len(pools))
+                limits.check("jobs", 50 * len(pools))  # Stop a vast sweep before it is all listed.
     return {**raw, "pools": pools}
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import warnings
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,71 +27,83 @@ from ensel.studies.running import run_study
 from ensel.workflow.config.faults import at, at_key
 from ensel.workflow.config.names import part_options
 from ensel.workflow.config.pools import complexity_pool, learners_of
-from ensel.workflow.config.schema import Config, Learners, Pool
+from ensel.workflow.config.schema import Config, Generated, Learners, Selection
 
 _ROWS, _MEMBERS = 80, 8
 
 
 def try_parts(config: Config) -> None:
     """Raise a ``ConfigError`` for the first part that fails. Data sources are not run."""
+    numbers = get_metric(config.metrics[0]).of_numbers
     with registry.with_options(part_options(config)):
-        _try_parts(config)
+        _try_pools(config, numbers)
+        _try_baselines(config, numbers)
+        _try_complexity(config, numbers)
+        for key in ("correlation", "selection", "complexity"):
+            _try_objectives_and_fusions(config, key, numbers)
+        for name, options in config.studies.items():
+            with at("studies", name):
+                splits = {split: _tiny_pool(numbers) for split in SPLITS}
+                run_study(name, splits, _rng(), options, retrain=lambda *_: _tiny_pool(numbers))
+        if config.selection:
+            _try_selection(config.selection, numbers)
 
 
-def _try_parts(config: Config) -> None:
-    metric = get_metric(config.metrics[0])
-    numbers, trains = metric.of_numbers, any(not d.predictions for d in config.datasets.values())
-    tiny_pool = partial(_tiny_pool, numbers)
-    for name, pool in config.pools.items() if trains else ():
+def _try_pools(config: Config, numbers: bool) -> None:
+    for name, pool in config.pools.items() if config.has_features else ():
         with at("pools", name):
             if isinstance(pool, Learners):
                 _try_learners(pool, numbers)
                 continue
-            _try_pool(pool, numbers)
+            _try_generated(pool, numbers)
             if reason := _needs_probabilities(config):
                 for learner, params in learners_of(pool):
                     estimator = make_learner(learner, params)
                     check_gives_probabilities(learner, estimator, config.metrics[0], reason)
+
+
+def _try_baselines(config: Config, numbers: bool) -> None:
     for name, baseline in config.baselines.items():
         with at("baselines", name):
-            _try_parameters(learner := baseline.learner or name, baseline.params, numbers)
+            learner = baseline.learner or name
+            _try_parameters(learner, baseline.params, numbers)
             for own in (m for m in config.metrics if get_metric(m).needs_probabilities):
                 check_gives_probabilities(learner, make_learner(learner, baseline.params), own, own)
+
+
+def _try_complexity(config: Config, numbers: bool) -> None:
     if study := config.complexity:
         with at("complexity"):
-            pool = complexity_pool(config)
-            _try_pool(pool, numbers)
+            _try_generated(complexity_pool(config), numbers)
             for key, values in study.grid.items() if study.learner != "mlp" else ():
                 for value in values:
                     _try_parameters(study.learner, study.params | {key: value}, numbers)
-    for key in ("correlation", "selection", "complexity"):
-        section = getattr(config, key)
-        for name in _plugins("objective", getattr(section, "objectives", [])):
-            if "metric" in registry.get("objective", name).traits:
-                continue  # It may need the user's own labels.
-            with at(key, "objectives"):
-                sizes = np.full(3, max(3, registry.get("objective", name).traits["min_size"]))
-                count = max(_MEMBERS, sizes[0])
-                prepare(name, tiny_pool(count))(random_masks(sizes, count, _rng()))
-        for name in _plugins("fusion", getattr(section, "fusions", [])):
-            with at(key, "fusions"):
-                fusion = Fusion.fit(name, tiny_pool(), metric)
-                fusion.probabilities(tiny_pool())
-                fusion.saved_state()
-    for name in _plugins("dynamic", config.selection.dynamic if config.selection else []):
+
+
+def _try_objectives_and_fusions(config: Config, key: str, numbers: bool) -> None:
+    section = getattr(config, key)
+    for name in _plugins("objective", getattr(section, "objectives", [])):
+        traits = registry.get("objective", name).traits
+        if "metric" in traits:
+            continue  # It may need the user's own labels.
+        with at(key, "objectives"):
+            sizes = np.full(3, max(3, traits["min_size"]))
+            count = max(_MEMBERS, sizes[0])
+            prepare(name, _tiny_pool(numbers, count))(random_masks(sizes, count, _rng()))
+    for name in _plugins("fusion", getattr(section, "fusions", [])):
+        with at(key, "fusions"):
+            fusion = Fusion.fit(name, _tiny_pool(numbers), get_metric(config.metrics[0]))
+            fusion.probabilities(_tiny_pool(numbers))
+            fusion.saved_state()
+
+
+def _try_selection(selection: Selection, numbers: bool) -> None:
+    for name in _plugins("dynamic", selection.dynamic):
         with at("selection", "dynamic"):
-            regions = Regions(SelectionRows(tiny_pool(), _tiny_table()[0].to_numpy(), 7))
+            features = _tiny_table()[0].to_numpy()
+            regions = Regions(SelectionRows(_tiny_pool(numbers), features, 7))
             DynamicMethod.fit(name, regions).answer(regions)
-    for name, options in config.studies.items():
-        with at("studies", name):
-            run_study(
-                name,
-                {split: tiny_pool() for split in SPLITS},
-                _rng(),
-                options,
-                lambda *_: tiny_pool(),
-            )
-    for name, search in config.selection.searches.items() if config.selection else ():
+    for name, search in selection.searches.items():
         if _plugins("search", [search.method]):
             with at("selection", "searches", name):
                 method = Method(
@@ -103,13 +114,11 @@ def _try_parts(config: Config) -> None:
                     costs=np.ones(_MEMBERS) if search.costs else None,
                     options=search.options,
                 )
-                method.solve(method.problem(tiny_pool(), tiny_pool()), _rng())
+                method.solve(method.problem(_tiny_pool(numbers), _tiny_pool(numbers)), _rng())
 
 
 def _needs_probabilities(config: Config) -> str | None:
     """The name of something that trained pools must give probabilities for."""
-    if all(data.predictions for data in config.datasets.values()):
-        return None
     of_probabilities = [name for name in config.metrics if get_metric(name).needs_probabilities]
     if config.selection and of_probabilities:
         return of_probabilities[0]
@@ -146,18 +155,16 @@ def _tiny_table(columns: int = 12) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame(_rng().random((_ROWS, columns)) + y[:, None] / 2).rename(columns=str), y
 
 
-def _try_pool(pool: Pool, numbers: bool) -> None:
-    learners = learners_of(pool)
+def _try_generated(pool: Generated, numbers: bool) -> None:
+    learners = [(name, dict(params)) for name, params in learners_of(pool)]
     for name, params in learners:
         _try_parameters(name, params, numbers)
     if _plugins("generator", [pool.generator]) or _plugins("learner", pool.learner):
         counts = [value for value in pool.options.values() if isinstance(value, int)]
         table, y = _tiny_table(min(max([12, *counts]), 10_000))
-        settings: dict[str, Any] = {"generator": pool.generator, "options": pool.options}
+        for _, params in learners:
+            params.pop("class_weight", None)  # The tiny table lacks the user's classes.
         try:
-            learners = [
-                (n, {k: v for k, v in p.items() if k != "class_weight"}) for n, p in learners
-            ]
             trained = train_pool(
                 table,
                 y,
@@ -165,7 +172,8 @@ def _try_pool(pool: Pool, numbers: bool) -> None:
                 _rng(),
                 learners=learners,
                 size=len(learners) + 1,
-                **settings,
+                generator=pool.generator,
+                options=pool.options,
             )
             trained.outputs(table)
         except Exception as error:

@@ -15,10 +15,7 @@ from ensel.workflow.config.faults import ConfigError, at, describe
 from ensel.workflow.config.names import check_distinct, check_names, part_with_options
 from ensel.workflow.config.pools import check_learners, check_pool, complexity_pool, pool_sizes
 from ensel.workflow.config.regression import for_regression
-from ensel.workflow.config.schema import (
-    Config,
-    Learners,
-)
+from ensel.workflow.config.schema import Config, Learners
 from ensel.workflow.config.selection import check_selection
 from ensel.workflow.config.sweeps import with_sweeps
 from ensel.workflow.locations import locate_plugin, safe_name
@@ -41,13 +38,7 @@ def validate(raw: Mapping[str, Any]) -> Config:
     with at("repeats"):
         limits.check("jobs", config.n_splits)
     with at("plugins"):
-        plugins.allow_local_imports()
-        for reference in config.rule_files:
-            if not Path(locate_plugin(reference)).is_file():
-                raise ValueError(f"plugin {reference}: no such file")
-        for reference in config.python_plugins:
-            plugins.load(locate_plugin(reference))
-        plugins.load_installed()
+        _load_plugins(config)
     with at("metric"):
         if len({get_metric(name).of_numbers for name in config.metrics}) > 1:
             raise ValueError("mixes metrics of classes and of numbers")
@@ -59,13 +50,7 @@ def validate(raw: Mapping[str, Any]) -> Config:
             config.options[name] = options.resolve(part, config.options[name])
     config.datasets = dict(sorted(checked_datasets(config)))
     check_distinct(config.datasets, "datasets")
-    check_distinct(config.pools, "pools")
-    config.pools = dict(sorted(config.pools.items()))
-    for name, pool in config.pools.items():
-        if isinstance(pool, Learners):
-            check_learners(pool, "pools", name, "members")
-        else:
-            check_pool(config, pool, "pools", name)
+    _check_pools(config)
     if config.correlation:
         _check_correlation(config)
     if config.selection:
@@ -76,6 +61,26 @@ def validate(raw: Mapping[str, Any]) -> Config:
         _check_complexity(config)
     _check_studies(config)
     return config
+
+
+def _load_plugins(config: Config) -> None:
+    plugins.allow_local_imports()
+    for reference in config.rule_files:
+        if not Path(locate_plugin(reference)).is_file():
+            raise ValueError(f"plugin {reference}: no such file")
+    for reference in config.python_plugins:
+        plugins.load(locate_plugin(reference))
+    plugins.load_installed()
+
+
+def _check_pools(config: Config) -> None:
+    check_distinct(config.pools, "pools")
+    config.pools = dict(sorted(config.pools.items()))
+    for name, pool in config.pools.items():
+        if isinstance(pool, Learners):
+            check_learners(pool, "pools", name, "members")
+        else:
+            check_pool(config, pool, "pools", name)
 
 
 def _check_correlation(config: Config) -> None:
@@ -92,7 +97,7 @@ def _check_correlation(config: Config) -> None:
 def _check_complexity(config: Config) -> None:
     study = config.complexity
     assert study
-    if all(data.predictions for data in config.datasets.values()):
+    if not config.has_features:
         raise ConfigError("complexity: needs a data set with features to train on")
     study.generator = study.generator or ("restarts" if study.learner == "mlp" else "bagging")
     study.grid = dict(sorted(study.grid.items()))
@@ -109,7 +114,8 @@ def _check_complexity(config: Config) -> None:
 def _check_studies(config: Config) -> None:
     if not (config.correlation or config.selection or config.complexity or config.studies):
         raise ConfigError("selection: is off, and there is no other study to run")
-    config.studies, taken = dict(sorted(config.studies.items())), set(_TAKEN_TABLES)
+    config.studies = dict(sorted(config.studies.items()))
+    taken = set(_TAKEN_TABLES)
     for name, given in config.studies.items():
         with at("studies", name):
             if name in ("correlation", "selection", "complexity"):
@@ -117,7 +123,7 @@ def _check_studies(config: Config) -> None:
             part = registry.get("study", name)
             check_suits(part, get_metric(config.metrics[0]))
             config.studies[name] = options.resolve(part, given)
-            if part.traits["retrains"] and any(d.predictions for d in config.datasets.values()):
+            if part.traits["retrains"] and config.has_predictions:
                 raise ValueError("trains pools anew, and so cannot work on predictions")
             for table in [name, *part.traits["tables"]]:
                 if table.casefold() in taken or safe_name(table) != table:

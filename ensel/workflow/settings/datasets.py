@@ -6,7 +6,7 @@ from typing import Any
 from ensel.core import limits
 from ensel.parts.metrics import get_metric
 from ensel.workflow.config.datasets import published_folds
-from ensel.workflow.config.schema import Config, Data, Pool
+from ensel.workflow.config.schema import Config, Data, Generated, Learners
 from ensel.workflow.config.sweeps import trained_as
 from ensel.workflow.settings.pools import gives_probabilities, output_tasks, training_tasks
 from ensel.workflow.settings.selection import (
@@ -22,35 +22,47 @@ from ensel.workflow.tasks import Names, Task
 def dataset_tasks(config: Config) -> Iterator[Task]:
     """The tasks of the rules that work on one data set."""
     _check_count(config)
-    sources = trained_as(config.pools)
+    holders = trained_as(config.pools)
     for dataset, data in config.datasets.items():
-        names, given = {"dataset": dataset}, bool(data.predictions)
+        names = {"dataset": dataset}
         yield _fetch(names, data, get_metric(config.metrics[0]).of_numbers)
         yield _split(config, names, data)
-        if config.complexity and not given:
+        if config.complexity and not data.predictions:
             yield complexity_task(config, names, data)
         if not (config.selection or config.correlation or config.studies):
             continue
-        pools: dict[str, Any] = {"predictions": None} if given else config.pools
-        selecting = []
+        pools: dict[str, Any] = {"predictions": None} if data.predictions else config.pools
+        of_pools: list[Task] = []
         for name, pool in pools.items():
-            own = names | {"pool": name}
-            at_hand = not isinstance(pool, Pool) or _for_threshold(config, pool)
-            later = [*study_tasks(config, own, pool, data), *selection_tasks(config, own, at_hand)]
-            later += dynamic_tasks(config, own, pool)
-            selecting += [task for task in later if task.rule in ("select", "evaluate")]
-            soft = any(task.settings["probabilities"] for task in later)
-            if pool and sources[name] == name:
-                yield from training_tasks(config, own, pool, data, soft)
-            for task in [*output_tasks(own, pool, data), *later]:
-                task.trained_as = sources[name] if pool else None
-                yield task
+            holder = holders[name] if pool else None
+            of_pools += _pool_tasks(config, names | {"pool": name}, pool, data, holder)
+        yield from of_pools
         if config.selection:
+            selecting = [task for task in of_pools if task.rule in ("select", "evaluate")]
             yield export_task(config, names, pools, selecting)
-            yield from () if given else baseline_tasks(config, names, data)
+        if config.selection and not data.predictions:
+            yield from baseline_tasks(config, names, data)
 
 
-def _for_threshold(config: Config, pool: Pool) -> bool:
+def _pool_tasks(
+    config: Config, names: Names, pool: Generated | Learners | None, data: Data, holder: str | None
+) -> Iterator[Task]:
+    """``holder`` names the pool that is trained for this one. Predictions have neither."""
+    at_hand = not isinstance(pool, Generated) or _for_threshold(config, pool)
+    users = [
+        *study_tasks(config, names, pool, data),
+        *selection_tasks(config, names, at_hand),
+        *dynamic_tasks(config, names, pool),
+    ]
+    if pool and holder == names["pool"]:
+        probabilities = any(task.settings["probabilities"] for task in users)
+        yield from training_tasks(config, names, pool, data, probabilities)
+    for task in [*output_tasks(names, pool, data), *users]:
+        task.trained_as = holder
+        yield task
+
+
+def _for_threshold(config: Config, pool: Generated) -> bool:
     """Whether to ask for probabilities, as a threshold on a few votes is coarse.
 
     A metric that balances the classes needs none, since its fits weigh the rows.
@@ -60,8 +72,9 @@ def _for_threshold(config: Config, pool: Pool) -> bool:
 
 
 def _check_count(config: Config) -> None:
-    study = config.selection
-    searches = len(study.objectives) * len(study.searches) if study else 0
+    """Besides its searches and studies, a pool has about five jobs in each repeat."""
+    selection = config.selection
+    searches = len(selection.objectives) * len(selection.searches) if selection else 0
     pools = len(config.datasets) * len(config.pools) * config.n_splits
     limits.check("jobs", pools * (searches + len(config.studies) + 5))
 
@@ -69,11 +82,14 @@ def _check_count(config: Config) -> None:
 def _fetch(names: Names, data: Data, numbers: bool) -> Task:
     if data.source or data.openml:
         source = data.source or "openml"
-        options = (
-            data.options
-            if data.source
-            else {"id": data.openml, "target": data.target, "drop": data.drop, "numbers": numbers}
-        )
+        options = data.options
+        if not data.source:
+            options = {
+                "id": data.openml,
+                "target": data.target,
+                "drop": data.drop,
+                "numbers": numbers,
+            }
         settings = {"source": source, "options": options, "numbers": numbers}
         return Task("fetch", names, settings, parts=[("source", source)])
     settings = data.model_dump(exclude_defaults=True, exclude={"split", "subspace"})
@@ -81,7 +97,7 @@ def _fetch(names: Names, data: Data, numbers: bool) -> Task:
     if not data.predictions:  # A table is read alike whichever class is positive.
         settings.pop("positive", None)
     stage = "fetch_predictions" if data.predictions else "fetch_table"
-    return Task("fetch", names, settings, stage, files=data.files)
+    return Task("fetch", names, settings, stage=stage, files=data.files)
 
 
 def _split(config: Config, names: Names, data: Data) -> Task:

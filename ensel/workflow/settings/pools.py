@@ -5,28 +5,29 @@ from typing import Any
 
 from ensel.pools.learners import make_learner
 from ensel.workflow.config.pools import generator_options, learners_of
-from ensel.workflow.config.schema import Config, Data, Learners, Pool
+from ensel.workflow.config.schema import Config, Data, Generated, Learners
 from ensel.workflow.config.sweeps import without_size
 from ensel.workflow.tasks import Names, Parts, Task
 
 
-def gives_probabilities(pool: Pool) -> bool:
+def gives_probabilities(pool: Generated) -> bool:
     return all(hasattr(make_learner(*learner), "predict_proba") for learner in learners_of(pool))
 
 
 def training_tasks(
-    config: Config, names: Names, pool: Pool | Learners, data: Data, soft: bool
+    config: Config, names: Names, pool: Generated | Learners, data: Data, probabilities: bool
 ) -> Iterator[Task]:
     """A generator trains a pool in one job. Whole learners each have their own."""
     common: dict[str, Any] = {"parts": training_parts(pool), "members": pool.size}
-    if isinstance(pool, Pool):
+    if isinstance(pool, Generated):
         settings = training_settings(pool, data)
         if pool.sweep:  # A larger size that is added later must leave these members as they are.
             settings["extensible"] = True
             common["seed_names"] = {"pool": without_size(names["pool"])}
-        yield Task("pool", names, settings, seeded=True, gives_probabilities=soft, **common)
+        common["gives_probabilities"] = probabilities
+        yield Task("pool", names, settings, seeded=True, **common)
         return
-    yield Task("pool", names, {"members": list(pool.members)}, "gather_members", **common)
+    yield Task("pool", names, {"members": list(pool.members)}, stage="gather_members", **common)
     for name, learner in zip(pool.members, learners_of(pool), strict=True):
         yield Task(
             "member",
@@ -39,27 +40,20 @@ def training_tasks(
         )
 
 
-def output_tasks(names: Names, pool: Pool | Learners | None, data: Data) -> Iterator[Task]:
+def output_tasks(names: Names, pool: Generated | Learners | None, data: Data) -> Iterator[Task]:
     """Without a pool to train, the outputs come with the data."""
-    stage, parts, size = "given_oracle", list[tuple[str, str]](), 0
+    size = pool.size if pool else 0
+    common: dict[str, Any] = {"parts": training_parts(pool) if pool else [], "members": size}
     if pool:
-        stage, parts, size = "oracle", training_parts(pool), pool.size
-        yield Task("costs", names, {"size": size}, parts=parts, members=size)
-    yield Task(
-        "oracle",
-        names,
-        {"probabilities": False, "positive": data.positive, "size": size},
-        stage,
-        parts,
-        members=size,
-    )
-    yield Task(
-        "probabilities", names, {"probabilities": True, "size": size}, stage, parts, members=size
-    )
+        yield Task("costs", names, {"size": size}, **common)
+    common["stage"] = "oracle" if pool else "given_oracle"
+    settings = {"probabilities": False, "positive": data.positive, "size": size}
+    yield Task("oracle", names, settings, **common)
+    yield Task("probabilities", names, {"probabilities": True, "size": size}, **common)
     yield Task("diversity", names, {}, parts=[("pairwise measure", "dm")])
 
 
-def training_settings(pool: Pool | Learners, data: Data) -> dict[str, Any]:
+def training_settings(pool: Generated | Learners, data: Data) -> dict[str, Any]:
     """The arguments of ``train_pool``, or only the whole learners."""
     if isinstance(pool, Learners):
         return {"learners": learners_of(pool)}
@@ -67,6 +61,6 @@ def training_settings(pool: Pool | Learners, data: Data) -> dict[str, Any]:
     return settings | {"learners": learners_of(pool), "options": generator_options(pool, data)}
 
 
-def training_parts(pool: Pool | Learners) -> Parts:
+def training_parts(pool: Generated | Learners) -> Parts:
     learners = [("learner", name) for name, _ in learners_of(pool)]
-    return [("generator", pool.generator), *learners] if isinstance(pool, Pool) else learners
+    return [("generator", pool.generator), *learners] if isinstance(pool, Generated) else learners

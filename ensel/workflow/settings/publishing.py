@@ -25,31 +25,21 @@ def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
         "tables": tables,
         "published": files,
         "directions": {name: get_metric(name).better for name in config.metrics},
+        "better": get_metric(config.metrics[0]).better,
+        "partial": config.partial,
     }
-    yield Task(
-        "tables",
-        {},
-        settings | {"partial": config.partial, "better": get_metric(config.metrics[0]).better},
-    )
+    yield Task("tables", {}, settings)
     template = file_hash(PACKAGE / "report" / "page.html.j2")
-    settings = {"template": template, "published": ["report.html"]}
-    yield Task("report", {}, settings | {"partial": config.partial})
+    settings = {"template": template, "published": ["report.html"], "partial": config.partial}
+    yield Task("report", {}, settings)
 
 
 def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
     names = []
     if config.selection:
-        searches = [
-            registry.get("search", s.method or "") for s in config.selection.searches.values()
-        ]
-        names += [
-            "selection",
-            "comparison",
-            "comparison_by_pool",
-            "scores",
-            "timings",
-            *sorted({n for s in searches for n in s.traits["tables"]}),
-        ]
+        methods = {search.method or name for name, search in config.selection.searches.items()}
+        names += ["selection", "comparison", "comparison_by_pool", "scores", "timings"]
+        names += sorted({n for m in methods for n in registry.get("search", m).traits["tables"]})
         if config.selection.has_cascades:
             names.append("cascades")
     for study in ["correlation", *config.studies] if config.correlation else config.studies:

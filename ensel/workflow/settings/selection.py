@@ -9,55 +9,65 @@ from ensel.parts import registry
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.searches.stock import operator_name
-from ensel.workflow.config.schema import Config, Data, Learners, Pool, Search
+from ensel.workflow.config.schema import Config, Data, Generated, Learners, Search
 from ensel.workflow.config.selection import method_of
 from ensel.workflow.config.sweeps import trained_as
 from ensel.workflow.settings.pools import gives_probabilities, training_parts
 from ensel.workflow.tasks import Names, Parts, Task
 
 
-def selection_tasks(config: Config, names: Names, given: bool) -> Iterator[Task]:
-    if not (study := config.selection):
+def selection_tasks(config: Config, names: Names, at_hand: bool) -> Iterator[Task]:
+    """``at_hand`` says whether parts that can do without probabilities get them."""
+    selection, metric = config.selection, config.metrics[0]
+    if not selection:
         return
-    soft = [n for n in study.fusions if takes_probabilities("fusion", n, config.metrics[0], given)]
-    stand_ins = {name: _stand_in(name, name in soft, config.metrics[0]) for name in study.fusions}
+    rules = selection.fusions
+    takers = [rule for rule in rules if takes_probabilities("fusion", rule, metric, at_hand)]
+    stand_ins = {rule: _stand_in(rule, rule in takers, metric) for rule in rules}
     searches = []
-    for name, search in study.searches.items():
+    for name, search in selection.searches.items():
         has_objective = registry.get("search", search.method or name).traits["objective"]
-        for objective in study.objectives if has_objective else ["none"]:
+        for objective in selection.objectives if has_objective else ["none"]:
             own = names | {"search": name, "objective": objective}
-            yield _select(config, own, search, list(dict.fromkeys(stand_ins.values())), given)
+            yield _select(config, own, search, list(dict.fromkeys(stand_ins.values())), at_hand)
             searches.append([name, objective])
-    settings: dict[str, Any] = {
+    for_metrics = any(get_metric(name).needs_probabilities for name in config.metrics)
+    settings = {
         "metrics": config.metrics,
         "fusions": stand_ins,
         "searches": searches,
+        "cascades": selection.has_cascades,
+        "with_probabilities": takers,
+        "probabilities": bool(takers) or for_metrics,
     }
-    settings["cascades"] = study.has_cascades
-    needed = bool(soft) or any(get_metric(name).needs_probabilities for name in config.metrics)
     yield Task(
         "evaluate",
         names,
-        settings | {"with_probabilities": soft, "probabilities": needed},
-        parts=[*fusion_parts(config, study.fusions), *_metric_parts(config)],
+        settings,
+        parts=[*fusion_parts(config, rules), *_metric_parts(config)],
         seeded=True,
-        effort=len(searches) * study.replications * len(study.fusions) / 50,
+        effort=len(searches) * selection.replications * len(rules) / 50,
     )
 
 
-def dynamic_tasks(config: Config, names: Names, pool: Pool | Learners | None) -> Iterator[Task]:
+def dynamic_tasks(
+    config: Config, names: Names, pool: Generated | Learners | None
+) -> Iterator[Task]:
     """A method that can do without probabilities gets them if every learner has some."""
-    if not (study := config.selection) or not study.dynamic:
+    if not (config.selection and config.selection.dynamic):
         return
-    at_hand = not isinstance(pool, Pool) or gives_probabilities(pool)
-    soft = any(takes_probabilities("dynamic", name, "accuracy", at_hand) for name in study.dynamic)
-    settings = {"methods": study.dynamic, "k": study.k}
-    yield Task(
-        "dynamic",
-        names,
-        settings | {"metrics": config.metrics, "probabilities": soft},
-        parts=[*(("dynamic", name) for name in study.dynamic), *_metric_parts(config)],
-    )
+    methods = config.selection.dynamic
+    at_hand = not isinstance(pool, Generated) or gives_probabilities(pool)
+    settings = {
+        "methods": methods,
+        "k": config.selection.k,
+        "metrics": config.metrics,
+        "probabilities": any(
+            takes_probabilities("dynamic", m, "accuracy", at_hand) for m in methods
+        ),
+    }
+    parts = [*(("dynamic", name) for name in methods), *_metric_parts(config)]
+    yield Task("dynamic", names, settings, parts=parts)
 
 
 def baseline_tasks(config: Config, names: Names, data: Data) -> Iterator[Task]:
@@ -74,49 +84,60 @@ def baseline_tasks(config: Config, names: Names, data: Data) -> Iterator[Task]:
         )
 
 
-def _stand_in(fusion: str, takes_probabilities: bool, metric: str) -> str:
+def _stand_in(fusion: str, of_probabilities: bool, metric: str) -> str:
     """The objective ``auto`` depends on the fusion, but only on which of these it is like."""
     if get_metric(metric).of_numbers:
         return "auto" if fusion in ("auto", "weighted_mean") else "mean"
-    if not takes_probabilities:
+    if not of_probabilities:
         return "majority"
     return "auto" if fusion in ("auto", "blend") else "stacking"
 
 
-def _select(config: Config, names: Names, search: Search, fusions: list[str], given: bool) -> Task:
+def _select(
+    config: Config, names: Names, search: Search, fusions: list[str], at_hand: bool
+) -> Task:
+    """A search that depends on the fusion has a variant for each of ``fusions``."""
     assert config.selection
     objective = "mve" if names["objective"] == "none" else names["objective"]
-    variants, objectives = {}, set[str]()
-    for fusion in fusions if objective == "auto" or search.cascade else ["auto"]:
+    follows_fusion = objective == "auto" or search.cascade
+    variants = {}  # Whether each is given probabilities.
+    objectives = set[str]()
+    for fusion in fusions if follows_fusion else ["auto"]:
         method = method_of(config, search, objective=objective, fusion=fusion)
-        follows_fusion = (objective == "auto" or search.cascade) and fusion != "majority"
-        soft = method.searches_on_probabilities(given or follows_fusion)
-        variants[fusion] = soft = soft or (search.cascade and follows_fusion)
-        objectives |= {*map(method.objective_for, (False, soft)), *method.further_objectives}
+        for_fusion = follows_fusion and fusion != "majority"
+        for_objective = method.searches_on_probabilities(at_hand or for_fusion)
+        variants[fusion] = for_objective or (search.cascade and for_fusion)
+        objectives |= {method.objective_for(False), method.objective_for(variants[fusion])}
+        objectives |= set(method.further_objectives)
     fields = {f.name: getattr(method, f.name) for f in dataclasses.fields(method)}
     del fields["size"], fields["fusion"]
-    parts = [("objective", name) for name in sorted(objectives & set(registry.parts("objective")))]
-    operators = (operator_name(method.options.get(role)) for role in ("select", "mate", "mutate"))
-    parts += [("operator", str(name)) for name in operators if name in registry.parts("operator")]
-    if method.cascade:
-        parts += [("fusion", "majority"), ("fusion", "mean")]
-    follows_metric = objective in ("auto", "blend") or method.cascade or method.judge.of_numbers
-    if follows_metric:
+    parts = _search_parts(method, objectives)
+    if objective in ("auto", "blend") or method.cascade or method.judge.of_numbers:
         parts += _metric_parts(config)
     else:  # A change of metric then repeats no search.
         fields["metric"] = Method.metric
     is_random = registry.get("search", method.search).traits["random"]
-    replications, sizes = config.selection.replications if is_random else 1, search.size or [0]
-    settings = {"method": fields, "sizes": search.size, "replications": replications}
-    settings["costs"] = isinstance(search.costs, str)
-    return Task(
-        "select",
-        names,
-        {**settings, "variants": list(variants.items()), "probabilities": any(variants.values())},
-        parts=[("search", method.search), *parts],
-        seeded=True,
-        effort=replications * len(sizes) / 10,
-    )
+    replications = config.selection.replications if is_random else 1
+    settings = {
+        "method": fields,
+        "sizes": search.size,
+        "replications": replications,
+        "costs": isinstance(search.costs, str),
+        "variants": list(variants.items()),
+        "probabilities": any(variants.values()),
+    }
+    effort = replications * len(search.size or [None]) / 10
+    return Task("select", names, settings, parts=parts, seeded=True, effort=effort)
+
+
+def _search_parts(method: Method, objectives: set[str]) -> Parts:
+    parts = [("search", method.search)]
+    parts += [("objective", name) for name in sorted(objectives & set(registry.parts("objective")))]
+    operators = (operator_name(method.options.get(role)) for role in ("select", "mate", "mutate"))
+    parts += [("operator", str(name)) for name in operators if name in registry.parts("operator")]
+    if method.cascade:
+        parts += [("fusion", "majority"), ("fusion", "mean")]
+    return parts
 
 
 def fusion_parts(config: Config, names: list[str]) -> Parts:
@@ -137,7 +158,11 @@ def export_task(config: Config, names: Names, pools: dict[str, Any], selecting: 
     """It cross-validates the recommended method, and so may run any of them again."""
     parts = [part for pool in pools.values() if pool for part in training_parts(pool)]
     parts += [part for task in selecting for part in task.parts]
-    soft = any(task.settings["probabilities"] for task in selecting)
-    settings = {"metric": config.metrics[0], "pools": list(pools), "probabilities": soft}
-    settings |= {"refit": config.refit, "trained_as": trained_as(config.pools)}
+    settings = {
+        "metric": config.metrics[0],
+        "pools": list(pools),
+        "probabilities": any(task.settings["probabilities"] for task in selecting),
+        "refit": config.refit,
+        "trained_as": trained_as(config.pools),
+    }
     return Task("export", names, settings, parts=list(dict.fromkeys(parts)), seeded=True)

@@ -7,46 +7,47 @@ from ensel.diversity.names import WINDEATT
 from ensel.parts import registry
 from ensel.selection.method import takes_probabilities
 from ensel.workflow.config.pools import complexity_pool
-from ensel.workflow.config.schema import Config, Data, Learners, Pool
+from ensel.workflow.config.schema import Config, Data, Generated, Learners
 from ensel.workflow.settings.pools import training_parts, training_settings
 from ensel.workflow.settings.selection import fusion_parts
 from ensel.workflow.tasks import Names, Task
 
 
 def study_tasks(
-    config: Config, names: Names, pool: Pool | Learners | None, data: Data
+    config: Config, names: Names, pool: Generated | Learners | None, data: Data
 ) -> Iterator[Task]:
-    given = not isinstance(pool, Pool)
+    metric = config.metrics[0]
+    at_hand = not isinstance(pool, Generated)
 
-    def soft(objectives: Iterable[str]) -> list[str]:
-        return [
-            n for n in objectives if takes_probabilities("objective", n, config.metrics[0], given)
-        ]
+    def takers(objectives: Iterable[str]) -> list[str]:
+        """The objectives that are given probabilities."""
+        return [n for n in objectives if takes_probabilities("objective", n, metric, at_hand)]
 
     def task(rule: str, names: Names, study: str, options: dict[str, Any]) -> Task:
-        uses = registry.get("study", study).traits["uses"]
-        objectives = uses(options) if uses else []
-        wanted = takes_probabilities("study", study, config.metrics[0], given) or any(
-            soft(objectives)
-        )
+        traits = registry.get("study", study).traits
+        objectives = traits["uses"](options) if traits["uses"] else []
+        for_study = takes_probabilities("study", study, metric, at_hand)
         settings: dict[str, Any] = {"study": study, "options": options, "objectives": objectives}
+        settings["probabilities"] = for_study or bool(takers(objectives))
         parts = [("study", study), *(("objective", name) for name in objectives)]
         stage = "study"
-        if pool and registry.get("study", study).traits["retrains"]:
-            stage, parts = "retraining_study", [*parts, *training_parts(pool)]
+        if pool and traits["retrains"]:
+            stage = "retraining_study"
+            parts += training_parts(pool)
             settings["training"] = training_settings(pool, data)
-        return Task(rule, names, settings | {"probabilities": wanted}, stage, parts, seeded=True)
+        return Task(rule, names, settings, stage=stage, parts=parts, seeded=True)
 
     if section := config.correlation:
-        options = section.model_dump() | {"with_probabilities": soft(section.objectives)}
+        options = section.model_dump() | {"with_probabilities": takers(section.objectives)}
         yield task("correlate", names, "correlation", options)
     for study, options in config.studies.items():
         yield task("study", {"study": study} | names, study, options)
 
 
 def complexity_task(config: Config, names: Names, data: Data) -> Task:
-    study, pool = config.complexity, complexity_pool(config)
+    study = config.complexity
     assert study
+    pool = complexity_pool(config)
     settings = study.model_dump(include={"grid", "noise", "fusions"})
     objectives = [("objective", name) for name in WINDEATT]
     return Task(
