@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from ensel.workflow import start, workers
+from ensel.workflow import estimates, start, workers
 from ensel.workflow.locations import safe_name
 from ensel.workflow.publishing import Published
 
@@ -97,7 +97,8 @@ def if_needed(rule_name, **optional):
 
 def data_files(wildcards):
     """A user's files. Their content counts and not their date, unless a rule makes them."""
-    task, files = RUN.task("fetch", dict(wildcards.items())), []
+    task = RUN.task("fetch", dict(wildcards.items()))
+    files = []
     for path in task.files:
         if any(one.is_producer(str(Path(path))) for one in workflow.rules):
             files.append(local(str(Path(path))))
@@ -112,14 +113,14 @@ def data_files(wildcards):
 
 
 def memory(rule_name):
-    return lambda wildcards, input, attempt: RUN.megabytes(
-        rule_name, dict(wildcards.items()), input, attempt
+    return lambda wildcards, input, attempt: estimates.megabytes(
+        RUN, rule_name, dict(wildcards.items()), input, attempt
     )
 
 
 def minutes(rule_name):
-    return lambda wildcards, input, attempt: RUN.minutes(
-        rule_name, dict(wildcards.items()), input, attempt
+    return lambda wildcards, input, attempt: estimates.minutes(
+        RUN, rule_name, dict(wildcards.items()), input, attempt
     )
 
 

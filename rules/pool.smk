@@ -34,7 +34,7 @@ rule pool:
         "<results>/logs/pool/{dataset}/{pool}/{repeat}.log",
     conda:
         ENVIRONMENT
-    threads: RUN.threads("pool")
+    threads: estimates.threads(RUN, "pool")
     resources:
         mem_mb=memory("pool"),
         runtime=minutes("pool"),
@@ -57,7 +57,7 @@ rule oracle:
         "<results>/logs/oracle/{dataset}/{pool}/{repeat}.log",
     conda:
         ENVIRONMENT
-    threads: RUN.threads("oracle")
+    threads: estimates.threads(RUN, "oracle")
     resources:
         mem_mb=memory("oracle"),
         runtime=minutes("oracle"),
@@ -80,7 +80,7 @@ rule probabilities:
         "<results>/logs/probabilities/{dataset}/{pool}/{repeat}.log",
     conda:
         ENVIRONMENT
-    threads: RUN.threads("probabilities")
+    threads: estimates.threads(RUN, "probabilities")
     resources:
         mem_mb=memory("probabilities"),
         runtime=minutes("probabilities"),

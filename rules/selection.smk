@@ -119,7 +119,7 @@ rule export:
         "<results>/logs/export/{dataset}.log",
     conda:
         ENVIRONMENT
-    threads: RUN.threads("export")
+    threads: estimates.threads(RUN, "export")
     resources:
         mem_mb=memory("export"),
         runtime=minutes("export"),

@@ -62,7 +62,7 @@ rule complexity:
         "<results>/logs/complexity/{dataset}/{repeat}.log",
     conda:
         ENVIRONMENT
-    threads: RUN.threads("complexity")
+    threads: estimates.threads(RUN, "complexity")
     resources:
         mem_mb=memory("complexity"),
         runtime=minutes("complexity"),

@@ -13,7 +13,7 @@ _LAST_RULES = ("correlate", "study", "complexity", "evaluate", "dynamic", "basel
 
 def tasks_of(config: Config) -> Tasks:
     rule_files = [locate_plugin(reference) for reference in config.rule_files]
-    tasks = Tasks(config.seed, {}, config.results, rule_files)
+    tasks = Tasks(seed=config.seed, repeats={}, results=config.results, rule_files=rule_files)
     dependencies = Dependencies(config)
     for task in dataset_tasks(config):
         tasks.add(dependencies.attach(task))
@@ -29,11 +29,11 @@ def tasks_of(config: Config) -> Tasks:
 
 def _unfinished(tasks: Tasks) -> list[str]:
     """The data sets that have a result which is missing or out of date."""
-    freshness, unfinished = Freshness(tasks), set()
+    freshness = Freshness(tasks)
+    unfinished = set()
     for rule in ("split", *_LAST_RULES):
         for task in tasks.of(rule):
-            count = tasks.repeats[task.wildcards["dataset"]]
-            repeats = [{"repeat": str(repeat)} for repeat in range(count)]
+            repeats = [{"repeat": str(repeat)} for repeat in range(tasks.repeats_of(task))]
             jobs = [task.wildcards | each for each in ([{}] if rule == "export" else repeats)]
             if not all(freshness.is_current(job_name(rule, wildcards)) for wildcards in jobs):
                 unfinished.add(task.names["dataset"])

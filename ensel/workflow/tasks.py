@@ -94,6 +94,9 @@ class Tasks:
     def of(self, rule: str) -> list[Task]:
         return list(self.by_rule.get(rule, {}).values())
 
+    def repeats_of(self, task: Task) -> int:
+        return self.repeats[task.wildcards["dataset"]]
+
     def find(self, rule: str, wildcards: Wildcards) -> Task | None:
         """The task of a job, or None if the config has no such job."""
         n_repeats = self.repeats.get(wildcards.get("dataset", ""), 0)
