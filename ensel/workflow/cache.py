@@ -35,10 +35,11 @@ class Cached:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
 
-    def get(self, name: str) -> Any:
-        """An array, or None if the file has none of that name."""
+    def get(self, name: str, rows: np.ndarray | None = None) -> Any:
+        """An array or only some ``rows`` of it. None if the file has none of that name."""
         with self._opened() as entries:
-            return entries.get(name)
+            array = entries.get(name)
+        return array if array is None or rows is None else array[rows]
 
     @cached_property
     def record(self) -> dict[str, Any]:

@@ -34,10 +34,8 @@ class Dependencies:
             self._known[key] = self._code(task.stage, task.parts)
         task.code, is_foreign = self._known[key]
         if is_foreign:
-            task.files = [
-                *task.files,
-                *_named_files([_options_in(task.settings), task.code.options]),
-            ]
+            named = _named_files([_options_in(task.settings), task.code.options])
+            task.files = [*task.files, *named]
         return task
 
     def _code(self, stage: str, used: Sequence[tuple[str, str]]) -> tuple[Code, bool]:
@@ -72,7 +70,8 @@ def _marks_of(parts: Iterable[Part]) -> list[fingerprints.Marks]:
 def _option_taker(part: Part) -> tuple[str, str]:
     if "measure" in part.traits:
         return "pairwise measure", part.traits["measure"]
-    return "metric" if "metric" in part.traits else part.kind, part.name
+    kind = "metric" if "metric" in part.traits else part.kind
+    return kind, part.name
 
 
 @cache
@@ -85,14 +84,15 @@ def _calls_ensel(path: str) -> bool:
         match node:
             case ast.Attribute(ast.Name("ensel"), "register"):
                 mentions -= 1  # The name within it is counted next.
-            case ast.ImportFrom("ensel", [ast.alias("register")]) | ast.ImportFrom(
-                "ensel.register"
-            ):
+            case ast.ImportFrom("ensel", [ast.alias("register")]):
+                pass
+            case ast.ImportFrom("ensel.register"):
                 pass
             case ast.Name("ensel") | ast.Attribute(attr="judged_by"):
                 mentions += 1
             case ast.ImportFrom(str(name)) | ast.alias(name, str()) | ast.Constant(str(name)):
-                mentions += name.partition(".")[0] == "ensel"
+                if name.partition(".")[0] == "ensel":
+                    mentions += 1
     return mentions > 0
 
 
@@ -107,6 +107,6 @@ def _named_files(options: Any) -> list[str]:
     if isinstance(options, dict | list | tuple):
         values = options.values() if isinstance(options, dict) else options
         return [path for value in values for path in _named_files(value)]
-    if not isinstance(options, str | Path) or not 0 < len(str(options)) < 256:
-        return []
+    if not isinstance(options, str | Path) or len(str(options)) > 255:
+        return []  # Longer text is no file's name, and looking for it would fail.
     return [str(options)] if Path(options).is_file() else []

@@ -47,8 +47,10 @@ def source_hash(path: str | Path) -> str:
 @cache
 def code(module: str) -> Marks:
     """A fingerprint of a module and all that it imports."""
-    own, marks, files = module.partition(".")[0], {}, {}
-    waiting, seen = [module], set()
+    own = module.partition(".")[0]
+    marks, files = {}, {}
+    waiting = [module]
+    seen = set()
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]
@@ -89,8 +91,10 @@ def _places(top: str) -> list[Path]:
         spec = find_spec(top)
     except ValueError:
         return []
-    places = spec and (spec.submodule_search_locations or [spec.origin or ""])
-    return [Path(place) for place in places or () if place]
+    if spec is None:
+        return []
+    places = spec.submodule_search_locations or [spec.origin or ""]
+    return [Path(place) for place in places if place]
 
 
 def _is_installed(top: str) -> bool:
@@ -122,7 +126,8 @@ def _visit(node: Any) -> Iterator[str]:
     elif isinstance(node, ast.ImportFrom):
         base = "." * node.level + (node.module or "")
         yield base
-        yield from (f"{base}{'.' * bool(node.module)}{a.name}" for a in node.names if a.name != "*")
+        prefix = f"{base}." if node.module else base
+        yield from (prefix + alias.name for alias in node.names if alias.name != "*")
     elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
         return
     for field in ("body", "orelse", "finalbody", "handlers", "cases"):

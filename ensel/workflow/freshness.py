@@ -27,8 +27,11 @@ def make_record(tasks: Tasks, task: Task, wildcards: Wildcards, inputs: Iterable
     ``fingerprint`` stands for its own settings and code, and ``id`` also for all that it reads.
     ``files`` and ``seeds`` take in those of the jobs before it.
     """
-    name, seed = job_name(task.rule, wildcards), job_seed(tasks, task, wildcards)
-    ids, files, used_seeds = {}, dict[str, str](), dict[str, int]()
+    name = job_name(task.rule, wildcards)
+    seed = job_seed(tasks, task, wildcards)
+    ids = {}
+    files: dict[str, str] = {}
+    used_seeds: dict[str, int] = {}
     for record in inputs:
         ids[record["job"]] = record["id"]
         files |= record["files"]

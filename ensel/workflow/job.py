@@ -31,12 +31,16 @@ class Job:
 
     def __init__(self, arguments: Sequence[str], inputs: str) -> None:
         saved, rule, log, threads, *wildcards = arguments
-        self._tasks, self._log, self.threads = _load(saved), Path(log), int(threads)
+        self._tasks = _load(saved)
+        self._log = Path(log)
+        self.threads = int(threads)
         pairs = wildcards[0].split(",") if wildcards else []
         self._wildcards = dict(pair.split("=") for pair in pairs)
         task = self._tasks.find(rule, self._wildcards)
         assert task, "Snakemake starts only the jobs that have a task"
-        self.task, self.settings, self.names = task, task.settings, task.names_in(self._wildcards)
+        self.task = task
+        self.settings = task.settings
+        self.names = task.names_in(self._wildcards)
         self.seed = job_seed(self._tasks, task, self._wildcards)
         self._inputs: dict[str, list[Cached]] = {}
         cache_folder = Path(self._tasks.results, "cache")
@@ -79,7 +83,8 @@ class Job:
                 except Exception as error:
                     traceback.print_exc(file=log)
                     cause = error if isinstance(error, ValueError | OSError) else repr(error)
-                    print(message := self.failure(cause))
+                    message = self.failure(cause)
+                    print(message)
                     return message
         except OSError as error:  # Not even the log could be written.
             return self.failure(error)

@@ -18,7 +18,8 @@ def hold() -> None:
     file to itself, no run is alive. Not every shared file system carries such locks between hosts,
     so all runs since the lock was last free must also have been on this host.
     """
-    mark, host = os.open(STATE / "running", os.O_RDWR | os.O_CREAT, 0o666), socket.gethostname()
+    mark = os.open(STATE / "running", os.O_RDWR | os.O_CREAT, 0o666)
+    host = socket.gethostname()
     hosts = STATE / "hosts"
     with suppress(OSError):
         fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -9,12 +9,15 @@ from pathlib import Path
 from ensel.core.files import atomic, write_text
 from ensel.workflow.fingerprints import file_hash
 
+_ADVICE = "Move it, or set `results` to another folder"
+
 
 class Published:
     """The files that ensel wrote into a folder: for each rule, their names and hashes."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._listing = folder, folder / ".published.json"
+        self.folder = folder
+        self._listing = folder / ".published.json"
         self._own: dict[str, dict[str, list[str]]]
         if self._listing.is_file():
             self._own = json.loads(self._listing.read_bytes())
@@ -67,18 +70,13 @@ class Published:
         return self._has(name) and file_hash(self.folder / name) in hashes
 
 
-_ADVICE = "Move it, or set `results` to another folder"
-
-
 def _named_by_run(folder: Path) -> dict[str, list[str]]:
     """For a folder that has no listing, the files that its record and its report speak of."""
     try:
         run = json.loads((folder / "run.json").read_bytes())
         names = [f"{name}.csv" for name in run["tables"]]
-        models = json.loads((folder / "recommended.json").read_bytes()).values()
-        names += [
-            n for one in models for n in (one["file"], one["file"].replace(".skops", ".json"))
-        ]
+        for one in json.loads((folder / "recommended.json").read_bytes()).values():
+            names += [one["file"], one["file"].replace(".skops", ".json")]
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return {}
     report = folder / "report.html"

@@ -73,7 +73,8 @@ def _prepare(raw: dict[str, Any], saved: Path, workflow: Any) -> Run:
         if time.time() - other.stat().st_mtime > _KEPT_SECONDS:
             other.unlink(missing_ok=True)
     write_text(ENVIRONMENT, json.dumps(environment(), indent=1))
-    write_text(clock := _clock(tasks.results), str(time.time()))
+    clock = _clock(tasks.results)
+    write_text(clock, str(time.time()))
     locks.hold()
     return Run(tasks, saved, clock, Freshness(tasks))
 

@@ -49,7 +49,8 @@ def job_command(workers: int) -> list[str]:
     paths = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     variables = _ONE_THREAD | {"PYTHONPATH": paths}
     scripts = workflow_root() / "scripts"
-    if workers and (address := _start_server(scripts / "serve_stages.py", workers, variables)):
+    address = _start_server(scripts / "serve_stages.py", workers, variables) if workers else None
+    if address:
         return [sys.executable, "-IS", str(scripts / "send_stage.py"), address]
     assignments = [f"{name}={value}" for name, value in variables.items()]
     return ["env", *assignments, sys.executable, "-P", str(scripts / "run_stage.py")]
@@ -106,9 +107,8 @@ def _answer(stream: TextIO) -> None:
 
     *arguments, inputs = stream.read().split("\0")
     job = Job(arguments, inputs)
-    print(
-        job.failure("its process was killed, perhaps for lack of memory"), file=stream, flush=True
-    )
+    if_no_more_follows = job.failure("its process was killed, perhaps for lack of memory")
+    print(if_no_more_follows, file=stream, flush=True)
     if not job.task.code.plugins:
         print(job.run(), file=stream)
     elif child := os.fork():

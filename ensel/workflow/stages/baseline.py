@@ -17,18 +17,18 @@ from ensel.studies.evaluation import score_columns
 from ensel.workflow.job import Job
 from ensel.workflow.stages.data_file import outside_test, read_rows
 
-_FOLDS = 3
+_FOLDS = 3  # For tuning a threshold. Each trains the baseline once more.
 
 
 def run(job: Job) -> None:
     data, split, settings = job.read("fetch"), job.read("split"), job.settings
-    rows, used = read_rows(data), outside_test(split)
+    rows = read_rows(data)
+    used = outside_test(split)
     seen, test = rows[used], rows[split.get("test")]
     metrics = [get_metric(name) for name in settings["metrics"]]
-    is_soft = hasattr(make_learner(*settings["learners"][0]), "predict_proba")
+    has_probabilities = hasattr(make_learner(*settings["learners"][0]), "predict_proba")
 
     def train(own: Rows) -> Pool:
-        given = {key: settings[key] for key in ("learners", "scale")}
         return train_pool(
             own.table,
             own.y,
@@ -37,28 +37,27 @@ def run(job: Job) -> None:
             generator="restarts",
             size=1,
             weights=own.weights,
-            **given,
+            learners=settings["learners"],
+            scale=settings["scale"],
         )
 
     def truth_of(own: Rows) -> Outputs:
-        truth = outputs_of(np.empty((len(own.y), 0)), own.y, own.classes)
-        truth.sample_weight, truth.positive = (
-            own.weights,
-            positive_code(settings["positive"], own.classes),
+        no_members = np.empty((len(own.y), 0))
+        positive = positive_code(settings["positive"], own.classes)
+        return outputs_of(
+            no_members, own.y, own.classes, sample_weight=own.weights, positive=positive
         )
-        return truth
 
     with Stopwatch() as watch:
         pool = train(seen)
-    needs = is_soft or any(metric.needs_probabilities for metric in metrics)
+    needs = has_probabilities or any(metric.needs_probabilities for metric in metrics)
     outputs = pool.outputs(test.table, probabilities=needs)
-    soft, said = outputs.support(), outputs.labels[:, 0].astype(test.y.dtype)
-    if metrics[0].is_tuned and is_soft:  # As the ensembles have a threshold, so has this.
-        times = None if (every := data.get("times")) is None else every[used]
-        drawn = Folds.draw(seen.y, _FOLDS, job.rng("folds"), seen.groups, times)
-        said = decide(
-            soft, tune(truth_of(seen[drawn.judged]), out_of_fold(seen, drawn, train), metrics[0])
-        )
+    soft = outputs.support()
+    said = outputs.labels[:, 0].astype(test.y.dtype)
+    if metrics[0].is_tuned and has_probabilities:  # As the ensembles have a threshold, so has this.
+        drawn = Folds.draw(seen.y, _FOLDS, job.rng("folds"), seen.groups, data.get("times", used))
+        decision = tune(truth_of(seen[drawn.judged]), out_of_fold(seen, drawn, train), metrics[0])
+        said = decide(soft, decision)
     row = UNFUSED | {"search": job.names["baseline"], "size": 1}
     row |= score_columns(metrics, "test", truth_of(test), soft, said)
     job.write({"row": row, "seconds": watch.seconds})

@@ -15,7 +15,8 @@ _MOST_MEMBERS = 1000  # Past this, a table is quicker to derive from the counts 
 def run(job: Job) -> None:
     arrays = {}
     for split in ("optimization", "validation", "test"):
-        if (outputs := read_outputs(job, split)) and not outputs.are_numbers:
+        outputs = read_outputs(job, split)
+        if outputs and not outputs.are_numbers:
             arrays[f"{split}_common_errors"] = common_errors(outputs)
             for name in MEASURES if outputs.n_members <= _MOST_MEMBERS else ():
                 arrays[f"{split}_{name}"] = pair_table(outputs, name)

@@ -16,8 +16,10 @@ from ensel.workflow.stages.outputs_file import read_outputs
 
 
 def run(job: Job) -> None:
-    names, metrics = job.settings["methods"], [get_metric(n) for n in job.settings["metrics"]]
-    fit, features = read_outputs(job, "optimization"), _features(job)
+    names = job.settings["methods"]
+    metrics = [get_metric(name) for name in job.settings["metrics"]]
+    features = _features(job)
+    fit = read_outputs(job, "optimization")
     assert fit
     seen = SelectionRows(fit, features["optimization"], job.settings["k"])
     own = Regions(seen)
@@ -44,7 +46,8 @@ def _features(job: Job) -> dict[str, Any]:
     splits = ("optimization", "validation", "test")
     if not job.has("pool"):
         return dict.fromkeys(splits)
-    recipes, table = job.read("pool").content.recipes, job.read("fetch").content
+    recipes = job.read("pool").content.recipes
+    table = job.read("fetch").content
     return {s: transform(recipes, table.iloc[job.read("oracle").get(f"{s}_rows")]) for s in splits}
 
 

@@ -1,5 +1,6 @@
 """Fuse and score every ensemble selected from one pool."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,67 +17,100 @@ from ensel.studies.recommendation import finalist
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs
 
+Row = dict[str, Any]
+_METHOD = ("search", "objective")
+_TABLES = ("rows", "fronts", "convergence", "cascades", "timings")
 _BASELINE = {"objective": "none", "objective_used": "none", "replication": 0}
 
 
 def run(job: Job) -> None:
-    settings, oracle = job.settings, job.read("oracle")
-    evaluator = Evaluator(
-        {split: read_outputs(job, split) for split in ("optimization", "validation", "test")},
-        [get_metric(name) for name in settings["metrics"]],
-        job.rng,
-        {split: oracle.get(f"{split}_groups") for split in ("optimization", "validation")},
-        settings["with_probabilities"],
-    )
-    rows, fronts, curves, cascades, timings, recipes = [], [], [], [], [], {}
-    selections = list(job.read_all("select"))
+    evaluator = _evaluator(job)
+    selections = job.read_all("select")
     # The first cascade's costs are the unit for all.
     costs = next((one.content.costs for _, one in selections if one.content.cascade), None)
+    tables: dict[str, list[Row]] = {name: [] for name in _TABLES}
     for names, selection in selections:
-        method, variants = {key: names[key] for key in ("search", "objective")}, selection.info
-        timings.append(method | {"seconds": float(np.mean([one["seconds"] for one in variants]))})
-        curves += [method | point for point in variants[0]["convergence"]]
-        for position, first in enumerate(variants[0]["results"]):
-            for rule, stand_in in settings["fusions"].items():
-                variant = next((one for one in variants if one["fusion"] == stand_in), variants[0])
-                result = variant["results"][position]
-                fitted = fusion_for(rule, result["objective_used"])
-                own = fitted
-                if "fitted" in result:  # A cascade has its own fusion, whichever rule is listed.
-                    fitted = result["fitted"]["fusion"]
-                    own = evaluator.adopt(Fusion.from_record(result["fitted"]))
-                scores = evaluator.scores(result["members"], own) | {"fusion": rule}
-                chance = evaluator.by_chance(round(scores["size"]), fitted)
-                rows.append(method | _run_of(result) | scores | chance)
-                recipes[names["search"], names["objective"], rule] = (
-                    selection,
-                    variant["probabilities"],
-                )
-            if settings["cascades"] and not first["replication"]:
-                row = rows[-len(settings["fusions"])]
-                cascades += [
-                    method | _run_of(first) | p for p in cost_curves(evaluator, row, costs)
-                ]
-            for point in first["front"]:
-                scores = evaluator.scores(point.pop("members"), evaluator.plain)
-                fronts.append(method | _run_of(first) | scores | {"values": point})
-    baselines = [_BASELINE | row for row in evaluator.baselines(list(settings["fusions"]))]
-    info = {"baselines": baselines, "rows": rows, "fronts": fronts, "convergence": curves}
-    info |= {"cascades": cascades, "timings": timings}
+        method = {key: names[key] for key in _METHOD}
+        for name, row in _rows(job, evaluator, selection.info, costs):
+            tables[name].append(method | row)
+    baselines = evaluator.baselines(list(job.settings["fusions"]))
+    tables["baselines"] = [_BASELINE | row for row in baselines]
     if job.names["repeat"]:
-        job.write(info)
-        return
-    best = finalist(evaluator, rows)
-    selection, searches_soft = recipes[best["search"], best["objective"], best["fusion"]]
+        job.write(tables)
+    else:  # Only the first repeat has a say in the recommendation.
+        _write_with_candidates(job, evaluator, tables)
+
+
+def _evaluator(job: Job) -> Evaluator:
+    oracle = job.read("oracle")
+    return Evaluator(
+        splits={
+            split: read_outputs(job, split) for split in ("optimization", "validation", "test")
+        },
+        metrics=[get_metric(name) for name in job.settings["metrics"]],
+        rng_for=job.rng,
+        groups={split: oracle.get(f"{split}_groups") for split in ("optimization", "validation")},
+        with_probabilities=job.settings["with_probabilities"],
+    )
+
+
+def _rows(
+    job: Job, evaluator: Evaluator, variants: list[Any], costs: Any
+) -> Iterator[tuple[str, Row]]:
+    """What one ``select`` job adds to each table."""
+    yield "timings", {"seconds": float(np.mean([one["seconds"] for one in variants]))}
+    for point in variants[0]["convergence"]:
+        yield "convergence", point
+    for position, first in enumerate(variants[0]["results"]):
+        rows = [
+            _scored(evaluator, _variant_for(job, variants, rule)["results"][position], rule)
+            for rule in job.settings["fusions"]
+        ]
+        for row in rows:
+            yield "rows", row
+        if job.settings["cascades"] and not first["replication"]:
+            for point in cost_curves(evaluator, rows[0], costs):
+                yield "cascades", _run_of(first) | point
+        for point in first["front"]:
+            scores = evaluator.scores(point.pop("members"), evaluator.plain)
+            yield "fronts", _run_of(first) | scores | {"values": point}
+
+
+def _variant_for(job: Job, variants: list[Any], rule: str) -> Any:
+    """The search that was made for rules of this kind, or else the only one."""
+    stand_in = job.settings["fusions"][rule]
+    return next((one for one in variants if one["fusion"] == stand_in), variants[0])
+
+
+def _scored(evaluator: Evaluator, result: dict[str, Any], rule: str) -> Row:
+    if "fitted" in result:  # A cascade has its own fusion, whichever rule is listed.
+        used = result["fitted"]["fusion"]
+        cascade = evaluator.adopt(Fusion.from_record(result["fitted"]))
+        scores = evaluator.scores(result["members"], cascade)
+    else:
+        used = fusion_for(rule, result["objective_used"])
+        scores = evaluator.scores(result["members"], used)
+    chance = evaluator.by_chance(round(scores["size"]), used)
+    return _run_of(result) | scores | {"fusion": rule} | chance
+
+
+def _write_with_candidates(job: Job, evaluator: Evaluator, tables: dict[str, list[Row]]) -> None:
+    """With the pool's finalist and its rivals, and the finalist's ``Method`` as the content."""
+    pool = job.read("oracle").info
+    best = finalist(evaluator, tables["rows"])
+    selection = next(
+        one for names, one in job.read_all("select") if all(names[k] == best[k] for k in _METHOD)
+    )
+    for_search = _variant_for(job, selection.info, best["fusion"])["probabilities"]
     candidates = {
-        "finalist": {**best, "record": _record(evaluator, best, oracle.info)},
-        "rivals": _rivals(evaluator, baselines, oracle.info),
-        "probabilities": searches_soft or best["fusion"] in settings["with_probabilities"],
+        "finalist": {**best, "record": _record(evaluator, best, pool)},
+        "rivals": _rivals(evaluator, tables["baselines"], pool),
+        "probabilities": for_search or best["fusion"] in job.settings["with_probabilities"],
         "validation_rows": evaluator.validation_rows,
     }
     rule = best["fusion_used"] if selection.content.cascade else best["fusion"]
     method = replace(selection.content, size=best["target_size"], fusion=rule)
-    job.write(info | candidates, method)
+    job.write(tables | candidates, method)
 
 
 def _rivals(evaluator: Evaluator, baselines: list[Any], pool: dict[str, Any]) -> list[Any]:

@@ -1,6 +1,8 @@
 """Save the ensemble that the first repeat recommends, from any pool."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_labels
 
-_FOLDS = 5
+_FOLDS = 5  # As in `ensel select`.
 _SEEN = ("optimization", "validation")
 _SHOWN = ("search", "objective_used", "pool", "size", "fusion_used", "test_score", "test_accuracy")
 
@@ -27,11 +29,13 @@ def run(job: Job) -> None:
     row = _recommended(job)
     record = row.pop("record") | {"dataset": job.names["dataset"], "pool": row["pool"]}
     record |= {key: value for key, value in row.items() if key.startswith(("validation_", "test_"))}
-    choice, oracle = Choice.from_record(record), _of_pool(job, "oracle", row["pool"])
-    soft = choice.fitted.uses_probabilities
-    row["contributions"] = contributions(choice, _outputs(job, row["pool"], _SEEN, soft), metric)
-    test = _outputs(job, row["pool"], ["test"], soft)
-    row |= diagnose(choice, test, metric, oracle.get("test_groups"))
+    choice = Choice.from_record(record)
+    outputs = partial(
+        _outputs, job, row["pool"], with_probabilities=choice.fitted.uses_probabilities
+    )
+    row["contributions"] = contributions(choice, outputs(_SEEN), metric)
+    groups = _of_pool(job, "oracle", row["pool"]).get("test_groups")
+    row |= diagnose(choice, outputs(["test"]), metric, groups)
     row |= {key: record[key] for key in ("positive", "threshold")}
     model = _model(job, row, record, choice) if job.has("pool") else None
     job.write({"record": record, "row": row}, model=model)
@@ -49,23 +53,31 @@ def _recommended(job: Job) -> dict[str, Any]:
     found = _cross_validated(job, pool, replace(methods[pool], metric=metric.name))
     permitted = [rival for rival in rivals if methods[rival["pool"]].permits(rival["members"])]
     if better := overruling(row, permitted, found.get("cross_validated", {}), metric):
-        row, found["overruled"] = better, {key: row.get(key) for key in _SHOWN}
-    own = [rival for rival in rivals if rival["pool"] == row["pool"]]
-    alike = [rival for rival in own if (rival["search"], rival["fusion"]) == ("all", row["fusion"])]
-    single = next(rival for rival in own if rival["search"] == "single_best")
-    for name, baseline in [("whole", (alike or own)[0]), ("single", single)]:
-        found[name] = {key: baseline.get(key) for key in _SHOWN}
+        found["overruled"] = _shown(row)
+        row = better
+    found |= _baselines_beside(row, rivals)
     if "cascade" in row:
         found |= {"size": len(row["members"]), "asked": row["size"]}
-    return {
-        k: value for k, value in row.items() if k not in ("losses", "smooth", "cascade")
-    } | found
+    return {key: row[key] for key in row if key not in ("losses", "smooth", "cascade")} | found
+
+
+def _baselines_beside(row: Mapping[str, Any], rivals: list[Any]) -> dict[str, Any]:
+    """The row's whole pool, under the same rule if it can be, and that pool's best member."""
+    own = [rival for rival in rivals if rival["pool"] == row["pool"]]
+    alike = (one for one in own if one["search"] == "all" and one["fusion"] == row["fusion"])
+    single = next(one for one in own if one["search"] == "single_best")
+    return {"whole": _shown(next(alike, own[0])), "single": _shown(single)}
+
+
+def _shown(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: row.get(key) for key in _SHOWN}
 
 
 def _cross_validated(job: Job, pool: str, method: Method) -> dict[str, Any]:
     """The whole method beside the baselines, on all but the test rows."""
     outputs = _outputs(job, pool, _SEEN, _of_pool(job, "evaluate", pool).info["probabilities"])
-    oracle, rng = _of_pool(job, "oracle", pool), job.rng("folds")
+    oracle = _of_pool(job, "oracle", pool)
+    rng = job.rng("folds")
     groups = _joined(oracle, _SEEN, "_groups")
     given = _joined(oracle, _SEEN, "_folds")
     drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times, given)
@@ -89,12 +101,15 @@ def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice
 
     cached = _of_pool(job, "pool", job.settings["trained_as"][row["pool"]])
     rows = read_rows(job.read("fetch"))
-    pool, used = cached.content.keep(row["members"]), cached.get("trained_on")
+    pool = cached.content.keep(row["members"])
+    used = cached.get("trained_on")
     if job.settings["refit"]:
-        # A given test set may hold further classes.
-        is_usable = rows.y < (len(rows.classes) or np.inf)
-        usable = np.flatnonzero(is_usable if rows.weights is None else is_usable * rows.weights)
-        before, used = np.searchsorted(usable, used), usable
+        is_usable = rows.y < (len(rows.classes) or np.inf)  # A given test set may add classes.
+        if rows.weights is not None:
+            is_usable &= rows.weights > 0
+        usable = np.flatnonzero(is_usable)
+        before = np.searchsorted(usable, used)
+        used = usable
         pool = refit(pool, rows[used], before, cached.info["scale"], job.rng("refit"), job.threads)
     for each in (row, record):
         each |= {"refit": job.settings["refit"], "training_rows": len(used)}

@@ -13,19 +13,22 @@ from ensel.workflow.stages.data_file import outside_test, read_rows
 
 def run(job: Job) -> None:
     data, split, settings = job.read("fetch"), job.read("split"), job.settings
-    limits.check_outputs(len(data.get("y")), job.task.members, len(data.info["classes"]), True)
+    n_rows, n_classes = len(data.get("y")), len(data.info["classes"])
+    limits.check_outputs(n_rows, job.task.members, n_classes, probabilities=True)
     used = outside_test(split)
     rows = read_rows(data)[used]
-    given, times = (None if (c := data.get(key)) is None else c[used] for key in ("folds", "times"))
+    given, times = data.get("folds", used), data.get("times", used)
     rng = seeds.generator(settings["seed"], "members", job.names["dataset"], job.names["repeat"])
     drawn = Folds.draw(rows.y, settings["folds"], rng, rows.groups, times, given)
     if not len(drawn):
         raise ValueError("the rows outside the test split are all of one group, fold or time")
-    ((learner, params),), seed = settings["learners"], int(job.rng().integers(2**31))
+    learner, params = settings["learners"][0]
+    seed = int(job.rng().integers(2**31))
     train = partial(train_learner, learner=learner, params=params, seed=seed)
     make_learner(learner, params)  # Its imports are not part of its time.
     with Stopwatch() as watch:
-        soft, pool = out_of_fold(rows, drawn, train), train(rows)
+        soft = out_of_fold(rows, drawn, train)
+        pool = train(rows)
     pool.members[0].name = job.names["member"]
     job.write(
         {"seconds": watch.seconds},

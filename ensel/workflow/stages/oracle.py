@@ -8,32 +8,37 @@ from ensel.workflow.stages.outputs_file import read_splits, write_outputs
 
 
 def run(job: Job) -> None:
-    cached, table = job.read("pool"), job.read("fetch").content
+    cached = job.read("pool")
+    table = job.read("fetch").content
     pool = cached.content.keep(range(job.settings["size"]))
-    soft, parts = job.settings["probabilities"], read_splits(job)
+    as_probabilities = job.settings["probabilities"]
+    splits = read_splits(job)
 
     def ask(rows: np.ndarray) -> Outputs:
         return pool.outputs(
-            table.iloc[rows], labels=not soft, probabilities=soft, threads=job.threads
+            table.iloc[rows],
+            labels=not as_probabilities,
+            probabilities=as_probabilities,
+            threads=job.threads,
         )
 
     names = [member.name for member in pool.members]
-    if (judged := cached.get("judged")) is None:
-        write_outputs(job, names, parts, ask)
+    judged = cached.get("judged")
+    if judged is None:
+        write_outputs(job, names, splits, ask)
         return
     # These members saw every row but the test rows, so out-of-fold outputs stand in.
-    is_held = np.isin(judged, parts["validation"])
-    parts |= {"train": judged[:0], "optimization": judged[~is_held], "validation": judged[is_held]}
+    is_held = np.isin(judged, splits["validation"])
+    splits |= {"train": judged[:0], "optimization": judged[~is_held], "validation": judged[is_held]}
     folded = cached.get("out_of_fold")[np.argsort(is_held, kind="stable")]
-    if not len(parts["optimization"]):
+    if not len(splits["optimization"]):
         raise ValueError("no row is left to select on: give split.validation a smaller share")
 
     def ask_or_recall(rows: np.ndarray) -> Outputs:
         test = ask(rows[len(folded) :])
-        labels = np.concatenate(
-            [folded[:, :, 0] if test.are_numbers else folded.argmax(axis=2), test.labels]
-        )
-        both = np.concatenate([folded, test.soft]) if soft else None
+        recalled = folded[:, :, 0] if test.are_numbers else folded.argmax(axis=2)
+        labels = np.concatenate([recalled, test.labels])
+        both = np.concatenate([folded, test.soft]) if as_probabilities else None
         return outputs_of(labels, test.y, pool.classes, both)
 
-    write_outputs(job, names, parts, ask_or_recall)
+    write_outputs(job, names, splits, ask_or_recall)

@@ -18,23 +18,30 @@ def read_splits(job: Job) -> dict[str, np.ndarray]:
 
 
 def write_outputs(
-    job: Job, members: list[str], parts: dict[str, np.ndarray], ask: Callable[[np.ndarray], Outputs]
+    job: Job,
+    members: list[str],
+    splits: dict[str, np.ndarray],
+    ask: Callable[[np.ndarray], Outputs],
 ) -> None:
     """Save the oracle or the probabilities. ``ask`` gives the members' outputs on some rows."""
     data = job.read("fetch")
     y = data.get("y")
     of_rows = {key: data.get(key) for key in ("groups", "weights", "folds", "times")}
-    soft = job.settings["probabilities"]
-    parts = {name: rows for name, rows in parts.items() if not (soft and name == "train")}
-    outputs = ask(np.concatenate(list(parts.values())))
+    as_probabilities = job.settings["probabilities"]
+    splits = {
+        name: rows for name, rows in splits.items() if not (as_probabilities and name == "train")
+    }
+    outputs = ask(np.concatenate(list(splits.values())))
     arrays: dict[str, Any] = {}
     start = 0
-    for name, rows in parts.items():
-        part, start = slice(start, start + len(rows)), start + len(rows)
-        if soft:
+    for name, rows in splits.items():
+        part = slice(start, start + len(rows))
+        start = part.stop
+        if as_probabilities:
             arrays[name] = None if outputs.probabilities is None else outputs.probabilities[part]
             continue
-        arrays[f"{name}_labels"], arrays[f"{name}_y"] = outputs.labels[part], y[rows]
+        arrays[f"{name}_labels"] = outputs.labels[part]
+        arrays[f"{name}_y"] = y[rows]
         arrays[f"{name}_right"] = np.packbits(outputs.labels[part] == y[rows, None], axis=1)
         arrays[f"{name}_rows"] = rows
         arrays |= {
@@ -60,13 +67,11 @@ def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Output
 
 
 def read_labels(oracle: Cached, split: str) -> Outputs:
-    labels, y = oracle.get(f"{split}_labels"), oracle.get(f"{split}_y")
-    classes, weights = np.array(oracle.info["classes"]), oracle.get(f"{split}_weights")
     return outputs_of(
-        labels,
-        y,
-        classes,
-        sample_weight=weights,
+        oracle.get(f"{split}_labels"),
+        oracle.get(f"{split}_y"),
+        np.array(oracle.info["classes"]),
+        sample_weight=oracle.get(f"{split}_weights"),
         positive=oracle.info["positive"],
         times=oracle.get(f"{split}_times"),
     )

@@ -10,15 +10,17 @@ from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    data, rows = job.read("fetch"), job.read("split").get("train")
+    data = job.read("fetch")
+    rows = job.read("split").get("train")
     n_rows, n_classes = len(data.get("y")), len(data.info["classes"])
     limits.check_outputs(n_rows, job.settings["size"], n_classes)
     if job.task.gives_probabilities:
         limits.check_outputs(
             n_rows - len(rows), job.settings["size"], n_classes, probabilities=True
         )
-    table, y, classes = data.content.iloc[rows], data.get("y")[rows], np.array(data.info["classes"])
-    weights = None if (given := data.get("weights")) is None else given[rows]
+    table = data.content.iloc[rows]
+    classes = np.array(data.info["classes"])
+    y, weights = data.get("y", rows), data.get("weights", rows)
     for learner in job.settings["learners"]:  # Their imports are not part of the time.
         make_learner(*learner)
     with Stopwatch() as watch:

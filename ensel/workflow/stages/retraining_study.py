@@ -11,12 +11,11 @@ from ensel.workflow.stages.data_file import outside_test, read_rows
 
 
 def run(job: Job) -> None:
-    rows, split, training = (
-        read_rows(job.read("fetch")),
-        job.read("split"),
-        job.settings["training"],
-    )
-    test, are_whole = rows[split.get("test")], "generator" not in training
+    rows = read_rows(job.read("fetch"))
+    split = job.read("split")
+    test = rows[split.get("test")]
+    training = job.settings["training"]
+    are_whole = "generator" not in training
     seen = outside_test(split) if are_whole else split.get("train")
 
     def retrain(share: float, rng: np.random.Generator) -> Outputs:

@@ -15,18 +15,21 @@ _CURVE_POINTS = 100
 
 def run(job: Job) -> None:
     """The objective ``auto`` has a variant for each kind of fusion rule."""
-    method = Method(**job.settings["method"]).among(job.read("oracle").info["members"])
+    members = job.read("oracle").info["members"]
+    method = Method(**job.settings["method"]).among(members)
     if job.has("costs"):
         method.costs = job.read("costs").get(method.costs).tolist()
     splits = [read_outputs(job, s, [method.objective]) for s in ("optimization", "validation")]
-    method.check(len(job.read("oracle").info["members"]))  # This loads its parts.
+    method.check(len(members))  # This loads its parts, which is then not timed.
     variants = []
-    for fusion, soft in job.settings["variants"]:
-        own = [split if soft or not split else split.without_probabilities() for split in splits]
+    for fusion, with_probabilities in job.settings["variants"]:
+        own = splits
+        if not with_probabilities:
+            own = [split.without_probabilities() if split else None for split in splits]
         with Stopwatch() as watch:
             found = _search(job, replace(method, fusion=fusion), *own)
         found["seconds"] = watch.seconds / len(found["results"])
-        variants.append(found | {"fusion": fusion, "probabilities": soft})
+        variants.append(found | {"fusion": fusion, "probabilities": with_probabilities})
     job.write(variants, method)
 
 

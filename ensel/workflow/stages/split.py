@@ -31,30 +31,30 @@ def run(job: Job) -> None:
 
 
 def _holdout(job: Job) -> dict[str, np.ndarray]:
-    y, groups, is_test, times = map(job.read("fetch").get, ("y", "groups", "is_test", "times"))
-    return split(y, job.settings["amounts"], job.rng(), groups, is_test, times)
+    data = job.read("fetch")
+    columns = {key: data.get(key) for key in ("groups", "is_test", "times")}
+    return split(data.get("y"), job.settings["amounts"], job.rng(), **columns)
 
 
 def _fold(job: Job) -> dict[str, np.ndarray]:
     """One fold is the test set. In time, the rows after it are left out."""
-    y, groups, is_test, times = map(job.read("fetch").get, ("y", "groups", "is_test", "times"))
-    if is_test is not None:
+    data = job.read("fetch")
+    if data.get("is_test") is not None:
         raise ValueError("the data comes with a test set, so its design must be holdout")
     count = job.settings["folds"]
     round_, test_fold = divmod(job.names["repeat"], count)
     rng = seeds.generator(job.settings["seed"], "folds", job.names["dataset"], round_)
     if job.settings.get("published"):
-        drawn = list(Folds(job.read("fetch").get("folds")))
+        drawn = list(Folds(data.get("folds")))
         if len(drawn) != count:
             raise ValueError(f"the data has {len(drawn)} folds of its own: set `folds` to that")
     else:
-        drawn = list(Folds.draw(y, count, rng, groups, times))
+        drawn = list(Folds.draw(data.get("y"), count, rng, data.get("groups"), data.get("times")))
     if len(drawn) < count:
         raise ValueError(f"there are too few rows, groups or times for {count} folds")
     seen, held = drawn[test_fold]
     used = np.flatnonzero(seen | held)
-    groups, times = (None if column is None else column[used] for column in (groups, times))
-    rows = split(
-        y[used], job.settings["amounts"] | {"test": 0}, job.rng(), groups, held[used], times
-    )
+    columns = {key: data.get(key, used) for key in ("groups", "times")}
+    amounts = job.settings["amounts"] | {"test": 0}
+    rows = split(data.get("y", used), amounts, job.rng(), is_test=held[used], **columns)
     return {name: used[part] for name, part in rows.items()}

@@ -11,7 +11,8 @@ from ensel.workflow.stages.outputs_file import read_outputs
 
 
 def run(job: Job, retrain: Any = None) -> None:
-    name, options, objectives = (job.settings[key] for key in ("study", "options", "objectives"))
-    found = {split: read_outputs(job, split, objectives) for split in SPLITS}
+    settings = job.settings
+    found = {split: read_outputs(job, split, settings["objectives"]) for split in SPLITS}
     splits = {split: outputs.widened() for split, outputs in found.items() if outputs}
-    job.write(content=run_study(name, splits, np.random.default_rng(job.seed), options, retrain))
+    rng = np.random.default_rng(job.seed)
+    job.write(content=run_study(settings["study"], splits, rng, settings["options"], retrain))

@@ -11,15 +11,15 @@ import yaml
 from ensel.data.spreadsheets import to_csv
 from ensel.studies.comparison import compare
 from ensel.studies.complexity_summary import judge_fusions, judge_measures
+from ensel.studies.running import KEYS
 from ensel.studies.scores import Referee
 from ensel.workflow.job import Job
 from ensel.workflow.locations import safe_name
 from ensel.workflow.publishing import Published
 from ensel.workflow.versions import versions
 
-_POOL = ("dataset", "pool", "repeat")
 _SELECTION = [
-    *_POOL, "search", "objective", "fusion", "replication", "size", "members",
+    *KEYS, "search", "objective", "fusion", "replication", "size", "members",
     "validation_accuracy", "test_accuracy", "validation_score", "test_score",
     "random_test_accuracy", "random_test_score", "target_size", "weights", "objective_used",
     "fusion_used",
@@ -32,7 +32,8 @@ def run(job: Job) -> None:
     files: dict[str, str | bytes] = {f"{n}.csv": to_csv(found[n]) for n in job.settings["tables"]}
     recommended = {}
     for names, export in job.read_all("export"):
-        name, info = names["dataset"], export.info
+        name = names["dataset"]
+        info = export.info
         stem = f"models/{safe_name(name)}"
         files[f"{stem}.json"] = json.dumps(info["record"], indent=1, ensure_ascii=False) + "\n"
         if (model := export.get("model")) is not None:
@@ -56,7 +57,8 @@ def _frame(groups: Iterable[tuple[dict[str, Any], list[Any]]]) -> pd.DataFrame:
 
 
 def _selection(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
-    if not (parts := [(names, cached.info) for names, cached in job.read_all("evaluate")]):
+    results = [(names, cached.info) for names, cached in job.read_all("evaluate")]
+    if not results:
         return
     dynamic = {tuple(names.values()): cached.info for names, cached in job.read_all("dynamic")}
     singles: dict[tuple[Any, ...], list[Any]] = {}
@@ -67,26 +69,27 @@ def _selection(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
         single = singles.get((names["dataset"], names["repeat"]), ())
         return [*info["baselines"], *info["rows"], *dynamic.get(tuple(names.values()), ()), *single]
 
-    table = _frame((names, rows_of(names, info)) for names, info in parts)
+    table = _frame((names, rows_of(names, info)) for names, info in results)
     scores = ("validation_", "test_", "random_test_")
     further = [c for c in table if c.startswith(scores) and c not in _SELECTION]
-    table = table[[*(column for column in _SELECTION if column in table), *further]].astype(
-        {"target_size": "Int64"}
-    )
+    columns = [column for column in _SELECTION if column in table]
+    table = table[columns + further].astype({"target_size": "Int64"})
     yield "selection", table
     yield from _comparisons(job, table)
-    yield "timings", _timings(job, parts)
+    yield "timings", _timings(job, results)
     for name in ("convergence", "fronts", "cascades"):
-        yield name, _frame((names, info[name]) for names, info in parts)
+        yield name, _frame((names, info[name]) for names, info in results)
 
 
 def _comparisons(job: Job, selection: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    referee, settings = Referee.of(_outline(job)), job.settings["config"]["comparison"]
+    referee = Referee.of(_outline(job))
+    settings = job.settings["config"]["comparison"]
 
     def compared(rows: pd.DataFrame) -> pd.DataFrame:
         return referee.with_outcomes(compare(rows, job.settings["better"], **settings), rows)
 
-    whole, pools = compared(selection), dict(list(selection.groupby("pool", sort=False)))
+    whole = compared(selection)
+    pools = dict(list(selection.groupby("pool", sort=False)))
     by_pool = {name: whole if len(pools) == 1 else compared(rows) for name, rows in pools.items()}
     yield "comparison", whole
     yield "comparison_by_pool", pd.concat(by_pool, names=["pool"]).reset_index("pool")
@@ -99,25 +102,25 @@ def _timings(job: Job, evaluations: list[tuple[dict[str, Any], Any]]) -> pd.Data
     rows += [names | row for names, info in evaluations for row in info["timings"]]
     for names, cached in job.read_all("baseline"):
         rows.append(names | {"search": names["baseline"], "seconds": cached.info["seconds"]})
-    return pd.DataFrame(rows, columns=[*_POOL, "search", "objective", "seconds"]).round(6)
+    return pd.DataFrame(rows, columns=[*KEYS, "search", "objective", "seconds"]).round(6)
 
 
 def _studies(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
     pieces: dict[str, list[pd.DataFrame]] = {}
     for names, cached in [*job.read_all("correlate"), *job.read_all("study")]:
         for name, table in cached.content.items():
-            keys = pd.DataFrame({key: names[key] for key in _POOL}, index=table.index)
+            keys = pd.DataFrame({key: names[key] for key in KEYS}, index=table.index)
             pieces.setdefault(name, []).append(pd.concat([keys, table], axis=1))
     for name, tables in pieces.items():
         yield name, pd.concat([t for t in tables if len(t)] or tables, ignore_index=True)
 
 
 def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.DataFrame]]:
-    if parts := job.read_all("complexity"):
-        table = _frame((names, cached.info) for names, cached in parts)
+    if results := job.read_all("complexity"):
+        table = _frame((names, cached.info) for names, cached in results)
         varied = list(config["complexity"]["grid"])
         for name in varied:  # As given, so that None stays a value and 2 does not become 2.0.
-            table[name] = [str(row[name]) for _, cached in parts for row in cached.info]
+            table[name] = [str(row[name]) for _, cached in results for row in cached.info]
         yield "complexity", table
         yield "complexity_measures", judge_measures(table, varied)
         yield "complexity_fusions", judge_fusions(table, varied)
