@@ -149,6 +149,19 @@ def test_scores_come_from_rows_that_the_selection_did_not_see():
     assert all(one["score"] < 0.57 for one in result["cross_validated"].values())
 
 
+@pytest.mark.parametrize(("option", "count"), [("group", 100), ("fold", 5)])
+def test_nor_did_it_see_their_copies_in_the_same_group_or_fold(option, count):
+    noise = pd.DataFrame(np.random.default_rng(0).integers(2, size=(100, 201))).add_prefix("c")
+    pd.concat([noise.assign(site=np.arange(100) % count)] * 5).to_csv("p.csv", index=False)
+
+    def score(how):
+        result = json.loads(call(f"select p.csv --target c0 --size 15 --json --{how} site"))
+        return result["cross_validated"]["selected"]["score"]
+
+    assert score(option) < 0.6
+    assert score("drop") > 0.65
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

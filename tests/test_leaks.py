@@ -80,6 +80,24 @@ def test_tripled_rows_stay_in_one_split(folder):
     assert (info["test_rows_in_training"], info["repeated_rows"]) == (0, 400)
 
 
+def test_test_labels_do_not_choose_among_pools(folder):
+    """With the test labels swapped, the pool that did best on them does worst."""
+    table = noise().assign(y=lambda rows: (rows["x0"] + rows["x1"] > 0).astype(int))
+    table[:400].to_csv("t.csv", index=False)
+    pools = {"deep": {"size": 6, "features": 3}, "flat": {"size": 6, "features": 1}}
+    data = {"path": "t.csv", "test_path": "test.csv", "target": "y"}
+    choices, leaders = [], set()
+    for y in (table["y"], 1 - table["y"]):
+        table.assign(y=y)[400:].to_csv("test.csv", index=False)
+        snakemake(folder, {"datasets": {"t": data}, "pools": pools}, "results/recommended.json")
+        results = ensel.load_results(folder / "results")
+        selected = results.selection.query("search == 'swap'").set_index("pool")
+        leaders.add(selected["test_score"].idxmax())
+        choices.append([results.recommended["t"][k] for k in ("pool", "search", "members")])
+    assert leaders == set(pools)
+    assert choices[0] == choices[1]
+
+
 def test_true_features_are_left_alone(folder):
     rng = np.random.default_rng(0)
     table = noise().assign(

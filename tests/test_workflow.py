@@ -1,5 +1,7 @@
+import base64
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -7,6 +9,7 @@ import sys
 import time
 import zipfile
 from functools import partial
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -83,6 +86,14 @@ def test_names_stay_text(finished):
     assert "<script" not in (finished / "results" / "report.html").read_text()
     assert (finished / "results" / "selection.csv").read_text().splitlines()[1].startswith("'=")
     assert next((finished / "results" / "figures").iterdir()).read_bytes().startswith(b"%PDF")
+
+
+def test_names_stay_text_in_figures(tmp_path):
+    name = r"$\alpha$ <b>"
+    snakemake(tmp_path, {"datasets": {name: {"source": "wine"}}, "pools": {"p": {"size": 4}}})
+    page = (tmp_path / "results" / "report.html").read_text()
+    drawing = re.search(r'id="figure-margins".*?base64,(.*?)"', page, re.S)[1]
+    assert name in ElementTree.fromstring(base64.b64decode(drawing)).itertext()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
