@@ -46,7 +46,7 @@ class Referee:
         for _, family in runs.groupby(FAMILY):
             methods = list(family[METHOD].drop_duplicates().itertuples(index=False, name=None))
             control = control_among(methods, self.control)
-            runs.loc[family.index, "is_control"] = (family[METHOD] == control).all(axis=1)
+            runs.loc[family.index, "is_control"] = (family[METHOD] == list(control)).all(axis=1)
         reference = runs[runs["is_control"]].set_index([*case, "repeat"])["test_score"]
         runs = runs.join(reference.rename("reference"), on=[*case, "repeat"])
         sign = 1 if self.directions[metric] == "higher" else -1
