@@ -10,7 +10,7 @@ import click
 from ensel.cli import shared
 
 if TYPE_CHECKING:
-    from ensel.data.predictions.loading import GivenPool
+    from ensel.data.predictions.loading import LoadedPool
     from ensel.models.choice import Choice
     from ensel.selection.method import Method
 
@@ -84,7 +84,7 @@ def select(files: Sequence[str], as_json: bool, save: str | None, **given: Any) 
 
 
 def _choose_and_judge(
-    method: "Method", pool: "GivenPool", n_folds: int, seed: int
+    method: "Method", pool: "LoadedPool", n_folds: int, seed: int
 ) -> tuple["Choice", dict[str, Any]]:
     """The choice on all rows, and the cross-validated scores of the method and its baselines."""
     from ensel.core import seeds
