@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from click.testing import CliRunner
 
 import ensel
+from ensel.cli.main import main
 from ensel.workflow.config.validation import validate
 from tests.commands import call, predicted
 from tests.pools import label_pool, soft_pool
@@ -214,3 +216,11 @@ def test_list():
 def test_help_imports_nothing_heavy():
     code = "import sys, ensel.cli.main; print({'numpy', 'pandas', 'snakemake'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("line", ["mine.yaml -n", "--cores 1 mine.yaml", "-n mine.yaml -c 1"])
+def test_the_config_may_follow_options(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ensel.yaml").write_text("datasets: {wine: {}}")
+    result = CliRunner().invoke(main, ["run", *line.split()])
+    assert "there is no file mine.yaml" in result.output

@@ -1,5 +1,6 @@
 """``ensel run``."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import click
 
 _TARGETS = (".csv", ".html", ".npz", ".pdf", ".skops", ".tex")  # For Snakemake to make.
+_TAKES_PATH = r"--[a-z-]*(files?|profile|prefix)"  # Options of Snakemake.
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -21,19 +23,33 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
 
     CONFIG is a file (ensel.yaml by default) or a preset: demo, ko2006-correlation,
     ko2006-selection, windeatt2005 or compare. Other options go to Snakemake, such as --dry-run,
-    --cores 4, --keep-going, or --config partial=true for a report of the data sets that finished.
+    --cores 4, --keep-going, --verbose for its log, or --config partial=true for a report of the
+    data sets that finished.
     """
     from ensel.workflow.locations import workflow_root
 
-    name, options = "ensel.yaml", list(arguments)
-    if options and not options[0].startswith("-") and Path(options[0]).suffix not in _TARGETS:
-        name = options.pop(0)
+    name, options = _config_and_options(list(arguments))
     config = _find_config(name)
     _check_syntax(config)
     command = [sys.executable, "-P", "-m", "ensel.cli.terminal", "--scheduler", "greedy"]
     command += [*options, *_placement(profile, options), "--rerun-incomplete"]
     command += ["--snakefile", str(workflow_root() / "Snakefile")]
     sys.exit(_wait_for([*command, "--directory", directory, "--configfile", str(config)]))
+
+
+def _config_and_options(arguments: list[str]) -> tuple[str, list[str]]:
+    """The config comes first. A YAML file or a preset may also follow Snakemake's options."""
+    from ensel.workflow.locations import presets
+
+    for place, word in enumerate(arguments):
+        if place == 0:
+            is_config = not word.startswith("-") and Path(word).suffix not in _TARGETS
+        else:
+            is_named = re.fullmatch(r"[^-][^=]*\.ya?ml", word) or word in presets()
+            is_config = bool(is_named) and not re.fullmatch(_TAKES_PATH, arguments[place - 1])
+        if is_config:
+            return word, arguments[:place] + arguments[place + 1 :]
+    return "ensel.yaml", arguments
 
 
 def _find_config(name: str) -> Path:
