@@ -30,6 +30,8 @@ def list_parts(kind: str | None, config: str | None) -> None:
         click.secho(each, bold=True)
         if each in plain:
             click.echo(f"  {', '.join(plain[each])}")
+        elif not registry.parts(each):
+            click.echo("  None is built in. A plugin can add some.")
         if each in registry.KINDS:
             _show_parts(each)
         click.echo()

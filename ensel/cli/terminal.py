@@ -54,8 +54,9 @@ def _answer(folder: Path) -> str:
         if row.get("asked", row["size"]) < row["size"]:
             how += f", as a cascade that asks {row['asked']:.1f} for a row"
         refitted = " (refitted on all rows)" if row.get("refit") else ""
+        members = "1 member" if row["size"] == 1 else f"{row['size']} members"
         lines.append(
-            f"{name}: use {row['size']} member(s) of the pool {row['pool']}, fused by "
+            f"{name}: use {members} of the pool {row['pool']}, fused by "
             f"{row['fusion_used']}{how}. Test {metric} {row['test_score']:.4f}. "
             f"{folder / row['file']}{refitted}"
         )

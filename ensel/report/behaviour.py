@@ -71,6 +71,7 @@ def _curves(one: dict[str, Any]) -> Figure:
         sure.plot((hits + misses) / (hits[-1] + misses[-1]), hits / (hits + misses), color=BLUE)
         sure.set(title="If only the surest rows are answered", xlim=(0, 1.02))
         sure.set(xlabel="share of rows answered", ylabel="accuracy")
+        sure.set_ylim(top=min(sure.get_ylim()[1], 1.005))
         event = "the answer"
         text = "A threshold on the model's probability trades rows for accuracy."
     _draw_calibration(calibration, pd.DataFrame(one["calibration"]), event)
