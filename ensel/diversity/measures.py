@@ -24,6 +24,8 @@ registry.when_added("pairwise measure", add_objectives)
 
 
 def _ratio(top: Array, bottom: Array, undefined: Any) -> Array:
+    if np.count_nonzero(bottom) == np.size(bottom):
+        return top / bottom
     defined = bottom != 0
     return np.where(defined, top / np.where(defined, bottom, 1), undefined)
 

@@ -23,7 +23,7 @@ PopulationSize = Annotated[int, Ge(2)]
 Generation = tuple[Population, np.ndarray]
 """The individuals, and their losses on the optimization rows."""
 
-_BATCH = 16  # Generations that are validated in one call. The archive does not steer the search.
+_BATCH = 24  # Generations that are validated in one call. The archive does not steer the search.
 
 
 def evolve(toolbox: base.Toolbox, generations: int) -> Iterator[Generation]:
@@ -129,21 +129,12 @@ def genetic(
             toolbox.register(role, on_population(stock(role, choice, rate, problem.sign)))
     best = _Archive(problem, archive)
     toolbox.register("evaluate", problem.loss)
-    toolbox.register("survive", _keep_elite, elite)
+    toolbox.register("survive", operators.keep_elite, elite)
     with seeded(int(rng.integers(2**62))):
         evolution = evolve(toolbox, generations)
         while batch := list(islice(evolution, _BATCH)):
             best.update(batch)
     return Found(np.flatnonzero(best.hall[0]), best.history.logbook, archive=best.hall)
-
-
-def _keep_elite(
-    elite: int, parents: Population, losses: np.ndarray, offspring: Population, fresh: np.ndarray
-) -> tuple[Population, np.ndarray]:
-    best = losses.argmin() if elite == 1 else losses.argsort(kind="stable")[:elite]
-    offspring.bits[:elite] = parents.bits[best]
-    fresh[:elite] = losses[best]
-    return offspring, fresh
 
 
 class _Archive:
@@ -157,23 +148,24 @@ class _Archive:
         self._bar = np.inf  # The loss that a newcomer to the hall must beat.
 
     def update(self, generations: list[Generation]) -> None:
-        """Offer each generation to the hall in turn, and record it."""
+        """Offer some generations to the hall, and record each."""
+        everyone = Population.join([population for population, _ in generations])
         losses = np.array([own for _, own in generations])
         checked = losses
         if self._problem.validation is not None:
-            everyone = Population.join([population for population, _ in generations])
             checked = self._problem.validation_loss(everyone).reshape(losses.shape)
+        self._admit(everyone, checked.ravel())
         bests = zip(losses.min(axis=1).tolist(), checked.min(axis=1).tolist(), strict=True)
-        for place, (lowest, lowest_checked) in enumerate(bests):
-            if lowest_checked < self._bar:
-                self._admit(generations[place][0], checked[place])
+        for lowest, lowest_checked in bests:
+            self._lowest = min(self._lowest, lowest_checked)
             self.history.add(lowest, lowest_checked, self._lowest)
 
     def _admit(self, population: Population, losses: np.ndarray) -> None:
-        rows = (
-            np.flatnonzero(losses < self._bar) if self.hall.maxsize > 1 else [int(losses.argmin())]
-        )
+        rows = np.flatnonzero(losses < self._bar)
+        if not len(rows):
+            return
+        if self.hall.maxsize == 1:
+            rows = rows[[losses[rows].argmin()]]
         self.hall.update(individuals(population.take(rows), losses[rows, None]))
-        self._lowest = self.hall[0].fitness.values[0]
         if len(self.hall) == self.hall.maxsize:
             self._bar = self.hall[-1].fitness.values[0]

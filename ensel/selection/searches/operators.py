@@ -39,6 +39,27 @@ def repair(population: Population, min_size: int, max_size: int, rng: Rng) -> No
         _repair(population.bits, population.n_members, missing, rng.random(n_changes))
 
 
+def keep_elite(
+    elite: int, parents: Population, losses: np.ndarray, offspring: Population, fresh: np.ndarray
+) -> tuple[Population, np.ndarray]:
+    """The offspring and their ``fresh`` losses, with the best parents in place of the first."""
+    _keep_elite(elite, parents.bits, losses, offspring.bits, fresh)
+    return offspring, fresh
+
+
+@kernel
+def _keep_elite(
+    elite: int, parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
+) -> None:
+    left = losses.copy()
+    for place in range(elite):
+        best = left.argmin()
+        left[best] = np.inf
+        fresh[place] = losses[best]
+        for word in range(parents.shape[1]):
+            offspring[place, word] = parents[best, word]
+
+
 @kernel
 def _tournament(
     bits: np.ndarray, losses: np.ndarray, draws: np.ndarray, winners: np.ndarray
