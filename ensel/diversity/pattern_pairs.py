@@ -67,16 +67,15 @@ class SigmaPrime:
 
 
 class _Side:
-    """The samples on one side of a two-class problem. Those that all get right stand once."""
+    """The samples on one side of a two-class problem. Equal ones share a column."""
 
     def __init__(self, right: np.ndarray, is_ours: np.ndarray) -> None:
         self.rows = np.flatnonzero(is_ours)
-        is_disputed = ~right[self.rows].all(axis=1)
-        self.columns = np.cumsum(is_disputed) * is_disputed  # Column 0 is for the undisputed.
+        wrong = ~right[self.rows]
+        patterns, self.columns = Population.of(wrong).distinct()
         self.counts = np.bincount(self.columns).astype(float)
-        self._wrong = np.zeros((right.shape[1], len(self.counts)), np.uint8)
-        self._wrong[:, 1:] = ~right[self.rows[is_disputed]].T
-        self.misses = self._wrong.sum(axis=1, dtype=np.int64)
+        self._wrong = np.ascontiguousarray(patterns.masks.T).view(np.uint8)
+        self.misses = np.count_nonzero(wrong, axis=0)
         self.hits = len(self.rows) - self.misses
 
     def terms(self, other: Self, population: Population, ratio: np.ndarray) -> Iterator[np.ndarray]:

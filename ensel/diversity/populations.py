@@ -51,8 +51,12 @@ class Population(NamedTuple):
 
     def distinct(self) -> tuple[Self, np.ndarray]:
         """Each ensemble once, and where each of the given ones stands among those."""
-        bits, places = np.unique(self.bits, axis=0, return_inverse=True)
-        return self._replace(bits=bits), places
+        order = np.lexsort(self.bits.T)  # Many times faster than np.unique along an axis.
+        ordered = self.bits[order]
+        is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+        places = np.empty_like(order)
+        places[order] = np.cumsum(is_new) - 1
+        return self.take(order[is_new]), places
 
     def consensus(self) -> Self:
         """The one ensemble of the members that most hold."""
