@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ensel.core.messages import listing
 from ensel.data.dataset import UNNAMED_INDEX
@@ -81,7 +83,17 @@ def is_id(table: Table, name: str) -> bool:
     is_named = _ID_NAME.fullmatch(name) or (len(table.rows) > 20 and named_like_id(name))
     if not (is_named or name == table.index_column) or not table.is_unique(name):
         return False
+    column = table.columns[name]
+    if pa.types.is_integer(column.type):
+        return True
+    if pa.types.is_string(column.type) and not _has_marks(column):
+        return True
     return not any(re.fullmatch(r"0?[.,]\d*[1-9].*", word or "") for word in table.text(name))
+
+
+def _has_marks(column: Any) -> bool:
+    """Whether any cell has a decimal mark. That is far quicker to tell than what the cells say."""
+    return bool(pc.any(pc.match_substring_regex(column, "[.,]")).as_py())
 
 
 def _counts_rows(table: Table, name: str) -> bool:
@@ -96,8 +108,13 @@ def row_orders(tables: Sequence[Table], ids: Sequence[Any]) -> list[Any]:
     """Each table's rows in the order of the first one's."""
     if all(ids) and len(tables) > 1:
         wanted = _ids(tables[0], ids[0])
-        pairs = zip(tables, ids, strict=True)
-        return [_join(table, _ids(table, id), tables[0], wanted) for table, id in pairs]
+        orders = []
+        for table, id in zip(tables, ids, strict=True):
+            order = _order_of_cells(table.columns[id], tables[0].columns[ids[0]])
+            if order is None:
+                order = _join(table, _ids(table, id), tables[0], wanted)
+            orders.append(order)
+        return orders
     for table in tables:
         if len(table.rows) != len(tables[0].rows):
             raise ValueError(
@@ -134,6 +151,14 @@ def _ids(table: Table, id: str) -> pd.Index:
         again = ids.duplicated().argmax()
         raise ValueError(f"{table.path}: row {table.rows[again]} repeats the id {ids[again]!r}")
     return ids
+
+
+def _order_of_cells(column: Any, wanted: Any) -> np.ndarray | None:
+    """Where each of the distinct ``wanted`` cells stands, if the column holds just those."""
+    if column.type != wanted.type or len(column) != len(wanted):
+        return None
+    order = pc.index_in(wanted, column)
+    return None if order.null_count else np.asarray(order)
 
 
 def _join(table: Table, ids: pd.Index, main: Table, wanted: pd.Index) -> np.ndarray:
