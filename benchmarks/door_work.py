@@ -4,10 +4,13 @@ import os
 import shlex
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import psutil
 import yaml
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
@@ -71,28 +74,31 @@ class Command:
 
     def __init__(self, folder, line, before="", **variables):
         self.folder, self.line, self.before, self.variables = folder, line, before, variables
-        self.peak_bytes = None
 
     def __call__(self):
+        self._check(self._start())
+
+    def peak_bytes(self):
+        """Run it again, and sample the size of its largest process."""
+        process, peak = self._start(), 0
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, *(one.memory_info().rss for one in family))
+            time.sleep(0.02)
+        self._check(process)
+        return peak
+
+    def _start(self):
         subprocess.run(["sh", "-c", self.before], cwd=self.folder, check=True)
-        # A child's peak starts at its parent's size, so a small process stands between.
-        report = self.folder / "peak.txt"
         line = [sys.executable, "-m", *shlex.split(self.line)]
-        subprocess.run(
-            [sys.executable, "-c", _WATCHER, report, *line],
-            cwd=self.folder,
-            env=os.environ | self.variables,
-            check=True,
-            capture_output=True,
-        )
-        self.peak_bytes = 1024 * int(report.read_text())
+        variables = os.environ | self.variables
+        with (self.folder / "output.txt").open("w") as output:
+            return psutil.Popen(line, cwd=self.folder, env=variables, stdout=output, stderr=output)
 
-
-_WATCHER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[2:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=open(sys.argv[1], "w"))
-"""
+    def _check(self, process):
+        if process.wait():
+            raise SystemExit(f"{self.line} failed: {(self.folder / 'output.txt').read_text()}")
 
 
 def functions(given):

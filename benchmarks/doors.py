@@ -13,9 +13,9 @@ SMALL, LARGE = 3000, 30_000
 
 
 def peak_bytes(work):
-    """A command's largest process; or else what Python and NumPy allocate, less the input."""
+    """A command's largest process, or else what Python and NumPy allocate beside the input."""
     if isinstance(work, Command):
-        return work.peak_bytes
+        return work.peak_bytes()
     tracemalloc.start()
     work()
     _, peak = tracemalloc.get_traced_memory()
