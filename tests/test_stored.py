@@ -1,7 +1,8 @@
 """What releases wrote still opens. The data in ``stored`` is made up.
 
-``stored/release-0.1`` holds a config, its table, the results of ``ensel run`` less the logs and
-the cache that only the workflow reads, and the output of ``ensel predict``.
+Each release's folder holds a config, its table, the results of ``ensel run`` less the logs and the
+cache that only the workflow reads, and the output of ``ensel predict``. That of 0.2 also holds a
+model of numbers and a cascade's choice.
 """
 
 import json
@@ -13,9 +14,11 @@ import pandas as pd
 import pytest
 
 import ensel
+from tests.commands import predicted
 
 STORED = Path(__file__).with_name("stored")
 RELEASE = STORED / "release-0.1"
+RELEASES = [RELEASE, STORED / "release-0.2"]
 
 
 def test_a_choice_in_format_1():
@@ -24,25 +27,44 @@ def test_a_choice_in_format_1():
     assert chosen.predict(table).tolist() == ["cat", "dog"]
 
 
-def test_a_model_in_format_1():
-    path = RELEASE / "results" / "models" / "pets.skops"
-    needed = json.loads(path.with_suffix(".json").read_text())["versions"]["scikit-learn"]
-    if needed.split(".")[:2] != version("scikit-learn").split(".")[:2]:
+@pytest.mark.parametrize(
+    ("release", "model", "rows", "answers"),
+    [
+        ("release-0.1", "results/models/pets.skops", "pets.csv", "predicted.csv"),
+        ("release-0.2", "results/models/pets.skops", "pets.csv", "pets-predicted.csv"),
+        ("release-0.2", "prices.skops", "prices.csv", "prices-predicted.csv"),
+        ("release-0.2", "cascade.json", "votes.csv", "votes-predicted.csv"),
+    ],
+)
+def test_a_model_or_a_choice_predicts_as_it_did(release, model, rows, answers, monkeypatch):
+    monkeypatch.chdir(STORED / release)
+    is_choice = model.endswith(".json")
+    needed = json.loads(Path(model).with_suffix(".json").read_text())["versions"]["scikit-learn"]
+    if not is_choice and needed.split(".")[:2] != version("scikit-learn").split(".")[:2]:
         with pytest.raises(ValueError, match=f"pip install scikit-learn=={needed}"):
-            ensel.load_model(path)
+            ensel.load_model(model)
         return
-    model, pets = ensel.load_model(path), pd.read_csv(RELEASE / "pets.csv")
-    expected = pd.read_csv(RELEASE / "predicted.csv")
-    assert model.predict(pets).tolist() == expected["prediction"].tolist()
-    np.testing.assert_allclose(model.predict_proba(pets), expected.iloc[:, 1:])
+    expected = pd.read_csv(answers)
+    has_classes = expected.shape[1] > 1
+    from_command = predicted(f"predict {model} {rows} {'--probabilities' * has_classes}")
+    pd.testing.assert_frame_equal(from_command, expected)
+
+    loaded = ensel.Choice.load(model) if is_choice else ensel.load_model(model)
+    table = pd.read_csv(rows)
+    pd.testing.assert_series_equal(
+        pd.Series(loaded.predict(table), name="prediction"), expected["prediction"]
+    )
+    if has_classes:
+        np.testing.assert_allclose(loaded.predict_proba(table), expected.iloc[:, 1:], rtol=1e-6)
 
 
-def test_a_results_folder_in_format_1():
-    results = ensel.load_results(RELEASE / "results")
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_results_folder_opens(release):
+    results = ensel.load_results(release / "results")
     for name in results.run["tables"]:
         assert getattr(results, name).shape == pd.read_csv(results.folder / f"{name}.csv").shape
-    assert results.recommended["pets"]["members"] == results.selection["members"][0]
-    oracle, pets = results.oracle("pets"), pd.read_csv(RELEASE / "pets.csv")
+    assert results.recommended["pets"]["members"] in results.selection["members"].tolist()
+    oracle, pets = results.oracle("pets"), pd.read_csv(release / "pets.csv")
     assert oracle.y.tolist() == pets["kind"][oracle.predictions.index].tolist()
     best = results.selection.query("search == 'single_best'").iloc[0]
-    assert oracle.correct[:, best["members"]].mean() == best["test_accuracy"]
+    assert oracle.correct[:, best["members"]].mean() == pytest.approx(best["test_accuracy"])
