@@ -20,7 +20,7 @@ import ensel
 from benchmarks import made_up
 from ensel.core.metrics import METRICS
 from ensel.core.outputs import NO_CLASSES
-from ensel.data.tables.own_data import read_dataset
+from ensel.data.tables.datasets import read_dataset
 from ensel.parts import registry
 from ensel.pools.training import train_pool
 from ensel.workflow.locations import workflow_root

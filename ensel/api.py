@@ -6,8 +6,8 @@ import numpy as np
 
 from ensel.core.outputs import NO_CLASSES, Outputs
 from ensel.core.seeds import from_random_state
+from ensel.data.checks import check_members, check_same_order, check_sorted_categories
 from ensel.data.encoding import Encoded, encode_members, group_codes
-from ensel.data.mistakes import check_members, check_same_order, check_sorted_categories
 from ensel.data.predictions.in_memory import column_names, member_names
 from ensel.data.predictions.values import Known
 from ensel.data.targets import is_continuous, weighted

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ensel
-from ensel.workflow.config.trials import try_parts
+from ensel.workflow.config.preflight import try_parts
 from ensel.workflow.config.validation import validate
 from ensel.workflow.locations import presets
 from ensel.workflow.preparation import tasks_of

@@ -13,7 +13,7 @@ from sklearn.cluster import AgglomerativeClustering
 
 import ensel
 from ensel.data.encoding import encode
-from ensel.selection.objectives import of_common_errors
+from ensel.selection.objectives import common_errors
 from ensel.selection.objectives.preparing import prepare
 from ensel.selection.searches.individuals import Individual
 from tests import literal
@@ -37,7 +37,7 @@ def by_definition(name, right):
 @pytest.mark.parametrize("name", ["tandem", "quadratic", "margin_distance", "focal", "large focal"])
 def test_objectives(name, monkeypatch):
     if name == "large focal":
-        monkeypatch.setattr(of_common_errors, "_MOST_FOR_TRIPLES", 0)
+        monkeypatch.setattr(common_errors, "_MOST_FOR_TRIPLES", 0)
     (labels, y), name, rng = label_pool(), name.split()[-1], np.random.default_rng(0)
     labels[:, :2] = y[:, None]
     scorer = prepare(name, encode(labels, y)[0])

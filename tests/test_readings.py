@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ensel.data.tables.own_data import read_dataset
+from ensel.data.tables.datasets import read_dataset
 from ensel.data.tables.readers import read_table
 from ensel.data.tables.readings import read_columns
 

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import ensel
 from ensel.parts import registry
 from ensel.pools.learners import make_learner
-from ensel.workflow.config.trials import try_parts
+from ensel.workflow.config.preflight import try_parts
 from ensel.workflow.config.validation import validate
 from tests.commands import call, predicted
 from tests.workflow import snakemake

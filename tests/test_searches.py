@@ -11,7 +11,7 @@ from ensel.diversity.populations import Population
 from ensel.parts import registry
 from ensel.selection.problem import INFEASIBLE
 from ensel.selection.searches import operators
-from ensel.selection.searches.stock import seeded, stock
+from ensel.selection.searches.deap_adapters import seeded, stock
 from tests import literal
 from tests.pools import label_pool, soft_pool
 

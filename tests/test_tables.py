@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ensel.data.spreadsheets import restore, to_csv
-from ensel.data.tables.own_data import read_dataset
+from ensel.data.tables.datasets import read_dataset
 
 CLEAN = "size,count,kind,label\n1.5,1200,a b,None\n-0.25,3,NA,yes\n,17,,None\n12.75,4,é,yes\n"
 FRAME = pd.DataFrame(

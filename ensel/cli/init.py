@@ -126,7 +126,7 @@ def _read(
     path: str, target: str, metric: str, positive: str | None, reading: dict[str, Any]
 ) -> "Dataset":
     """The table, unless its target lacks the positive class or cannot be scored by the metric."""
-    from ensel.data.tables.own_data import read_dataset
+    from ensel.data.tables.datasets import read_dataset
     from ensel.data.targets import positive_code
     from ensel.parts.metrics import get_metric
 

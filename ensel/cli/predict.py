@@ -39,9 +39,9 @@ def predict(
     MODEL is an exported .skops file, and FILES a table with its columns. Or MODEL is a .json
     choice, and FILES holds the members' new predictions, in files or folders.
     """
+    from ensel.data.predictions.paths import prediction_files
     from ensel.data.spreadsheets import format_of, guarded, write_table
     from ensel.data.tables.readers import read_table
-    from ensel.workflow.prediction_files import prediction_files
 
     files = prediction_files(files, [like])
     shared.check_output(output, [model, *files, like])

@@ -59,8 +59,8 @@ def select(files: Sequence[str], as_json: bool, save: str | None, **given: Any) 
     choice then uses all rows.
     """
     from ensel.data.predictions.loading import load_pool
+    from ensel.data.predictions.paths import prediction_files
     from ensel.studies.cross_validation import contributions
-    from ensel.workflow.prediction_files import prediction_files
 
     others = [given["labels"], given["costs"]]
     files = prediction_files(files, others)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ensel.core.messages import listing
 from ensel.core.outputs import NO_CLASSES, Outputs
+from ensel.data.checks import check_coding, check_same_order
 from ensel.data.codes import factorize, positions, vector
-from ensel.data.mistakes import check_coding, check_same_order
 from ensel.data.predictions.coding import check_size, checked_array, encode_new
 from ensel.data.predictions.in_memory import as_frame, assemble, with_unlisted_classes
 from ensel.data.predictions.numbers import assemble_numbers, with_truth

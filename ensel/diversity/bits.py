@@ -4,7 +4,7 @@ import numpy as np
 
 from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs
-from ensel.core.words import LANE_SAMPLES, LANE_WORDS, filled, load, popcounts, total
+from ensel.core.simd import LANE_SAMPLES, LANE_WORDS, filled, load, popcounts, total
 
 
 def wrong_bits(outputs: Outputs) -> np.ndarray:

@@ -7,7 +7,7 @@ A block's sum is a constant, plus a term for each member in which the ensemble d
 import numpy as np
 
 from ensel.core.kernels import inlined, kernel
-from ensel.core.words import lowest_bit, popcount
+from ensel.core.simd import lowest_bit, popcount
 from ensel.diversity.populations import GROUP, ONE, Population, consensus, toggle
 
 _BAND = 64  # Rows of the table that serve all ensembles in turn, while they are in the cache.

@@ -10,7 +10,7 @@ import numpy as np
 
 from ensel.core.kernels import inlined, kernel
 from ensel.core.outputs import Outputs
-from ensel.core.words import (
+from ensel.core.simd import (
     LANE_SAMPLES,
     LANE_WORDS,
     filled,

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ensel.core.kernels import inlined, kernel
-from ensel.core.words import lowest_bit
+from ensel.core.simd import lowest_bit
 
 ONE = np.uint64(1)
 """In a kernel, a word stays unsigned only beside an unsigned number."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ensel.core.kernels import inlined, kernel
 from ensel.core.outputs import Outputs
-from ensel.core.words import popcount
+from ensel.core.simd import popcount
 from ensel.diversity.populations import Population, consensus
 
 

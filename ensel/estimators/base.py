@@ -17,7 +17,7 @@ from ensel.core.metrics import FOR_NUMBERS
 from ensel.core.outputs import NO_CLASSES
 from ensel.models.inputs import forest_input
 from ensel.pools import adapters
-from ensel.pools.judging import takes_distances
+from ensel.pools.held_out import takes_distances
 from ensel.pools.pool import Pool
 
 

@@ -20,7 +20,7 @@ from ensel.dynamic.regions import Regions, SelectionRows, in_blocks
 from ensel.estimators.base import GivenPool, PoolEstimator
 from ensel.parts import registry
 from ensel.pools.fitting import take_rows
-from ensel.pools.judging import Judge
+from ensel.pools.held_out import Judge
 from ensel.pools.pool import Pool
 from ensel.pools.preprocessing import Recipes, learn_recipes, transform
 from ensel.pools.tree_pool import TreePool

@@ -19,7 +19,7 @@ from ensel.models.inputs import features_of
 from ensel.parts.metrics import get_metric
 from ensel.pools import adapters
 from ensel.pools.costs import check_unit, measure_costs
-from ensel.pools.judging import Judge, Judged, coded
+from ensel.pools.held_out import Judge, Judged, coded
 from ensel.pools.pool import Pool, check_gives_probabilities
 from ensel.selection.method import Method
 

@@ -25,7 +25,7 @@ from ensel.selection.bounds import (
     size_bounds,
 )
 from ensel.selection.cascading import find_cascade
-from ensel.selection.keeping import search_around
+from ensel.selection.constraints import search_around
 from ensel.selection.objectives.preparing import find_objective
 from ensel.selection.problem import SLACK, Found, Outline, Problem
 

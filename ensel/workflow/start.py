@@ -56,7 +56,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Run:
 
 
 def _prepare(raw: dict[str, Any], saved: Path, workflow: Any) -> Run:
-    from ensel.workflow.config.trials import try_parts
+    from ensel.workflow.config.preflight import try_parts
     from ensel.workflow.config.validation import validate
     from ensel.workflow.freshness import Freshness
     from ensel.workflow.preparation import tasks_of

@@ -16,8 +16,8 @@ from ensel.core.messages import listing
 from ensel.core.metrics import FOR_NUMBERS
 from ensel.data.catalog.downloads import TIMEOUT, cache_folder
 from ensel.data.dataset import Dataset
+from ensel.data.tables.datasets import from_table
 from ensel.data.tables.frames import from_frame
-from ensel.data.tables.own_data import from_table
 
 SUITE_URL = "https://www.openml.org/api/v1/json/study/{}"
 _MOST_NUMERIC_CLASSES = 20  # OpenML declares classes as nominal, but some uploads do not.

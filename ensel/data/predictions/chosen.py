@@ -8,7 +8,7 @@ import numpy as np
 
 from ensel.core.messages import listing
 from ensel.core.outputs import Numbers, Outputs
-from ensel.data.mistakes import mention_abstaining
+from ensel.data.checks import mention_abstaining
 from ensel.data.predictions.coding import checked_array, encode_new
 from ensel.data.predictions.in_memory import as_array, as_frame, assemble, by_name, member_names
 from ensel.data.predictions.numbers import assemble_numbers

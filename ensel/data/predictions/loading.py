@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ensel.core.outputs import Outputs
+from ensel.data.checks import check_members
 from ensel.data.encoding import encode_members, group_codes
-from ensel.data.mistakes import check_members
 from ensel.data.predictions.layout import Layout
 from ensel.data.predictions.own_predictions import read_predictions
 from ensel.data.predictions.values import Assembled

@@ -10,8 +10,8 @@ from ensel.core.outputs import Outputs
 from ensel.diversity.scorers import Scorer
 from ensel.parts import registry
 from ensel.parts.registry import Part
-from ensel.selection.objectives.of_blends import blend_scorer, weighted_error_scorer
-from ensel.selection.objectives.of_metrics import objective_of
+from ensel.selection.objectives.blends import blend_scorer, weighted_error_scorer
+from ensel.selection.objectives.metrics import objective_of
 
 
 def find_objective(name: str, metric: Metric | None = None) -> Part:

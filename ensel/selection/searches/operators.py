@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensel.core.kernels import kernel
-from ensel.core.words import popcount
+from ensel.core.simd import popcount
 from ensel.diversity.populations import ONE, Population, list_members, toggle
 
 Rng = np.random.Generator

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from ensel.core.messages import unknown
+from ensel.data.predictions.paths import prediction_files
 from ensel.data.splits import check_one_order
 from ensel.parts import options, registry
 from ensel.parts.options import OptionError
-from ensel.workflow.config.faults import at, at_key
+from ensel.workflow.config.errors import at, at_key
 from ensel.workflow.config.schema import Config, Data, Learners, Split
-from ensel.workflow.prediction_files import prediction_files
 
 _KEYS_OF_FILES = {"target", "drop", "group", "decimal", "day_first", "weight", "fold", "time"}
 _KEYS_OF_ORIGIN = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ensel.core.messages import unknown
 from ensel.parts import options, registry
 from ensel.parts.metrics import check_suits, get_metric
-from ensel.workflow.config.faults import ConfigError, at
+from ensel.workflow.config.errors import ConfigError, at
 from ensel.workflow.config.schema import Config, WithOptions
 
 

@@ -6,7 +6,7 @@ from ensel.core import limits
 from ensel.parts import options, registry
 from ensel.parts.options import OptionError
 from ensel.pools.learners import gives_numbers, make_learner
-from ensel.workflow.config.faults import at, at_key
+from ensel.workflow.config.errors import at, at_key
 from ensel.workflow.config.names import check_distinct, fill_options
 from ensel.workflow.config.schema import Config, Data, Generated, Learners
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from ensel.parts import registry
 from ensel.parts.metrics import check_suits, get_metric
-from ensel.workflow.config.faults import ConfigError, at
+from ensel.workflow.config.errors import ConfigError, at
 from ensel.workflow.config.schema import Config, Learners
 
 

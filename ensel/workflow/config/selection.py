@@ -10,7 +10,7 @@ from ensel.parts.options import OptionError
 from ensel.pools.learners import make_learner
 from ensel.selection.method import Method
 from ensel.studies.comparison import BASELINES, CHANCE, ORACLE
-from ensel.workflow.config.faults import ConfigError, at
+from ensel.workflow.config.errors import ConfigError, at
 from ensel.workflow.config.names import check_distinct, check_names, fill_options
 from ensel.workflow.config.pools import pool_sizes
 from ensel.workflow.config.schema import Config, Search, Selection

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ensel.core import limits
-from ensel.workflow.config.faults import at
+from ensel.workflow.config.errors import at
 
 SWEPT = ("size", "features", "samples", "noise")
 # For a plugin's generator, a list may be one value of its option.

@@ -11,7 +11,7 @@ from ensel.parts import options, plugins, registry
 from ensel.parts.metrics import check_suits, get_metric
 from ensel.pools.learners import make_learner
 from ensel.workflow.config.datasets import checked_datasets
-from ensel.workflow.config.faults import ConfigError, at, describe
+from ensel.workflow.config.errors import ConfigError, at, describe
 from ensel.workflow.config.names import check_distinct, check_names, part_with_options
 from ensel.workflow.config.pools import check_learners, check_pool, complexity_pool, pool_sizes
 from ensel.workflow.config.regression import for_regression

@@ -8,7 +8,7 @@ from ensel.fusion.auto import candidates
 from ensel.parts import registry
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method, takes_probabilities
-from ensel.selection.searches.stock import operator_name
+from ensel.selection.searches.deap_adapters import operator_name
 from ensel.workflow.config.schema import Config, Data, Generated, Learners, Search
 from ensel.workflow.config.selection import method_of
 from ensel.workflow.config.sweeps import trained_as

@@ -1,6 +1,6 @@
 """Read a user's table."""
 
-from ensel.data.tables.own_data import made_honest, read_dataset
+from ensel.data.tables.datasets import made_honest, read_dataset
 from ensel.workflow.job import Job
 from ensel.workflow.stages.fetch import save
 

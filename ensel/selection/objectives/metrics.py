@@ -15,8 +15,8 @@ from ensel.diversity.scorers import Scorer, TableScorer
 from ensel.parts import registry
 from ensel.parts.metrics import of_plugin
 from ensel.parts.registry import Part
-from ensel.selection.objectives.of_numbers import scorer_for
 from ensel.selection.objectives.rankings import AreaScorer, PrecisionScorer
+from ensel.selection.objectives.regression import scorer_for
 from ensel.selection.objectives.sums import MetricScorer
 from ensel.selection.objectives.tallies import TallyScorer
 

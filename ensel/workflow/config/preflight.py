@@ -24,7 +24,7 @@ from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.objectives.preparing import prepare
 from ensel.selection.problem import random_masks
 from ensel.studies.running import run_study
-from ensel.workflow.config.faults import at, at_key
+from ensel.workflow.config.errors import at, at_key
 from ensel.workflow.config.names import part_options
 from ensel.workflow.config.pools import complexity_pool, learners_of
 from ensel.workflow.config.schema import Config, Generated, Learners, Selection
