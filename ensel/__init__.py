@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from ensel.analysis import sensitivity as sensitivity
     from ensel.api import select as select
     from ensel.estimators.dynamic import DynamicSelector as DynamicSelector
-    from ensel.estimators.regressor import EnsembleSelectorRegressor as EnsembleSelectorRegressor
     from ensel.estimators.selector import EnsembleSelector as EnsembleSelector
+    from ensel.estimators.selector import EnsembleSelectorRegressor as EnsembleSelectorRegressor
     from ensel.models.choice import Choice as Choice
     from ensel.models.model_file import load_model as load_model
     from ensel.models.model_file import save_model as save_model
@@ -29,7 +29,7 @@ HOMES = {
     "Choice": "models.choice",
     "DynamicSelector": "estimators.dynamic",
     "EnsembleSelector": "estimators.selector",
-    "EnsembleSelectorRegressor": "estimators.regressor",
+    "EnsembleSelectorRegressor": "estimators.selector",
     "ambiguity": "analysis",
     "bias_variance": "analysis",
     "bias_variance_diversity": "analysis",

@@ -15,7 +15,7 @@ import ensel
 from ensel.data.encoding import encode
 from ensel.selection.objectives import common_errors
 from ensel.selection.objectives.preparing import prepare
-from ensel.selection.searches.individuals import Individual
+from ensel.selection.searches.deap_adapters import Individual
 from tests import literal
 from tests.pools import label_pool
 

@@ -1,16 +1,19 @@
-"""What every Numba kernel shares.
+"""Compiling Numba kernels, and timing work without that compilation.
 
 A kernel that most runs need is given its arrays, and keeps to plain loops. Each NumPy function or
 slice assignment inside it is compiled too, which a new user waits for.
 """
 
 import inspect
+import time
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numba
+from numba.core import event
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -38,3 +41,20 @@ def _stamp_of_imports(function: Callable[..., Any]) -> int:
 
 inlined: Callable[[Any], Callable[..., Any]] = numba.njit(inline="always")
 """For a step of a kernel's inner loop, where a call would cost more than the work."""
+
+
+class Stopwatch(ExitStack):
+    """``seconds`` adds up over every ``with`` block."""
+
+    seconds = 0.0
+
+    def __enter__(self) -> Self:
+        self.callback(self._add, time.perf_counter())
+        self.enter_context(event.install_timer("numba:compiler_lock", self._subtract))
+        return self
+
+    def _add(self, start: float) -> None:
+        self.seconds += time.perf_counter() - start
+
+    def _subtract(self, seconds: float) -> None:
+        self.seconds -= seconds

@@ -13,8 +13,7 @@ from ensel.core import limits
 from ensel.core.kernels import kernel
 from ensel.core.metrics import ranked_classes
 from ensel.core.outputs import Outputs
-from ensel.diversity.member_sums import member_sums
-from ensel.diversity.populations import Population
+from ensel.diversity.populations import Population, member_sums
 
 _BLOCK = 1024  # Samples of each class handled together.
 

@@ -4,6 +4,7 @@ The ensembles of a genetic search differ little from each other. So most scorers
 population's *consensus* once, and each ensemble from its few differences.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ GROUP = 128
 """Ensembles that share a consensus. A longer population holds several generations."""
 
 _LOW_BITS = np.uint64(0x0101010101010101)  # The lowest bit of each of a word's bytes.
+_BLOCK = 2**15  # Sums that stay in the processor's cache.
 
 
 class Population(NamedTuple):
@@ -98,3 +100,50 @@ def list_members(words: np.ndarray, members: np.ndarray) -> int:
 @inlined
 def toggle(words: np.ndarray, member: int) -> None:
     words[member >> 6] ^= ONE << np.uint64(member & 63)
+
+
+def member_sums(
+    table: np.ndarray, weights: np.ndarray, population: Population
+) -> Iterator[np.ndarray]:
+    """``(masks * weights) @ table`` in blocks of ensembles, and in the type of ``weights``.
+
+    ``table`` is (members, samples). Members are subtracted too, so the sums must be exact.
+    """
+    step = max(1, _BLOCK // table.shape[1])
+    for start in range(0, len(population.bits), GROUP):
+        group = population.take(slice(start, start + GROUP))
+        usual = group.consensus().masks * weights
+        base = add_rows(table, usual, np.zeros(table.shape[1], weights.dtype))[0]
+        changes = group.masks * weights - usual
+        for first in range(0, len(changes), step):
+            yield add_rows(table, changes[first : first + step], base)
+
+
+@kernel
+def add_rows(table: np.ndarray, weights: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """``start + weights @ table``, for (ensembles, members) weights that are mostly 0."""
+    sums = np.empty((len(weights), len(start)), start.dtype)
+    members = np.zeros(len(table) + 3, np.int64)
+    factors = np.zeros(len(table) + 3, weights.dtype)
+    for row in range(len(weights)):
+        count = 0
+        for member in range(len(table)):
+            members[count] = member
+            factors[count] = weights[row, member]
+            count += weights[row, member] != 0
+        factors[count] = factors[count + 1] = factors[count + 2] = 0
+        total = sums[row]
+        for sample in range(len(start)):
+            total[sample] = start[sample]
+        for slot in range(0, count, 4):  # Four members to a pass, in their order.
+            a = factors[slot]
+            b = factors[slot + 1]
+            c = factors[slot + 2]
+            d = factors[slot + 3]
+            first, second = table[members[slot]], table[members[slot + 1]]
+            third = table[members[slot + 2]]
+            fourth = table[members[slot + 3]]
+            for at in range(len(start)):
+                so_far = total[at] + a * first[at] + b * second[at]
+                total[at] = so_far + c * third[at] + d * fourth[at]
+    return sums

@@ -19,7 +19,6 @@ _BUILT_IN = {
     "learner": [
         "pools.learners",
         "pools.strong_learners",
-        "pools.other_boosters",
         "pools.regressors",
     ],
     "pairwise measure": ["diversity.measures"],

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from ensel.pools.base import LikeliestClass
+from ensel.pools.fitting import LikeliestClass
 
 
 class QuadraticDiscriminant(LikeliestClass):

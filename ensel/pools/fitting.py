@@ -125,3 +125,16 @@ def seed_parameters(estimator: Any) -> dict[str, Any]:
 @cache
 def _parameters(constructor: Any) -> Collection[str]:
     return inspect.signature(constructor).parameters
+
+
+class LikeliestClass(ClassifierMixin, BaseEstimator):
+    """A classifier that predicts the likeliest class, and the first of them at a tie."""
+
+    classes_: np.ndarray
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]

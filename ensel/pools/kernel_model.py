@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from ensel.pools.base import LikeliestClass
+from ensel.pools.fitting import LikeliestClass
 
 
 class Landmarks(BaseEstimator):

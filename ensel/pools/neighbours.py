@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from ensel.core.kernels import kernel
-from ensel.pools.base import LikeliestClass
+from ensel.pools.fitting import LikeliestClass
 
 _CELL = 96  # Training rows in a cell, at most.
 _AXES = 8  # Principal axes that bound a cell.

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ensel.pools.base import LikeliestClass
+from ensel.pools.fitting import LikeliestClass
 
 _CACHE_FLOATS = 2**17  # Networks are batched while their activations fit in the cache.
 _GROW, _SHRINK = 1.2, 0.5  # Rprop's usual factors.

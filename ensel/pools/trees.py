@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin, clone, is_regressor
 
 from ensel.core.kernels import kernel
-from ensel.pools.base import LikeliestClass
+from ensel.pools.fitting import LikeliestClass
 
 _BLOCK = 256  # Rows that pass through one tree while it is in the processor's cache.
 _ABREAST = 16  # Rows that walk together.

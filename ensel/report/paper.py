@@ -10,7 +10,7 @@ from ensel.report.blocks import Figure, Section, Table, canvas, legend, number, 
 from ensel.results import Results
 from ensel.studies.comparison import BASELINES, FAMILY, METHOD, ORACLE, label, under
 from ensel.studies.scores import OUTCOMES, Referee
-from ensel.workflow.config.sweeps import SWEPT
+from ensel.workflow.config.pools import SWEPT
 from ensel.workflow.locations import safe_name
 
 _MARKS = {"win": " (+)", "loss": " (-)"}

@@ -16,16 +16,16 @@ from ensel.models.choice import Choice
 from ensel.parts import options as part_options
 from ensel.parts import registry
 from ensel.parts.metrics import check_suits, get_metric
-from ensel.selection.bounds import (
+from ensel.selection.cascading import find_cascade
+from ensel.selection.constraints import (
     check_kept,
     checked_costs,
     checked_members,
     costs_in_order,
     kept_positions,
+    search_around,
     size_bounds,
 )
-from ensel.selection.cascading import find_cascade
-from ensel.selection.constraints import search_around
 from ensel.selection.objectives.preparing import find_objective
 from ensel.selection.problem import SLACK, Found, Outline, Problem
 

@@ -1,7 +1,8 @@
 """Scoring selected ensembles beside the baselines."""
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,14 @@ from ensel.data.splits import Folds, folds
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.parts import registry
+from ensel.selection.cascade_plans import with_caution
 from ensel.selection.method import fusion_for
 from ensel.studies.cross_validation import strongest_member
 
 _RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5  # A trained rule is fitted for each draw.
 _FOLDS = 5
+_CAUTIONS = np.geomspace(0.1, 10, 21).tolist()  # Points on a curve, as are the prefixes.
+_PREFIXES = 14
 
 
 class Evaluator:
@@ -180,3 +184,27 @@ def _members(row: Mapping[str, Any]) -> list[int]:
 
 def _rule(row: Mapping[str, Any]) -> str:
     return row.get("cascade") or fusion_for(row["fusion"], row["objective_used"])
+
+
+def cost_curves(
+    evaluator: Evaluator, row: Mapping[str, Any], costs: Any
+) -> Iterator[dict[str, Any]]:
+    """Rows of ``cascades.csv``, for one selected ensemble. A fixed one is a single point."""
+    members, weights = np.array(row["members"]), np.array(row["weights"], float)
+    costs = np.ones(len(members)) if costs is None else np.asarray(costs, float)[members]
+    fusion = evaluator.fusion_of(row)
+    outputs = evaluator.test.members(members, weights)
+
+    def point(kind: str, fusion: Fusion, chosen: bool = False) -> dict[str, Any]:
+        soft = fusion.probabilities(outputs)
+        cascade = fusion.cascade
+        cost = cascade.spent(fusion.steps(outputs), costs).mean() if cascade else costs.sum()
+        scores = score_columns(evaluator.metrics[:1], "test", outputs, soft, fusion.decide(soft))
+        return {"kind": kind, "chosen": chosen, "mean_cost": float(cost)} | scores
+
+    yield point("cascade" if fusion.cascade else "fixed", fusion, chosen=True)
+    if cascade := fusion.cascade:
+        yield from (point("cascade", with_caution(fusion, weights, each)) for each in _CAUTIONS)
+        for size in np.unique(np.geomspace(1, len(members), _PREFIXES).round()):
+            margins = [np.inf if step + 1 < size else 0.0 for step in range(len(members))]
+            yield point("fixed", replace(fusion, cascade=replace(cascade, margins=margins)))

@@ -7,6 +7,8 @@ followed through ensel and through local modules; an installed library counts by
 import ast
 import hashlib
 import json
+import platform
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -137,3 +139,18 @@ def _visit(node: Any) -> Iterator[str]:
         ]
         for statement in block:
             yield from _visit(statement)
+
+
+def versions() -> dict[str, str]:
+    """The installed version of Python, ensel and each library that ensel requires."""
+    required = [line for line in metadata.requires("ensel") or () if "extra ==" not in line]
+    names = ["ensel", *(re.split(r"[^\w.-]", line)[0] for line in required)]
+    return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
+
+
+def environment() -> dict[str, object]:
+    """Those libraries as a conda environment, which is the form that Snakemake records."""
+    found = versions()
+    pins = [f"{name}=={found[name]}" for name in found if name not in ("python", "ensel")]
+    dependencies = [f"python={found['python']}", "pip", {"pip": pins}]
+    return {"channels": ["conda-forge"], "dependencies": dependencies}

@@ -1,12 +1,16 @@
 """From a validated config to all its tasks."""
 
-from ensel.workflow.config.schema import Config
+from collections.abc import Iterator
+
+from ensel.parts import registry
+from ensel.parts.metrics import get_metric
+from ensel.workflow.config.schema import Config, Data
 from ensel.workflow.dependencies import Dependencies
+from ensel.workflow.fingerprints import file_hash
 from ensel.workflow.freshness import Freshness
-from ensel.workflow.locations import locate_plugin
+from ensel.workflow.locations import PACKAGE, locate_plugin, safe_name
 from ensel.workflow.settings.datasets import dataset_tasks
-from ensel.workflow.settings.publishing import publishing_tasks
-from ensel.workflow.tasks import Tasks, job_name
+from ensel.workflow.tasks import Task, Tasks, job_name
 
 _LAST_RULES = ("correlate", "study", "complexity", "evaluate", "dynamic", "baseline", "export")
 
@@ -38,3 +42,42 @@ def _unfinished(tasks: Tasks) -> list[str]:
             if not all(freshness.is_current(job_name(rule, wildcards)) for wildcards in jobs):
                 unfinished.add(task.names["dataset"])
     return sorted(unfinished)
+
+
+def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
+    """The tasks that gather all data sets but the ``missing`` ones."""
+    finished = {name: data for name, data in config.datasets.items() if name not in missing}
+    tables = _table_names(config, finished)
+    files = [f"{name}.csv" for name in tables]
+    files += ["run.json", "resolved-config.yaml", "recommended.json"]
+    for name, data in finished.items() if config.selection else ():
+        suffixes = ["json"] if data.predictions else ["json", "skops"]
+        files += [f"models/{safe_name(name)}.{suffix}" for suffix in suffixes]
+    settings = {
+        "config": config.resolved(),
+        "missing": missing,
+        "tables": tables,
+        "published": files,
+        "directions": {name: get_metric(name).better for name in config.metrics},
+        "better": get_metric(config.metrics[0]).better,
+        "partial": config.partial,
+    }
+    yield Task("tables", {}, settings)
+    template = file_hash(PACKAGE / "report" / "page.html.j2")
+    settings = {"template": template, "published": ["report.html"], "partial": config.partial}
+    yield Task("report", {}, settings)
+
+
+def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
+    names = []
+    if config.selection:
+        methods = {search.method or name for name, search in config.selection.searches.items()}
+        names += ["selection", "comparison", "comparison_by_pool", "scores", "timings"]
+        names += sorted({n for m in methods for n in registry.get("search", m).traits["tables"]})
+        if config.selection.has_cascades:
+            names.append("cascades")
+    for study in ["correlation", *config.studies] if config.correlation else config.studies:
+        names += [study, *registry.get("study", study).traits["tables"]]
+    if config.complexity and not all(data.predictions for data in datasets.values()):
+        names += ["complexity", "complexity_measures", "complexity_fusions"]
+    return names

@@ -17,10 +17,9 @@ import yaml
 
 from ensel.core.files import atomic, write_text
 from ensel.workflow import locks
-from ensel.workflow.fingerprints import digest
+from ensel.workflow.fingerprints import digest, environment
 from ensel.workflow.locations import STATE, workflow_root
 from ensel.workflow.run import Run
-from ensel.workflow.versions import environment
 
 ENVIRONMENT = STATE / "environment.yaml"
 """A description of the software, for Snakemake's records. Jobs run on this same Python."""

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ensel import register
-from ensel.data.catalog.checksums import SHA256
-from ensel.data.catalog.downloads import locate
+from ensel.data.catalog.downloads import SHA256, locate
 from ensel.data.dataset import Dataset
 
 _UCI = "https://archive.ics.uci.edu/"

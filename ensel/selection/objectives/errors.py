@@ -8,7 +8,7 @@ from ensel.core.metrics import METRICS
 from ensel.core.outputs import Outputs
 from ensel.diversity.populations import Population, list_members
 from ensel.diversity.scorers import BitScorer, Scorer
-from ensel.selection.objectives.tallies import TallyScorer
+from ensel.selection.objectives.sums import TallyScorer
 
 
 class _MeanError(BitScorer):

@@ -17,8 +17,7 @@ from ensel.parts.metrics import of_plugin
 from ensel.parts.registry import Part
 from ensel.selection.objectives.rankings import AreaScorer, PrecisionScorer
 from ensel.selection.objectives.regression import scorer_for
-from ensel.selection.objectives.sums import MetricScorer
-from ensel.selection.objectives.tallies import TallyScorer
+from ensel.selection.objectives.sums import MetricScorer, TallyScorer
 
 _BLOCK = 2**19  # Numbers handled together.
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from ensel.core.kernels import kernel
 from ensel.core.metrics import precision_classes, ranked_classes
-from ensel.diversity.member_sums import add_rows, member_sums
-from ensel.diversity.populations import Population
+from ensel.diversity.populations import Population, add_rows, member_sums
 from ensel.selection.objectives.sums import MetricScorer
 
 _LONGEST_SCAN = 48  # Past this, comparing with each score in a bucket is slower than sorting.

@@ -1,11 +1,16 @@
-"""The base of objectives that judge the sum of the members' votes or probabilities."""
+"""Objectives that score the sum of the members' votes or probabilities."""
+
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ensel.core.metrics import Metric
+from ensel.core.kernels import kernel
+from ensel.core.metrics import Metric, positive_of
 from ensel.core.outputs import Outputs, shares
 from ensel.diversity.populations import Population
 from ensel.diversity.scorers import BitScorer
+from ensel.diversity.voting import LostVotes
 
 
 class RunningSum:
@@ -55,3 +60,100 @@ class MetricScorer(BitScorer):
         outputs = self.outputs
         soft = shares(total, outputs.commonest) if outputs.abstains else total / size
         return self.metric.score(outputs, soft)
+
+
+class TallyScorer(MetricScorer):
+    """Tries each candidate only on the samples whose winner one more member could change."""
+
+    @cached_property
+    def _lost(self) -> LostVotes:
+        return LostVotes(self.outputs)
+
+    def of_population(self, population: Population) -> np.ndarray:
+        outputs = self.outputs
+        by_vote = outputs.probabilities is None and self.metric.name == "accuracy"
+        is_plain = outputs.sample_weight is None and not outputs.abstains
+        if by_vote and is_plain and len(population.bits) > 1:
+            return (outputs.n_samples - self._lost(population)) / outputs.n_samples
+        return super().of_population(population)
+
+    def additions(self, counts: np.ndarray) -> np.ndarray:
+        if self.outputs.abstains:
+            return super().additions(counts)
+        outputs = self.outputs
+        weights = outputs.sample_weight
+        if weights is None:
+            weights = np.ones(outputs.n_samples, np.int32)
+        # The last column is for the samples that turn out alike whoever is added.
+        tallies = np.zeros((2, outputs.n_classes, outputs.n_members + 1), weights.dtype)
+        _tally(
+            outputs.labels,
+            outputs.probabilities if counts.any() else None,
+            outputs.y,
+            weights,
+            self.sum.of(counts),
+            self.metric.name == "accuracy",
+            np.empty((3, max(outputs.n_classes + 1, outputs.n_members)), np.int32),
+            np.empty(outputs.n_members),
+            *tallies,
+        )
+        hits, said = tallies[:, :, :-1] + tallies[:, :, -1:]
+        true = np.bincount(outputs.y, outputs.sample_weight, outputs.n_classes)
+        assert self.metric.of_tallies
+        return self.metric.of_tallies(hits.T, said.T, true, positive_of(outputs))
+
+
+@kernel
+def _tally(
+    labels: np.ndarray,
+    soft: Any,
+    y: np.ndarray,
+    weights: np.ndarray,
+    total: np.ndarray,
+    hits_only: bool,
+    scratch: np.ndarray,
+    highest: np.ndarray,
+    hits: np.ndarray,
+    said: np.ndarray,
+) -> None:
+    """Count each class's ``hits`` and how often it is ``said``, with each member added in turn."""
+    members, n_classes = labels.shape[1], total.shape[1]
+    contenders = scratch[0]  # The classes that one more vote would make the winner.
+    wins = scratch[1]  # The winner after a vote for each class.
+    winner = scratch[2]  # The winner with each member.
+    for row in range(len(y)):
+        truth, weight = y[row], weights[row]
+        leader = 0
+        lead = total[row, 0]
+        for label in range(1, n_classes):
+            leader = label if total[row, label] > lead else leader
+            lead = total[row, label] if total[row, label] > lead else lead
+        count = 0
+        for label in range(n_classes):
+            contenders[count] = label
+            raised = total[row, label] + 1
+            takes_over = (raised > lead) | ((raised == lead) & (label < leader))
+            wins[label] = label if takes_over else leader
+            count += takes_over
+        if count == 1 or (hits_only and wins[truth] != truth):
+            hits[truth, members] += weight if leader == truth else 0
+            said[leader, members] += weight
+            continue
+        if soft is None:
+            for member in range(members):
+                winner[member] = wins[labels[row, member]]
+        else:
+            for member in range(members):
+                highest[member] = -1
+            for slot in range(count):
+                label = contenders[slot]
+                so_far = total[row, label]
+                for member in range(members):
+                    value = so_far + soft[row, member, label]
+                    winner[member] = label if value > highest[member] else winner[member]
+                    highest[member] = value if value > highest[member] else highest[member]
+        for member in range(members):
+            hits[truth, member] += weight if winner[member] == truth else 0
+        if not hits_only:
+            for member in range(members):
+                said[winner[member], member] += weight

@@ -1,4 +1,4 @@
-"""DEAP's operators and those written for it, wrapped to work on an array of masks."""
+"""Ensembles as DEAP's individuals, and DEAP's operators on an array of masks."""
 
 import random
 from collections.abc import Callable, Iterator, Mapping
@@ -14,7 +14,6 @@ from ensel.diversity.populations import Population
 from ensel.parts import registry
 from ensel.parts.options import OptionError
 from ensel.selection.problem import INFEASIBLE
-from ensel.selection.searches.individuals import Fitness, Individual
 
 _STOCK = {
     "select": ("selTournament", "selBest", "selRandom", "selWorst", "selRoulette",
@@ -22,6 +21,37 @@ _STOCK = {
     "mate": ("cxOnePoint", "cxTwoPoint", "cxUniform"),
     "mutate": ("mutFlipBit", "mutShuffleIndexes", "mutInversion"),
 }  # fmt: skip
+
+
+class Fitness(base.Fitness):
+    """Losses, as many as it is given."""
+
+    weights: Any = (-1.0,)
+
+    def __init__(self, values: tuple[float, ...] = ()) -> None:
+        if len(values) > 1:
+            self.weights = (-1.0,) * len(values)
+        super().__init__(values)
+
+    def __deepcopy__(self, memo: Any) -> "Fitness":
+        return type(self)(self.values)
+
+
+class Individual(list):
+    """An ensemble as DEAP's tools expect it: a list of bits with a fitness."""
+
+    def __init__(self, bits: Any, losses: tuple[float, ...] = (), kind: type = Fitness) -> None:
+        super().__init__(bits)
+        self.fitness = kind(losses)
+
+    def __deepcopy__(self, memo: Any) -> "Individual":
+        return Individual(self, self.fitness.values, type(self.fitness))
+
+
+def individuals(population: Population, losses: np.ndarray) -> list[Individual]:
+    """``losses`` is (ensembles, objectives)."""
+    pairs = zip(population.masks.tolist(), losses.tolist(), strict=True)
+    return [Individual(bits, tuple(own)) for bits, own in pairs]
 
 
 class _Merit(base.Fitness):

@@ -14,8 +14,7 @@ from ensel.diversity.populations import Population
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import Found, Outline, Problem, random_masks
 from ensel.selection.searches import operators
-from ensel.selection.searches.deap_adapters import on_population, seeded, stock
-from ensel.selection.searches.individuals import individuals
+from ensel.selection.searches.deap_adapters import individuals, on_population, seeded, stock
 
 Operator = str | dict[str, Any] | Callable[..., Any] | None
 Options = Mapping[str, Any]

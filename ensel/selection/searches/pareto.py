@@ -13,6 +13,7 @@ from ensel.parts import registry
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import INFEASIBLE, Found, Outline, Problem
 from ensel.selection.searches import operators
+from ensel.selection.searches.deap_adapters import Individual, individuals
 from ensel.selection.searches.genetic import (
     History,
     Options,
@@ -22,7 +23,6 @@ from ensel.selection.searches.genetic import (
     first_population,
     variation,
 )
-from ensel.selection.searches.individuals import Individual, individuals
 
 
 def _check(outline: Outline, options: Options) -> None:

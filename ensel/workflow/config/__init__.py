@@ -1,1 +1,1 @@
-"""A config's schema, its validation, and trials of the parts that it names."""
+"""A config's schema, its validation, and a preflight of the parts that it names."""

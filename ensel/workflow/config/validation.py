@@ -13,11 +13,15 @@ from ensel.pools.learners import make_learner
 from ensel.workflow.config.datasets import checked_datasets
 from ensel.workflow.config.errors import ConfigError, at, describe
 from ensel.workflow.config.names import check_distinct, check_names, part_with_options
-from ensel.workflow.config.pools import check_learners, check_pool, complexity_pool, pool_sizes
-from ensel.workflow.config.regression import for_regression
+from ensel.workflow.config.pools import (
+    check_learners,
+    check_pool,
+    complexity_pool,
+    pool_sizes,
+    with_sweeps,
+)
 from ensel.workflow.config.schema import Config, Learners
 from ensel.workflow.config.selection import check_selection
-from ensel.workflow.config.sweeps import with_sweeps
 from ensel.workflow.locations import locate_plugin, safe_name
 
 # The built-in tables, and the other attributes of a results folder in Python.
@@ -129,3 +133,32 @@ def _check_studies(config: Config) -> None:
                 if table.casefold() in taken or safe_name(table) != table:
                     raise ValueError(f"{part} cannot write a table {table!r}; give it another name")
                 taken.add(table.casefold())
+
+
+def for_regression(config: Config) -> None:
+    """Refuse the settings that need classes, and name each learner's regressor in its place."""
+    metric = get_metric(config.metrics[0])
+    needing: dict[str, Any] = {"correlation": config.correlation, "complexity": config.complexity}
+    needing["selection.dynamic"] = config.selection.dynamic if config.selection else None
+    needing |= {
+        f"datasets.{n}.positive": d.positive is not None for n, d in config.datasets.items()
+    }
+    for name, baseline in config.baselines.items():
+        baseline.learner = _regressor(baseline.learner or name)
+    for name, pool in config.pools.items():
+        if isinstance(pool, Learners):
+            for own, member in pool.members.items():
+                member.learner = _regressor(member.learner or own)
+            continue
+        needing |= {f"pools.{name}.{key}": getattr(pool, key) for key in ("noise", "min_accuracy")}
+        with at("pools", name, "generator"):
+            check_suits(registry.get("generator", pool.generator), metric)
+        pool.params = {_regressor(k) if k in pool.learner else k: v for k, v in pool.params.items()}
+        pool.learner = list(map(_regressor, pool.learner))
+    for key, value in needing.items():
+        if value:
+            raise ConfigError(f"{key}: needs classes, but {metric.name} is a metric of numbers")
+
+
+def _regressor(name: str) -> str:
+    return f"{name}_regressor" if f"{name}_regressor" in registry.parts("learner") else name

@@ -6,8 +6,8 @@ from typing import Any
 from ensel.core import limits
 from ensel.parts.metrics import get_metric
 from ensel.workflow.config.datasets import published_folds
+from ensel.workflow.config.pools import trained_as
 from ensel.workflow.config.schema import Config, Data, Generated, Learners
-from ensel.workflow.config.sweeps import trained_as
 from ensel.workflow.settings.pools import gives_probabilities, output_tasks, training_tasks
 from ensel.workflow.settings.selection import (
     baseline_tasks,

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ensel.pools.learners import make_learner
-from ensel.workflow.config.pools import generator_options, learners_of
+from ensel.workflow.config.pools import generator_options, learners_of, without_size
 from ensel.workflow.config.schema import Config, Data, Generated, Learners
-from ensel.workflow.config.sweeps import without_size
 from ensel.workflow.tasks import Names, Parts, Task
 
 

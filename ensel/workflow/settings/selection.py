@@ -9,9 +9,9 @@ from ensel.parts import registry
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method, takes_probabilities
 from ensel.selection.searches.deap_adapters import operator_name
+from ensel.workflow.config.pools import trained_as
 from ensel.workflow.config.schema import Config, Data, Generated, Learners, Search
 from ensel.workflow.config.selection import method_of
-from ensel.workflow.config.sweeps import trained_as
 from ensel.workflow.settings.pools import gives_probabilities, training_parts
 from ensel.workflow.tasks import Names, Parts, Task
 

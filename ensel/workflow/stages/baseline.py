@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ensel.core.kernels import Stopwatch
 from ensel.core.outputs import Outputs, outputs_of
-from ensel.core.stopwatch import Stopwatch
 from ensel.data.splits import Folds
 from ensel.data.targets import positive_code
 from ensel.fusion.decision import decide, tune

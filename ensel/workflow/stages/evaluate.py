@@ -10,9 +10,8 @@ from ensel.fusion.rule import Fusion
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import fusion_for
-from ensel.studies.cascade_curves import cost_curves
 from ensel.studies.cross_validation import baseline_rule
-from ensel.studies.evaluation import Evaluator
+from ensel.studies.evaluation import Evaluator, cost_curves
 from ensel.studies.recommendation import finalist
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs

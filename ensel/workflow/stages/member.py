@@ -3,7 +3,7 @@
 from functools import partial
 
 from ensel.core import limits, seeds
-from ensel.core.stopwatch import Stopwatch
+from ensel.core.kernels import Stopwatch
 from ensel.data.splits import Folds
 from ensel.pools.folding import out_of_fold, train_learner
 from ensel.pools.learners import make_learner

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensel.core import limits
-from ensel.core.stopwatch import Stopwatch
+from ensel.core.kernels import Stopwatch
 from ensel.pools.learners import make_learner
 from ensel.pools.training import train_pool
 from ensel.workflow.job import Job

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.stopwatch import Stopwatch
+from ensel.core.kernels import Stopwatch
 from ensel.selection.method import Method
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs

@@ -13,10 +13,10 @@ from ensel.studies.comparison import compare
 from ensel.studies.complexity_summary import judge_fusions, judge_measures
 from ensel.studies.running import KEYS
 from ensel.studies.scores import Referee
+from ensel.workflow.fingerprints import versions
 from ensel.workflow.job import Job
 from ensel.workflow.locations import safe_name
 from ensel.workflow.publishing import Published
-from ensel.workflow.versions import versions
 
 _SELECTION = [
     *KEYS, "search", "objective", "fusion", "replication", "size", "members",
