@@ -202,7 +202,7 @@ class Outputs:
         return replace(self, pair_counts={}, pair_tables={}, **changes)
 
 
-class Numbers(Outputs):
+class RegressionOutputs(Outputs):
     """Regressors' outputs: ``labels`` and ``y`` are numbers, and support has one column."""
 
     are_numbers = True
@@ -248,7 +248,7 @@ class Numbers(Outputs):
 
 def outputs_of(labels: Any, y: Any, classes: np.ndarray, soft: Any = None, **more: Any) -> Outputs:
     """Without any classes, the outputs are numbers."""
-    kind = Outputs if len(classes) else Numbers
+    kind = Outputs if len(classes) else RegressionOutputs
     return kind(labels, y, len(classes), soft, classes=classes, **more)
 
 

@@ -41,7 +41,7 @@ def split(
         raise ValueError(f"split asks for {sizes.sum():.0f} rows, but there are {len(rows)}")
     groups = None if groups is None else groups[rows]
     if times is None:
-        place = deal(y[rows], sizes, rng, groups)
+        place = stratified_split(y[rows], sizes, rng, groups)
     else:
         place = periods(times[rows], sizes, groups)
         if empty := [name for position, name in enumerate(names) if position not in place]:
@@ -68,7 +68,7 @@ def folds(
     """(rows,): the fold of each row. There are fewer than ``count`` if rows or groups run out."""
     count = min(count, len(y) if groups is None else len(np.unique(groups)))
     if groups is not None:
-        return deal(y, [len(y) / count] * count, rng, groups)
+        return stratified_split(y, [len(y) / count] * count, rng, groups)
     shuffled = rng.permutation(len(y))
     by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
     fold = np.empty(len(y), np.int64)
@@ -146,7 +146,7 @@ class Folds:
                 yield ~held, held
 
 
-def deal(
+def stratified_split(
     y: np.ndarray,
     sizes: Sequence[float] | np.ndarray,
     rng: np.random.Generator,

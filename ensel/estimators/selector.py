@@ -14,7 +14,7 @@ from ensel.data.encoding import group_codes
 from ensel.data.targets import checked_weights, positive_code, weighted
 from ensel.estimators.base import GivenPool, PoolEstimator
 from ensel.models.choice import Choice
-from ensel.models.ensemble import Fused, fused
+from ensel.models.ensemble import BaseEnsemble, fused
 from ensel.models.inputs import features_of
 from ensel.parts.metrics import get_metric
 from ensel.pools import adapters
@@ -24,7 +24,7 @@ from ensel.pools.pool import Pool, check_gives_probabilities
 from ensel.selection.method import DEFAULT_SEARCH, Method
 
 
-class Selecting(PoolEstimator):
+class BaseSelector(PoolEstimator):
     """The base of ``EnsembleSelector`` and its regressor, which set these parameters."""
 
     size: int | None
@@ -202,7 +202,7 @@ def _chosen(method: Method, judge: Judge, judged: Judged, positive: int | None) 
     return method.choose(outputs, judge.rng, groups=groups)
 
 
-def _standalone(choice: Choice, given: GivenPool, judge: Judge, judged: Judged) -> Fused:
+def _standalone(choice: Choice, given: GivenPool, judge: Judge, judged: Judged) -> BaseEnsemble:
     """The chosen members as one model, without the search's records."""
     held_rows_back = given.listed is None and not given.prefit and not judged.has_stand_ins
     if held_rows_back and _is_the_plain_pool(choice):
@@ -220,7 +220,7 @@ def _is_the_plain_pool(choice: Choice) -> bool:
     return len(choice.members) == choice.pool_size and counts_alike and not has_learned
 
 
-class EnsembleSelector(ClassifierMixin, Selecting):
+class EnsembleSelector(ClassifierMixin, BaseSelector):
     """Keep a few members of a pool of classifiers.
 
     Parameters
@@ -332,7 +332,7 @@ class EnsembleSelector(ClassifierMixin, Selecting):
         return self._fitted().predict_proba(X)
 
 
-class EnsembleSelectorRegressor(RegressorMixin, Selecting):
+class EnsembleSelectorRegressor(RegressorMixin, BaseSelector):
     """Keep a few members of a pool of regressors. Its attributes are as in ``EnsembleSelector``.
 
     Parameters

@@ -13,7 +13,7 @@ Ask = Callable[[int, np.ndarray], Outputs]
 """Gives one of the ensemble's members' outputs on some rows."""
 
 
-class Run(NamedTuple):
+class CascadeResult(NamedTuple):
     """(samples, classes) summed support, and (samples,) how many members were asked."""
 
     support: np.ndarray
@@ -35,7 +35,7 @@ class Cascade:
     margins: list[float]
     factors: list[float]
 
-    def run(self, ask: Ask, n_rows: int, weights: np.ndarray) -> Run:
+    def run(self, ask: Ask, n_rows: int, weights: np.ndarray) -> CascadeResult:
         """``weights`` are the members', by their place in the ensemble."""
         factors = np.array(self.factors)
         rows = np.arange(n_rows)
@@ -45,9 +45,9 @@ class Cascade:
             if len(rows):
                 said = ask(member, rows).support(weights[[member]])
                 rows = _still_open(rows, said, margin, factors, support, steps)
-        return Run(support, steps)
+        return CascadeResult(support, steps)
 
-    def run_on(self, outputs: Outputs) -> Run:
+    def run_on(self, outputs: Outputs) -> CascadeResult:
         """On the ensemble's outputs, where all are known."""
 
         def ask(member: int, rows: np.ndarray) -> Outputs:

@@ -15,7 +15,7 @@ from ensel.core.outputs import Outputs, shares, side_by_side
 from ensel.data.predictions.chosen import ChosenReader
 from ensel.data.predictions.one_by_one import MemberReader
 from ensel.data.predictions.values import Assembled, Known
-from ensel.fusion.cascade import Ask, Run
+from ensel.fusion.cascade import Ask, CascadeResult
 from ensel.fusion.rule import Fusion
 
 FORMAT = 2
@@ -432,7 +432,7 @@ class Choice:
         labels[usual_rows] = self.answers(self.fuse(usual))
         return labels
 
-    def _run(self, ask: Ask, n_rows: int) -> Run:
+    def _run(self, ask: Ask, n_rows: int) -> CascadeResult:
         assert self.fitted.cascade
         if self.fitted.uses_probabilities:
             return self.fitted.cascade.run(ask, n_rows, self.weights)
@@ -440,7 +440,7 @@ class Choice:
             lambda place, rows: ask(place, rows).without_probabilities(), n_rows, self.weights
         )
 
-    def _run_on(self, predictions: Any) -> Run:
+    def _run_on(self, predictions: Any) -> CascadeResult:
         return self._run(*self.reader.one_by_one(predictions))
 
 

@@ -17,7 +17,7 @@ from ensel.pools.pool import Pool
 from ensel.pools.tree_pool import TreePool
 
 
-class Fused(BaseEstimator):
+class BaseEnsemble(BaseEstimator):
     """The members of ``pool``, fused as ``choice`` says. It is born fitted.
 
     ``record_`` is what a model file says besides the choice, such as how columns are read.
@@ -136,7 +136,7 @@ class Fused(BaseEstimator):
         return f"Ensemble({len(self.pool.members)} members, fusion={self.choice.fusion!r})"
 
 
-class Ensemble(ClassifierMixin, Fused):
+class Ensemble(ClassifierMixin, BaseEnsemble):
     """A fitted classifier of the chosen members: a selector's ``ensemble_``, or a loaded model.
 
     Parameters
@@ -186,7 +186,7 @@ class Ensemble(ClassifierMixin, Fused):
         return self._fused(X)
 
 
-class RegressionEnsemble(RegressorMixin, Fused):
+class RegressionEnsemble(RegressorMixin, BaseEnsemble):
     """As ``Ensemble``, for numbers.
 
     Parameters
@@ -205,5 +205,5 @@ class RegressionEnsemble(RegressorMixin, Fused):
     """
 
 
-def fused(pool: Pool, choice: Choice) -> Fused:
+def fused(pool: Pool, choice: Choice) -> BaseEnsemble:
     return Ensemble(pool, choice) if len(pool.classes) else RegressionEnsemble(pool, choice)

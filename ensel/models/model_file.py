@@ -15,7 +15,7 @@ import numpy as np
 from ensel.core.files import atomic
 from ensel.core.messages import listing, needs_extra
 from ensel.models.choice import Choice
-from ensel.models.ensemble import Fused, fused
+from ensel.models.ensemble import BaseEnsemble, fused
 from ensel.pools.pool import Member, Pool
 
 _RECORD = "ensel.json"
@@ -95,7 +95,7 @@ def save_model(model: Any, path: str | Path) -> None:
     >>> ensel.save_model(model, "wine.skops")
     """
     ensemble = getattr(model, "ensemble_", model)
-    if not isinstance(ensemble, Fused):
+    if not isinstance(ensemble, BaseEnsemble):
         raise TypeError(
             f"save_model takes a fitted EnsembleSelector or its ensemble_, not {model!r:.60}"
         )
@@ -122,7 +122,7 @@ def _check_loads(content: bytes) -> None:
         raise ValueError(f"the model holds something that cannot be stored: {error}") from error
 
 
-def load_model(path: str | Path, trust: Collection[str] = ()) -> Fused:
+def load_model(path: str | Path, trust: Collection[str] = ()) -> BaseEnsemble:
     """Load a stored ensemble.
 
     Parameters

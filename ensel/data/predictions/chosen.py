@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core.messages import listing
-from ensel.core.outputs import Numbers, Outputs
+from ensel.core.outputs import Outputs, RegressionOutputs
 from ensel.data.checks import mention_abstaining
 from ensel.data.predictions.coding import checked_array, encode_new
 from ensel.data.predictions.in_memory import as_array, as_frame, assemble, by_name, member_names
@@ -63,7 +63,7 @@ class ChosenReader:
             if not (isinstance(predictions, Assembled) or self._goes_by_name(predictions)):
                 predictions = self.among_all(predictions)
             values = assemble_numbers(predictions, self.known.names).values
-            return Numbers(values, np.empty(0), 1), self.classes
+            return RegressionOutputs(values, np.empty(0), 1), self.classes
         if not isinstance(predictions, Assembled):
             predictions = self._chosen_among(as_frame(predictions))
         said = checked_array(predictions.values)

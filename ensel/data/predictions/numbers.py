@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core import limits
-from ensel.core.outputs import NO_CLASSES, Numbers
+from ensel.core.outputs import NO_CLASSES, RegressionOutputs
 from ensel.data.predictions.in_memory import by_name, frame_columns, member_names
 from ensel.data.predictions.members import check_are_members, pick
 from ensel.data.predictions.values import Assembled
@@ -44,8 +44,8 @@ def _named_columns(
     return columns
 
 
-def with_truth(members: Assembled, y: Any) -> Numbers:
-    outputs = Numbers(members.values, as_numbers(y, "y", flat=True), 1)
+def with_truth(members: Assembled, y: Any) -> RegressionOutputs:
+    outputs = RegressionOutputs(members.values, as_numbers(y, "y", flat=True), 1)
     if len(outputs.y) != outputs.n_samples:
         raise ValueError(f"predictions have {outputs.n_samples} rows but y has {len(outputs.y)}")
     return outputs

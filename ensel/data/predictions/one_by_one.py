@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core.messages import listing
-from ensel.core.outputs import Numbers, Outputs
+from ensel.core.outputs import Outputs, RegressionOutputs
 from ensel.data.predictions.coding import encode_new
 from ensel.data.predictions.in_memory import as_array, assemble, in_class_order
 from ensel.data.predictions.values import Known
@@ -38,7 +38,9 @@ class MemberReader:
                 f"member {name} was asked about {n_rows} rows, but gave {values.shape}"
             )
         if not n_classes:
-            return Numbers(as_numbers(values, f"member {name}", flat=True)[:, None], np.empty(0), 1)
+            return RegressionOutputs(
+                as_numbers(values, f"member {name}", flat=True)[:, None], np.empty(0), 1
+            )
         if name in self._known.soft:
             own = self._known._replace(names=[name])
             said = assemble({name: values.astype(float)}, self._classes, known=own).values

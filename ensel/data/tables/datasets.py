@@ -75,7 +75,7 @@ def from_table(
     return Dataset(features, labels, groups, readings=readings, are_numbers=numbers)
 
 
-def made_honest(data: Dataset, path: str, target: str, allow: Collection[str]) -> Dataset:
+def check_leakage(data: Dataset, path: str, target: str, allow: Collection[str]) -> Dataset:
     """Refuse a column that plainly inflates the score, and keep repeated rows in one split."""
     for leak in leaks.find_leaks(data, target):
         if leak.column.casefold() in map(str.casefold, allow):

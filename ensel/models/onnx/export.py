@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ensel.models.choice import Choice
-from ensel.models.ensemble import Fused
+from ensel.models.ensemble import BaseEnsemble
 from ensel.models.onnx import foreign
 from ensel.models.onnx.fusion import decide, fuse
 from ensel.models.onnx.graph import DOUBLE, FLOAT, Graph
@@ -25,7 +25,7 @@ from ensel.pools.fitting import CodedLabels
 from ensel.pools.pool import Member
 
 
-def to_onnx(model: Fused) -> bytes:
+def to_onnx(model: BaseEnsemble) -> bytes:
     """Every member that has no form is named."""
     if model.choice.fitted.cascade:
         raise ValueError(
@@ -67,7 +67,7 @@ def _outputs(graph: Graph, soft: str, choice: Choice) -> dict[str, Any]:
     }
 
 
-def _member(graph: Graph, model: Fused, member: Member, given: Input) -> str:
+def _member(graph: Graph, model: BaseEnsemble, member: Member, given: Input) -> str:
     """(samples, the pool's classes): its probabilities, or its vote."""
     if member.columns is not None:
         given = given.matrix(graph)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ensel.data.tables.table import MISSING
-from ensel.models.ensemble import Fused
+from ensel.models.ensemble import BaseEnsemble
 from ensel.models.onnx.foreign import column_steps, fills_text
 from ensel.models.onnx.graph import DOUBLE, FLOAT, STRING, Graph
 from ensel.pools.preprocessing import total_width
@@ -35,7 +35,7 @@ class Input:
         )
 
 
-def declare_inputs(graph: Graph, model: Fused) -> Input:
+def declare_inputs(graph: Graph, model: BaseEnsemble) -> Input:
     """What the members are given."""
     rng = np.random.default_rng(0)
     recipes = model.pool.recipes
@@ -56,7 +56,7 @@ def declare_inputs(graph: Graph, model: Fused) -> Input:
 
 
 def _frame_inputs(
-    graph: Graph, model: Fused, sample: pd.DataFrame, rng: np.random.Generator
+    graph: Graph, model: BaseEnsemble, sample: pd.DataFrame, rng: np.random.Generator
 ) -> Input:
     """An input for each column. In ``sample``, categories take the place of random numbers."""
     values = {}
@@ -110,7 +110,7 @@ def _with_gaps_named(graph: Graph, column: str, word: str) -> str:
     return graph.Where(graph.Equal(is_empty, 1), np.array([word], object), column)
 
 
-def _categories(model: Fused, name: str) -> list[Any]:
+def _categories(model: BaseEnsemble, name: str) -> list[Any]:
     """A column's values, from any encoder that was fitted on it, and any gap that is filled."""
     known = []
     waiting = [*model.pool.steps, *model.estimators_]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ensel.core.metrics import FOR_NUMBERS
-from ensel.core.outputs import NO_CLASSES, Numbers, Outputs
+from ensel.core.outputs import NO_CLASSES, Outputs, RegressionOutputs
 from ensel.data.splits import SPLITS
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import Regions, SelectionRows
@@ -146,7 +146,7 @@ def _tiny_pool(numbers: bool, members: int = _MEMBERS) -> Outputs:
     y = np.arange(_ROWS) % 2
     second = np.clip(_rng().normal(0.35 + 0.3 * y[:, None], 0.25, (_ROWS, members)), 0.01, 0.99)
     if numbers:
-        return Numbers(second, y, 1)
+        return RegressionOutputs(second, y, 1)
     return Outputs(second > 0.5, y, 2, np.stack([1 - second, second], axis=2))
 
 
