@@ -7,8 +7,8 @@ from sklearn.neural_network import MLPClassifier
 
 from benchmarks.timing import header, ratio, ratio_header, row, timed
 from ensel.core import seeds
+from ensel.core.splits import split
 from ensel.data.catalog.sources import load_source
-from ensel.data.splits import split
 from ensel.pools.preprocessing import learn_recipes, transform
 from ensel.studies.complexity import vary_complexity
 

@@ -10,9 +10,9 @@ import ensel
 from benchmarks import made_up, stock
 from benchmarks.timing import agree, ours, ratio, ratio_header, timed
 from ensel.core import seeds
+from ensel.core.splits import split
 from ensel.data.catalog.sources import load_source
 from ensel.data.encoding import encode
-from ensel.data.splits import split
 from ensel.diversity.names import MEASURES, PAPER
 from ensel.pools.training import train_pool
 from ensel.selection.problem import random_masks

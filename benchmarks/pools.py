@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ensel.core import seeds
+from ensel.core.splits import split
 from ensel.data.catalog.sources import load_source
 from ensel.data.dataset import Dataset
-from ensel.data.splits import split
 from ensel.pools.training import train_pool
 
 CACHE = Path(__file__).parent / ".cache"

@@ -15,8 +15,8 @@ import ensel
 from benchmarks import pools, tables
 from benchmarks.timing import header, ours, ratio, ratio_header, row, timed
 from ensel.core.outputs import NO_CLASSES
+from ensel.core.splits import Folds
 from ensel.data.dataset import Dataset
-from ensel.data.splits import Folds
 from ensel.pools.folding import Rows, out_of_fold, train_learner
 
 # R's package, the target, and columns to leave out. Wages, prices and counts have heavy tails.

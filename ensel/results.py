@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ensel.core.messages import unknown
-from ensel.data.splits import SPLITS
+from ensel.core.splits import SPLITS
 from ensel.data.spreadsheets import restore
 from ensel.workflow.cache import Cached
 

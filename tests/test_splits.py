@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ensel.data.splits import Folds, folds, split
+from ensel.core.splits import Folds, folds, split
 
 SHARES = {"train": 0.4, "optimization": 0.2, "validation": 0.2, "test": 0.2}
 LABELS = st.lists(st.integers(1, 60), min_size=2, max_size=5).map(

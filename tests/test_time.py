@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ensel
-from ensel.data.splits import SPLITS, Folds, split
+from ensel.core.splits import SPLITS, Folds, split
 from ensel.data.tables.datasets import read_dataset
 from tests.commands import call
 from tests.workflow import snakemake

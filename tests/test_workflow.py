@@ -19,7 +19,7 @@ from click.testing import CliRunner
 
 import ensel
 from ensel.cli.main import main
-from ensel.data.splits import SPLITS
+from ensel.core.splits import SPLITS
 from tests.pools import soft_pool
 from tests.workflow import command, jobs_run, overfull_boxes, published, run, snakemake
 

@@ -88,7 +88,7 @@ def _choose_and_judge(
 ) -> tuple["Choice", dict[str, Any]]:
     """The choice on all rows, and the cross-validated scores of the method and its baselines."""
     from ensel.core import seeds
-    from ensel.data.splits import Folds
+    from ensel.core.splits import Folds
     from ensel.studies.cross_validation import cross_validate, strongest_member
 
     outputs, names = pool.outputs, pool.members.names

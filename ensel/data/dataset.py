@@ -14,9 +14,6 @@ from ensel.core.outputs import NO_CLASSES
 from ensel.data.tables.dates import stored_time
 from ensel.data.targets import check_classes
 
-UNNAMED_INDEX = "Unnamed: 0"
-"""What a first column without a name is called, as in pandas."""
-
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
 

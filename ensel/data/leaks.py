@@ -1,27 +1,20 @@
 """What in a user's table would make a test score better than the score on new rows."""
 
 import math
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from ensel.data.dataset import UNNAMED_INDEX, Dataset, as_category
+from ensel.data.dataset import Dataset, as_category
+from ensel.data.names import UNNAMED_INDEX, named_like_entity, named_like_id
 
 _FEWEST_ROWS = 20  # Fewer tell nothing.
 # These are rules of thumb, not fitted. docs/data.md states them for users.
 _NEARLY_ALL = 0.9  # Of the rows: filled in a copy of the target, or distinct in an id.
 _ROWS_OF_AN_ENTITY = 20  # At most, on average.
 _BEARS_ON_CLASS, _FIXES_CLASS = 0.1, 0.8  # Values of ``_link``.
-_IDS = {"id", "uid", "uuid", "guid", "identifier", "no", "nr", "mrn"}
-_ENTITIES = {"patient", "subject", "participant", "customer", "client", "user", "person"}
-_ENTITIES |= {"account", "household"}
-# These make an id's name with "id" run on, as `paid` and `acid` do not.
-_RUN_ON = _ENTITIES | {"student", "employee", "member", "session", "visit", "order", "case"}
-_RUN_ON |= {"sample", "record", "row", "p", "s", "c"}
-_SERIALS = {"index", "idx", "key", "row", "number", "num", "code", "ref", "serial", "record"}
 
 
 @dataclass
@@ -36,27 +29,6 @@ class Leak:
     reason: str
     is_plain: bool = True
     fixes_class: bool = False
-
-
-def named_like_id(name: str, may_repeat: bool = False) -> bool:
-    """Whether a name such as ``PatientID``, ``id_code`` or ``case_no`` speaks of an id.
-
-    A ``quality_index`` or a ``room_number`` is an id only if no value occurs twice.
-    """
-    words = _words(name)
-    is_serial = words[-1] in _SERIALS and not may_repeat
-    is_run_on = words[-1].endswith("id") and words[-1][:-2] in _RUN_ON
-    return words[0] == "id" or words[-1] in _IDS or _names_entity(name) or is_serial or is_run_on
-
-
-def _names_entity(name: str) -> bool:
-    first, *rest = _words(name)
-    return first.removesuffix("id") in _ENTITIES and set(rest) <= _SERIALS | _IDS | {"name"}
-
-
-def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
-    return re.findall(r"[^\W_]+", spaced.casefold()) or [""]
 
 
 def find_leaks(data: Dataset, target: str) -> list[Leak]:
@@ -139,7 +111,7 @@ def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Lea
     """Many values with a few rows each, or values whose rows nearly always share their class."""
     distinct = codes.max() + 1
     filled = np.count_nonzero(codes >= 0)
-    fewest = 4 if _names_entity(name) else 10  # Fewer values are ordinary categories.
+    fewest = 4 if named_like_entity(name) else 10  # Fewer values are ordinary categories.
     if distinct < fewest or distinct == filled:
         return None
     has_few_rows = distinct >= _FEWEST_ROWS and filled <= _ROWS_OF_AN_ENTITY * distinct
@@ -149,7 +121,7 @@ def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Lea
     if name == UNNAMED_INDEX and has_few_rows and not leak.fixes_class:
         return Leak(name, "drop", "numbers the rows of tables that were stacked")
     if name == UNNAMED_INDEX or named_like_id(name, may_repeat=True):
-        is_likely = has_few_rows and (link > _BEARS_ON_CLASS or _names_entity(name))
+        is_likely = has_few_rows and (link > _BEARS_ON_CLASS or named_like_entity(name))
         return leak if is_likely or leak.fixes_class else None
     is_likely = not is_number and distinct >= _FEWEST_ROWS and leak.fixes_class
     return replace(leak, is_plain=False) if is_likely else None

@@ -8,7 +8,7 @@ from ensel import register
 from ensel.core.jackknife import jackknife, standard_error
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
-from ensel.data.splits import Folds, folds
+from ensel.core.splits import Folds, folds
 from ensel.fusion.decision import tune
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry

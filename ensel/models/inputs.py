@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from ensel.core.messages import listing
 from ensel.data.dataset import as_category
-from ensel.data.tables.dialect import name_key
+from ensel.data.names import name_key
 from ensel.data.tables.frames import from_frame
 from ensel.data.tables.readings import NUMBER, TEXT, Reading, read_columns
 from ensel.data.tables.table import Table

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ensel.data.splits import Folds
+from ensel.core.splits import Folds
 from ensel.pools.preprocessing import (
     MAX_CATEGORIES,
     EncodedRows,

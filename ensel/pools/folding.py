@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensel.data.splits import Folds
+from ensel.core.splits import Folds
 from ensel.pools.features import learn_features
 from ensel.pools.fitting import unfitted_copy
 from ensel.pools.pool import Pool

@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from ensel.core.outputs import Outputs, for_fitting, outputs_of
-from ensel.data.splits import folds
+from ensel.core.splits import folds
 from ensel.pools import adapters
 from ensel.pools.fitting import fit_member, seed_parameters, take_rows, unfitted_copy
 from ensel.pools.pool import Member, Pool

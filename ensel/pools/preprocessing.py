@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ensel.data.tables.dialect import name_key
+from ensel.data.names import name_key
 
 MAX_CATEGORIES = 50
 _MOST_IN_FULL_PRECISION = 2**24  # Numbers in the encoded training rows: 134 MB.

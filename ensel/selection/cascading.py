@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core.outputs import Outputs
-from ensel.data.splits import folds
+from ensel.core.splits import folds
 from ensel.selection.cascade_plans import Plan, Planner
 from ensel.selection.problem import SLACK, Found, Problem
 from ensel.selection.searches.greedy import grow

@@ -9,7 +9,7 @@ import numpy as np
 from ensel.core.jackknife import BLOCKS, interval, jackknife
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
-from ensel.data.splits import Folds, folds
+from ensel.core.splits import Folds, folds
 from ensel.fusion.auto import fit_fusion
 from ensel.fusion.rule import Fusion
 from ensel.models.choice import Choice

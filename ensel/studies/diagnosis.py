@@ -7,7 +7,7 @@ import numpy as np
 from ensel.core.jackknife import BLOCKS, interval, jackknife
 from ensel.core.metrics import Metric, positive_of
 from ensel.core.outputs import Outputs
-from ensel.data.splits import folds
+from ensel.core.splits import folds
 from ensel.diversity.decomposition import margins
 from ensel.diversity.residuals import ambiguity_terms, error_correlations
 from ensel.models.choice import Choice

@@ -10,7 +10,7 @@ import numpy as np
 from ensel.core.jackknife import BLOCKS, jackknife
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
-from ensel.data.splits import Folds, folds
+from ensel.core.splits import Folds, folds
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.parts import registry

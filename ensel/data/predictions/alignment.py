@@ -10,9 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensel.core.messages import listing
-from ensel.data.dataset import UNNAMED_INDEX
-from ensel.data.leaks import named_like_id
-from ensel.data.tables.dialect import name_key
+from ensel.data.names import UNNAMED_INDEX, name_key, named_like_id
 from ensel.data.tables.readings import read_numbers
 from ensel.data.tables.table import Table
 

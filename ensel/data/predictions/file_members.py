@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ensel.core.messages import listing
+from ensel.data.names import name_key
 from ensel.data.predictions.alignment import check_same_labels, is_id
 from ensel.data.predictions.files import File
 from ensel.data.predictions.layout import Layout
@@ -18,7 +19,6 @@ from ensel.data.predictions.members import (
     pick,
     unlisted_classes,
 )
-from ensel.data.tables.dialect import name_key
 from ensel.data.tables.readers import plain_name
 from ensel.data.tables.table import Table, typed_labels
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ensel.core.outputs import Outputs
+from ensel.core.splits import check_groups_within, check_one_order
 from ensel.data.checks import check_members
 from ensel.data.encoding import encode_members, group_codes
 from ensel.data.predictions.layout import Layout
 from ensel.data.predictions.own_predictions import read_predictions
 from ensel.data.predictions.values import Assembled
-from ensel.data.splits import check_groups_within, check_one_order
 from ensel.data.targets import checked_weights, weighted
 
 

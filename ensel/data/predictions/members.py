@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ensel.core.messages import listing
+from ensel.data.names import name_key
 from ensel.data.predictions.values import form_of
-from ensel.data.tables.dialect import name_key
 
 ReadNumbers = Callable[[str], np.ndarray | None]
 """A column's values if they are numbers, by its name."""

@@ -6,9 +6,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from ensel.core.splits import check_groups_within
 from ensel.data import leaks
 from ensel.data.dataset import Dataset
-from ensel.data.splits import check_groups_within
 from ensel.data.tables.readers import read_table
 from ensel.data.tables.readings import TEXT, read_columns, read_target, read_times, read_weights
 from ensel.data.tables.table import Table, typed_labels

@@ -2,9 +2,10 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+
+from ensel.data.names import name_key
 
 _SEPARATORS = "\t;|,"
 NUMBER_TEXT = re.compile(r"[+-]?(\d+|\d*[.,]\d+)([eE][+-]?\d+)?")
@@ -89,8 +90,3 @@ def _names_one(row: Sequence[str], expected: Collection[str]) -> bool:
     """A name that is a number may as well be a value, so it tells nothing."""
     telling = {name_key(name) for name in expected if not NUMBER_TEXT.fullmatch(name)}
     return not telling.isdisjoint(map(name_key, row))
-
-
-def name_key(name: str) -> str:
-    """A column's name, less its letter case, stray spaces and the way its accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from ensel.core import limits
 from ensel.core.messages import listing
-from ensel.data.dataset import UNNAMED_INDEX
+from ensel.data.names import UNNAMED_INDEX
 from ensel.data.tables.delimited import read_delimited
 from ensel.data.tables.frames import from_frame
 from ensel.data.tables.table import Table

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from ensel.core.messages import absent, listing
 from ensel.core.metrics import FOR_NUMBERS
-from ensel.data.dataset import UNNAMED_INDEX, as_category, as_text
-from ensel.data.tables.dialect import NUMBER_TEXT, name_key
+from ensel.data.dataset import as_category, as_text
+from ensel.data.names import UNNAMED_INDEX, name_key
+from ensel.data.tables.dialect import NUMBER_TEXT
 
 MISSING = ["", "?"]
 MISSING_NUMBER = [*MISSING, "na", "n/a", "#n/a", "nan", "nat", "null", "none"]

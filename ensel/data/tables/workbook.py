@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 
 from ensel.data.dataset import as_text
-from ensel.data.tables.dialect import name_key
+from ensel.data.names import name_key
 from ensel.data.tables.frames import typed_cells
 from ensel.data.tables.grid import HEAD, from_grid, locate_body
 from ensel.data.tables.table import UNCALCULATED, Table

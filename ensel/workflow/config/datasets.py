@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ensel.core.messages import unknown
+from ensel.core.splits import check_one_order
 from ensel.data.predictions.paths import prediction_files
-from ensel.data.splits import check_one_order
 from ensel.parts import options, registry
 from ensel.parts.options import OptionError
 from ensel.workflow.config.errors import at, at_key

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ensel.core.metrics import FOR_NUMBERS
 from ensel.core.outputs import NO_CLASSES, Outputs, RegressionOutputs
-from ensel.data.splits import SPLITS
+from ensel.core.splits import SPLITS
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import Regions, SelectionRows
 from ensel.fusion.rule import Fusion

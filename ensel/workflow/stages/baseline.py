@@ -4,7 +4,7 @@ import numpy as np
 
 from ensel.core.kernels import Stopwatch
 from ensel.core.outputs import Outputs, outputs_of
-from ensel.data.splits import Folds
+from ensel.core.splits import Folds
 from ensel.data.targets import positive_code
 from ensel.fusion.decision import decide, tune
 from ensel.parts.metrics import get_metric

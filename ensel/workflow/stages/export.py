@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core.outputs import Outputs
-from ensel.data.splits import Folds
+from ensel.core.splits import Folds
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method

@@ -4,7 +4,7 @@ from functools import partial
 
 from ensel.core import limits, seeds
 from ensel.core.kernels import Stopwatch
-from ensel.data.splits import Folds
+from ensel.core.splits import Folds
 from ensel.pools.folding import out_of_fold, train_learner
 from ensel.pools.learners import make_learner
 from ensel.workflow.job import Job

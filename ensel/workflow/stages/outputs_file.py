@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core.outputs import Outputs, outputs_of
-from ensel.data.splits import SPLITS
+from ensel.core.splits import SPLITS
 from ensel.data.targets import positive_code
 from ensel.diversity.names import MEASURES
 from ensel.workflow.cache import Cached

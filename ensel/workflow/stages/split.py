@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensel.core import seeds
-from ensel.data.splits import Folds, split
+from ensel.core.splits import Folds, split
 from ensel.workflow.job import Job
 
 

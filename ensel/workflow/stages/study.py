@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ensel.data.splits import SPLITS
+from ensel.core.splits import SPLITS
 from ensel.studies.running import run_study
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs
