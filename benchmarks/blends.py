@@ -9,7 +9,8 @@ import ensel
 from benchmarks import autogluon
 from benchmarks.mixed_pools import HELD_OUT, TUNING, mixed, published
 from benchmarks.timing import header, row
-from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
+from ensel.core.target import Target
 from ensel.parts.metrics import get_metric
 
 SPLITS = 4
@@ -43,7 +44,7 @@ def pools():
 
 def loss(metric, y, soft, said=None):
     judge = get_metric(metric)
-    return judge.loss(judge.score(Outputs(np.empty((len(y), 0)), y, soft.shape[1]), soft, said))
+    return judge.loss(judge.score(Samples(y, Target(np.arange(soft.shape[1]))), soft, said))
 
 
 def best_threshold(metric, y, soft):

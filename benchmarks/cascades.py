@@ -30,7 +30,7 @@ def one_pool(name, family, repeat):
     chosen = ensel.select(case.seen, case.y, cascade=True)
     asked = chosen.asked(case.unseen).sum(axis=1).mean()
     fixed = ensel.select(case.seen, case.y, size=round(asked), fusion="majority")
-    votes = Outputs(case.unseen, case.y_test, len(chosen.classes)).votes()
+    votes = Outputs(case.unseen, n_classes=len(chosen.classes)).votes()
     errors = {"cascade": chosen, "fixed": fixed}
     errors = {key: error(each, case.unseen, case.y_test) for key, each in errors.items()}
     return errors | {"whole": np.mean(votes.argmax(axis=1) != case.y_test), "asked": asked}
@@ -60,7 +60,7 @@ def forest(name):
     data = table(name)
     X = transform(learn_recipes(data.features, False), data.features, np.float32)[:20_000]
     X, X_test, y, y_test = train_test_split(
-        X, data.coded()[1][:20_000], test_size=0.4, random_state=0
+        X, data.samples().y[:20_000], test_size=0.4, random_state=0
     )
     whole = RandomForestClassifier(500, random_state=0)
     model = ensel.EnsembleSelector(whole, cascade=True).fit(X, y)

@@ -19,7 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 import ensel
 from benchmarks import made_up
 from ensel.core.metrics import METRICS
-from ensel.core.outputs import NO_CLASSES
+from ensel.core.samples import Samples
+from ensel.core.target import REGRESSION, Target
 from ensel.data.tables.datasets import read_dataset
 from ensel.parts import registry
 from ensel.pools.training import train_pool
@@ -125,7 +126,7 @@ def functions(given):
         yield "`select`, by fusion", name, partial(ensel.select, soft, y, size=10, fusion=name)
     for name, metric in METRICS.items():
         work = partial(ensel.select, soft, y, metric=name, positive=0)
-        if metric.of_numbers:
+        if metric.is_regression:
             work = partial(ensel.select, given.values, given.truth, metric=name)
         yield "`select`, by metric", name, work
     yield "`select` from labels", "", partial(ensel.select, labels, y)
@@ -193,10 +194,12 @@ def estimators(given):
 def workflow(given):
     def pool(generator, learner, size):
         is_regressor = learner == "linear" or learner.endswith("_regressor")
-        y, classes = (given.amounts, NO_CLASSES) if is_regressor else (given.target, np.arange(3))
+        samples = Samples(given.target, Target(np.arange(3)))
+        if is_regressor:
+            samples = Samples(given.amounts, REGRESSION)
         settings = {"generator": generator, "learners": [(learner, {})], "size": size}
         rng = np.random.default_rng(0)
-        train_pool(given.features, y, classes, rng, **settings).outputs(given.features)
+        train_pool(given.features, samples, rng, **settings).outputs(given.features)
 
     for name in registry.parts("generator"):
         yield "generators", name, partial(pool, name, "tree", 5)

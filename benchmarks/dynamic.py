@@ -20,7 +20,7 @@ def digits(two_classes):
     """Rows to train on, and 10,000 each to select on and to predict."""
     data = pools.table("nist_digits")
     rows = np.random.default_rng(0).permutation(len(data.labels))[: 2000 + 2 * ROWS]
-    features, y = data.features.iloc[rows], data.coded()[1][rows]
+    features, y = data.features.iloc[rows], data.samples().y[rows]
     X = np.ascontiguousarray(transform(learn_recipes(features, False), features))
     cuts = [2000, 2000 + ROWS]
     return [*np.split(X, cuts), *np.split(y % 2 if two_classes else y, cuts)]
@@ -32,7 +32,7 @@ def letters():
     rows = rng.permutation(2000 + 2 * ROWS) % len(data.labels)
     X = data.features.to_numpy(float)[rows] + rng.normal(0, 0.1, (len(rows), 16))
     cuts = [2000, 2000 + ROWS]
-    return [*np.split(X, cuts), *np.split(data.coded()[1][rows] // 7, cuts)]
+    return [*np.split(X, cuts), *np.split(data.samples().y[rows] // 7, cuts)]
 
 
 def speed(title, arrays):

@@ -11,11 +11,13 @@ from ensel.pools.training import train_pool
 
 def digit_probabilities():
     data, rng = load_source("nist_digits"), np.random.default_rng(0)
-    classes, y = data.coded()
+    samples = data.samples()
     learners = [("knn", {}), ("naive_bayes", {}), ("qda", {}), ("mlp", {"epochs": 30})]
     settings = {"generator": "random_subspace", "learners": learners, "options": {"features": 32}}
-    pool = train_pool(data.features[:2000], y[:2000], classes, rng, size=100, **settings)
-    return pool.outputs(data.features[-10_000:], probabilities=True).probabilities, y[-10_000:]
+    pool = train_pool(data.features[:2000], samples.take(slice(2000)), rng, size=100, **settings)
+    return pool.outputs(data.features[-10_000:], probabilities=True).probabilities, samples.y[
+        -10_000:
+    ]
 
 
 def numpy_forward(labels, y, size):

@@ -60,7 +60,7 @@ def mixed(name):
     if not path.exists():
         data = pools.table(name)
         rows = np.random.default_rng(0).permutation(len(data.labels))[:MOST_ROWS]
-        features, y = data.features.iloc[rows], data.coded()[1][rows]
+        features, y = data.features.iloc[rows], data.samples().y[rows]
         X = transform(learn_recipes(features, scale=True), features).clip(-6, 6)
         folds = StratifiedKFold(4, shuffle=True, random_state=0)
         soft = [

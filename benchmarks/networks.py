@@ -9,6 +9,7 @@ from benchmarks.timing import header, ratio, ratio_header, row, timed
 from ensel.core import seeds
 from ensel.core.splits import split
 from ensel.data.catalog.sources import load_source
+from ensel.pools.folding import LabelledTable
 from ensel.pools.preprocessing import learn_recipes, transform
 from ensel.studies.complexity import vary_complexity
 
@@ -18,9 +19,9 @@ GRID = {"hidden": [2, 4, 8, 16], "epochs": [1, 2, 4, 8, 16, 32, 64]}
 def race(name):
     """Ours takes every measure and fusion too. The peer only fits and predicts."""
     data = load_source(name)
-    classes, y = data.coded()
-    rows = split(y, {"train": 0.5, "test": 0.5}, np.random.default_rng(0))
-    train, test = ((data.features.iloc[rows[key]], y[rows[key]]) for key in ("train", "test"))
+    table = LabelledTable(data.features, data.samples())
+    rows = split(table.samples, {"train": 0.5, "test": 0.5}, np.random.default_rng(0))
+    train, test = table[rows["train"]], table[rows["test"]]
     training = {"generator": "restarts", "learners": [("mlp", {})], "size": 100}
     settings = {
         "training": training,
@@ -29,17 +30,17 @@ def race(name):
         "fusions": ["spectral", "weighted", "trained"],
     }
     our, results = timed(
-        lambda: vary_complexity(
-            train, test, classes, lambda *n: seeds.generator(0, *n), **settings
-        ),
+        lambda: vary_complexity(train, test, lambda *n: seeds.generator(0, *n), **settings),
         warm=True,
     )
-    seen, unseen = (transform(learn_recipes(train[0], True), part[0]) for part in (train, test))
+    seen, unseen = (
+        transform(learn_recipes(train.table, True), part.table) for part in (train, test)
+    )
 
     def error(hidden, epochs, seed):
         model = MLPClassifier([hidden], "tanh", solver="lbfgs", max_iter=epochs, random_state=seed)
-        model.fit(seen, train[1]).predict_proba(seen)
-        return np.mean(model.predict_proba(unseen).argmax(axis=1) != test[1])
+        model.fit(seen, train.samples.y).predict_proba(seen)
+        return np.mean(model.predict_proba(unseen).argmax(axis=1) != test.samples.y)
 
     theirs, errors = timed(
         lambda: [error(*s) for s in itertools.product(*GRID.values(), range(100))]

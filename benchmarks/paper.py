@@ -25,19 +25,17 @@ FIVE = ["compound_kw", "diff", "mve", "en", "cfd"]  # One for each way of scorin
 def knn_pool(name, amounts, size, features):
     """A pool, the table, the labels, and each split's rows."""
     data, rng = load_source(name), np.random.default_rng(0)
-    classes, y = data.coded()
+    samples = data.samples()
     rows = split(
-        y,
+        samples,
         dict(zip(["train", "optimization", "validation"], amounts, strict=True)),
         rng,
         is_test=data.is_test,
     )
     settings = {"learners": [("knn", {"n_neighbors": 1})], "options": {"features": features}}
-    train = data.features.iloc[rows["train"]], y[rows["train"]]
-    pool = train_pool(
-        *train, classes, rng, generator="random_subspace", size=size, scale=False, **settings
-    )
-    return pool, data.features, y, rows
+    train = data.features.iloc[rows["train"]], samples.take(rows["train"])
+    pool = train_pool(*train, rng, generator="random_subspace", size=size, scale=False, **settings)
+    return pool, data.features, samples.y, rows
 
 
 def held_out(pool, table, y, rows):

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ensel.core import seeds
+from ensel.core.samples import Samples
 from ensel.core.splits import split
+from ensel.core.target import Target
 from ensel.data.catalog.sources import load_source
 from ensel.data.dataset import Dataset
 from ensel.pools.training import train_pool
@@ -69,19 +71,20 @@ def table(name):
 
 def _build(name: str, family: str, repeat: int, soft: bool, rare: bool) -> list[np.ndarray]:
     data, rng = table(name), seeds.generator(0, name, repeat)
-    classes, y = data.coded()
+    target, y = data.samples().target, data.samples().y
     rows = rng.permutation(len(y))[:18_000]
     if rare:
-        classes, y = np.arange(2), (data.labels == RARE[name]).astype(int)
+        target, y = Target(np.arange(2)), (data.labels == RARE[name]).astype(int)
         negatives = rows[y[rows] == 0]
         rows = np.concatenate([negatives, rows[y[rows] == 1][: len(negatives) // 49]])
-    thirds = split(y[rows], dict.fromkeys(["train", "optimization", "test"], 1 / 3), rng)
+    thirds = split(
+        Samples(y[rows], target), dict.fromkeys(["train", "optimization", "test"], 1 / 3), rng
+    )
     train, seen, unseen = (rows[thirds[key]] for key in ("train", "optimization", "test"))
     generator, learners, options = FAMILIES[family]
     pool = train_pool(
         data.features.iloc[train],
-        y[train],
-        classes,
+        Samples(y[train], target),
         seeds.generator(0, name, family, repeat),
         generator=generator,
         learners=learners,

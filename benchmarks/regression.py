@@ -14,10 +14,11 @@ from sklearn.model_selection import ShuffleSplit, train_test_split
 import ensel
 from benchmarks import pools, tables
 from benchmarks.timing import header, ours, ratio, ratio_header, row, timed
-from ensel.core.outputs import NO_CLASSES
+from ensel.core.samples import Samples
 from ensel.core.splits import Folds
+from ensel.core.target import REGRESSION
 from ensel.data.dataset import Dataset
-from ensel.pools.folding import Rows, out_of_fold, train_learner
+from ensel.pools.folding import LabelledTable, out_of_fold, train_learner
 
 # R's package, the target, and columns to leave out. Wages, prices and counts have heavy tails.
 TUNING = {
@@ -67,7 +68,10 @@ def pool(name):
     if not (path := pools.CACHE / f"{name}-numbers.npz").exists():
         frame = table(name)
         y = frame.pop("y").to_numpy()
-        rows, drawn = Rows(Dataset(frame, y).features, y, NO_CLASSES), Folds(np.arange(len(y)) % 4)
+        rows, drawn = (
+            LabelledTable(Dataset(frame, y).features, Samples(y, REGRESSION)),
+            Folds(np.arange(len(y)) % 4),
+        )
         said = [
             out_of_fold(rows, drawn, lambda r, o=one: train_learner(r, *o, 0)) for one in LEARNERS
         ]

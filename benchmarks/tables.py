@@ -45,7 +45,7 @@ def command(folder, *words):
 
 def write_split(name, folder):
     data = table(name)
-    frame = data.features.assign(y=data.coded()[1]).sample(frac=1, random_state=0)[:MOST_ROWS]
+    frame = data.features.assign(y=data.samples().y).sample(frac=1, random_state=0)[:MOST_ROWS]
     parts = train_test_split(frame, test_size=0.3, stratify=frame["y"], random_state=0)
     for part, rows in zip(("train", "test"), parts, strict=True):
         rows.to_csv(folder / f"{part}.csv", index=False)

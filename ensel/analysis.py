@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from ensel.core.messages import unknown
-from ensel.core.outputs import NO_CLASSES
 from ensel.data.codes import factorize, positions, vector
-from ensel.data.encoding import encode
+from ensel.data.encoding import NO_CLASSES, encode
 from ensel.diversity import decomposition, pattern_pairs, residuals
 from ensel.diversity.pairs import pair_table
 from ensel.parts import registry

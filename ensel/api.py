@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.outputs import NO_CLASSES, Outputs
+from ensel.core.outputs import Outputs
 from ensel.core.seeds import from_random_state
 from ensel.data.checks import check_members, check_same_order, check_sorted_categories
-from ensel.data.encoding import Encoded, encode_members, group_codes
+from ensel.data.encoding import NO_CLASSES, Encoded, encode_members, with_columns
 from ensel.data.predictions.in_memory import column_names, member_names
 from ensel.data.predictions.values import Known
-from ensel.data.targets import is_continuous, weighted
+from ensel.data.targets import is_continuous
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import DEFAULT_SEARCH, Method
@@ -117,23 +117,24 @@ def select(
         options=options,
     ).resolved()
     if positive is None:
-        positive = method.judge.positive
-    if method.judge.of_numbers:
+        positive = method.resolved_metric.positive
+    if method.resolved_metric.is_regression:
         classes = NO_CLASSES
     check_same_order(y, sample_weight=sample_weight, groups=groups)
     check_same_order(predictions, sample_weight=sample_weight, groups=groups)
-    if method.judge.is_ordinal:
+    if method.resolved_metric.is_ordinal:
         check_sorted_categories(y)
     _check_lacks_target(predictions, y)
 
     (outputs, members), validation_outputs = _encoded(predictions, y, validation, classes, positive)
     check_members(outputs, members.names)
-    outputs, groups = weighted(outputs, sample_weight, group_codes(groups, outputs.n_samples))
+    outputs = with_columns(
+        outputs, sample_weight=sample_weight, groups=groups
+    ).without_zero_weights()
     choice = method.among(members.names).choose(
         outputs,
         from_random_state(random_state),
         validation=validation_outputs,
-        groups=groups,
         names=members.names,
     )
     choice.note_forms(members)
@@ -162,7 +163,7 @@ def _encoded(
         all_classes = np.union1d(our_classes, their_classes)
         return _encoded(predictions, y, validation, all_classes, positive)
     weights = validation[2] if len(validation) == 3 else None
-    return pool, weighted(theirs, weights)[0]
+    return pool, with_columns(theirs, sample_weight=weights).without_zero_weights()
 
 
 def _read_alike(pool: Encoded, predictions: Any, y: Any, classes: Any, positive: Any) -> Outputs:

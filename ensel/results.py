@@ -11,6 +11,7 @@ import pandas as pd
 
 from ensel.core.messages import unknown
 from ensel.core.splits import SPLITS
+from ensel.core.target import Target
 from ensel.data.spreadsheets import restore
 from ensel.workflow.cache import Cached
 
@@ -207,18 +208,18 @@ def load_oracle(path: str | Path, split: str = "test") -> Oracle:
     labels, y, rows, right = (cached.get(f"{split}_{k}") for k in ("labels", "y", "rows", "right"))
     if labels is None:
         raise ValueError(f"{path} is not an oracle. ensel.load_cached opens any cached file")
-    classes = np.array(cached.info["classes"])
+    target = Target(np.array(cached.info["classes"]))
     members = cached.info["members"]
-    if len(classes):
-        labels, y = _decoded(labels, classes), _decoded(y, classes)
-        correct = np.unpackbits(right, axis=1, count=len(members)).astype(bool)
-    else:
+    if target.is_regression:
         correct = labels == y[:, None]
+    else:
+        labels, y = _decoded(labels, target.classes), _decoded(y, target.classes)
+        correct = np.unpackbits(right, axis=1, count=len(members)).astype(bool)
     return Oracle(pd.DataFrame(labels, index=rows, columns=members), y, correct)
 
 
 def _decoded(codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Labels, with None for a code past the classes: an abstention, or a class never met."""
+    """Return the labels, with None for a code past the classes: an abstention or a new class."""
     if codes.max(initial=0) < len(classes):
         return classes[codes]
     classes_or_none = np.append(classes.astype(object), [None])

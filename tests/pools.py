@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from ensel.core.samples import Samples
+from ensel.core.target import Target
+
 
 def label_pool(seed=0, rows=200, members=10, classes=3):
     """Members of mixed skill, who find the same rows hard."""
@@ -17,3 +20,9 @@ def soft_pool(seed=0, rows=200, members=10, classes=3):
     scores = rng.normal(size=(rows, members, classes)) + rng.normal(size=(rows, 1, classes))
     scores[np.arange(rows), :, y] += rng.uniform(0.8, 1.8, members)
     return np.exp(scores) / np.exp(scores).sum(axis=2, keepdims=True), y
+
+
+def samples_of(y, **columns):
+    """Samples whose classes are those of y."""
+    classes, codes = np.unique(y, return_inverse=True)
+    return Samples(codes, Target(classes), **columns)

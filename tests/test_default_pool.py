@@ -13,12 +13,13 @@ from sklearn.metrics import confusion_matrix, f1_score
 import ensel
 from ensel.pools.default import default_members
 from ensel.pools.features import learn_features
-from ensel.pools.folding import Rows, refit
+from ensel.pools.folding import LabelledTable, refit
 from ensel.pools.preprocessing import transform
 from ensel.pools.training import train_pool
 from ensel.pools.trees import FlatTrees
 from ensel.workflow.config.validation import validate
 from tests.commands import call
+from tests.pools import samples_of
 from tests.test_deploying import in_onnx
 from tests.workflow import jobs_run, snakemake
 
@@ -184,10 +185,13 @@ def test_flat_trees_predict_as_the_originals(kind, classes):
 
 def test_a_refitted_member_keeps_its_columns_and_its_draw():
     X, y = make_classification(300, 8, random_state=0)
-    rows, rng = Rows(pd.DataFrame(X).add_prefix("x"), y, np.arange(2)), np.random.default_rng(0)
+    rows, rng = (
+        LabelledTable(pd.DataFrame(X).add_prefix("x"), samples_of(y)),
+        np.random.default_rng(0),
+    )
     old = np.arange(0, 300, 2)
     settings = {"generator": "random_patches", "learners": [("tree", {})], "size": 3}
-    pool = train_pool(rows[old].table, y[old], rows.classes, rng, **settings)
+    pool = train_pool(rows[old].table, rows[old].samples, rng, **settings)
     for before, after in zip(pool.members, refit(pool, rows, old, True, rng).members, strict=True):
         assert (after.columns, after.drawn[old].tolist()) == (before.columns, before.drawn.tolist())
         assert 130 < after.estimator.tree_.n_node_samples[0] < 170

@@ -27,6 +27,7 @@ from xgboost import XGBClassifier
 import ensel
 from ensel import EnsembleSelector
 from ensel.pools.training import train_pool
+from tests.pools import samples_of
 from tests.workflow import snakemake
 
 X, CODES = load_wine(return_X_y=True)
@@ -59,11 +60,9 @@ def test_a_fold_that_lacks_a_class():
 
 def pool_of(learner, params, y, generator="bagging"):
     table, rng = pd.DataFrame(X).rename(columns=str), np.random.default_rng(0)
-    classes, codes = np.unique(y, return_inverse=True)
+    samples = samples_of(y)
     settings = {"generator": generator, "learners": [(learner, params)], "size": 8}
-    return train_pool(table, codes, classes, rng, **settings).outputs(
-        table, codes, probabilities=True
-    )
+    return train_pool(table, samples, rng, **settings).outputs(table, samples, probabilities=True)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from tests.pools import label_pool, soft_pool
 
 WORKED = """1000001000 0100101000 1011010110 1001110011 1101110001 1111010000 1010001011 0000100001
 0010011001 0100100000 0000010011 1011000001 0101100110 1011111010 1111001001"""
-OTHERS = [name for name, metric in METRICS.items() if not metric.of_numbers]
+OTHERS = [name for name, metric in METRICS.items() if not metric.is_regression]
 OTHERS += ["vote_brier", "balanced_vote_brier", "sigma_prime", "sigma"]
 
 

@@ -50,7 +50,9 @@ def test_metrics_agree_with_scikit_learn(classes, weights):
         "log_loss": sk.log_loss(y, mean, **w),
         "brier": sk.brier_score_loss(y, ranked, **w),
     } | ({"f1": sk.f1_score(y, said, **w)} if classes == 2 else {})
-    assert {name for name, one in METRICS.items() if not one.of_numbers} - set(expected) <= {"f1"}
+    assert {name for name, one in METRICS.items() if not one.is_regression} - set(expected) <= {
+        "f1"
+    }
     assert {name: ensel.measure(name, soft, y, **w) for name in expected} == pytest.approx(expected)
 
 
@@ -88,7 +90,7 @@ def test_every_search_heeds_weights_and_kept_members(search):
         ({"keep": ["nobody"]}, "nobody"),
         ({"keep": ["m0", "m1"], "size": 1}, "keep"),
         ({"positive": "frud"}, "fraud"),
-        ({"sample_weight": [1]}, "shape"),
+        ({"sample_weight": [1]}, "1 values for"),
         ({"sample_weight": -np.ones(3000)}, "from 0 up"),
         ({"metric": sk.f1_score}, "make_scorer"),
         ({"metric": "f2"}, "f1"),

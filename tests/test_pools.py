@@ -13,6 +13,7 @@ from ensel.pools.discriminant import QuadraticDiscriminant
 from ensel.pools.neighbours import NearestNeighbours, nearest
 from ensel.pools.preprocessing import learn_recipes, transform
 from ensel.pools.training import Trainer, train_pool
+from tests.pools import samples_of
 
 TABLE, Y = (part for part in load_wine(return_X_y=True, as_frame=True))
 Y = Y.to_numpy()
@@ -21,9 +22,9 @@ LEARNERS = ["knn", "naive_bayes", "qda", "mlp", "tree", "sklearn.linear_model.Lo
 
 def train(table=TABLE, y=Y, learners=("tree",), generator="random_subspace", size=6, **settings):
     named = [(name, {}) if isinstance(name, str) else name for name in learners]
-    rng, classes = np.random.default_rng(0), np.unique(y)
+    rng = np.random.default_rng(0)
     return train_pool(
-        table, y, classes, rng, generator=generator, learners=named, size=size, **settings
+        table, samples_of(y), rng, generator=generator, learners=named, size=size, **settings
     )
 
 
@@ -86,7 +87,7 @@ def test_a_checkpoint_equals_training_alone_for_that_long():
 def test_constant_columns_text_gaps_and_a_class_of_one_row(learner):
     table = TABLE.assign(flat=1.0, empty=np.nan, kind=np.array(["x", "y", None], object)[Y])
     y = np.where(np.arange(len(Y)) == 0, 3, Y)
-    outputs = train(table, y, [learner]).outputs(table, y, probabilities=True)
+    outputs = train(table, y, [learner]).outputs(table, samples_of(y), probabilities=True)
     np.testing.assert_allclose(outputs.probabilities.sum(axis=2), 1)
     assert outputs.errors.mean() < 0.2
     flat = table[["flat", "empty"]]
@@ -134,7 +135,7 @@ def test_boosting_turns_to_the_rows_that_were_missed(monkeypatch):
     draws, fit = [], Trainer.fit
     monkeypatch.setattr(Trainer, "fit", lambda self, d: draws.extend(d) or fit(self, d))
     pool = train(generator="boosting", learners=[("tree", {"max_depth": 1})])
-    missed = ~pool.outputs(TABLE, Y).oracle[:, 0]
+    missed = ~pool.outputs(TABLE, samples_of(Y)).oracle[:, 0]
     assert missed[draws[1][0]].mean() == pytest.approx(2 / 3, abs=0.1)  # SAMME's share: 1 - 1/C.
 
 
@@ -157,13 +158,13 @@ def test_class_weights_are_by_label():
         "learners": [("tree", {"class_weight": {1: 9}})],
         "size": 1,
     }
-    pool = train_pool(TABLE, Y, np.array([1, 2, 3]), np.random.default_rng(0), **settings)
+    pool = train_pool(TABLE, samples_of(Y + 1), np.random.default_rng(0), **settings)
     assert pool.members[0].estimator.class_weight == {0: 9}
 
 
 def test_weak_members_are_redrawn():
     settings = {"learners": ["naive_bayes"], "options": {"features": 1}}
-    assert train(min_accuracy=0.65, **settings).outputs(TABLE, Y).errors.max() < 0.35
+    assert train(min_accuracy=0.65, **settings).outputs(TABLE, samples_of(Y)).errors.max() < 0.35
     with pytest.raises(ValueError, match="min_accuracy"):
         train(min_accuracy=0.99, **settings)
 
@@ -173,7 +174,7 @@ def test_a_table_is_asked_about_in_pieces_with_the_same_answers(monkeypatch):
     table = pd.DataFrame({"x": rng.normal(size=300), "c": rng.choice(list("abcde"), 300)})
     y = (table["x"] + (table["c"] == "a") > 0).to_numpy(int)
     settings = {"generator": "bagging", "learners": [("tree", {}), ("qda", {})], "size": 4}
-    pool = train_pool(table, y, np.arange(2), rng, **settings)
+    pool = train_pool(table, samples_of(y), rng, **settings)
     whole = pool.outputs(table, probabilities=True)
     monkeypatch.setattr("ensel.pools.pool._BLOCK", 42)
     pieces = pool.outputs(table, probabilities=True)

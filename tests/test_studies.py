@@ -8,6 +8,7 @@ import ensel
 from ensel.core import seeds
 from ensel.core.metrics import METRICS, Metric
 from ensel.data.encoding import encode
+from ensel.pools.folding import LabelledTable
 from ensel.report.blocks import Table
 from ensel.selection.problem import random_masks
 from ensel.studies.comparison import compare
@@ -18,7 +19,7 @@ from ensel.studies.diagnosis import wilson
 from ensel.studies.recommendation import overruling, recommend
 from ensel.studies.running import run_study
 from tests import literal
-from tests.pools import label_pool
+from tests.pools import label_pool, samples_of
 
 SIZES = {"min_size": 4, "max_size": 4, "ensembles": 12, "replications": 2}
 
@@ -155,7 +156,9 @@ def test_complexity_with_noise_on_training_rows_only(learner, key, values):
             "fusions": ["spectral"],
         }
         return vary_complexity(
-            train, test, np.arange(3), lambda *_: np.random.default_rng(0), **settings
+            *(LabelledTable(table, samples_of(y)) for table, y in (train, test)),
+            lambda *_: np.random.default_rng(0),
+            **settings,
         )
 
     simple, rich, _, noisy = run(values)

@@ -112,7 +112,8 @@ def test_a_test_file_follows_the_training_file(tmp_path):
     paths = [str(tmp_path / "a.csv"), "y", str(tmp_path / "b.csv")]
     data = read_dataset(*paths, group="home")
     assert data.features.to_dict("list") == {"zip": ["1", "x", "1", "2"], "n": [1, 2, 3.5, 4]}
-    assert [part.tolist() for part in data.coded()] == [[0, 1], [0, 1, 2, 1]]
+    assert data.samples().target.classes.tolist() == [0, 1]
+    assert data.samples().y.tolist() == [0, 1, 2, 1]
     with pytest.raises(ValueError, match="must not straddle"):
         read_dataset(*paths, group="zip")
 

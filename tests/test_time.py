@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ensel
-from ensel.core.splits import SPLITS, Folds, split
+from ensel.core.splits import SPLITS, split
 from ensel.data.tables.datasets import read_dataset
 from tests.commands import call
+from tests.pools import samples_of
 from tests.workflow import snakemake
 
 
@@ -22,9 +23,9 @@ def test_splits_and_folds_follow_time(seed, moments, has_groups):
     groups = (
         (times + rng.integers(2, size=200)) * 9 + rng.integers(9, size=200) if has_groups else None
     )
-    parts = split(y, dict.fromkeys(SPLITS, 0.25), rng, groups, times=times)
+    parts = split(samples_of(y, groups=groups, times=times), dict.fromkeys(SPLITS, 0.25), rng)
     pairs = [(parts[a], parts[b]) for k, a in enumerate(SPLITS) for b in SPLITS[k + 1 :]]
-    drawn = Folds.draw(y, 4, rng, groups, times)
+    drawn = samples_of(y, groups=groups, times=times).kfold(4, rng)
     assert len(drawn) == 4
     for past, future in [*pairs, *drawn]:
         assert times[past].max() < times[future].min()

@@ -10,6 +10,9 @@ import click
 from ensel.cli import shared
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from ensel.core.samples import Samples
     from ensel.data.dataset import Dataset
     from ensel.data.leaks import Leak
 
@@ -91,9 +94,10 @@ def init(
     drop = [*reading.pop("drop"), *(leak.column for leak in leaks if leak.key == "drop")]
     groups = [leak.column for leak in leaks if leak.key == "group"]
     reading["group"] = groups[0] if groups else reading["group"]
-    dates = [name for name, own in dataset.readings.items() if own["kind"] == "date"]
+    dates = [name for name, column in dataset.readings.items() if column["kind"] == "date"]
     possible_time = dates[0] if dates and not reading["time"] else None
-    classes, y = dataset.coded()
+    samples = dataset.samples()
+    classes, y = samples.target.classes, samples.y
     text = _TEMPLATE.format(
         refit=_yaml(refit),
         folds=default_folds(len(features)),
@@ -104,14 +108,14 @@ def init(
         name=_yaml(Path(data).name.split(".")[0] or "data"),
         rows=len(y),
         columns=features.shape[1],
-        task=f"{len(classes)} classes" if len(classes) else "a number to predict",
+        task="a number to predict" if dataset.is_regression else f"{len(classes)} classes",
         path=_yaml(data),
         target=_yaml(target),
         drop=_yaml(drop),
         extras=_extras(reading | {"allow": allow, "positive": positive}, possible_time),
     )
     write_text(output, text)
-    click.echo(_target_in_words(classes, y))
+    click.echo(_target_in_words(samples))
     for leak in leaks:
         click.echo(f"Column {leak.column!r} {leak.reason}, so it is listed under `{leak.key}`.")
     if possible_time:
@@ -125,22 +129,21 @@ def init(
 def _read(
     path: str, target: str, metric: str, positive: str | None, reading: dict[str, Any]
 ) -> "Dataset":
-    """The table, unless its target lacks the positive class or cannot be scored by the metric."""
+    """Read the table, and refuse a target that lacks the positive class or suits no such metric."""
     from ensel.data.tables.datasets import read_dataset
-    from ensel.data.targets import positive_code
     from ensel.parts.metrics import get_metric
 
-    judge = get_metric(metric)
-    dataset = read_dataset(path, target, numbers=judge.of_numbers, **reading)
-    classes, y = dataset.coded()
-    positive_code(positive, classes)
-    if judge.residuals:
-        judge.residuals(y, y)
+    resolved = get_metric(metric)
+    dataset = read_dataset(path, target, numbers=resolved.is_regression, **reading)
+    samples = dataset.samples()
+    samples.target.with_positive(positive)
+    if resolved.residuals:  # Those of mape and rmsle refuse some true values.
+        resolved.residuals(samples.y, samples.y)
     return dataset
 
 
 def _leaks(dataset: "Dataset", path: str, target: str, allow: tuple[str, ...]) -> list["Leak"]:
-    """The columns that are no features. Doubtful ones stay if nothing else would."""
+    """Return the columns that are no features. Doubtful ones stay if nothing else would."""
     from ensel.data.leaks import find_leaks
 
     n_columns = dataset.features.shape[1]
@@ -153,7 +156,7 @@ def _leaks(dataset: "Dataset", path: str, target: str, allow: tuple[str, ...]) -
 
 
 def _extras(keys: dict[str, Any], possible_time: str | None) -> str:
-    """The lines of a data set's further keys, and hints at those that it lacks."""
+    """Return the lines of a data set's further keys, and hints at those that it lacks."""
     lines = [f"{key}: {_yaml(value)}" for key, value in keys.items() if value not in (None, ())]
     if not keys["group"]:
         lines.append("# group: household  # Rows of one group stay in one split.")
@@ -163,8 +166,9 @@ def _extras(keys: dict[str, Any], possible_time: str | None) -> str:
     return "".join(f"    {line}\n" for line in lines)
 
 
-def _target_in_words(classes: Any, y: Any) -> str:
-    if not len(classes):
+def _target_in_words(samples: "Samples") -> str:
+    classes, y = samples.target.classes, samples.y
+    if samples.target.is_regression:
         return f"Target: numbers from {y.min():g} to {y.max():g}"
     counts = [f"{name} ({(y == k).sum()} rows)" for k, name in enumerate(classes[:_MOST_CLASSES])]
     if len(classes) > _MOST_CLASSES:
@@ -172,7 +176,8 @@ def _target_in_words(classes: Any, y: Any) -> str:
     return f"Classes: {', '.join(counts)}"
 
 
-def _members(features: Any, n_classes: int, in_logs: bool) -> str:
+def _members(features: "pd.DataFrame", n_classes: int, in_logs: bool) -> str:
+    """Return the config's lines for the default learners that suit a table of this size."""
     from ensel.pools.default import default_members
     from ensel.pools.preprocessing import learn_recipes, width
 
@@ -187,7 +192,10 @@ def _members(features: Any, n_classes: int, in_logs: bool) -> str:
 
 
 def _results_folder(config: str) -> str:
-    """Each config gets its own, since a run removes the results that its config does not make."""
+    """Name a results folder after the config.
+
+    Each config needs its own, since a run removes the results that its config does not make.
+    """
     from ensel.workflow.locations import safe_name
 
     name = Path(config).with_suffix("").as_posix()
@@ -197,11 +205,14 @@ def _results_folder(config: str) -> str:
     return f"results/{safe_name(f'{name}-run' if is_taken else name)}"
 
 
-def _yaml(value: Any) -> str:
-    """Plain words stay bare. Anything else is quoted, so that YAML reads it back as it is."""
+def _yaml(value: object) -> str:
+    """Write a value so that YAML reads it back as it is. Plain words stay bare."""
     import yaml
 
-    is_word = isinstance(value, str) and re.fullmatch(r"\w[\w./-]*", value)
-    if is_word and yaml.safe_load(value) == value:
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"\w[\w./-]*", value)
+        and yaml.safe_load(value) == value
+    ):
         return value
     return json.dumps(value, ensure_ascii=False)

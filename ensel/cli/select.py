@@ -66,12 +66,13 @@ def select(files: Sequence[str], as_json: bool, save: str | None, **given: Any) 
     files = prediction_files(files, others)
     shared.check_output(save, [*files, *others])
     method = _method(given)
-    pool = load_pool(files, given | {"numbers": method.judge.of_numbers}).without_unweighted_rows()
+    pool = load_pool(files, given | {"numbers": method.resolved_metric.is_regression})
+    pool = pool._replace(outputs=pool.outputs.without_zero_weights())
     if given["costs"]:
         method.costs = _costs(given["costs"], given["decimal"])
     method = method.among(pool.members.names)
     choice, scores = _choose_and_judge(method, pool, given["folds"], given["seed"])
-    members = contributions(choice, pool.outputs, method.judge)
+    members = contributions(choice, pool.outputs, method.resolved_metric)
     n_rows = pool.outputs.n_samples
     if save:
         choice.save(save)
@@ -88,26 +89,26 @@ def _choose_and_judge(
 ) -> tuple["Choice", dict[str, Any]]:
     """The choice on all rows, and the cross-validated scores of the method and its baselines."""
     from ensel.core import seeds
-    from ensel.core.splits import Folds
     from ensel.studies.cross_validation import cross_validate, strongest_member
 
     outputs, names = pool.outputs, pool.members.names
     assert names
 
-    def choose(rows: Any, groups: Any) -> "Choice":
-        return method.choose(rows, seeds.generator(seed, "select"), groups=groups, names=names)
+    def choose(rows: Any) -> "Choice":
+        return method.choose(rows, seeds.generator(seed, "select"), names=names)
 
-    choice = choose(outputs, pool.groups)
+    choice = choose(outputs)
     choice.note_forms(pool.members)
     choice.layout = pool.layout
     rng = seeds.generator(seed, "folds")
-    drawn = Folds.draw(outputs.y, n_folds, rng, pool.groups, outputs.times, pool.folds)
-    scores = cross_validate(
-        choose, outputs, method.judge, drawn, rng, groups=pool.groups, progress=_progress
-    )
+    drawn = outputs.samples.given_folds_or_kfold(n_folds, rng)
+    scores = cross_validate(choose, outputs, method.resolved_metric, drawn, rng, progress=_progress)
     scores["selected"] |= {"size": len(choice.members), "fusion": choice.fusion}
     scores["all"] |= {"size": len(names)}
-    scores["single_best"] |= {"size": 1, "member": names[strongest_member(outputs, method.judge)]}
+    scores["single_best"] |= {
+        "size": 1,
+        "member": names[strongest_member(outputs, method.resolved_metric)],
+    }
     if choice.fitted.cascade:
         steps = choice.fitted.steps(outputs.members(choice.members, choice.weights))
         scores["selected"]["mean_asked"] = float(steps.mean())

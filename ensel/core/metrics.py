@@ -1,24 +1,28 @@
-"""The metrics that users are judged by, on coded labels. They agree with scikit-learn's."""
+"""The built-in metrics, on coded labels. They agree with scikit-learn's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ensel.core.outputs import Outputs, shares
+from ensel.core.samples import Samples
+from ensel.core.types import Label
+
+Score = TypeVar("Score", float, np.ndarray)
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 
 Array = np.ndarray
+Residuals = Callable[[Array, Array], Array]
+"""Takes predictions and true values."""
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric, as ``function(truth, probabilities, labels)`` or on per-class tallies of labels.
-
-    ``truth`` is an ``Outputs``, of which only the classes and the weights are read.
+    """A metric, as ``function(truth, proba, y_pred)`` or as a function of per-class tallies.
 
     Attributes
     ----------
@@ -35,28 +39,32 @@ class Metric:
 
     name: str
     better: str
-    function: Callable[[Outputs, Array, Any], float] | None = None
-    of_tallies: Callable[[Array, Array, Array, Any], Array] | None = None
+    function: Callable[[Samples, Array, Any], float] | None = None
+    of_tallies: Callable[[Array, Array, Array, int | None], Array] | None = None
     needs_probabilities: bool = False
     balance: float = 0
     is_tuned: bool = False
     is_ordinal: bool = False
-    positive: Any = None
-    residuals: Callable[[Array, Array], Array] | None = None
+    positive: Label | None = None
+    residuals: Residuals | None = None
     power: int = 2
     slope: Callable[[Array], Array] | None = None
     is_of_residuals: bool = True
 
     @property
-    def of_numbers(self) -> bool:
+    def is_regression(self) -> bool:
         return self.residuals is not None
 
-    def score(self, truth: Outputs, probabilities: Array, said: Array | None = None) -> float:
-        """The metric of (samples, classes) probabilities, and of the labels ``said`` from them.
+    def score(
+        self, truth: Samples | Outputs, probabilities: Array, said: Array | None = None
+    ) -> float:
+        """Score (samples, classes) probabilities, and the labels that were predicted from them.
 
         ``truth.y`` may hold classes past the probabilities'.
         """
-        if self.of_numbers and self.function:
+        if isinstance(truth, Outputs):
+            truth = truth.samples
+        if self.is_regression and self.function:
             return float(self.function(truth, probabilities, probabilities[:, 0]))
         y, weights = truth.y, truth.sample_weight
         if (missing := int(y.max()) + 1 - probabilities.shape[1]) > 0:
@@ -70,60 +78,55 @@ class Metric:
         is_hit = said == y
         hits = np.bincount(y, is_hit if weights is None else is_hit * weights, count)
         predicted, true = np.bincount(said, weights, count), np.bincount(y, weights, count)
-        return float(self.of_tallies(hits, predicted, true, positive_of(truth)))
+        return float(self.of_tallies(hits, predicted, true, truth.target.positive_or_last))
 
-    def loss(self, score: Any) -> Any:
-        """The score as a distance from perfection, if that is 0 or 1."""
+    def loss(self, score: Score) -> Score:
+        """Return the score as a distance from perfection, if that is 0 or 1."""
         return score if self.better == "lower" else 1 - score
 
     def row_weights(self, outputs: Outputs) -> Array:
-        """(samples,): the weights for a fit, with each class counting as it does in the metric."""
-        given = outputs.row_weights
-        if self.of_numbers:
-            return given
-        sizes = np.bincount(outputs.y, given)[outputs.y]
+        """Return the rows' weights for a fit, with each class counting as it does in the metric."""
+        base = outputs.row_weights
+        if self.is_regression:
+            return base
+        sizes = np.bincount(outputs.y, base)[outputs.y]
         if (totals := self._class_totals(outputs)) is None:
-            weights = given * sizes ** -float(self.balance)
+            weights = base * sizes ** -float(self.balance)
         else:
-            weights = given * totals[outputs.y] / sizes
-        return weights / weights.mean() * given.mean()
+            weights = base * totals[outputs.y] / sizes
+        return weights / weights.mean() * base.mean()
 
     def _class_totals(self, outputs: Outputs) -> Array | None:
-        """How much each class counts in a user's metric, if that is a sum over probabilities.
+        """Find how much each class counts in a user's metric, if it is a sum over the rows.
 
-        From even guesses, one class at a time is told a little of the truth.
+        The metric is probed. From even guesses, the rows of one class at a time are given better
+        odds for their true class, and the fall in the loss is that class's total.
         """
         if not self.needs_probabilities or METRICS.get(self.name) is self:
             return None
-        truth = outputs.truth()
+        truth = outputs.samples
         count = outputs.n_classes
         present = np.unique(outputs.y)
 
-        def loss(told: Any, odds: float = 2) -> float:
-            soft = np.ones((len(truth.y), count))
-            rows = np.flatnonzero(np.isin(truth.y, told))
-            soft[rows, truth.y[rows]] = odds
-            return self.loss(self.score(truth, shares(soft)))
+        def loss(favoured: Array, odds: float = 2) -> float:
+            proba = np.ones((len(truth.y), count))
+            rows = np.flatnonzero(np.isin(truth.y, favoured))
+            proba[rows, truth.y[rows]] = odds
+            return self.loss(self.score(truth, shares(proba)))
 
         totals = np.zeros(count)
-        untold = loss([])
-        totals[present] = [untold - loss(label) for label in present]
-        told = loss(present)
-        adds_up = np.isclose(totals.sum(), untold - told, rtol=1e-6, atol=0)
-        is_smooth = loss(present, 3) < told < untold  # A metric of ranks is moved only by ties.
+        of_none, of_all = loss(present[:0]), loss(present)
+        totals[present] = [of_none - loss(label) for label in present]
+        adds_up = np.isclose(totals.sum(), of_none - of_all, rtol=1e-6, atol=0)
+        is_smooth = loss(present, 3) < of_all < of_none  # A metric of ranks is moved only by ties.
         return totals if adds_up and is_smooth and totals.min() >= 0 else None
 
 
-def positive_of(truth: Outputs) -> int | None:
-    """The positive class: the one that the user named, or the last of two."""
-    return 1 if truth.positive is None and truth.n_classes == 2 else truth.positive
-
-
-def _accuracy(hits: Array, said: Array, true: Array, positive: Any) -> Array:
+def _accuracy(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
     return hits.sum(axis=-1) / true.sum()
 
 
-def _balanced_accuracy(hits: Array, said: Array, true: Array, positive: Any) -> Array:
+def _balanced_accuracy(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
     return (hits[..., true > 0] / true[true > 0]).mean(axis=-1)
 
 
@@ -131,25 +134,26 @@ def _f1_by_class(hits: Array, said: Array, true: Array) -> Array:
     return 2 * hits / np.where(said + true > 0, said + true, 1)
 
 
-def _f1_macro(hits: Array, said: Array, true: Array, positive: Any) -> Array:
+def _f1_macro(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
     return _f1_by_class(hits, said, true).sum(axis=-1) / (said + true > 0).sum(axis=-1)
 
 
-def _f1(hits: Array, said: Array, true: Array, positive: Any) -> Array:
+def _f1(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
     if positive is None:
         raise ValueError("f1 is of one class: name it with `positive`, or use f1_macro")
     return _f1_by_class(hits, said, true)[..., positive]
 
 
-def _mcc(hits: Array, said: Array, true: Array, positive: Any) -> Array:
+def _mcc(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
+    # Gorodkin's form: the covariance of the one-hot predictions and truths, over their spreads.
     hits, said, true = (tally / true.sum() for tally in (hits, said, true))
     spread = (1 - np.square(said).sum(axis=-1)) * (1 - true @ true)
     is_defined = spread > 1e-14
     return is_defined * (hits.sum(axis=-1) - said @ true) / np.sqrt(np.where(is_defined, spread, 1))
 
 
-def _quadratic_kappa(truth: Outputs, probabilities: Array, said: Array) -> float:
-    """The classes that occur stand one step apart, in their sorted order."""
+def _quadratic_kappa(truth: Samples, probabilities: Array, said: Array) -> float:
+    """Return Cohen's kappa, where the classes that occur stand one step apart."""
     count = probabilities.shape[1]
     confusions = np.bincount(truth.y * count + said, truth.sample_weight, count * count)
     confusions = confusions.reshape(count, count)
@@ -161,15 +165,15 @@ def _quadratic_kappa(truth: Outputs, probabilities: Array, said: Array) -> float
 
 
 def ranked_classes(y: Array, n_classes: int) -> Array:
-    """The classes whose AUC against the rest is averaged: one of two, or all that occur."""
+    """Return the classes whose AUC against the rest is averaged: one of two, or all that occur."""
     present = np.flatnonzero(np.bincount(y))
     if len(present) < 2:
         return present[:0]
     return present[1:] if n_classes == 2 else present
 
 
-def _counts_above(truth: Outputs, probabilities: Array, label: int) -> tuple[Array, Array]:
-    """At each distinct score from the top: the weight of the class so far, and of the rest."""
+def _counts_above(truth: Samples, probabilities: Array, label: int) -> tuple[Array, Array]:
+    """Sum the weights of a class, and of the rest, down to each distinct score from the top."""
     order = np.argsort(-probabilities[:, label])
     ends = np.append(np.flatnonzero(np.diff(probabilities[order, label])), -1)
     weights = 1.0 if truth.sample_weight is None else truth.sample_weight[order]
@@ -177,7 +181,7 @@ def _counts_above(truth: Outputs, probabilities: Array, label: int) -> tuple[Arr
     return np.cumsum(inside * weights)[ends], np.cumsum(~inside * weights)[ends]
 
 
-def _roc_auc(truth: Outputs, probabilities: Array, said: None) -> float:
+def _roc_auc(truth: Samples, probabilities: Array, said: None) -> float:
     areas = []
     for label in ranked_classes(truth.y, probabilities.shape[1]):
         inside, outside = _counts_above(truth, probabilities, label)
@@ -186,14 +190,14 @@ def _roc_auc(truth: Outputs, probabilities: Array, said: None) -> float:
     return float(np.mean(areas)) if areas else np.nan
 
 
-def precision_classes(truth: Outputs) -> Array:
-    """The classes whose average precision counts: the positive one, or else all that occur."""
+def precision_classes(truth: Samples) -> Array:
+    """Return the classes whose average precision counts: the positive one, or all that occur."""
     present = np.unique(truth.y)
-    positive = positive_of(truth)
+    positive = truth.target.positive_or_last
     return present if positive is None else present[present == positive]
 
 
-def _average_precision(truth: Outputs, probabilities: Array, said: None) -> float:
+def _average_precision(truth: Samples, probabilities: Array, said: None) -> float:
     precisions = []
     for label in precision_classes(truth):
         inside, outside = _counts_above(truth, probabilities, label)
@@ -201,18 +205,18 @@ def _average_precision(truth: Outputs, probabilities: Array, said: None) -> floa
     return float(np.mean(precisions)) if precisions else np.nan
 
 
-def _log_loss(truth: Outputs, probabilities: Array, said: None) -> float:
+def _log_loss(truth: Samples, probabilities: Array, said: None) -> float:
     own = probabilities[np.arange(len(truth.y)), truth.y]
     losses = -np.log(np.clip(own, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
     return np.average(losses, weights=truth.sample_weight)
 
 
 def brier_scale(n_classes: int) -> float:
-    """With two classes, the Brier score counts one of them."""
+    """Return the factor of the summed squares, since of two classes the Brier score counts one."""
     return 0.5 if n_classes == 2 else 1.0
 
 
-def _brier(truth: Outputs, probabilities: Array, said: None) -> float:
+def _brier(truth: Samples, probabilities: Array, said: None) -> float:
     own = probabilities[np.arange(len(truth.y)), truth.y]
     squares = np.square(probabilities).sum(axis=1) - 2 * own + 1
     return np.average(squares, weights=truth.sample_weight) * brier_scale(probabilities.shape[1])
@@ -225,7 +229,7 @@ def _relative(predicted: Array, y: Array) -> Array:
 
 
 def _logarithmic(predicted: Array, y: Array) -> Array:
-    """A prediction below 0 counts as 0."""
+    """Return the errors of the logarithms. A prediction below 0 counts as 0."""
     if y.min(initial=0) <= -1:
         raise ValueError("rmsle needs true values above -1")
     return np.log1p(np.maximum(predicted, 0)) - np.log1p(y)
@@ -235,23 +239,25 @@ def _logarithmic_slope(predicted: Array) -> Array:
     return 1 / (1 + np.maximum(predicted, 0))
 
 
-def _mean_error(residuals: Any, power: int, truth: Outputs, _: Array, said: Array) -> float:
+def _mean_error(residuals: Residuals, power: int, truth: Samples, _: Array, said: Array) -> float:
     sizes = np.abs(residuals(said, truth.y)) ** power
     return np.average(sizes, weights=truth.sample_weight) ** (1 / power)
 
 
-def _of_residuals(name: str, residuals: Any, power: int, slope: Any = None) -> Metric:
+def _of_residuals(
+    name: str, residuals: Residuals, power: int, slope: Callable[[Array], Array] | None = None
+) -> Metric:
     function = partial(_mean_error, residuals, power)
     return Metric(name, "lower", function, residuals=residuals, power=power, slope=slope)
 
 
-def spread_of(truth: Outputs) -> float:
-    """The variance of the true values."""
+def spread_of(truth: Samples) -> float:
+    """Return the variance of the true values."""
     mean = np.average(truth.y, weights=truth.sample_weight)
     return np.average(np.square(truth.y - mean), weights=truth.sample_weight)
 
 
-def _r2(truth: Outputs, _: Array, said: Array) -> float:
+def _r2(truth: Samples, _: Array, said: Array) -> float:
     error = np.average(np.square(said - truth.y), weights=truth.sample_weight)
     spread = spread_of(truth)
     return 1 - error / spread if spread else float(error == 0)

@@ -1,25 +1,25 @@
-"""What a pool's members say about some samples. The whole numerical core works on this."""
+"""The predictions of a pool's members on some rows. The whole numerical core works on these."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.kernels import kernel
+from ensel.core.samples import Samples
+from ensel.core.target import Target
+from ensel.core.types import Rows
 
 _MOST_REPEATED = 200_000_000  # Labels or probabilities, once rows are repeated by their weights.
 _STEPS = 16  # A weight that is not whole is rounded to this many parts of the mean weight.
-NO_CLASSES = np.empty(0)
-"""Stands for the classes throughout a regression."""
 
 
 def label_type(n_classes: int) -> type[np.unsignedinteger]:
-    """The narrowest type that holds the class codes, and one more for abstaining."""
+    """Return the narrowest type that holds the class codes, and one more for abstaining."""
     return np.uint8 if n_classes < 256 else np.uint16
 
 
-@dataclass(eq=False)
 class Outputs:
     """Members' outputs, with classes coded 0, 1, ... in sorted order.
 
@@ -28,7 +28,8 @@ class Outputs:
     Attributes
     ----------
     labels : ndarray
-        (samples, members) class codes; ``n_classes`` where a member abstains.
+        (samples, members) class codes; ``n_classes`` where a member abstains. In a regression,
+        they are the members' numbers, and NaN where a member abstains.
     y : ndarray
         (samples,) true class codes; empty when new samples are being predicted.
     n_classes : int
@@ -38,8 +39,8 @@ class Outputs:
         (members,): how often each member counts. None is once each.
     sample_weight : ndarray or None
         (samples,): how often each sample counts. None is once each.
-    classes : ndarray or None
-        The user's label for each code, if known.
+    classes : ndarray
+        The user's label for each code.
     positive : int or None
         The code of the positive class, if the user named one.
     times : ndarray or None
@@ -57,23 +58,45 @@ class Outputs:
            [1., 1.]])
     """
 
-    are_numbers: ClassVar[bool] = False
+    def __init__(
+        self,
+        labels: np.ndarray,
+        samples: Samples | None = None,
+        probabilities: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        *,
+        y: ArrayLike = (),
+        n_classes: int = 0,
+    ) -> None:
+        self.samples = samples or Samples(np.asarray(y), Target(np.arange(n_classes)))
+        self.target = self.samples.target
+        self.n_classes = self.target.n_columns
+        dtype = float if self.target.is_regression else label_type(self.n_classes)
+        self.labels: np.ndarray = np.ascontiguousarray(labels, dtype)
+        self.probabilities = probabilities
+        self.weights = weights
+        self.pair_counts: dict[str, np.ndarray] = {}
+        self.pair_tables: dict[str, np.ndarray] = {}
 
-    labels: np.ndarray
-    y: np.ndarray
-    n_classes: int
-    probabilities: np.ndarray | None = None
-    weights: np.ndarray | None = None
-    sample_weight: np.ndarray | None = None
-    classes: np.ndarray | None = None
-    positive: int | None = None
-    times: np.ndarray | None = None
-    pair_counts: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
-    pair_tables: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    @property
+    def y(self) -> np.ndarray:
+        return self.samples.y
 
-    def __post_init__(self) -> None:
-        self.labels = np.ascontiguousarray(self.labels, dtype=label_type(self.n_classes))
-        self.y = np.ascontiguousarray(self.y, dtype=np.int64)
+    @property
+    def sample_weight(self) -> np.ndarray | None:
+        return self.samples.sample_weight
+
+    @property
+    def times(self) -> np.ndarray | None:
+        return self.samples.times
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.target.classes
+
+    @property
+    def positive(self) -> int | None:
+        return self.target.positive
 
     @property
     def n_samples(self) -> int:
@@ -86,14 +109,16 @@ class Outputs:
     @property
     def oracle(self) -> np.ndarray:
         """Whether the member is right, as (samples, members)."""
-        return self.labels == self.y.astype(label_type(self.n_classes))[:, None]
+        return self.labels == self.y.astype(self.labels.dtype)[:, None]
 
     @property
-    def soft(self) -> np.ndarray:
+    def proba(self) -> np.ndarray:
         """``probabilities``, for a part that has declared that it needs them."""
         if self.probabilities is None:
             raise ValueError("the members give only labels; declare probabilities=True")
         return self.probabilities
+
+    soft = proba
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -112,10 +137,19 @@ class Outputs:
         return bool(self.labels.max(initial=0) == self.n_classes)
 
     @property
+    def absent(self) -> np.ndarray:
+        """Whether the member abstains, as (samples, members)."""
+        return self.labels == self.n_classes
+
+    @property
+    def filled(self) -> np.ndarray:
+        """``labels``, with a stand-in wherever a regressor abstains."""
+        return self.labels
+
+    @property
     def row_weights(self) -> np.ndarray:
         """Each sample's weight in a fit."""
-        given = self.sample_weight
-        return np.ones(self.n_samples) if given is None else for_fitting(given)
+        return self.samples.row_weights
 
     @property
     def commonest(self) -> int:
@@ -127,14 +161,20 @@ class Outputs:
         """``weights``, or a one for each member."""
         return np.ones(self.n_members) if self.weights is None else self.weights
 
+    @property
+    def plain_rule(self) -> str:
+        """The name of the simplest fusion rule that uses all that the members give."""
+        has_only_votes = self.probabilities is None and not self.target.is_regression
+        return "majority" if has_only_votes else "mean"
+
     def votes(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """(samples, classes): the summed weights of the members that vote for each class."""
+        """Sum the weights of the members that vote for each class, as (samples, classes)."""
         return self.without_probabilities().support(weights)
 
     def support(
         self, weights: np.ndarray | None = None, into: np.ndarray | None = None
     ) -> np.ndarray:
-        """(samples, classes): the weighted sum of probabilities, or of votes if there are none.
+        """Sum the weighted probabilities, or the votes if there are none, as (samples, classes).
 
         With ``into``, the sum is added to that array.
         """
@@ -149,69 +189,69 @@ class Outputs:
         return total
 
     def pooled(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """(samples, classes) in proportion to the weighted mean; of numbers, that mean itself."""
+        """Return support in proportion to the weighted mean or, of numbers, that mean itself."""
         return self.support(weights)
 
-    def members(self, positions: Any, weights: np.ndarray | None = None) -> "Outputs":
-        """The outputs of some members."""
-        soft = None if self.probabilities is None else self.probabilities.take(positions, axis=1)
-        return self._with(
-            labels=self.labels.take(positions, axis=1), probabilities=soft, weights=weights
-        )
+    def members(self, positions: ArrayLike, weights: np.ndarray | None = None) -> "Outputs":
+        """Return the outputs of some members."""
+        positions = np.asarray(positions, np.intp)
+        proba = self.probabilities
+        if proba is not None:
+            proba = proba.take(positions, axis=1)
+        return type(self)(self.labels.take(positions, axis=1), self.samples, proba, weights)
 
-    def ensemble(self, members: Any) -> "Outputs":
-        """The outputs of a search's result, weighted by how often it holds each member."""
+    def ensemble(self, members: ArrayLike) -> "Outputs":
+        """Return the outputs of a search's result, weighted by how often it holds each member."""
         distinct, counts = np.unique(members, return_counts=True)
         return self.members(distinct, counts.astype(float) if counts.max() > 1 else None)
 
-    def rows(self, rows: Any) -> "Outputs":
-        """The outputs on some samples."""
-        return self._with(
-            labels=self.labels[rows],
-            y=self.y[rows],
-            probabilities=None if self.probabilities is None else self.probabilities[rows],
-            sample_weight=None if self.sample_weight is None else self.sample_weight[rows],
-            times=None if self.times is None else self.times[rows],
-        )
+    def rows(self, rows: Rows) -> "Outputs":
+        """Return the outputs on some samples."""
+        proba = self.probabilities
+        if proba is not None:
+            proba = proba[rows]
+        return type(self)(self.labels[rows], self.samples.take(rows), proba, self.weights)
 
     def truth(self) -> "Outputs":
-        """Without any member: all that a metric needs."""
-        return self._with(labels=self.labels[:, :0], probabilities=None, weights=None)
+        """Return the outputs of no member, which are all that a metric needs."""
+        return self.members([])
 
     def repeated(self) -> "Outputs":
-        """With each sample repeated by its weight, for a part that takes no weights."""
-        if (weights := self.sample_weight) is None:
+        """Repeat each sample by its weight, for a part that takes no weights."""
+        if self.sample_weight is None:
             return self
         width = self.n_members * (1 if self.probabilities is None else self.n_classes)
         most = max(_MOST_REPEATED // max(width, 1), self.n_samples)
-        return self._with(sample_weight=None).rows(repeated_rows(weights, most))
+        unweighted = self.with_samples(replace(self.samples, sample_weight=None))
+        return unweighted.rows(repeated_rows(self.sample_weight, most))
 
     def widened(self) -> "Outputs":
-        """With room for true classes that the members never met, as a test set may hold."""
-        missing = int(self.y.max()) + 1 - self.n_classes
-        if missing <= 0:
+        """Make room for true classes that the members never met, as a test set may hold."""
+        n_missing = int(self.y.max()) + 1 - self.n_classes
+        if n_missing <= 0 or self.target.is_regression:
             return self
-        soft = self.probabilities
-        soft = None if soft is None else np.pad(soft, ((0, 0), (0, 0), (0, missing)))
-        return self._with(n_classes=self.n_classes + missing, probabilities=soft)
+        proba = self.probabilities
+        if proba is not None:
+            proba = np.pad(proba, ((0, 0), (0, 0), (0, n_missing)))
+        samples = replace(self.samples, target=self.target.widened(self.n_classes + n_missing))
+        return Outputs(self.labels, samples, proba, self.weights)
+
+    def with_samples(self, samples: Samples) -> "Outputs":
+        return type(self)(self.labels, samples, self.probabilities, self.weights)
 
     def without_probabilities(self) -> "Outputs":
-        return replace(self, probabilities=None)
+        outputs = type(self)(self.labels, self.samples, None, self.weights)
+        outputs.pair_counts, outputs.pair_tables = self.pair_counts, self.pair_tables
+        return outputs
 
-    def _with(self, **changes: Any) -> "Outputs":
-        return replace(self, pair_counts={}, pair_tables={}, **changes)
+    def without_zero_weights(self) -> "Outputs":
+        if self.sample_weight is None or self.sample_weight.all():
+            return self
+        return self.rows(self.sample_weight > 0)
 
 
 class RegressionOutputs(Outputs):
-    """Regressors' outputs: ``labels`` and ``y`` are numbers, and support has one column."""
-
-    are_numbers = True
-
-    def __post_init__(self) -> None:
-        self.labels = np.ascontiguousarray(self.labels, float)
-        self.y = np.ascontiguousarray(self.y, float)
-        self.n_classes = 1
-        self.classes = NO_CLASSES
+    """Regressors' outputs, in which ``labels`` and ``y`` are numbers and support has one column."""
 
     @property
     def oracle(self) -> np.ndarray:
@@ -219,8 +259,8 @@ class RegressionOutputs(Outputs):
 
     @cached_property
     def errors(self) -> np.ndarray:
-        """(members,) mean squared errors."""
-        return np.average(np.square(self.labels - self.y[:, None]), 0, self.sample_weight)
+        """Each member's mean squared error."""
+        return np.average(np.square(self.filled - self.y[:, None]), 0, self.sample_weight)
 
     @cached_property
     def abstains(self) -> bool:
@@ -234,45 +274,49 @@ class RegressionOutputs(Outputs):
         self, weights: np.ndarray | None = None, into: np.ndarray | None = None
     ) -> np.ndarray:
         weights = np.asarray(self.counts if weights is None else weights, dtype=np.float64)
-        held = slice(None) if weights.all() else np.flatnonzero(weights)
-        total = (self.labels[:, held] @ weights[held])[:, None]
+        used = slice(None) if weights.all() else np.flatnonzero(weights)
+        total = (self.filled[:, used] @ weights[used])[:, None]
         return total if into is None else np.add(into, total, out=into)
 
     def pooled(self, weights: np.ndarray | None = None) -> np.ndarray:
         weights = self.counts if weights is None else weights
         return self.support(weights / weights.sum())
 
-    def widened(self) -> Outputs:
-        return self
 
-
-def outputs_of(labels: Any, y: Any, classes: np.ndarray, soft: Any = None, **more: Any) -> Outputs:
-    """Without any classes, the outputs are numbers."""
-    kind = Outputs if len(classes) else RegressionOutputs
-    return kind(labels, y, len(classes), soft, classes=classes, **more)
+def make_outputs(labels: np.ndarray, samples: Samples, proba: np.ndarray | None = None) -> Outputs:
+    """Return outputs of the kind that suits the samples' target."""
+    kind = RegressionOutputs if samples.target.is_regression else Outputs
+    return kind(labels, samples, proba)
 
 
 def side_by_side(parts: list[Outputs]) -> Outputs:
-    """Several members' outputs on the same samples, as one."""
-    soft = None if parts[0].probabilities is None else np.hstack([part.soft for part in parts])
-    return parts[0]._with(labels=np.hstack([part.labels for part in parts]), probabilities=soft)
+    """Join several members' outputs on the same samples."""
+    proba = None
+    if parts[0].probabilities is not None:
+        proba = np.hstack([part.proba for part in parts])
+    return make_outputs(np.hstack([part.labels for part in parts]), parts[0].samples, proba)
+
+
+def end_to_end(parts: list[Outputs]) -> Outputs:
+    """Join the same members' outputs on several sets of samples."""
+    proba = None
+    if parts[0].probabilities is not None:
+        proba = np.concatenate([part.proba for part in parts])
+    samples = Samples.concatenate([part.samples for part in parts])
+    return make_outputs(np.concatenate([part.labels for part in parts]), samples, proba)
 
 
 def repeated_rows(weights: np.ndarray, most: int) -> np.ndarray:
-    """Each row's position as often as its weight, if need be scaled down to ``most`` rows."""
+    """Repeat each row's position by its weight, scaled down to ``most`` rows if need be."""
     if (weights % 1).any() or weights.sum() > most:
         weights = weights * min(_STEPS * len(weights), most) / weights.sum()
+    # Rounding the running total, and not each weight, keeps the errors from adding up.
     counts = np.diff(np.rint(np.cumsum(weights)), prepend=0).astype(np.int64)
     return np.repeat(np.arange(len(weights)), counts)
 
 
-def for_fitting(weights: np.ndarray) -> np.ndarray:
-    """Whole weights as they are, and others scaled to a mean of 1, since a penalty has a scale."""
-    return weights / weights.mean() if (weights % 1).any() else weights
-
-
 def shares(support: np.ndarray, commonest: int | None = None) -> np.ndarray:
-    """(samples, classes) scaled to sum to 1. With no support, a sample gets the commonest class."""
+    """Scale each sample's support to sum to 1. One with no support gets the commonest class."""
     total = (support @ np.ones(support.shape[1]))[:, None]
     if total.all():
         return support / total
@@ -301,9 +345,9 @@ def _add_votes(
 
 @kernel
 def _add_probabilities(
-    soft: np.ndarray, members: np.ndarray, weights: np.ndarray, total: np.ndarray
+    proba: np.ndarray, members: np.ndarray, weights: np.ndarray, total: np.ndarray
 ) -> None:
-    for row in range(len(soft)):
+    for row in range(len(proba)):
         for member in members:
-            for label in range(soft.shape[2]):
-                total[row, label] += weights[member] * soft[row, member, label]
+            for label in range(proba.shape[2]):
+                total[row, label] += weights[member] * proba[row, member, label]

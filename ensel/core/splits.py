@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from ensel.core.samples import Samples
 
 SPLITS = ("train", "optimization", "validation", "test")
 
 
 def split(
-    y: np.ndarray,
+    samples: "Samples",
     amounts: Mapping[str, float],
     rng: np.random.Generator,
-    groups: np.ndarray | None = None,
     is_test: np.ndarray | None = None,
-    times: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
-    """Each split's rows.
+    """Split the rows, and return the positions of each split's.
 
     ``amounts`` holds counts (ints) or shares. With ``is_test`` the test rows are given, and the
-    other splits share what remains. With ``times`` they follow each other, the test rows last.
+    other splits share what remains. Rows in time are split in order, with the test rows last.
     """
-    rows = np.arange(len(y))
+    rows = np.arange(len(samples.y))
     names = [name for name in SPLITS if amounts.get(name)]
     parts = dict.fromkeys(SPLITS, rows[:0])
     are_counts = all(isinstance(amounts[name], int) for name in names)
@@ -31,41 +32,45 @@ def split(
         rows = rows[~is_test]
         count = int(amounts.get("test", 0))
         if are_counts and 0 < count < len(parts["test"]):
-            drawn = rng.spawn(1)[0].permutation(parts["test"])[:count]
-            parts["test"] = np.sort(drawn)
+            parts["test"] = np.sort(rng.spawn(1)[0].permutation(parts["test"])[:count])
         names = [name for name in names if name != "test"]
     sizes = np.array([amounts[name] for name in names], dtype=float)
     if not are_counts:
         sizes *= len(rows) / sizes.sum()
     elif sizes.sum() > len(rows):
         raise ValueError(f"split asks for {sizes.sum():.0f} rows, but there are {len(rows)}")
-    groups = None if groups is None else groups[rows]
-    if times is None:
-        place = stratified_split(y[rows], sizes, rng, groups)
+    samples = samples.take(rows)
+    if samples.times is None:
+        part = stratified_split(samples.target.strata(samples.y), sizes, rng, samples.groups)
     else:
-        place = periods(times[rows], sizes, groups)
-        if empty := [name for position, name in enumerate(names) if position not in place]:
-            cause = "" if groups is None else ", or every group began earlier: leave out `group`"
-            raise ValueError(f"there are no {empty[0]} rows. `time` has too few values{cause}")
-    return parts | {name: rows[place == position] for position, name in enumerate(names)}
+        part = periods(samples.times, sizes, samples.groups)
+        if empty := [name for index, name in enumerate(names) if index not in part]:
+            cause = "`time` has too few values"
+            if samples.groups is not None:
+                cause += ", or every group began earlier: leave out `group`"
+            raise ValueError(f"there are no {empty[0]} rows. {cause}")
+    return parts | {name: rows[part == index] for index, name in enumerate(names)}
 
 
 def check_one_order(fold: str | None, time: str | None) -> None:
+    """Refuse a column of folds beside one of times."""
     if fold and time:
         raise ValueError("give `fold` or `time`, not both: with `time`, the folds follow from it")
 
 
-def check_groups_within(groups: np.ndarray, given: np.ndarray, group: Any, fold: Any) -> None:
+def check_groups_within(
+    groups: np.ndarray, folds: np.ndarray, group: str | None, fold: str | None
+) -> None:
     """Refuse a user's folds if they cut a group. ``group`` and ``fold`` name the columns."""
-    pieces = set(zip(groups.tolist(), given.tolist(), strict=True))
+    pieces = set(zip(groups.tolist(), folds.tolist(), strict=True))
     if len(pieces) > len(set(groups.tolist())):
         raise ValueError(f"a group of {group!r} lies in several folds of {fold!r}")
 
 
-def folds(
+def stratified_folds(
     y: np.ndarray, count: int, rng: np.random.Generator, groups: np.ndarray | None = None
 ) -> np.ndarray:
-    """(rows,): the fold of each row. There are fewer than ``count`` if rows or groups run out."""
+    """Return each row's fold. There are fewer than ``count`` if rows or groups run out."""
     count = min(count, len(y) if groups is None else len(np.unique(groups)))
     if groups is not None:
         return stratified_split(y, [len(y) / count] * count, rng, groups)
@@ -79,7 +84,7 @@ def folds(
 def periods(
     times: np.ndarray, sizes: Sequence[float] | np.ndarray, groups: np.ndarray | None = None
 ) -> np.ndarray:
-    """(rows,): the position in ``sizes`` of each row's period, or -1 if it has none.
+    """Cut the rows into periods of some sizes, and return each row's, or -1 if it has none.
 
     The last period ends with the last row. Rows of one time stay together. A group belongs to the
     period in which it begins, and its later rows are left out.
@@ -88,6 +93,7 @@ def periods(
     array([2, 0, 0, 0, 1, 2])
     """
     _, moment, counts = np.unique(times, return_inverse=True, return_counts=True)
+    # A period begins at the first moment whose rows lie mostly past the period's ideal start.
     starts = len(times) - np.sum(sizes) + np.cumsum(sizes) - sizes
     cuts = np.searchsorted(_middles(counts), starts, side="right")
     cuts = _kept_apart(cuts, len(counts))
@@ -102,48 +108,36 @@ def periods(
 
 @dataclass
 class Folds:
-    """Each row's fold. Iterating gives masks of the rows to learn from and to judge.
+    """Each row's fold. Iterating gives masks of the training rows and the test rows.
 
-    Folds ``in_time`` learn from the earlier folds alone, so the first is never judged.
+    Folds ``in_time`` train on the earlier folds alone, so the first is never tested.
     """
 
     of_rows: np.ndarray
     in_time: bool = False
 
     @classmethod
-    def draw(
-        cls,
-        y: np.ndarray,
-        count: int,
-        rng: np.random.Generator,
-        groups: np.ndarray | None = None,
-        times: np.ndarray | None = None,
-        given: np.ndarray | None = None,
-    ) -> "Folds":
-        """A user's ``given`` folds stand, if these rows hold two or more of them."""
-        if given is not None and np.ptp(given):
-            return cls(given)
-        if times is None:
-            return cls(folds(y, count, rng, groups))
-        return cls(periods(times, [len(y) / (count + 1)] * (count + 1), groups), in_time=True)
+    def in_periods(cls, times: np.ndarray, count: int, groups: np.ndarray | None) -> "Folds":
+        """Return ``count`` folds in time, after a first period that is only trained on."""
+        return cls(periods(times, [len(times) / (count + 1)] * (count + 1), groups), in_time=True)
 
     @property
-    def judged(self) -> np.ndarray:
-        """(rows,): whether any fold judges the row."""
+    def tested(self) -> np.ndarray:
+        """Whether each row is among the test rows of any fold."""
         if self.in_time:
             return self.of_rows > self.of_rows[self.of_rows >= 0].min()
         return np.full(len(self.of_rows), np.ptp(self.of_rows) > 0)
 
     def __len__(self) -> int:
-        return len(np.unique(self.of_rows[self.judged]))
+        return len(np.unique(self.of_rows[self.tested]))
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for number in np.unique(self.of_rows[self.judged]):
-            held = self.of_rows == number
+        for number in np.unique(self.of_rows[self.tested]):
+            test = self.of_rows == number
             if self.in_time:
-                yield (self.of_rows >= 0) & (self.of_rows < number), held
+                yield (self.of_rows >= 0) & (self.of_rows < number), test
             else:
-                yield ~held, held
+                yield ~test, test
 
 
 def stratified_split(
@@ -152,14 +146,11 @@ def stratified_split(
     rng: np.random.Generator,
     groups: np.ndarray | None = None,
 ) -> np.ndarray:
-    """(rows,): the position in ``sizes`` of each row's part, or ``len(sizes)`` if it is left over.
+    """Cut the rows into parts of some sizes, and return each row's, or ``len(sizes)`` if none.
 
     Units (groups, or single rows) are lined up so that every class is spread evenly along the
     line, and the line is then cut. Each class leads with one unit, so the first part has them all.
     """
-    if y.dtype.kind == "f":  # Numbers are spread evenly by their tenths.
-        tenth = np.quantile(y, np.arange(1, 10) / 10).searchsorted(y)
-        y = np.unique(tenth, return_inverse=True)[1]
     unit = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     unit_sizes = np.bincount(unit)
     if len(unit_sizes) < len(sizes):
@@ -179,7 +170,7 @@ def stratified_split(
 
 
 def _lined_up(classes: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(units,): a random order that spreads each class evenly, after one unit of each."""
+    """Return a random order of the units that spreads each class evenly, after one unit of each."""
     place = np.empty(len(sizes))
     shuffled = rng.permutation(len(sizes))
     for label in np.unique(classes):
@@ -190,12 +181,12 @@ def _lined_up(classes: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) 
 
 
 def _middles(sizes: np.ndarray) -> np.ndarray:
-    """Where the middle of each block of rows lies, if the blocks stand end to end."""
+    """Return where the middle of each block of rows lies, if the blocks stand end to end."""
     return np.cumsum(sizes) - sizes / 2
 
 
 def _kept_apart(cuts: np.ndarray, count: int) -> np.ndarray:
-    """Rising positions below ``count``, moved so that no two meet and no part stays empty."""
+    """Move rising positions below ``count``, so that no two meet and no part stays empty."""
     moved = []
     earliest = 0
     for position, cut in enumerate(cuts):

@@ -58,7 +58,7 @@ def check_coding(outputs: Outputs, classes: np.ndarray) -> None:
 def check_members(outputs: Outputs, names: Sequence[str] | None) -> None:
     """Look for a copy of the target, for probabilities of the wrong class, and for gaps."""
     names = names or [str(position) for position in range(outputs.n_members)]
-    if outputs.are_numbers:
+    if outputs.target.is_regression:
         _check_no_copy_of_numbers(outputs, names)
         return
     _check_no_copy(outputs, names)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ensel.core.outputs import NO_CLASSES
+from ensel.core.samples import ROW_OPTIONS, Samples
+from ensel.core.target import REGRESSION, Target
 from ensel.data.tables.dates import stored_time
-from ensel.data.targets import check_classes
+from ensel.data.targets import check_classes, make_samples
 
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
@@ -29,10 +30,10 @@ class Dataset:
     is_test : (rows,) or None. Marks a test set that comes with the data.
     credit : who made and labelled the data
     readings : how each column was read from its file, as ``tables.readings`` describes
-    weights : (rows,) or None. How often each row counts.
+    sample_weight : (rows,) or None. How often each row counts.
     folds : (rows,) or None. The user's own folds, for cross-validation.
-    times : (rows,) or None. Splits and folds then learn from earlier rows than they judge.
-    are_numbers : whether the labels are values to predict, and not classes
+    times : (rows,) or None. Splits and folds then learn from earlier rows than they test.
+    is_regression : whether the labels are values to predict, and not classes
     repeated_rows : how many rows are copies, which ``groups`` keeps with their originals
     """
 
@@ -42,11 +43,11 @@ class Dataset:
     is_test: np.ndarray | None = None
     credit: str = ""
     readings: dict[str, dict[str, Any]] = field(default_factory=dict)
-    weights: np.ndarray | None = None
+    sample_weight: np.ndarray | None = None
     folds: np.ndarray | None = None
     repeated_rows: int = 0
     times: np.ndarray | None = None
-    are_numbers: bool = False
+    is_regression: bool = False
 
     def __post_init__(self) -> None:
         self.features, kinds = _typed(pd.DataFrame(self.features).reset_index(drop=True))
@@ -59,14 +60,17 @@ class Dataset:
         if pd.isna(self.labels).any():
             raise ValueError(f"row {pd.isna(self.labels).argmax() + 1} has no label")
 
-    def coded(self) -> tuple[np.ndarray, np.ndarray]:
-        """The sorted classes and each row's code.
+    def samples(self) -> Samples:
+        """Return the rows' coded labels, with all else that is known of them.
 
         A class that only a given test set holds gets a code past the others, and is left out of
         the classes, so that test rows cannot shape a model.
         """
-        if self.are_numbers:
-            return NO_CLASSES, self.labels.astype(float)
+        columns = {name: getattr(self, name) for name in ROW_OPTIONS.values()}
+        if self.groups is not None:  # Seeded splits depend on this numbering, by first appearance.
+            columns["groups"] = pd.factorize(np.asarray(self.groups))[0]
+        if self.is_regression:
+            return make_samples(self.labels, REGRESSION, columns)
         learnable = self.labels if self.is_test is None else self.labels[~self.is_test]
         classes = np.sort(pd.unique(learnable))
         if len(classes) < 2:
@@ -74,22 +78,22 @@ class Dataset:
         check_classes(classes)
         others = np.setdiff1d(pd.unique(self.labels), classes)
         order = pd.Index(np.concatenate([classes, others]))
-        return classes, order.get_indexer(pd.Index(self.labels))
+        return make_samples(order.get_indexer(pd.Index(self.labels)), Target(classes), columns)
 
 
-def as_text(column: Any) -> pd.Series:
-    """A column as text, with whole numbers written alike whether stored as int or float."""
+def as_text(column: Iterable[object]) -> pd.Series:
+    """Return a column as text, with whole numbers written alike whether stored as int or float."""
     return _map_distinct(column, _word)
 
 
-def as_category(column: Any) -> pd.Series:
-    """As ``as_text``, with one spelling for what files and libraries write in several ways.
+def as_category(column: Iterable[object]) -> pd.Series:
+    """Return a column as text, with one spelling for what is written in several ways.
 
     >>> as_category(["017", "17.0", 17, "2024-01-15 00:00:00", "TRUE"]).tolist()
     ['17', '17', '17', '2024-01-15', 'True']
     """
 
-    def category(value: Any) -> str:
+    def category(value: object) -> str:
         word = _word(value)
         if whole := _WHOLE.fullmatch(word):
             return whole[1] + whole[2]
@@ -100,22 +104,23 @@ def as_category(column: Any) -> pd.Series:
     return _map_distinct(column, category)
 
 
-def _word(value: Any) -> str:
+def _word(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     text = str(value).strip()
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
-def _map_distinct(column: Any, change: Callable[[Any], str]) -> pd.Series:
-    column = column if isinstance(column, pd.Series) else pd.Series(column, dtype=object)
+def _map_distinct(values: Iterable[object], change: Callable[[object], str]) -> pd.Series:
+    """Apply a change to each distinct value once. Gaps become None."""
+    column = pd.Series(values, dtype=None if isinstance(values, pd.Series) else object)
     codes, distinct = column.array.factorize()
     words = np.array([*map(change, distinct.tolist()), None], dtype=object)
     return pd.Series(words[codes], index=column.index, name=column.name, dtype=object)
 
 
 def _typed(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Columns of floats or of text, and the kind of each."""
+    """Convert every column to floats or to text, and return the kind of each too."""
     columns, kinds = {}, {}
     for name, column in frame.items():
         kind = "number"

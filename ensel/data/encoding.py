@@ -6,14 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensel.core.messages import listing
-from ensel.core.outputs import NO_CLASSES, Outputs
+from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
+from ensel.core.target import Target
 from ensel.data.checks import check_coding, check_same_order
 from ensel.data.codes import factorize, positions, vector
 from ensel.data.predictions.coding import check_size, checked_array, encode_new
 from ensel.data.predictions.in_memory import as_frame, assemble, with_unlisted_classes
 from ensel.data.predictions.numbers import assemble_numbers, with_truth
 from ensel.data.predictions.values import Assembled, Known
-from ensel.data.targets import check_classes, positive_code, weighted
+from ensel.data.targets import check_classes, make_samples
+
+NO_CLASSES = np.empty(0)
 
 
 class Encoded(NamedTuple):
@@ -32,8 +36,13 @@ def encode(
     """
     check_same_order(y, sample_weight=sample_weight)
     outputs = encode_members(predictions, y, classes, positive).outputs
-    outputs = weighted(outputs, sample_weight)[0]
-    return outputs, outputs.classes
+    return with_columns(
+        outputs, sample_weight=sample_weight
+    ).without_zero_weights(), outputs.classes
+
+
+def with_columns(outputs: Outputs, **columns: Any) -> Outputs:
+    return outputs.with_samples(make_samples(outputs.y, outputs.target, columns))
 
 
 def encode_members(
@@ -43,8 +52,8 @@ def encode_members(
     predictions = as_frame(predictions)
     for rows in predictions.values() if isinstance(predictions, Mapping) else [predictions]:
         check_same_order(rows, y=y)
-    if classes is NO_CLASSES:
-        positive_code(positive, classes)  # Refuses one.
+    if classes is not None and not len(classes):
+        Target(classes).with_positive(positive)  # Refuses one.
         members = assemble_numbers(predictions, known.names if known else None)
         return Encoded(with_truth(members, y), members._replace(values=None))
     if isinstance(predictions, Assembled):
@@ -54,12 +63,13 @@ def encode_members(
         listed = factorize(vector(y if classes is None else classes, "y"), "y")[0]
         check_classes(listed)
         every = with_unlisted_classes(predictions, listed) if classes is None else listed
-        members = assemble(predictions, every, positive_code(positive, every), known)
+        members = assemble(
+            predictions, every, Target(every).with_positive(positive).positive, known
+        )
         if len(every) > len(listed):
             classes = every
     outputs, classes = _with_true_labels(checked_array(members.values), vector(y, "y"), classes)
-    outputs.classes = classes
-    outputs.positive = positive_code(positive, classes)
+    outputs = outputs.with_samples(Samples(outputs.y, Target(classes).with_positive(positive)))
     return Encoded(outputs, members._replace(values=None))
 
 
@@ -81,7 +91,9 @@ def _with_true_labels(said: np.ndarray, y: np.ndarray, stated: Any) -> tuple[Out
         positions(classes, expected, "predictions")
     if len(classes) < 2:
         raise ValueError(f"there is only one class, {listing(classes)}: nothing to tell apart")
-    outputs.y = positions(true_labels, classes, "y")[y_codes]
+    outputs = outputs.with_samples(
+        Samples(positions(true_labels, classes, "y")[y_codes], Target(classes))
+    )
     if len(classes) > len(expected):
         check_coding(outputs, classes)
     return outputs, classes
@@ -93,16 +105,6 @@ def _sorted_classes(stated: Any, order_matters: bool) -> np.ndarray:
     if len(classes) != len(stated) or (order_matters and (stated != classes).any()):
         raise ValueError("classes, like the probabilities' columns, must be distinct and sorted")
     return classes
-
-
-def group_codes(groups: Any, n_samples: int) -> np.ndarray | None:
-    """(samples,): each row's group as a number."""
-    if groups is None:
-        return None
-    groups = vector(groups, "groups")
-    if len(groups) != n_samples:
-        raise ValueError(f"groups has {len(groups)} values for {n_samples} rows")
-    return factorize(groups, "groups")[1]
 
 
 def _numbers_some_of(true_labels: np.ndarray, n_classes: int) -> bool:

@@ -37,7 +37,7 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
     features = data.features[rows]
     if len(features) < _FEWEST_ROWS:
         return []
-    if data.are_numbers:  # An entity is then judged by whether it fixes the quarter.
+    if data.is_regression:  # An entity is then judged by whether it fixes the quarter.
         truth = data.labels[rows].astype(float)
         y = np.quantile(truth, [0.25, 0.5, 0.75]).searchsorted(truth)
     else:
@@ -48,7 +48,7 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
         codes = pd.factorize(column)[0]
         kind = data.readings[name]["kind"]
         is_whole = kind == "number" and not (column.dropna() % 1).any()
-        if data.are_numbers:
+        if data.is_regression:
             leak = _rescaled(name, column, truth, target)
         else:
             leak = _copy(name, column, codes, truth, y, target)

@@ -1,52 +1,41 @@
-"""Checking the target, and what users say besides it: weights, and the positive class."""
+"""Checking and coding what users say of their rows: the true values, weights, groups and so on."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core import limits
-from ensel.core.messages import unknown
 from ensel.core.metrics import FOR_NUMBERS
-from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
+from ensel.core.target import Target
+from ensel.data.codes import factorize, vector
 
 _LARGEST = 1e140  # Squares of smaller numbers can be summed without overflow.
 
 
-def positive_code(positive: Any, classes: np.ndarray) -> int | None:
-    """The place among the classes of the one that the user named, perhaps as text."""
-    if positive is None:
-        return None
-    labels = classes.tolist()
-    if not labels:
-        raise ValueError("positive names a class, but the metric is of numbers")
-    if positive in labels:
-        return labels.index(positive)
-    spellings = {str(positive).lower()}
-    if isinstance(positive, bool):  # What YAML makes of yes and no.
-        spellings.add("yes" if positive else "no")
-    for code, label in enumerate(labels):
-        if str(label).lower() in spellings:
-            return code
-    raise ValueError(f"positive: {unknown('class', positive, classes)}")
+def make_samples(y: np.ndarray, target: Target, columns: Mapping[str, ArrayLike | None]) -> Samples:
+    """Check the rows' further ``columns``, which are named as in ``Samples``, and code them.
+
+    ``y`` is coded already.
+    """
+    arrays = {}
+    for name, values in columns.items():
+        if values is None:
+            continue
+        column = vector(values, name)
+        if len(column) != len(y):
+            raise ValueError(f"{name} has {len(column)} values for {len(y)} rows")
+        if name == "sample_weight":
+            arrays[name] = _checked_weights(values)
+        else:
+            arrays[name] = factorize(column, name)[1]
+    return Samples(y, target, **arrays)
 
 
-def weighted(outputs: Outputs, sample_weight: Any, *columns: Any) -> tuple[Any, ...]:
-    """The outputs with their weights, and any other columns, all less the rows of weight 0."""
-    weights = checked_weights(sample_weight, outputs.n_samples)
-    outputs.sample_weight = weights
-    if weights is None or weights.all():
-        return outputs, *columns
-    kept = weights > 0
-    return outputs.rows(kept), *[None if column is None else column[kept] for column in columns]
-
-
-def checked_weights(sample_weight: Any, n_samples: int) -> np.ndarray | None:
-    """(samples,) floats."""
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, dtype=float)
-    if weights.shape != (n_samples,):
-        raise ValueError(f"sample_weight has the shape {weights.shape}, for {n_samples} rows")
+def _checked_weights(sample_weight: ArrayLike) -> np.ndarray:
+    weights = np.asarray(sample_weight, dtype=float).ravel()
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError("every sample weight must be a number from 0 up, and not all be zero")
     return weights

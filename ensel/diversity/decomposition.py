@@ -7,6 +7,7 @@ import numpy as np
 
 from ensel.core.metrics import SMALLEST_PROBABILITY, brier_scale
 from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
 
 
 def margins(outputs: Outputs) -> np.ndarray:
@@ -49,7 +50,7 @@ def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, flo
     totals: dict[str, Any] = {}
     losses: dict[str, list[tuple[float, float]]] = {}
     for outputs in draws:
-        truth = outputs.truth()
+        truth = outputs.samples
         for name, own in _coordinates(outputs).items():
             totals[name] = totals.get(name, 0) + own
             pair = (
@@ -74,13 +75,13 @@ def _coordinates(outputs: Outputs) -> dict[str, np.ndarray]:
     return found
 
 
-def _mean_loss(name: str, values: np.ndarray, truth: Outputs) -> float:
+def _mean_loss(name: str, values: np.ndarray, truth: Samples) -> float:
     """Over samples and members."""
     own = values[np.arange(len(values)), :, truth.y]
     if name == "zero_one":
         losses = (values.argmax(axis=2) != truth.y[:, None]) | (own == 0)
     elif name == "brier":
-        losses = (np.square(values).sum(axis=2) - 2 * own + 1) * brier_scale(truth.n_classes)
+        losses = (np.square(values).sum(axis=2) - 2 * own + 1) * brier_scale(truth.target.n_columns)
     else:
         losses = np.log(np.exp(values).sum(axis=2)) - own
     return float(np.average(losses.mean(axis=1), weights=truth.sample_weight))

@@ -1,61 +1,74 @@
 """What the estimators share: a user's pool, fitted or not, as a parameter."""
 
 import copy
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import check_consistent_length, get_tags, indexable
+from sklearn.utils import Tags, check_consistent_length, get_tags, indexable
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import validate_data
 
 from ensel.core import limits
 from ensel.core.messages import unknown
 from ensel.core.metrics import FOR_NUMBERS
-from ensel.core.outputs import NO_CLASSES
+from ensel.core.samples import Samples
+from ensel.core.target import REGRESSION, Target
+from ensel.core.types import Features
+from ensel.data.targets import make_samples
 from ensel.models.inputs import forest_input
 from ensel.pools import adapters
 from ensel.pools.held_out import takes_distances
 from ensel.pools.pool import Pool
 
+PoolLike: TypeAlias = (
+    BaseEstimator
+    | Sequence[BaseEstimator | tuple[str, BaseEstimator]]
+    | Mapping[str, BaseEstimator]
+)
+"""A forest or a bagging ensemble, or estimators with or without names."""
 
-class GivenPool(NamedTuple):
-    """The user's pool, and its members by name unless it is a scikit-learn ensemble."""
 
-    pool: Any
-    listed: Any
+class UserPool(NamedTuple):
+    """The ``pool`` parameter, and its members by name unless it is a scikit-learn ensemble."""
+
+    pool: BaseEstimator
+    learners: adapters.NamedEstimators | None
     prefit: bool
 
     @property
     def size(self) -> int:
-        if self.listed is None:
+        if self.learners is None:
             return adapters.final_step(self.pool).n_estimators
-        return len(self.listed)
+        return len(self.learners)
 
-    def classes(self, y: np.ndarray, numbers: bool = False) -> np.ndarray:
-        """Those of ``y``, and any more that a fitted member knows. A regression has none."""
+    def target(self, y: np.ndarray, is_regression: bool) -> Target:
+        """Return the target, whose classes are those of ``y`` and any that a member knows."""
         named = [("the pool", self.pool)]
-        if self.listed is not None:
-            named = [(f"member {name}", one) for name, one in self.listed]
-        fitted = [(n, one) for n, one in named if self.prefit or isinstance(one, FrozenEstimator)]
+        if self.learners is not None:
+            named = [(f"member {name}", learner) for name, learner in self.learners]
+        fitted = [pair for pair in named if self.prefit or isinstance(pair[1], FrozenEstimator)]
         for name, estimator in fitted:
-            adapters.check_fitted(name, estimator, numbers)
-        if numbers:
+            adapters.check_fitted(name, estimator, is_regression)
+        if is_regression:
             for name, estimator in named:
                 if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
                     raise TypeError(f"{name} is a classifier, but the task is a regression")
-            return NO_CLASSES
+            return REGRESSION
         classes = adapters.all_classes(fitted, y) if fitted else np.unique(y)
         if len(classes) < 2:
             raise ValueError("y holds only one class: there is nothing to tell apart")
-        return classes
+        return Target(classes)
 
-    def fitted(self, classes: np.ndarray) -> Pool:
-        if self.listed is None:
-            return adapters.from_ensemble(self.pool, classes)
-        return adapters.from_list(self.listed, classes)
+    def fitted(self, target: Target) -> Pool:
+        """Return the members, which are fitted already, as a ``Pool``."""
+        if self.learners is None:
+            return adapters.from_ensemble(self.pool, target)
+        return adapters.from_list(self.learners, target)
 
 
 class PoolEstimator(BaseEstimator):
@@ -88,9 +101,9 @@ class PoolEstimator(BaseEstimator):
         if not deep:
             return params
         for name, member in self._named().items():
-            own = member.get_params() if hasattr(member, "get_params") else {}
+            inner = member.get_params() if hasattr(member, "get_params") else {}
             params[f"pool__{name}"] = member
-            params |= {f"pool__{name}__{key}": value for key, value in own.items()}
+            params |= {f"pool__{name}__{key}": value for key, value in inner.items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
@@ -126,37 +139,40 @@ class PoolEstimator(BaseEstimator):
                 self.pool = members if isinstance(self.pool, dict) else list(members.items())
         return super().set_params(**params)
 
-    def _named(self) -> dict[str, Any]:
-        """The members by name, if all have one."""
+    def _named(self) -> dict[str, BaseEstimator]:
+        """Return the members by name, if all have one."""
         if not isinstance(self.pool, dict | list | tuple):
             return {}
         entries = self.pool.items() if isinstance(self.pool, dict) else self.pool
         return dict(entries) if all(isinstance(entry, tuple) for entry in entries) else {}
 
-    def _checked(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        """X and y, of which only y is checked in full: what X may hold is up to the members."""
-        y = validate_data(self, y=y, y_numeric=is_regressor(self))
+    def _validate(
+        self, X: Features, y: ArrayLike, **columns: ArrayLike | None
+    ) -> tuple[Features, Samples]:
+        """Check the arguments of ``fit``. What X may hold is up to the members."""
+        values = validate_data(self, y=y, y_numeric=is_regressor(self))
         if is_regressor(self):
-            y = y.astype(float)
-        elif type_of_target(y, raise_unknown=True) == "continuous":
+            values = values.astype(float)
+        elif type_of_target(values, raise_unknown=True) == "continuous":
             raise ValueError(
                 f"Unknown label type: continuous. {FOR_NUMBERS}, in EnsembleSelectorRegressor"
             )
         validate_data(self, X, skip_check_array=True)
-        check_consistent_length(X, y)
-        return indexable(X)[0], y
+        check_consistent_length(X, values)
+        target = self._user_pool().target(values, is_regressor(self))
+        return indexable(X)[0], make_samples(target.encode(values), target, columns)
 
-    def _given(self) -> GivenPool:
+    def _user_pool(self) -> UserPool:
         is_frozen = isinstance(self.pool, FrozenEstimator)
         pool = self.pool.estimator if is_frozen else self.pool
-        given = GivenPool(pool, adapters.named_members(pool), self.prefit or is_frozen)
-        limits.check("members", given.size)
-        return given
+        user_pool = UserPool(pool, adapters.named_members(pool), self.prefit or is_frozen)
+        limits.check("members", user_pool.size)
+        return user_pool
 
-    def _input_for(self, pool: Pool, X: Any) -> Any:
-        """X as the pool reads it, checked against the features that it was trained with."""
-        given = self._given()
-        trained_with = given.pool if given.prefit else self
+    def _input_for(self, pool: Pool, X: Features) -> Features:
+        """Check X against the features that the pool was trained with, and prepare it for that."""
+        user_pool = self._user_pool()
+        trained_with = user_pool.pool if user_pool.prefit else self
         if pool.forest and not pool.steps:
             return forest_input(trained_with, X)
         if isinstance(trained_with, adapters.BAGGINGS):
@@ -173,18 +189,18 @@ class PoolEstimator(BaseEstimator):
         bare = copy.copy(self).set_params(pool=None, prefit=False)
         return clone(bare).set_params(pool=self.pool, prefit=True)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         members = _estimators_in(self.pool)
-        inputs = [get_tags(one).input_tags for one in members if isinstance(one, BaseEstimator)]
-        tags.input_tags.allow_nan = all(each.allow_nan for each in inputs)
-        tags.input_tags.sparse = all(each.sparse for each in inputs)
+        inputs = [get_tags(m).input_tags for m in members if isinstance(m, BaseEstimator)]
+        tags.input_tags.allow_nan = all(member.allow_nan for member in inputs)
+        tags.input_tags.sparse = all(member.sparse for member in inputs)
         tags.input_tags.pairwise = takes_distances(members)
         return tags
 
 
-def _estimators_in(pool: Any) -> list[Any]:
-    """An ensemble itself, or the members of a list or dict. Tags are read before any check."""
+def _estimators_in(pool: Any) -> list[BaseEstimator]:
+    """Return an ensemble itself, or the members of a list or dict, before any has been checked."""
     if hasattr(pool, "fit"):
         return [pool]
     if not hasattr(pool, "__iter__"):

@@ -6,21 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
 from ensel.core.seeds import from_random_state
+from ensel.core.types import Features, RandomState
 from ensel.data.dataset import Dataset
-from ensel.data.encoding import group_codes
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import Regions, SelectionRows, in_blocks
-from ensel.estimators.base import GivenPool, PoolEstimator
+from ensel.estimators.base import PoolEstimator, PoolLike
 from ensel.parts import registry
 from ensel.pools.fitting import take_rows
-from ensel.pools.held_out import Judge
+from ensel.pools.held_out import CrossFitter
 from ensel.pools.pool import Pool
 from ensel.pools.preprocessing import Recipes, learn_recipes, transform
 from ensel.pools.tree_pool import TreePool
@@ -68,19 +70,19 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
     _trees: TreePool | None
     _soft: bool
     _recipes: Recipes | None
-    _centre: Any
+    _centre: np.ndarray | float
     _seen: SelectionRows
     _method: DynamicMethod
 
     def __init__(
         self,
-        pool: Any,
+        pool: PoolLike,
         *,
         method: str = "knora_u",
         k: int = 7,
         prefit: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.pool = pool
         self.method = method
@@ -89,7 +91,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Features, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Train the pool unless it is ``prefit``, and keep the selection rows.
 
         Parameters
@@ -117,22 +119,24 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         part = registry.get("dynamic", self.method)
         if not isinstance(self.k, Integral) or self.k < 1:
             raise ValueError(f"k must be a whole number from 1, not {self.k!r}")
-        X, y = self._checked(X, y)
-        given = self._given()
-        self.classes_ = given.classes(y)
-        if given.prefit:
-            self._pool = given.fitted(self.classes_)
+        X, samples = self._validate(X, y, groups=groups)
+        self.classes_ = samples.target.classes
+        user_pool = self._user_pool()
+        if user_pool.prefit:
+            self._pool = user_pool.fitted(samples.target)
         else:
-            self._pool, held = self._trained_on_half(given, X, y, group_codes(groups, len(y)))
-            X, y = take_rows(X, held), y[held]
+            rng = from_random_state(self.random_state)
+            halves = CrossFitter(X, samples, Pool.outputs, cv=2, n_jobs=self.n_jobs, rng=rng)
+            self._pool, test = halves.without_last_fold(user_pool.pool, user_pool.learners)
+            X, samples = take_rows(X, test), samples.take(test)
         self.estimators_ = [member.estimator for member in self._pool.members]
         self._soft = _asks_for_probabilities(part, self.estimators_)
         self._trees = TreePool.of(self._pool)
-        self._seen = self._selection_rows(X, y, with_features=part.traits["features"])
+        self._seen = self._selection_rows(X, samples, with_features=part.traits["features"])
         self._method = DynamicMethod.fit(self.method, Regions(self._seen))
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         """Each class's share of the vote among the members that are chosen for the row.
 
         Parameters
@@ -160,7 +164,6 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         soft = np.eye(len(self.classes_))[outputs.labels[:, 0]]
         # Where all members agree, no choice among them can matter.
         disputed = np.flatnonzero((outputs.labels != outputs.labels[:, :1]).any(axis=1))
-        outputs.y = np.zeros(len(soft), np.int64)
         blocks = in_blocks(
             self._seen, outputs.rows(disputed), None if features is None else features[disputed]
         )
@@ -168,7 +171,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
             soft[disputed] = np.concatenate(answers)
         return soft
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Features) -> np.ndarray:
         """The class that wins that vote.
 
         Parameters
@@ -193,27 +196,11 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _trained_on_half(
-        self, given: GivenPool, X: Any, y: np.ndarray, groups: Any
-    ) -> tuple[Pool, np.ndarray]:
-        judge = Judge(
-            X=X,
-            y=y,
-            groups=groups,
-            weights=None,
-            classes=self.classes_,
-            ask=Pool.outputs,
-            cv=2,
-            n_jobs=self.n_jobs,
-            rng=from_random_state(self.random_state),
-        )
-        return judge.without_last_fold(given.pool, given.listed)
-
-    def _selection_rows(self, X: Any, y: np.ndarray, with_features: bool) -> SelectionRows:
-        """The rows among which neighbours are found. Their encoding is kept for new rows."""
+    def _selection_rows(self, X: Features, samples: Samples, with_features: bool) -> SelectionRows:
+        """Return the rows among which neighbours are found, and keep their encoding."""
         outputs, block = self._ask(X)
-        outputs.y = np.searchsorted(self.classes_, y)
-        k = min(self.k, max(len(y) - 1, 1))
+        outputs = outputs.with_samples(samples)
+        k = min(self.k, max(outputs.n_samples - 1, 1))
         self._recipes = None
         self._centre = 0.0
         if not with_features:
@@ -224,8 +211,8 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         self._centre = features.mean(axis=0)  # Stands in for a gap in new rows.
         return SelectionRows(outputs, features, k)
 
-    def _ask(self, X: Any) -> tuple[Outputs, Any]:
-        """The members' outputs, and X as it reaches them."""
+    def _ask(self, X: Features) -> tuple[Outputs, Features]:
+        """Return the members' outputs, and X as it reaches them."""
         checked = self._input_for(self._pool, X)
         blocks = [block for _, block in self._pool.blocks(checked)]
         if not blocks:
@@ -242,6 +229,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         return outputs, X[self.feature_names_in_] if is_named else X
 
     def _features(self, block: Any) -> np.ndarray:
+        """Return the dense numbers, with no gaps, between which distances are measured."""
         if self._recipes:
             return transform(self._recipes, _as_table(block))
         dense = block.toarray() if issparse(block) else block
@@ -249,27 +237,27 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         return np.where(np.isnan(features), self._centre, features)
 
 
-def _asks_for_probabilities(method: registry.Part, members: list[Any]) -> bool:
-    """Whether the method takes probabilities, and every member has some."""
+def _asks_for_probabilities(method: registry.Part, members: list[BaseEstimator]) -> bool:
+    """Tell whether the method takes probabilities, and every member has some."""
     all_have_some = all(hasattr(member, "predict_proba") for member in members)
     if method.traits["probabilities"] is True and not all_have_some:
         raise ValueError(f"{method} needs probabilities, but a member has no predict_proba")
     return all_have_some and bool(method.traits["probabilities"])
 
 
-def _needs_encoding(X: Any) -> bool:
-    """Whether X holds text or gaps."""
+def _needs_encoding(X: Features) -> bool:
+    """Tell whether X holds text or gaps."""
     if issparse(X):
         return False
     table = _as_frame(X)
-    return any(own.kind not in "biuf" for own in table.dtypes) or table.isna().any(axis=None)
+    return any(dtype.kind not in "biuf" for dtype in table.dtypes) or table.isna().any(axis=None)
 
 
-def _as_table(X: Any) -> pd.DataFrame:
-    """X with its columns read as a data set's are."""
+def _as_table(X: Features) -> pd.DataFrame:
+    """Return X with its columns read as a data set's are."""
     table = _as_frame(X)
     return Dataset(table, np.zeros(len(table))).features
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
+def _as_frame(X: Features) -> pd.DataFrame:
     return pd.DataFrame(X if hasattr(X, "shape") else np.asarray(X)).infer_objects()

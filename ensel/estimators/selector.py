@@ -5,39 +5,46 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
 from ensel.core.seeds import from_random_state
-from ensel.data.encoding import group_codes
-from ensel.data.targets import checked_weights, positive_code, weighted
-from ensel.estimators.base import GivenPool, PoolEstimator
+from ensel.core.types import Features, Label, RandomState
+from ensel.estimators.base import PoolEstimator, PoolLike, UserPool
 from ensel.models.choice import Choice
 from ensel.models.ensemble import BaseEnsemble, fused
 from ensel.models.inputs import features_of
-from ensel.parts.metrics import get_metric
+from ensel.parts.metrics import MetricLike, get_metric
 from ensel.pools import adapters
 from ensel.pools.costs import check_unit, measure_costs
-from ensel.pools.held_out import Judge, Judged, coded
+from ensel.pools.held_out import CrossFitter, CrossValidation, HeldOut
 from ensel.pools.pool import Pool, check_gives_probabilities
-from ensel.selection.method import DEFAULT_SEARCH, Method
+from ensel.selection.method import DEFAULT_SEARCH, Costs, Keep, Method
 
 
 class BaseSelector(PoolEstimator):
     """The base of ``EnsembleSelector`` and its regressor, which set these parameters."""
 
     size: int | None
-    metric: Any
-    costs: Any
+    metric: MetricLike
+    costs: Costs
     budget: float | None
-    search_options: dict[str, Any] | None
-    cv: Any
-    random_state: Any
+    search_options: dict[str, object] | None
+    cv: CrossValidation
+    random_state: RandomState
     cascade = False
-    positive: Any = None
+    positive: Label | None = None
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Features,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Train the pool unless it is ``prefit``, and select members on rows that they did not see.
 
         Parameters
@@ -64,43 +71,33 @@ class BaseSelector(PoolEstimator):
         >>> len(model.members_)
         5
         """
-        X, y = self._checked(X, y)
-        groups = group_codes(groups, len(y))
-        weights = checked_weights(sample_weight, len(y))
-        given = self._given()
-        method = self._method(given)
-        classes = given.classes(y, is_regressor(self))
+        X, samples = self._validate(X, y, groups=groups, sample_weight=sample_weight)
+        user_pool = self._user_pool()
+        method = self._method(user_pool)
+        positive = method.resolved_metric.positive if self.positive is None else self.positive
+        samples.target = samples.target.with_positive(positive)
         if is_classifier(self):
-            self.classes_ = classes
-        named = method.judge.positive if self.positive is None else self.positive
-        positive = positive_code(named, classes)
-        soft = method.needs_probabilities or _offers_probabilities(given, method)
-        judge = Judge(
-            X=X,
-            y=y,
-            groups=groups,
-            weights=weights,
-            classes=classes,
-            ask=partial(self._ask, soft),
-            cv=self.cv,
-            n_jobs=self.n_jobs,
-            rng=from_random_state(self.random_state),
-        )
+            self.classes_ = samples.target.classes
+        with_proba = method.needs_probabilities or _offers_probabilities(user_pool, method)
+        rng = from_random_state(self.random_state)
+        fitter = CrossFitter(X, samples, partial(self._ask, with_proba), self.cv, self.n_jobs, rng)
 
-        judged = _judged(given, judge)
-        if method.fusion == "auto" and judged.has_stand_ins:  # They would mislead a trained rule.
-            method = replace(method, fusion="mean" if soft or is_regressor(self) else "majority")
+        held_out = _held_out(user_pool, fitter)
+        if method.fusion == "auto" and held_out.has_stand_ins:  # They would mislead a trained rule.
+            method = replace(method, fusion=held_out.outputs.plain_rule)
         if isinstance(method.costs, str):
-            method = replace(method, costs=self._measured(judged, X, method.costs, soft))
+            pool = held_out.keep(np.arange(user_pool.size))
+            costs = measure_costs(pool, self._input_for(pool, X), method.costs, with_proba)
+            method = replace(method, costs=costs)
         self.costs_ = None if method.costs is None else np.asarray(method.costs, float)
-        self.choice_ = _chosen(method, judge, judged, positive)
+        self.choice_ = method.choose(held_out.outputs.without_zero_weights(), rng)
         self.members_ = self.choice_.members
-        self.ensemble_ = _standalone(self.choice_, given, judge, judged)
+        self.ensemble_ = _standalone(self.choice_, user_pool, fitter, held_out)
         self.ensemble_.record_ = features_of(self.ensemble_, X)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The answers of ``ensemble_``. Only the chosen members are called.
+    def predict(self, X: Features) -> np.ndarray:
+        """Predict with ``ensemble_``. Only the chosen members are called.
 
         Parameters
         ----------
@@ -128,8 +125,8 @@ class BaseSelector(PoolEstimator):
             check_is_fitted(self, "ensemble_")
         return self.ensemble_
 
-    def _method(self, given: GivenPool) -> Method:
-        """The method, checked before any member is trained."""
+    def _method(self, user_pool: UserPool) -> Method:
+        """Build the method from the parameters, and check it before any member is trained."""
         if isinstance(self.costs, str):
             check_unit(self.costs)
         shared = ("size", "metric", "objective", "search", "fusion", "costs", "budget", "keep")
@@ -140,80 +137,63 @@ class BaseSelector(PoolEstimator):
         )
         if callable(self.metric):
             method.metric = get_metric(self.metric, is_regressor(self))
-        metric = method.judge
-        if metric.of_numbers and is_classifier(self):
+        metric = method.resolved_metric
+        if metric.is_regression and is_classifier(self):
             raise ValueError(f"{metric.name} is a metric of numbers: use EnsembleSelectorRegressor")
-        if not metric.of_numbers and is_regressor(self):
+        if not metric.is_regression and is_regressor(self):
             raise ValueError(f"{metric.name} is a metric of classes: use EnsembleSelector")
-        method = method.resolved().among([name for name, _ in given.listed or ()])
-        method.check(given.size)
+        method = method.resolved().among([name for name, _ in user_pool.learners or ()])
+        method.check(user_pool.size)
         return method
 
-    def _ask(self, soft: bool, pool: Pool, X: Any, y: np.ndarray) -> Outputs:
-        """A fitted pool's outputs: with ``soft``, its probabilities too."""
-        if soft:
+    def _ask(self, with_proba: bool, pool: Pool, X: Features, samples: Samples) -> Outputs:
+        """Return a fitted pool's outputs on some rows."""
+        if with_proba:
             needs = "the metric, objective or fusion rule"
             for member in pool.members:
                 name = f"member {member.name}"
                 check_gives_probabilities(name, member.estimator, self.metric, needs)
-        codes = coded(y, pool.classes)
         return pool.outputs(
-            self._input_for(pool, X), codes, probabilities=soft, threads=self._threads
+            self._input_for(pool, X), samples, probabilities=with_proba, threads=self._threads
         )
 
-    def _measured(self, judged: Judged, X: Any, unit: str, soft: bool) -> Any:
-        """(members,): the cost of each in this unit."""
-        pool = judged.keep(np.arange(judged.outputs.n_members))
-        return measure_costs(pool, self._input_for(pool, X), unit, soft)
 
-
-def _offers_probabilities(given: GivenPool, method: Method) -> bool:
-    """Whether to ask for probabilities where labels would do.
+def _offers_probabilities(user_pool: UserPool, method: Method) -> bool:
+    """Tell whether to ask for probabilities where labels would do.
 
     Listed learners are asked if all have some. An ensemble is asked only to tune a threshold.
     """
-    if method.judge.of_numbers:
+    if method.resolved_metric.is_regression:
         return False
-    if given.listed is not None:
-        return all(hasattr(one, "predict_proba") for _, one in given.listed)
-    member = adapters.final_step(given.pool).estimator
-    return method.judge.is_tuned and (member is None or hasattr(member, "predict_proba"))
+    if user_pool.learners is not None:
+        return all(hasattr(learner, "predict_proba") for _, learner in user_pool.learners)
+    member = adapters.final_step(user_pool.pool).estimator
+    return method.resolved_metric.is_tuned and (member is None or hasattr(member, "predict_proba"))
 
 
-def _judged(given: GivenPool, judge: Judge) -> Judged:
-    """The members' outputs on rows that they were not trained on."""
-    if given.prefit:
-        return judge.fitted(given.fitted(judge.classes))
-    if given.listed is None:
-        return judge.ensemble(given.pool)
-    return judge.learners(given.listed)
+def _held_out(user_pool: UserPool, fitter: CrossFitter) -> HeldOut:
+    """Get the members' outputs on rows that they were not trained on."""
+    if user_pool.prefit:
+        return fitter.prefit(user_pool.fitted(fitter.samples.target))
+    if user_pool.learners is None:
+        return fitter.ensemble(user_pool.pool)
+    return fitter.learners(user_pool.learners)
 
 
-def _chosen(method: Method, judge: Judge, judged: Judged, positive: int | None) -> Choice:
-    """Select on the judged rows, with their weights and groups."""
-    rows = judged.rows
-    weights = None if judge.weights is None else judge.weights[rows]
-    groups = None if judge.groups is None else judge.groups[rows]
-    if groups is None and len(np.unique(rows)) < len(rows):
-        groups = rows  # A row that is tested twice stays with itself.
-    judged.outputs.classes = judge.classes
-    judged.outputs.positive = positive
-    outputs, groups = weighted(judged.outputs, weights, groups)
-    return method.choose(outputs, judge.rng, groups=groups)
-
-
-def _standalone(choice: Choice, given: GivenPool, judge: Judge, judged: Judged) -> BaseEnsemble:
-    """The chosen members as one model, without the search's records."""
-    held_rows_back = given.listed is None and not given.prefit and not judged.has_stand_ins
-    if held_rows_back and _is_the_plain_pool(choice):
-        kept = judge.whole(given.pool)  # Nothing rests on these very members, so use every row.
+def _standalone(
+    choice: Choice, user_pool: UserPool, fitter: CrossFitter, held_out: HeldOut
+) -> BaseEnsemble:
+    """Return the chosen members as one model, without the search's records."""
+    missed_a_fold = not (user_pool.learners or user_pool.prefit or held_out.has_stand_ins)
+    if missed_a_fold and _is_the_plain_pool(choice):
+        pool = fitter.on_all_rows(user_pool.pool)  # Nothing rests on these very members.
     else:
-        kept = judged.keep(choice.members)
-    return fused(kept, replace(choice, history=[], front=[], archive=None))
+        pool = held_out.keep(choice.members)
+    return fused(pool, replace(choice, history=[], front=[], archive=None))
 
 
 def _is_the_plain_pool(choice: Choice) -> bool:
-    """Whether every member is kept and counts alike, under a rule that has learned nothing."""
+    """Tell whether every member is kept and counts alike, under a rule that has learned nothing."""
     fusion = choice.fitted
     has_learned = fusion.state or fusion.decision or fusion.cascade
     counts_alike = choice.weights.min() == choice.weights.max()
@@ -272,23 +252,23 @@ class EnsembleSelector(ClassifierMixin, BaseSelector):
 
     def __init__(
         self,
-        pool: Any,
+        pool: PoolLike,
         *,
         size: int | None = None,
-        metric: Any = "accuracy",
+        metric: MetricLike = "accuracy",
         objective: str = "auto",
         search: str = DEFAULT_SEARCH,
         fusion: str = "auto",
-        costs: Any = None,
+        costs: Costs = None,
         budget: float | None = None,
-        keep: Any = None,
+        keep: Keep = None,
         cascade: bool = False,
-        positive: Any = None,
-        search_options: dict[str, Any] | None = None,
+        positive: Label | None = None,
+        search_options: dict[str, object] | None = None,
         prefit: bool = False,
-        cv: Any = None,
+        cv: CrossValidation = None,
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.pool = pool
         self.size = size
@@ -307,8 +287,8 @@ class EnsembleSelector(ClassifierMixin, BaseSelector):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The probabilities of ``ensemble_``. Only the chosen members are called.
+    def predict_proba(self, X: Features) -> np.ndarray:
+        """Predict probabilities with ``ensemble_``. Only the chosen members are called.
 
         Parameters
         ----------
@@ -358,21 +338,21 @@ class EnsembleSelectorRegressor(RegressorMixin, BaseSelector):
 
     def __init__(
         self,
-        pool: Any,
+        pool: PoolLike,
         *,
         size: int | None = None,
-        metric: Any = "rmse",
+        metric: MetricLike = "rmse",
         objective: str = "auto",
         search: str = DEFAULT_SEARCH,
         fusion: str = "auto",
-        costs: Any = None,
+        costs: Costs = None,
         budget: float | None = None,
-        keep: Any = None,
-        search_options: dict[str, Any] | None = None,
+        keep: Keep = None,
+        search_options: dict[str, object] | None = None,
         prefit: bool = False,
-        cv: Any = None,
+        cv: CrossValidation = None,
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
         self.pool = pool
         self.size = size

@@ -1,14 +1,12 @@
 """Choosing a fusion rule by cross-validation, leaning to the simplest that suits the metric."""
 
-from typing import Any
-
 import numpy as np
 
 from ensel import register
 from ensel.core.jackknife import jackknife, standard_error
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
-from ensel.core.splits import Folds, folds
+from ensel.core.splits import Folds
 from ensel.fusion.decision import tune
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
@@ -25,31 +23,24 @@ def auto(outputs: Outputs) -> np.ndarray:
     raise ValueError("auto stands for another rule: fit it with fit_fusion")
 
 
-def fit_fusion(
-    rule: str,
-    outputs: Outputs,
-    metric: Metric,
-    rng: np.random.Generator,
-    groups: np.ndarray | None = None,
-) -> Fusion:
+def fit_fusion(rule: str, outputs: Outputs, metric: Metric, rng: np.random.Generator) -> Fusion:
     """Fit the named rule to an ensemble's outputs, or for ``auto`` the rule that does best.
 
     Where the metric calls for it, a decision is tuned out of fold. ``majority`` stays as it is.
     """
-    name = _choose(outputs, metric, rng, groups) if rule == "auto" else rule
+    name = _choose(outputs, metric, rng) if rule == "auto" else rule
     fusion = Fusion.fit(name, outputs, metric)
     if metric.slope:  # Its logarithm takes no prediction below 0.
         fusion.decision = {"least": 0.0}
     if metric.is_tuned and rule != "majority":
-        drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times)
-        judged, soft = out_of_fold(name, outputs, metric, drawn)
-        fusion.decision = tune(outputs.truth().rows(judged), soft, metric)
+        judged, soft = out_of_fold(name, outputs, metric, outputs.samples.kfold(_FOLDS, rng))
+        fusion.decision = tune(outputs.samples.take(judged), soft, metric)
     return fusion
 
 
 def candidates(metric: Metric, has_probabilities: bool) -> list[str]:
-    """The rules that ``auto`` tries, simplest first."""
-    if metric.of_numbers:
+    """Return the rules that ``auto`` tries, simplest first."""
+    if metric.is_regression:
         return ["mean", "weighted_mean", "median"]
     if not has_probabilities:
         return ["majority", "stacking"]
@@ -58,20 +49,18 @@ def candidates(metric: Metric, has_probabilities: bool) -> list[str]:
     return ["mean", "majority", "stacking"]
 
 
-def _choose(
-    outputs: Outputs, metric: Metric, rng: np.random.Generator, groups: np.ndarray | None
-) -> str:
+def _choose(outputs: Outputs, metric: Metric, rng: np.random.Generator) -> str:
+    """Return the simplest rule, unless a later one clearly beats it out of fold."""
     best, *others = candidates(metric, outputs.probabilities is not None)
     if outputs.n_samples > _MOST_ROWS:
         rows = np.sort(rng.choice(outputs.n_samples, _MOST_ROWS, replace=False))
         outputs = outputs.rows(rows)
-        groups = None if groups is None else groups[rows]
-    block = folds(outputs.y, _BLOCKS, rng, groups)
+    block = outputs.samples.blocks(_BLOCKS, rng)
     if block.max() + 1 < _FOLDS:
         return best
     drawn = Folds(block % _FOLDS)
     if outputs.times is not None:
-        drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times)
+        drawn = outputs.samples.kfold(_FOLDS, rng)
     lowest = _losses(best, outputs, metric, drawn, block)
     for rule in others:
         losses = _losses(rule, outputs, metric, drawn, block)
@@ -83,8 +72,8 @@ def _choose(
 def out_of_fold(
     rule: str, outputs: Outputs, metric: Metric, drawn: Folds
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows are judged, and their probabilities from the rule as fitted without their fold."""
-    judged = drawn.judged if len(drawn) else np.ones(outputs.n_samples, bool)
+    """Fuse each fold by the rule as fitted without it. Return the tested rows, and the result."""
+    judged = drawn.tested if len(drawn) else np.ones(outputs.n_samples, bool)
     if registry.get("fusion", rule).traits["fit"] is None or not len(drawn):
         return judged, Fusion.fit(rule, outputs, metric).probabilities(outputs)[judged]
     soft = np.empty((outputs.n_samples, outputs.n_classes))
@@ -93,7 +82,9 @@ def out_of_fold(
     return judged, soft[judged]
 
 
-def _losses(rule: str, outputs: Outputs, metric: Metric, drawn: Folds, block: np.ndarray) -> Any:
-    """The out-of-fold loss on all rows, and then without each block in turn."""
+def _losses(
+    rule: str, outputs: Outputs, metric: Metric, drawn: Folds, block: np.ndarray
+) -> np.ndarray:
+    """Return the out-of-fold loss on all rows, and then without each block in turn."""
     judged, soft = out_of_fold(rule, outputs, metric, drawn)
-    return metric.loss(jackknife(metric, outputs.truth().rows(judged), soft, None, block[judged]))
+    return metric.loss(jackknife(metric, outputs.samples.take(judged), soft, None, block[judged]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ensel.core.kernels import inlined, kernel
 from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
 
 Ask = Callable[[int, np.ndarray], Outputs]
 """Gives one of the ensemble's members' outputs on some rows."""
@@ -22,11 +23,11 @@ class CascadeResult(NamedTuple):
 
 @dataclass
 class Cascade:
-    """Plain data, as a record holds it.
+    """The order in which members are asked, and when a row stops, as plain data.
 
     Attributes
     ----------
-    order : the ensemble's members, by their place in it, as they are asked
+    order : the ensemble's members, by their index in it, as they are asked
     margins : after each, the lead over the second class that settles a row
     factors : (classes,) scale the support before the lead is taken, to follow a tuned decision
     """
@@ -36,7 +37,10 @@ class Cascade:
     factors: list[float]
 
     def run(self, ask: Ask, n_rows: int, weights: np.ndarray) -> CascadeResult:
-        """``weights`` are the members', by their place in the ensemble."""
+        """Ask each member in turn about the rows that are still open.
+
+        ``weights`` are the members', by their index in the ensemble.
+        """
         factors = np.array(self.factors)
         rows = np.arange(n_rows)
         support = np.zeros((n_rows, len(factors)))
@@ -48,24 +52,25 @@ class Cascade:
         return CascadeResult(support, steps)
 
     def run_on(self, outputs: Outputs) -> CascadeResult:
-        """On the ensemble's outputs, where all are known."""
+        """Run the cascade on the outputs of all the ensemble's members."""
+        unknown = Samples.unknown(outputs.target)
 
         def ask(member: int, rows: np.ndarray) -> Outputs:
-            soft = outputs.probabilities
-            soft = None if soft is None else soft[rows, member][:, None]
-            return Outputs(
-                outputs.labels[rows, member][:, None], np.empty(0), outputs.n_classes, soft
-            )
+            proba = outputs.probabilities
+            if proba is not None:
+                proba = proba[rows, member][:, None]
+            return Outputs(outputs.labels[rows, member][:, None], unknown, proba)
 
         return self.run(ask, outputs.n_samples, outputs.counts)
 
     def spent(self, steps: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        """(samples,): each row's cost, from the members' by their place in the ensemble."""
+        """Return each row's cost, given the members' costs by their index in the ensemble."""
         return np.cumsum(costs[self.order])[steps - 1]
 
 
 @inlined
 def is_settled(support: np.ndarray, row: int, factors: np.ndarray, margin: float) -> bool:
+    """Tell whether a row's leading class is ahead of its second by the margin."""
     first = second = 0.0
     for label in range(len(factors)):
         value = support[row, label] * factors[label]
@@ -83,6 +88,7 @@ def _still_open(
     support: np.ndarray,
     steps: np.ndarray,
 ) -> np.ndarray:
+    """Add one member's support to the open rows, and return those that stay open."""
     remaining = np.empty_like(rows)
     count = 0
     for slot, row in enumerate(rows):

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.metrics import Metric, positive_of
-from ensel.core.outputs import Outputs
+from ensel.core.metrics import Metric
+from ensel.core.samples import Samples
 
 Decision = dict[str, Any]
 _COARSE, _FINE = 24, 8  # Thresholds tried in each round. Each is one call of the metric.
@@ -34,17 +34,17 @@ def decide(soft: np.ndarray, decision: Decision) -> np.ndarray:
     return soft.argmax(axis=1)
 
 
-def tune(truth: Outputs, soft: np.ndarray, metric: Metric) -> Decision:
+def tune(truth: Samples, soft: np.ndarray, metric: Metric) -> Decision:
     """The best of a few decisions, given probabilities that were not fitted on these rows."""
 
     def losses(decisions: Sequence[Decision]) -> np.ndarray:
         scores = [metric.score(truth, soft, decide(soft, each)) for each in decisions]
         return np.nan_to_num([metric.loss(score) for score in scores], nan=np.inf)
 
-    if truth.n_classes > 2:
+    if truth.target.n_columns > 2:
         decisions = [{}, *(_cuts(truth, soft) if metric.is_ordinal else _factors(truth))]
         return decisions[losses(decisions).argmin()]
-    positive = positive_of(truth)
+    positive = truth.target.positive_or_last
     values, back = np.unique(soft[:, positive], return_inverse=True)
     thresholds = np.concatenate(
         [values[:1] / 2, (values[1:] + values[:-1]) / 2, values[-1:] + 1e-9]
@@ -66,17 +66,17 @@ def tune(truth: Outputs, soft: np.ndarray, metric: Metric) -> Decision:
     return decisions[best]
 
 
-def _factors(truth: Outputs) -> list[Decision]:
+def _factors(truth: Samples) -> list[Decision]:
     """Rare classes are favoured by degrees, or else the positive class is."""
-    if truth.positive is not None:
-        is_positive = np.arange(truth.n_classes) == truth.positive
+    if truth.target.positive is not None:
+        is_positive = np.arange(truth.target.n_columns) == truth.target.positive
         return [{"factors": (2.0 ** (power * is_positive)).tolist()} for power in range(-3, 7)]
-    sizes = np.bincount(truth.y, truth.row_weights, truth.n_classes) + 1
+    sizes = np.bincount(truth.y, truth.row_weights, truth.target.n_columns) + 1
     return [{"factors": ((sizes.sum() / sizes) ** p).tolist()} for p in (0.25, 0.5, 0.75, 1)]
 
 
-def _cuts(truth: Outputs, soft: np.ndarray) -> list[Decision]:
+def _cuts(truth: Samples, soft: np.ndarray) -> list[Decision]:
     """Expected positions crowd toward the mean, so they are spread out before they are rounded."""
-    mean = np.average(soft @ np.arange(truth.n_classes), weights=truth.sample_weight)
-    halves = np.arange(truth.n_classes - 1) + 0.5
+    mean = np.average(soft @ np.arange(truth.target.n_columns), weights=truth.sample_weight)
+    halves = np.arange(truth.target.n_columns - 1) + 0.5
     return [{"cuts": (mean + (halves - mean) / s).tolist()} for s in np.geomspace(1, 3, 9)]

@@ -41,7 +41,7 @@ def maximum(outputs: Outputs) -> np.ndarray:
 @register.fusion("median", probabilities=True, numbers=True)
 def median(outputs: Outputs) -> np.ndarray:
     """Each class's median probability, or the median of numbers."""
-    if outputs.are_numbers:
+    if outputs.target.is_regression:
         return np.median(outputs.labels.repeat(outputs.counts.astype(int), 1), 1, keepdims=True)
     ordered = np.sort(_of_voters(outputs, 2), axis=1)
     rows = np.arange(outputs.n_samples)

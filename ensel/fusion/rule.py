@@ -96,10 +96,10 @@ class Fusion:
         support = np.asarray(part(_input(part, outputs, self.uses_probabilities), **self.state))
         if support.shape != (outputs.n_samples, outputs.n_classes):
             raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
-        if outputs.are_numbers and np.isfinite(support).all():
+        if outputs.target.is_regression and np.isfinite(support).all():
             return support
         if outputs.abstains:
-            is_silent = (outputs.labels == outputs.n_classes).all(axis=1, keepdims=True)
+            is_silent = outputs.absent.all(axis=1, keepdims=True)
             fallback = shares(np.zeros((1, outputs.n_classes)), self.commonest)
             support = np.where(is_silent, fallback, support)
         if not np.isfinite(support.sum()) or support.min(initial=0) < -1e-6:
@@ -131,14 +131,14 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def plain_rule(metric: Metric, has_probabilities: bool) -> str:
-    """The simplest rule that suits the metric."""
-    is_soft = (metric.needs_probabilities or metric.is_tuned) and has_probabilities
-    return "mean" if is_soft or metric.of_numbers else "majority"
+def plain_rule(metric: Metric, outputs: Outputs) -> str:
+    """Return the simplest rule that suits the metric. For one of labels, that is the vote."""
+    is_of_labels = not (metric.needs_probabilities or metric.is_tuned or metric.is_regression)
+    return "majority" if is_of_labels else outputs.plain_rule
 
 
 def _input(part: Part, outputs: Outputs, soft: bool) -> Outputs:
-    is_lacking = outputs.probabilities is None and not outputs.are_numbers
+    is_lacking = outputs.probabilities is None and not outputs.target.is_regression
     if is_lacking and part.traits["probabilities"] is True:
         raise ValueError(f"{part} needs probabilities, but the members give only labels")
     return outputs if soft else outputs.without_probabilities()

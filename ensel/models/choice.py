@@ -427,7 +427,7 @@ class Choice:
         was_met = np.append(was_met, True)  # The code for abstaining.
         own_code = np.cumsum(was_met) - 1
         usual_rows = was_met[outputs.labels].all(axis=1)
-        usual = Outputs(own_code[outputs.labels[usual_rows]], np.empty(0), len(self.classes))
+        usual = Outputs(own_code[outputs.labels[usual_rows]], n_classes=len(self.classes))
         labels = classes[outputs.votes(self.weights).argmax(axis=1)]
         labels[usual_rows] = self.answers(self.fuse(usual))
         return labels

@@ -206,4 +206,4 @@ class RegressionEnsemble(RegressorMixin, BaseEnsemble):
 
 
 def fused(pool: Pool, choice: Choice) -> BaseEnsemble:
-    return Ensemble(pool, choice) if len(pool.classes) else RegressionEnsemble(pool, choice)
+    return RegressionEnsemble(pool, choice) if pool.target.is_regression else Ensemble(pool, choice)

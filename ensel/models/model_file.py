@@ -14,6 +14,7 @@ import numpy as np
 
 from ensel.core.files import atomic
 from ensel.core.messages import listing, needs_extra
+from ensel.core.target import Target
 from ensel.models.choice import Choice
 from ensel.models.ensemble import BaseEnsemble, fused
 from ensel.pools.pool import Member, Pool
@@ -198,7 +199,7 @@ def _read_pool(path: str | Path, classes: np.ndarray, trust: Collection[str]) ->
     except ImportError as error:
         raise ValueError(f"{path} needs {error.name}: install it, or pass --plugin") from error
     members = [Member(**member) for member in content["members"]]
-    pool = Pool(members, classes, content["recipes"])
+    pool = Pool(members, Target(classes), content["recipes"])
     pool.forest = content.get("forest", False)  # Format 1 has neither key.
     pool.steps = content.get("steps", ())
     return pool

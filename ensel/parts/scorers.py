@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,9 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from ensel.core.metrics import METRICS, SMALLEST_PROBABILITY, Metric, positive_of
-from ensel.core.outputs import Outputs
-from ensel.parts.metrics import user_labels
+from ensel.core.metrics import METRICS, SMALLEST_PROBABILITY, Metric
+from ensel.core.samples import Samples
 
 NAMES = get_scorer_names()
 # Functions that order ensembles just as a built-in metric does.
@@ -22,19 +22,19 @@ _ALIKE |= dict.fromkeys(["mean_squared_log_error", "root_mean_squared_log_error"
 _ALIKE |= {"mean_absolute_error": "mae", "mean_absolute_percentage_error": "mape"}
 
 
-def of_scorer(given: Any, numbers: bool = False) -> Metric:
-    """A scorer or its name. Its score is higher for better, as in scikit-learn."""
-    scorer = get_scorer(given)
+def of_scorer(scoring: str | Callable[..., float], is_regression: bool = False) -> Metric:
+    """Wrap a scorer, or its name, as a metric. Higher is better, as in scikit-learn."""
+    scorer = get_scorer(scoring)
     function = getattr(scorer, "_score_func", scorer)
-    name = given if isinstance(given, str) else getattr(function, "__name__", "score")
+    name = scoring if isinstance(scoring, str) else getattr(function, "__name__", "score")
     try:
         inspect.signature(scorer).bind("estimator", "X", "y")
     except TypeError:
         raise TypeError(f"{name} is not a scorer: wrap it in sklearn.metrics.make_scorer") from None
     of_labels = getattr(scorer, "_response_method", "predict") == "predict"
     origin = getattr(function, "__module__", "")
-    is_own_of_numbers = numbers and of_labels and "sklearn" not in origin
-    if origin == "sklearn.metrics._regression" or is_own_of_numbers:
+    is_custom_regression = is_regression and of_labels and "sklearn" not in origin
+    if origin == "sklearn.metrics._regression" or is_custom_regression:
         alike = _ALIKE.get(getattr(function, "__name__", "")) if "sklearn" in origin else None
         return replace(
             METRICS[alike or "rmse"],
@@ -45,7 +45,7 @@ def of_scorer(given: Any, numbers: bool = False) -> Metric:
         )
     positive = getattr(scorer, "_kwargs", {}).get("pos_label")
     takes_one = positive is None and "pos_label" in inspect.signature(function).parameters
-    score = partial(_score, scorer, takes_one or isinstance(given, str))
+    score = partial(_score, scorer, takes_one or isinstance(scoring, str))
     return Metric(
         name,
         "higher",
@@ -56,13 +56,20 @@ def of_scorer(given: Any, numbers: bool = False) -> Metric:
     )
 
 
-def _score(scorer: Any, takes_one: bool, truth: Outputs, soft: np.ndarray, said: Any) -> float:
-    labels = user_labels(truth, soft.shape[1])
+def _score(
+    scorer: Callable[..., float],
+    takes_one: bool,
+    truth: Samples,
+    soft: np.ndarray,
+    said: np.ndarray | None,
+) -> float:
+    """Call a scorer of classes. One that ``takes_one`` counts the label 1 as positive."""
+    labels = truth.target.widened(soft.shape[1]).classes
     y = truth.y
     said = soft.argmax(axis=1) if said is None else said
-    if takes_one and len(labels) == 2:  # It takes 1 as the positive class.
+    if takes_one and len(labels) == 2:
         labels = np.arange(2)
-        if positive_of(truth) == 0:
+        if truth.target.positive_or_last == 0:
             y = 1 - y
             said = 1 - said
             soft = soft[:, ::-1]
@@ -72,7 +79,9 @@ def _score(scorer: Any, takes_one: bool, truth: Outputs, soft: np.ndarray, said:
         return scorer(_Answers(labels, soft, labels[said]), soft, labels[y], **weights)
 
 
-def _score_numbers(scorer: Any, truth: Outputs, _: np.ndarray, said: np.ndarray) -> float:
+def _score_numbers(
+    scorer: Callable[..., float], truth: Samples, _: np.ndarray, said: np.ndarray
+) -> float:
     weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
     return scorer(_Numbers(), said, truth.y, **weights)
 
@@ -85,7 +94,7 @@ class _Numbers(RegressorMixin, BaseEstimator):
 
 
 class _Answers(ClassifierMixin, BaseEstimator):
-    """A scorer asks a classifier. This one has its answers ready."""
+    """A classifier that gives a scorer the predictions that it was made with."""
 
     def __init__(self, classes_: np.ndarray, soft: np.ndarray, said: np.ndarray) -> None:
         self.classes_, self.soft, self.said = classes_, soft, said

@@ -1,17 +1,18 @@
 """scikit-learn's own forests, bagging ensembles and lists of classifiers as pools."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from sklearn import ensemble as kinds
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from ensel.core.messages import listing
-from ensel.core.outputs import NO_CLASSES, Outputs
+from ensel.core.outputs import Outputs
+from ensel.core.target import Target
 from ensel.pools.pool import Member, Pool
 
 FORESTS = (
@@ -22,22 +23,24 @@ FORESTS = (
 )
 BAGGINGS = (kinds.BaggingClassifier, kinds.BaggingRegressor)
 
+NamedEstimators = Sequence[tuple[str, BaseEstimator]]
 
-def final_step(pool: Any) -> Any:
-    """A pipeline's last estimator. Anything else is its own."""
+
+def final_step(pool: BaseEstimator) -> BaseEstimator:
+    """Return a pipeline's last estimator, or else the estimator itself."""
     return final_step(pool[-1]) if isinstance(pool, Pipeline) else pool
 
 
-def transformers(pool: Any) -> list[Any]:
-    """What a pipeline applies before its last estimator. Its samplers have no part in that."""
+def transformers(pool: BaseEstimator) -> list[BaseEstimator]:
+    """Return the steps before a pipeline's last estimator, without its samplers."""
     if not isinstance(pool, Pipeline):
         return []
-    own = [step for _, step in pool.steps[:-1] if hasattr(step, "transform")]
-    return own + transformers(pool[-1])
+    steps = [step for _, step in pool.steps[:-1] if hasattr(step, "transform")]
+    return steps + transformers(pool[-1])
 
 
-def named_members(pool: Any) -> list[tuple[str, Any]] | None:
-    """A list or dict of classifiers with their names, or None for a scikit-learn ensemble."""
+def named_members(pool: object) -> NamedEstimators | None:
+    """Name the members of a list or dict. Return None for a scikit-learn ensemble."""
     if isinstance(final_step(pool), (*FORESTS, *BAGGINGS)):
         return None
     if not isinstance(pool, list | tuple | dict):
@@ -55,81 +58,85 @@ def named_members(pool: Any) -> list[tuple[str, Any]] | None:
     return members
 
 
-def from_list(members: Sequence[tuple[str, Any]], classes: np.ndarray) -> Pool:
-    """Fitted classifiers, each of which may know only some of the classes."""
-    return Pool(
-        [Member(name, one, None, np.searchsorted(classes, _classes(one))) for name, one in members],
-        classes,
-    )
+def from_list(estimators: NamedEstimators, target: Target) -> Pool:
+    """Make a pool of fitted estimators, each of which may know only some of the classes."""
+    members = [
+        Member(name, estimator, None, target.encode(_classes(estimator)))
+        for name, estimator in estimators
+    ]
+    return Pool(members, target)
 
 
-def from_ensemble(ensemble: Any, classes: np.ndarray) -> Pool:
-    """A fitted forest or bagging ensemble, whose members predict positions in its classes."""
+def from_ensemble(ensemble: BaseEstimator, target: Target) -> Pool:
+    """Make a pool of the members of a fitted forest or bagging ensemble."""
     steps = transformers(ensemble)
     ensemble = final_step(ensemble)
-    codes = np.searchsorted(classes, _classes(ensemble))
-    columns = getattr(ensemble, "estimators_features_", [None] * len(ensemble.estimators_))
-    members = [
-        Member(f"{position} ({type(one).__name__})", one, own, codes[_classes(one).astype(int)])
-        for position, (one, own) in enumerate(zip(ensemble.estimators_, columns, strict=True))
-    ]
-    return Pool(members, classes, forest=isinstance(ensemble, FORESTS), steps=steps)
+    codes = target.encode(_classes(ensemble))
+    features = getattr(ensemble, "estimators_features_", [None] * len(ensemble.estimators_))
+    members = []
+    for position, (estimator, columns) in enumerate(
+        zip(ensemble.estimators_, features, strict=True)
+    ):
+        known = _classes(estimator).astype(int)  # These are positions in the ensemble's classes.
+        members.append(
+            Member(f"{position} ({type(estimator).__name__})", estimator, columns, codes[known])
+        )
+    return Pool(members, target, forest=isinstance(ensemble, FORESTS), steps=steps)
 
 
-def _classes(estimator: Any) -> np.ndarray:
+def _classes(estimator: BaseEstimator) -> np.ndarray:
     classes = getattr(estimator, "classes_", None)
-    return NO_CLASSES if classes is None else np.asarray(classes)
+    return np.empty(0, int) if classes is None else np.asarray(classes)
 
 
-def check_fitted(name: str, estimator: Any, numbers: bool) -> None:
+def check_fitted(name: str, estimator: BaseEstimator, is_regression: bool) -> None:
     """Refuse a member that ``prefit=True`` cannot use. A regressor needs only ``predict``."""
-    if hasattr(estimator, "classes_") or (numbers and not hasattr(estimator, "fit")):
+    if hasattr(estimator, "classes_") or (is_regression and not hasattr(estimator, "fit")):
         return
     try:
         check_is_fitted(estimator)
     except (NotFittedError, TypeError):
         raise NotFittedError(f"{name} is not fitted: fit it, or pass prefit=False") from None
-    if not numbers:
+    if not is_regression:
         raise TypeError(f"{name} has no classes_: is it a classifier?")
 
 
-def all_classes(members: Sequence[tuple[str, Any]], y: np.ndarray) -> np.ndarray:
-    """The classes of ``y`` and of fitted members, which must all be in the same labels."""
-    known = {name: set(np.asarray(one.classes_).tolist()) for name, one in members}
+def all_classes(members: NamedEstimators, y: np.ndarray) -> np.ndarray:
+    """Return the classes of ``y`` and of fitted members, which must all use the same labels."""
+    known = {name: set(_classes(member).tolist()) for name, member in members}
     # The trees of a forest, and XGBoost, know the classes only by their positions.
-    by_position = {name: own for name, own in known.items() if own == set(range(len(own)))}
-    labels = set(y.tolist()).union(*(own for name, own in known.items() if name not in by_position))
-    for name, own in known.items():
-        is_coded = name in by_position and not own <= labels and len(own) <= len(labels)
-        if is_coded or isinstance(min(own), str) != isinstance(y[0], str):
+    by_position = {name for name, classes in known.items() if classes == set(range(len(classes)))}
+    true_labels = set(y.tolist())
+    labels = true_labels.union(*(known[name] for name in known.keys() - by_position))
+    for name, classes in known.items():
+        is_coded = name in by_position and not classes <= labels and len(classes) <= len(labels)
+        if is_coded or isinstance(min(classes), str) != isinstance(y[0], str):
             raise ValueError(
-                f"{name} has the classes {listing(sorted(own))}, but y has "
+                f"{name} has the classes {listing(sorted(classes))}, but y has "
                 f"{listing(np.unique(y))}. Train it on those labels, or give a forest whole"
             )
-    if all(own.isdisjoint(y.tolist()) for own in known.values()):
+    if all(classes.isdisjoint(true_labels) for classes in known.values()):
         raise ValueError(
-            f"the members' classes are {listing(labels - set(y.tolist()))}, but y has none of them"
+            f"the members' classes are {listing(labels - true_labels)}, but y has none of them"
         )
-    return unique_labels(y, *(np.asarray(one.classes_) for _, one in members))
+    return unique_labels(y, *(_classes(member) for _, member in members))
 
 
-def has_bags(ensemble: Any) -> bool:
-    """Whether each member's training rows are known. A subclass or a pipeline may resample."""
+def has_bags(ensemble: BaseEstimator) -> bool:
+    """Tell whether each member's training rows are known. A subclass or a pipeline may resample."""
     return type(ensemble) in (*FORESTS, *BAGGINGS) and ensemble.bootstrap
 
 
-def out_of_bag(
-    outputs: Outputs, ensemble: Any, rng: np.random.Generator
-) -> tuple[Outputs, np.ndarray]:
-    """Outputs in which no member speaks about a row that it was trained on, and their rows.
+def out_of_bag(outputs: Outputs, ensemble: BaseEstimator, rng: np.random.Generator) -> Outputs:
+    """Replace each member's predictions on its training rows by those of an out-of-bag member.
 
-    In its place speaks a random member that was not, so that every ensemble keeps its size on
-    every row. Rows that all members saw are left out.
+    That member is drawn at random, so that every ensemble keeps its size on every row. Rows that
+    all members were trained on are left out.
     """
     unseen = np.ones(outputs.labels.shape, bool)
     for member, rows in enumerate(ensemble.estimators_samples_):
         unseen[rows, member] = False
-    usable = unseen.any(axis=1)
+    usable = np.flatnonzero(unseen.any(axis=1))
     outputs = outputs.rows(usable)
     unseen = unseen[usable]
     step = max(1, 2**20 // outputs.n_members)  # Rows at a time, which bounds the memory.
@@ -144,4 +151,4 @@ def out_of_bag(
         outputs.labels[rows, members] = outputs.labels[rows, stand_ins]
         if outputs.probabilities is not None:
             outputs.probabilities[rows, members] = outputs.probabilities[rows, stand_ins]
-    return outputs, np.flatnonzero(usable)
+    return outputs

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ensel.core.splits import Folds
+from ensel.core.samples import Samples
+from ensel.core.target import Target
 from ensel.pools.preprocessing import (
     MAX_CATEGORIES,
     EncodedRows,
@@ -53,7 +54,9 @@ def learn_features(
     if not rated:
         return EncodedRows(recipes, matrix)
     places = places_of(recipes)
-    for seen, held in Folds.draw(y, _FOLDS, np.random.default_rng(0), groups):
+    for seen, held in Samples(y, Target(np.arange(n_classes)), groups=groups).kfold(
+        _FOLDS, np.random.default_rng(0)
+    ):
         for name, codes in rated.items():
             count = len(recipes[name]["categories"])
             rates = _rates(codes[seen], count, targets[seen], weights[seen])

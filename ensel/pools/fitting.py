@@ -2,9 +2,9 @@
 
 import copy
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -15,12 +15,18 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
 from ensel.core.outputs import repeated_rows
+from ensel.core.target import Target
+from ensel.core.types import Features, Label, Rows
 
 
 def fit_member(
-    estimator: Any, X: Any, y: np.ndarray, classes: np.ndarray, weights: np.ndarray | None = None
-) -> Any:
-    """Fit the estimator on rows that may lack some of the ``classes``, and return the member.
+    estimator: BaseEstimator,
+    X: Features,
+    y: np.ndarray,
+    target: Target,
+    weights: np.ndarray | None = None,
+) -> BaseEstimator:
+    """Fit the estimator on rows that may lack some of the target's classes, and return it.
 
     Labels reach it as they are, since its parameters may name them. One that takes only 0, 1, ...,
     as XGBoost does, gets those. One that takes no sample weights gets repeated rows.
@@ -31,11 +37,11 @@ def fit_member(
     elif weights is not None:
         rows = rows_for_training(weights)
         X, y = take_rows(X, rows), y[rows]
-    if not len(classes):
+    if target.is_regression:
         estimator.fit(X, y, **options)
         return estimator
     present = np.unique(y).tolist()
-    if absent := set(classes.tolist()) - set(present):
+    if absent := set(target.classes.tolist()) - set(present):
         _drop_class_weights(estimator, absent)
     try:
         estimator.fit(X, y, **options)
@@ -49,30 +55,31 @@ def fit_member(
     return estimator
 
 
-def _drop_class_weights(estimator: Any, absent: Collection[Any]) -> None:
-    """scikit-learn refuses a weight for a class that it does not see."""
-    for name, given in estimator.get_params().items():
-        if name.endswith("class_weight") and isinstance(given, Mapping):
-            own = {label: weight for label, weight in given.items() if label not in absent}
-            estimator.set_params(**{name: own or None})
+def _drop_class_weights(estimator: BaseEstimator, absent: Collection[Label]) -> None:
+    """Remove the weights of classes that the rows lack, which scikit-learn would refuse."""
+    for name, weights in estimator.get_params().items():
+        if name.endswith("class_weight") and isinstance(weights, Mapping):
+            kept = {label: weight for label, weight in weights.items() if label not in absent}
+            estimator.set_params(**{name: kept or None})
 
 
-def count_rows(X: Any) -> int:
+def count_rows(X: Features) -> int:
     if hasattr(X, "shape"):
         return X.shape[0]
     return len(X if hasattr(X, "__len__") else np.asarray(X))
 
 
-def take_rows(X: Any, rows: np.ndarray) -> Any:
+def take_rows(X: Features, rows: Rows) -> Features:
     return _safe_indexing(X if hasattr(X, "__getitem__") else np.asarray(X), rows)
 
 
 def rows_for_training(weights: np.ndarray) -> np.ndarray:
-    """Rows repeated by their weights, up to eight times as many in all."""
+    """Repeat the rows' positions by their weights, up to eight times as many in all."""
     return repeated_rows(weights, 8 * len(weights))
 
 
-def _weight_parameter(estimator: Any) -> str | None:
+def _weight_parameter(estimator: BaseEstimator) -> str | None:
+    """Return the argument of ``fit`` that takes the sample weights, if there is one."""
     if isinstance(estimator, Pipeline):  # A sampler within it would not resample the weights.
         name, last = estimator.steps[-1]
         keeps_rows = not any(hasattr(step, "fit_resample") for _, step in estimator.steps)
@@ -83,7 +90,7 @@ def _weight_parameter(estimator: Any) -> str | None:
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
-def unfitted_copy(estimator: Any) -> Any:
+def unfitted_copy(estimator: BaseEstimator) -> BaseEstimator:
     try:
         return clone(estimator)
     except RuntimeError:  # CatBoost copies its lists, such as cat_features, which clone forbids.
@@ -93,24 +100,24 @@ def unfitted_copy(estimator: Any) -> Any:
 class CodedLabels(ClassifierMixin, BaseEstimator):
     """A classifier that learns the labels' positions, and answers with the labels."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: BaseEstimator) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: np.ndarray, **options: Any) -> Self:
+    def fit(self, X: Features, y: np.ndarray, **options: np.ndarray) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
         self.estimator_ = unfitted_copy(self.estimator).fit(X, codes, **options)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Features) -> np.ndarray:
         return self.classes_[np.ravel(self.estimator_.predict(X)).astype(int)]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         return self.estimator_.predict_proba(X)
 
 
-def seed_parameters(estimator: Any) -> dict[str, Any]:
-    """The parameters that seed an estimator or those within it, with their values."""
+def seed_parameters(estimator: BaseEstimator) -> dict[str, object]:
+    """Return the parameters that seed an estimator or those within it, with their values."""
     params = estimator.get_params()
     seeds = {key: value for key, value in params.items() if key.endswith("random_state")}
     within = {f"{key}__": value for key, value in params.items() if hasattr(value, "get_params")}
@@ -123,7 +130,7 @@ def seed_parameters(estimator: Any) -> dict[str, Any]:
 
 
 @cache
-def _parameters(constructor: Any) -> Collection[str]:
+def _parameters(constructor: Callable[..., None]) -> Collection[str]:
     return inspect.signature(constructor).parameters
 
 
@@ -132,9 +139,9 @@ class LikeliestClass(ClassifierMixin, BaseEstimator):
 
     classes_: np.ndarray
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         raise NotImplementedError
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Features) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]

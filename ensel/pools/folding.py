@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ensel.core.samples import Samples
 from ensel.core.splits import Folds
 from ensel.pools.features import learn_features
 from ensel.pools.fitting import unfitted_copy
@@ -16,54 +16,60 @@ from ensel.pools.training import Trainer, with_coded_classes
 
 
 @dataclass
-class Rows:
-    """A table with its coded classes, and any groups and weights."""
+class LabelledTable:
+    """A table of features, and what is known of its rows."""
 
     table: pd.DataFrame
-    y: np.ndarray
-    classes: np.ndarray
-    groups: np.ndarray | None = None
-    weights: np.ndarray | None = None
+    samples: Samples
 
-    def __getitem__(self, rows: np.ndarray) -> "Rows":
-        groups = None if self.groups is None else self.groups[rows]
-        weights = None if self.weights is None else self.weights[rows]
-        return Rows(self.table.iloc[rows], self.y[rows], self.classes, groups, weights)
+    def __getitem__(self, rows: np.ndarray) -> "LabelledTable":
+        return LabelledTable(self.table.iloc[rows], self.samples.take(rows))
 
     def features(self) -> EncodedRows:
-        return learn_features(self.table, self.y, len(self.classes), self.groups, self.weights)
+        """Learn how whole learners encode the table, and encode it."""
+        samples = self.samples
+        n_classes = len(samples.target.classes)
+        return learn_features(
+            self.table, samples.y, n_classes, samples.groups, samples.sample_weight
+        )
 
 
-def train_learner(rows: Rows, learner: str, params: Mapping[str, Any], seed: int) -> Pool:
-    """A pool of one member, which saw all these rows."""
-    learners = [(learner, with_coded_classes(params, rows.classes))]
-    rng = np.random.default_rng(seed)
-    trainer = Trainer(
-        rows.features(), rows.y, len(rows.classes), learners, rng, size=1, weights=rows.weights
-    )
-    return Pool(trainer.fit([(None, None)]), rows.classes, trainer.recipes)
+def train_learner(
+    rows: LabelledTable, learner: str, params: Mapping[str, object], seed: int
+) -> Pool:
+    """Train one learner on all the rows, and return it as a pool of one member."""
+    target = rows.samples.target
+    learners = [(learner, with_coded_classes(params, target.classes))]
+    trainer = Trainer(rows.features(), rows.samples, learners, np.random.default_rng(seed), size=1)
+    return Pool(trainer.fit([(None, None)]), target, trainer.recipes)
 
 
-def out_of_fold(rows: Rows, drawn: Folds, train: Callable[[Rows], Pool]) -> np.ndarray:
-    """(judged rows, classes) probabilities, or a column of numbers. Each fold is encoded anew."""
-    of_classes = len(rows.classes) > 0
-    said = np.empty((len(rows.y), len(rows.classes) if of_classes else 1))
-    for seen, held in drawn:
-        pool = train(rows[seen])
-        outputs = pool.outputs(rows.table[held], labels=not of_classes, probabilities=of_classes)
-        said[held] = outputs.support()
-    return said[drawn.judged]
+def out_of_fold(
+    rows: LabelledTable, folds: Folds, fit: Callable[[LabelledTable], Pool]
+) -> np.ndarray:
+    """Predict each tested row by a member that was trained, and encoded, without the row's fold.
+
+    The result has a column of probabilities for each class, or one column of numbers.
+    """
+    target = rows.samples.target
+    predictions = np.empty((len(rows.table), target.n_columns))
+    for train, test in folds:
+        outputs = fit(rows[train]).outputs(
+            rows.table[test], labels=target.is_regression, probabilities=not target.is_regression
+        )
+        predictions[test] = outputs.support()
+    return predictions[folds.tested]
 
 
 def refit(
     pool: Pool,
-    rows: Rows,
+    rows: LabelledTable,
     trained_on: np.ndarray,
     scale: bool | None,
     rng: np.random.Generator,
     threads: int = 1,
 ) -> Pool:
-    """The same members, with their settings, seeds and columns, trained on all these rows.
+    """Train the same members again on all these rows, with their settings, seeds and columns.
 
     A member that drew among the rows it was ``trained_on`` keeps that draw, and draws among the
     others alike. ``scale`` is that of a generator's pool, and None for one of whole learners.
@@ -74,12 +80,10 @@ def refit(
         if member.drawn is None:
             draws.append(None)
         else:
-            counts = rng.choice(member.drawn, len(rows.y))
+            counts = rng.choice(member.drawn, len(rows.table))
             counts[trained_on] = member.drawn
             draws.append(np.repeat(np.arange(len(counts)), counts))
     encoded = rows.features() if scale is None else learn_encoding(rows.table, scale)
     members = [replace(one, estimator=unfitted_copy(one.estimator)) for one in pool.members]
-    trainer = Trainer(
-        encoded, rows.y, len(rows.classes), [], rng, size=0, threads=threads, weights=rows.weights
-    )
-    return Pool(trainer.train(members, draws), rows.classes, trainer.recipes)
+    trainer = Trainer(encoded, rows.samples, [], rng, size=0, threads=threads)
+    return Pool(trainer.train(members, draws), pool.target, trainer.recipes)

@@ -1,6 +1,6 @@
 """A pool of fitted members, and asking them about samples."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from sklearn.utils import check_array
 
 from ensel.core import limits
-from ensel.core.outputs import Outputs, label_type, outputs_of
+from ensel.core.outputs import Outputs, label_type, make_outputs
+from ensel.core.samples import Samples
+from ensel.core.target import Target
+from ensel.core.types import Features
 from ensel.data.targets import as_numbers
 from ensel.pools.fitting import count_rows, take_rows
 from ensel.pools.preprocessing import Recipes, encoded_columns, places_of, total_width, transform
@@ -22,8 +26,10 @@ _BLOCK = 2**23  # Numbers of an encoded table that are held at once.
 PLAIN_TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
 
 
-def check_gives_probabilities(name: str, estimator: Any, metric: Any, reason: str) -> None:
-    """Scores from ``decision_function`` will do only for a metric of ranks."""
+def check_gives_probabilities(
+    name: str, estimator: BaseEstimator, metric: object, reason: str
+) -> None:
+    """Refuse a member without probabilities, unless it has scores and the metric is of ranks."""
     ranks = metric in ("roc_auc", "average_precision") and hasattr(estimator, "decision_function")
     if not (ranks or hasattr(estimator, "predict_proba")):
         raise ValueError(
@@ -43,13 +49,13 @@ class Member:
     """
 
     name: str
-    estimator: Any
+    estimator: BaseEstimator
     columns: Sequence[Any] | None
     codes: np.ndarray
     drawn: np.ndarray | None = None
 
-    def labels(self, X: Any, **options: Any) -> np.ndarray:
-        """(samples,) class codes, or a regressor's numbers."""
+    def labels(self, X: Features, **options: bool) -> np.ndarray:
+        """Predict the pool's class codes, or a regressor's numbers."""
         if not len(self.codes):
             return as_numbers(
                 self.estimator.predict(X, **options), f"member {self.name}", flat=True
@@ -62,11 +68,11 @@ class Member:
         return self.codes[order[np.searchsorted(known[order], said)]]
 
     def verdicts(self) -> np.ndarray:
-        """(nodes,): the class code that a plain tree gives at each node."""
+        """Return the class code that a plain tree predicts at each of its nodes."""
         return self.codes[self.estimator.tree_.value[:, 0].argmax(axis=1)]
 
-    def probabilities(self, X: Any, **options: Any) -> np.ndarray:
-        """(samples, the member's own classes)."""
+    def probabilities(self, X: Features, **options: bool) -> np.ndarray:
+        """Predict probabilities, with a column for each class that the member knows."""
         if hasattr(self.estimator, "predict_proba"):
             soft = self.estimator.predict_proba(X, **options)
         else:  # These keep the order of the scores, which is all that AUC asks.
@@ -81,7 +87,7 @@ class Member:
 
 @dataclass
 class Pool:
-    """Members that share their classes, or regressors if there are none.
+    """Fitted members that predict the same target.
 
     With ``recipes``, tables are encoded first. With ``forest``, the members are trees and share
     one checked float32 matrix. Otherwise X reaches the members untouched, or through the fitted
@@ -89,28 +95,33 @@ class Pool:
     """
 
     members: list[Member]
-    classes: np.ndarray
+    target: Target
     recipes: Recipes | None = None
     forest: bool = False
-    steps: Sequence[Any] = ()
+    steps: Sequence[BaseEstimator] = ()
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.target.classes
 
     def outputs(
         self,
-        X: Any,
-        y: Any = (),
+        X: Features,
+        samples: Samples | None = None,
         *,
         labels: bool = True,
         probabilities: bool = False,
         threads: int = 1,
     ) -> Outputs:
-        """What every member says about X. Without ``labels``, the likeliest class stands in."""
+        """Ask every member about X. Without ``labels``, the likeliest class stands in."""
         count = count_rows(X)
-        n_classes = len(self.classes)
+        n_classes = self.target.n_columns
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
-        said = np.zeros((len(self.members), count), label_type(n_classes) if n_classes else float)
+        dtype = float if self.target.is_regression else label_type(n_classes)
+        said: np.ndarray = np.zeros((len(self.members), count), dtype)
         soft = np.zeros((count, len(self.members), n_classes)) if probabilities else None
 
-        def ask(rows: slice, block: Any, position: int) -> None:
+        def ask(rows: slice, block: Features, position: int) -> None:
             member = self.members[position]
             view, options = self.input_of(member, block)
             if soft is not None:
@@ -122,38 +133,40 @@ class Pool:
                 said[position, rows] = member.labels(view, **options)
 
         with ThreadPoolExecutor(threads) as executor:
-            spread: Any = executor.map if threads > 1 else map
+            spread: Callable[..., Iterator[None]] = executor.map if threads > 1 else map
             for rows, block in self.blocks(X):
                 list(spread(partial(ask, rows, block), range(len(self.members))))
-        return outputs_of(said.T, y, self.classes, soft)
+        return make_outputs(said.T, samples or Samples.unknown(self.target), soft)
 
-    def ask_one(self, block: Any, position: int, rows: np.ndarray, probabilities: bool) -> Outputs:
-        """What one member says about some rows of a block."""
+    def ask_one(
+        self, block: Features, position: int, rows: np.ndarray, probabilities: bool
+    ) -> Outputs:
+        """Ask one member about some rows of a block."""
         member = self.members[position]
-        n_classes = len(self.classes)
+        samples = Samples.unknown(self.target)
         view, options = self.input_of(member, take_rows(block, rows))
         if not probabilities:
-            return Outputs(member.labels(view, **options)[:, None], np.empty(0), n_classes)
-        soft = np.zeros((len(rows), 1, n_classes))
+            return Outputs(member.labels(view, **options)[:, None], samples)
+        soft = np.zeros((len(rows), 1, len(self.classes)))
         soft[:, 0, member.codes] = member.probabilities(view, **options)
-        return Outputs(soft.argmax(axis=2), np.empty(0), n_classes, soft)
+        return Outputs(soft.argmax(axis=2), samples, soft)
 
-    def input_of(self, member: Member, block: Any) -> tuple[Any, dict[str, Any]]:
-        """A member's columns of a block, and the options with which to ask it."""
+    def input_of(self, member: Member, block: Features) -> tuple[Features, dict[str, bool]]:
+        """Return a member's columns of a block, and the options with which to ask it."""
         view = self._view(member, block)
         if self.places and type(member.estimator) is DecisionTreeClassifier:
             return view.astype(np.float32), {"check_input": False}
         options = {"check_input": False} if self.forest else {}
         return view, options
 
-    def _view(self, member: Member, block: Any) -> Any:
+    def _view(self, member: Member, block: Any) -> Features:
         if member.columns is None or (self.places and list(member.columns) == list(self.places)):
             return block
         matrix = block.tocsr() if sparse.issparse(block) else np.asarray(block)
         return matrix[:, self.columns_of(member)]
 
     def columns_of(self, member: Member) -> np.ndarray:
-        """The positions in a block of the columns of a member that names some."""
+        """Return the positions in a block of the columns that a member reads."""
         if self.places:
             return encoded_columns(self.places, member.columns or ())
         return np.asarray(member.columns)
@@ -163,8 +176,8 @@ class Pool:
         """The encoded columns that each of a table's columns becomes."""
         return None if self.recipes is None else places_of(self.recipes)
 
-    def blocks(self, X: Any) -> Iterator[tuple[slice, Any]]:
-        """The members' input. A table goes in pieces, since its categories make it far wider."""
+    def blocks(self, X: Any) -> Iterator[tuple[slice, Features]]:
+        """Yield the members' input. A table goes in pieces, since categories make it far wider."""
         X = X if hasattr(X, "shape") or hasattr(X, "__len__") else np.asarray(X)
         count = count_rows(X)
         if self.recipes is not None:
@@ -180,7 +193,7 @@ class Pool:
             yield slice(None), X
 
     def keep(self, positions: Iterable[int]) -> "Pool":
-        """A pool of some members, which needs only the columns that they read."""
+        """Return a pool of some members, which needs only the columns that they read."""
         members = [self.members[position] for position in positions]
         recipes = self.recipes
         if recipes is not None:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ensel.core import limits
 from ensel.core.messages import unknown
-from ensel.core.outputs import for_fitting
+from ensel.core.samples import Samples
+from ensel.core.target import Target
 from ensel.parts import registry
 from ensel.pools.fitting import fit_member, rows_for_training, seed_parameters
 from ensel.pools.learners import make_learner
@@ -40,29 +42,28 @@ class Trainer:
     def __init__(
         self,
         encoded: EncodedRows,
-        y: np.ndarray,
-        n_classes: int,
+        samples: Samples,
         learners: Sequence[tuple[str, Mapping[str, Any]]],
         rng: np.random.Generator,
         size: int,
         threads: int = 1,
-        weights: np.ndarray | None = None,
     ) -> None:
-        self.y = y
-        self.n_classes = n_classes
+        self.y = samples.y
+        self.n_classes = len(samples.target.classes)
+        self._target = Target(np.arange(self.n_classes))  # Members learn the codes.
         self.recipes, self._matrix = encoded
-        self.n_rows = len(y)
+        self.n_rows = len(self.y)
         self.n_columns = len(self.recipes)
         self._places = places_of(self.recipes)
         self._learners = learners
         self._rng = rng
         self._threads = threads
-        self._weights = None if weights is None else for_fitting(weights)
+        self._weights = samples.fit_weights
         self._size = size
         self._made = 0
 
-    def fit(self, draws: Sequence[Draw], **defaults: Any) -> list[Member]:
-        """One fitted member for each draw, taking the learners in turn.
+    def fit(self, draws: Sequence[Draw], **defaults: object) -> list[Member]:
+        """Fit one member for each draw, taking the learners in turn.
 
         ``defaults`` are parameters for the learners that have them, unless the user set them.
         """
@@ -92,13 +93,14 @@ class Trainer:
         return members
 
     def is_right(self, member: Member) -> np.ndarray:
-        """(rows,): whether the member is right on each training row."""
+        """Tell whether the member is right on each training row."""
         return member.labels(self._view(member, np.arange(self.n_rows))) == self.y
 
     def _columns(self, member: Member) -> np.ndarray:
         return encoded_columns(self._places, member.columns or ())
 
-    def _prepare(self, columns: np.ndarray | None, defaults: Mapping[str, Any]) -> Member:
+    def _prepare(self, columns: np.ndarray | None, defaults: Mapping[str, object]) -> Member:
+        """Make the next learner in turn, unfitted and with a seed of its own."""
         name, params = self._learners[self._made % len(self._learners)]
         self._made += 1
         estimator = make_learner(name, params)
@@ -114,17 +116,19 @@ class Trainer:
     def _fit_one(self, member: Member, rows: np.ndarray) -> None:
         X = self._view(member, rows)
         y = self.y[rows]
-        if not self.n_classes:  # A linear model would round the target to the features' type.
+        if (
+            self._target.is_regression
+        ):  # A linear model would round the target to the features' type.
             X = X.astype(float, copy=False)
         weights = None if self._weights is None else self._weights[rows]
         if not (np.ptp(y) and (X[0] != X).any()):  # Nothing to learn, and many learners fail.
-            member.estimator = DummyClassifier() if self.n_classes else DummyRegressor()
-        member.estimator = fit_member(member.estimator, X, y, np.arange(self.n_classes), weights)
+            member.estimator = DummyRegressor() if self._target.is_regression else DummyClassifier()
+        member.estimator = fit_member(member.estimator, X, y, self._target, weights)
         if tree := getattr(member.estimator, "tree_", None):
             self._check_memory(tree.node_count * (_NODE_BYTES + 8 * tree.max_n_classes))
 
     def _check_memory(self, tree_bytes: int) -> None:
-        """Every node of a tree holds a number for each class, so the first trees tell the total."""
+        """Refuse a pool that would not fit in memory, going by the size of one of its trees."""
         share_of_trees = sum(name == "tree" for name, _ in self._learners) / max(
             len(self._learners), 1
         )
@@ -145,8 +149,7 @@ class Trainer:
 
 def train_pool(
     table: pd.DataFrame,
-    y: np.ndarray,
-    classes: np.ndarray,
+    samples: Samples,
     rng: np.random.Generator,
     *,
     generator: str,
@@ -158,18 +161,18 @@ def train_pool(
     noise: float | None = None,
     extensible: bool = False,
     threads: int = 1,
-    weights: np.ndarray | None = None,
 ) -> Pool:
     """Train ``size`` members. Those not above ``min_accuracy`` on the training rows are redrawn."""
     limits.check("members", size)
+    classes = samples.target.classes
     if noise:
-        y = flip_labels(y, noise, len(classes), rng.spawn(1)[0])
+        samples = replace(samples, y=flip_labels(samples.y, noise, len(classes), rng.spawn(1)[0]))
     part = registry.get("generator", generator)
     learners = [(name, with_coded_classes(params, classes)) for name, params in learners]
     # With seeds from a stream of their own, the first members are the same at any size.
     seeding = rng.spawn(1)[0] if extensible else rng
     encoded = learn_encoding(table, scale)
-    trainer = Trainer(encoded, y, len(classes), learners, seeding, size, threads, weights)
+    trainer = Trainer(encoded, samples, learners, seeding, size, threads)
     members: list[Member] = []
     for _ in range(_REDRAWS):
         wanted = size - len(members)
@@ -184,7 +187,7 @@ def train_pool(
         if len(members) == size:
             for position, member in enumerate(members):
                 member.name = f"{member.name}_{position}"
-            return Pool(members, classes, trainer.recipes)
+            return Pool(members, samples.target, trainer.recipes)
     raise ValueError(
         f"after {_REDRAWS} rounds of draws only {len(members)} of {size} members are above "
         f"min_accuracy {min_accuracy}: lower it, or give members more features"
@@ -194,7 +197,7 @@ def train_pool(
 def flip_labels(
     y: np.ndarray, share: float, n_classes: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """``y`` with that share of its labels changed to another class."""
+    """Return ``y`` with that share of its labels changed to another class."""
     rows = rng.permutation(len(y))[: round(share * len(y))]
     flipped = y.copy()
     flipped[rows] = (y[rows] + rng.integers(1, n_classes, len(rows))) % n_classes
@@ -202,7 +205,7 @@ def flip_labels(
 
 
 def with_coded_classes(params: Mapping[str, Any], classes: np.ndarray) -> Mapping[str, Any]:
-    """Users weigh classes by their labels, but members learn codes."""
+    """Translate a ``class_weight`` from the user's labels to the codes that members learn."""
     weights = params.get("class_weight")
     if not isinstance(weights, Mapping):
         return params

@@ -9,6 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs, label_type
+from ensel.core.samples import Samples
 from ensel.fusion.cascade import Cascade, is_settled
 from ensel.pools.pool import PLAIN_TREES, Pool
 from ensel.pools.trees import Nodes, nodes_of, walk
@@ -39,7 +40,7 @@ class TreePool:
     def outputs(self, block: Any, probabilities: bool) -> Outputs:
         ends = _leaves(self._checked(block), self._nodes)
         soft = self._values.take(ends.T, axis=0) if probabilities else None
-        return Outputs(self._verdicts[ends].T, np.empty(0), len(self._pool.classes), soft)
+        return Outputs(self._verdicts[ends].T, Samples.unknown(self._pool.target), soft)
 
     @cached_property
     def _values(self) -> np.ndarray:

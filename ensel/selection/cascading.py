@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ensel.core.outputs import Outputs
-from ensel.core.splits import folds
 from ensel.selection.cascade_plans import Plan, Planner
 from ensel.selection.problem import SLACK, Found, Problem
 from ensel.selection.searches.greedy import grow
@@ -110,7 +109,7 @@ def _halves(rows: Outputs, rng: np.random.Generator) -> list[tuple[Outputs, Outp
     """Each half beside the other, or nothing if the rows are too few."""
     if rows.n_samples < _FEWEST_ROWS:
         return []
-    is_first = folds(rows.y, 2, rng) == 0
+    is_first = rows.samples.blocks(2, rng) == 0
     first, second = rows.rows(is_first), rows.rows(~is_first)
     return [(first, second), (second, first)]
 

@@ -1,12 +1,13 @@
 """A way to select. Python, the command line, the estimator and the workflow all come here."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.messages import listing
 from ensel.core.metrics import METRICS, Metric
@@ -29,6 +30,12 @@ from ensel.selection.constraints import (
 from ensel.selection.objectives.preparing import find_objective
 from ensel.selection.problem import SLACK, Found, Outline, Problem
 
+Costs = ArrayLike | Mapping[str, float] | str | None
+"""Each member's cost, in order or by name; or the unit in which costs are to be measured."""
+
+Keep = Sequence[str | int] | str | int | None
+"""Members by name or by position."""
+
 DEFAULT_SEARCH = "swap"
 _CLEARLY = 0.1  # A share of the loss. Smaller gains on the searched rows are mostly overfitting.
 
@@ -39,7 +46,7 @@ def takes_probabilities(kind: str, name: str, metric: Any, at_hand: bool = False
     A part that can do without them gets them if they are ``at_hand``, or the metric needs them.
     """
     metric = get_metric(metric)
-    if metric.of_numbers:
+    if metric.is_regression:
         return False
     part = find_objective(name, metric) if kind == "objective" else registry.get(kind, name)
     if part.traits["probabilities"] != "optional":
@@ -79,7 +86,7 @@ class Method:
         registry.get("fusion", self.fusion)
         if self.cascade and self.fusion not in ("auto", "majority", "mean"):
             raise ValueError(f"a cascade fuses by majority or by mean, not by {self.fusion}")
-        find_objective(self.objective_for(has_probabilities=False), self.judge)
+        find_objective(self.objective_for(has_probabilities=False), self.resolved_metric)
         options = dict(self.options)
         sizes = {key: options.pop(key) for key in ("min_size", "max_size") if key in options}
         own_keys = tuple(key for key in vars(self) if key != "options")
@@ -93,7 +100,7 @@ class Method:
         return replace(self, costs=costs, keep=keep)
 
     @cached_property
-    def judge(self) -> Metric:
+    def resolved_metric(self) -> Metric:
         return get_metric(self.metric)
 
     @property
@@ -115,7 +122,9 @@ class Method:
         """Whether labels alone will not do."""
         parts = [*self._objectives_on_labels(), self._fusion]
         demanded = any(part.traits["probabilities"] is True for part in parts)
-        return self.judge.needs_probabilities or (demanded and not self.judge.of_numbers)
+        return self.resolved_metric.needs_probabilities or (
+            demanded and not self.resolved_metric.is_regression
+        )
 
     def objective_for(self, has_probabilities: bool) -> str:
         """The objective's name.
@@ -128,33 +137,39 @@ class Method:
         auto = self._search.traits["auto"]
         soft = has_probabilities and self._fusion.traits["probabilities"]
         if auto == "metric":
-            return self.judge.name
-        if self.judge.of_numbers:
+            return self.resolved_metric.name
+        if self.resolved_metric.is_regression:
             is_weighed = auto == "blend" and self.fusion in ("auto", "weighted_mean")
-            if is_weighed and self.judge.is_of_residuals:
+            if is_weighed and self.resolved_metric.is_of_residuals:
                 return "weighted_error"
-            return self.judge.name
+            return self.resolved_metric.name
         if soft and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
-        if self.judge.balance == 1:
+        if self.resolved_metric.balance == 1:
             return "balanced_vote_brier"
         if not soft:
             return "vote_brier"
-        return "log_loss" if self.judge.needs_probabilities and self.metric != "brier" else "brier"
+        return (
+            "log_loss"
+            if self.resolved_metric.needs_probabilities and self.metric != "brier"
+            else "brier"
+        )
 
     def size_bounds(self, n_members: int) -> tuple[int, int]:
         """The fewest and the most members that the search may return."""
-        objective = find_objective(self.objective_for(has_probabilities=False), self.judge)
+        objective = find_objective(
+            self.objective_for(has_probabilities=False), self.resolved_metric
+        )
         sizes = (self.size, self.min_size, self.max_size)
         return size_bounds(n_members, objective, self._search, *sizes)
 
     def check(self, n_members: int) -> None:
         """Refuse what cannot work for this task, or on a pool of this size."""
         for part in [self._search, *self._objectives_on_labels(), self._fusion]:
-            check_suits(part, self.judge)
-        if self.cascade and self.judge.of_numbers:
+            check_suits(part, self.resolved_metric)
+        if self.cascade and self.resolved_metric.is_regression:
             raise ValueError(
-                f"a cascade needs classes, but {self.judge.name} is a metric of numbers"
+                f"a cascade needs classes, but {self.resolved_metric.name} is a metric of numbers"
             )
         fewest, most = self.size_bounds(n_members)
         costs = self.costs
@@ -193,7 +208,7 @@ class Method:
             validation=validation,
             costs=costs,
             budget=self.budget,
-            metric=self.judge,
+            metric=self.resolved_metric,
         )
 
     def solve(self, problem: Problem, rng: np.random.Generator) -> Found:
@@ -203,9 +218,8 @@ class Method:
         ``auto`` the members' votes are searched too, and win where they do clearly better.
         """
         if self.cascade:
-            is_soft = problem.outputs.probabilities is not None and self.fusion != "majority"
             search = partial(self._search_once, rng=rng)
-            rule = "mean" if is_soft else "majority"
+            rule = "majority" if self.fusion == "majority" else problem.outputs.plain_rule
             return find_cascade(problem, search, rule, self.keep or (), rng)
         found = self._search_once(problem, rng)
         on_votes = self.objective_for(has_probabilities=False)
@@ -231,7 +245,7 @@ class Method:
 
     def _plain_loss(self, ensemble: Outputs) -> float:
         """The metric's loss under the better of the mean and the vote."""
-        metric = self.judge
+        metric = self.resolved_metric
         supports = [ensemble.support()]
         if not metric.needs_probabilities:
             supports.append(ensemble.votes())
@@ -242,14 +256,12 @@ class Method:
         outputs: Outputs,
         rng: np.random.Generator,
         validation: Outputs | None = None,
-        groups: np.ndarray | None = None,
         names: list[str] | None = None,
     ) -> Choice:
         """Search for members, then fit their fusion."""
-        assert outputs.classes is not None
         has_probabilities = outputs.probabilities is not None
         fusion_takes = self._fusion.traits["probabilities"]
-        if fusion_takes is True and not (has_probabilities or outputs.are_numbers):
+        if fusion_takes is True and not (has_probabilities or outputs.target.is_regression):
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
         self._check_metric(outputs)
         found = self.solve(self.problem(outputs, validation), rng)
@@ -260,10 +272,10 @@ class Method:
             members=members,
             weights=weights,
             classes=outputs.classes,
-            fitted=found.fusion or fit_fusion(rule, chosen, self.judge, rng, groups),
+            fitted=found.fusion or fit_fusion(rule, chosen, self.resolved_metric, rng),
             pool_size=outputs.n_members,
             from_probabilities=has_probabilities,
-            metric=self.judge.name,
+            metric=self.resolved_metric.name,
             search=self.search,
             objective=found.objective,
             names=[names[member] for member in members] if names else names,
@@ -271,27 +283,32 @@ class Method:
             front=found.front,
             archive=found.archive,
             positive_code=outputs.positive,
-            judged_on_probabilities=self.judge.needs_probabilities,
+            judged_on_probabilities=self.resolved_metric.needs_probabilities,
         )
 
     def _check_metric(self, outputs: Outputs) -> None:
         """The search may never call the metric, so a fault in it would show only later."""
         if self.metric == "roc_auc" and not np.ptp(outputs.y):
             raise ValueError("roc_auc needs samples of two classes")
-        assert outputs.classes is not None
-        if self.judge.is_ordinal and outputs.n_classes > 2 and isinstance(outputs.classes[0], str):
+        if (
+            self.resolved_metric.is_ordinal
+            and outputs.n_classes > 2
+            and isinstance(outputs.classes[0], str)
+        ):
             order = listing(outputs.classes)
             warnings.warn(
-                f"{self.judge.name} takes the order {order}. For another, number the classes",
+                f"{self.resolved_metric.name} takes the order {order}. For another, number them",
                 stacklevel=2,
             )
-        if self.metric == "f1" or self.judge not in METRICS.values():
+        if self.metric == "f1" or self.resolved_metric not in METRICS.values():
             alone = outputs.members([0]).support()
-            self.judge.score(outputs, alone if outputs.are_numbers else shares(alone))
+            self.resolved_metric.score(
+                outputs, alone if outputs.target.is_regression else shares(alone)
+            )
 
     def _objectives_on_labels(self) -> list[registry.Part]:
         names = [self.objective_for(has_probabilities=False), *self.further_objectives]
-        return [find_objective(name, self.judge) for name in names]
+        return [find_objective(name, self.resolved_metric) for name in names]
 
     @property
     def _fusion(self) -> registry.Part:

@@ -10,23 +10,21 @@ import pandas as pd
 
 from ensel.core.metrics import METRICS
 from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
 from ensel.diversity.decomposition import bias_variance, margins
 from ensel.diversity.names import WINDEATT
 from ensel.fusion.auto import fit_fusion
 from ensel.parts import registry
+from ensel.pools.folding import LabelledTable
 from ensel.pools.networks import Network
 from ensel.pools.pool import Pool
 from ensel.pools.training import flip_labels, train_pool
 from ensel.selection.objectives.preparing import value_of_all
 
-Labelled = tuple[pd.DataFrame, np.ndarray]
-"""Features, and their coded classes."""
-
 
 def vary_complexity(
-    train: Labelled,
-    test: Labelled,
-    classes: np.ndarray,
+    train: LabelledTable,
+    test: LabelledTable,
     rng_for: Callable[..., np.random.Generator],
     *,
     training: Mapping[str, Any],
@@ -35,17 +33,20 @@ def vary_complexity(
     fusions: Sequence[str],
     threads: int = 1,
 ) -> list[dict[str, Any]]:
-    """A row for each noise level and setting. Every setting uses the same seeds and flips."""
-    table, true_y = train
+    """Measure a pool at each noise level and setting. All settings get the same seeds and flips."""
+    target = train.samples.target
+    test_samples = Samples(test.samples.y, target)  # The study counts each row once.
     rows = []
     for share in noise:
-        y = flip_labels(true_y, share, len(classes), rng_for("noise", share))
-        for setting, pool in _pools(table, y, classes, rng_for, training, grid, threads):
+        y = flip_labels(train.samples.y, share, len(target.classes), rng_for("noise", share))
+        noisy = Samples(y, target)
+        for setting, pool in _pools(train.table, noisy, rng_for, training, grid, threads):
             kinds = {
                 "labels": not isinstance(pool.members[0].estimator, Network),
                 "probabilities": all(hasattr(m.estimator, "predict_proba") for m in pool.members),
             }
-            seen, unseen = pool.outputs(table, y, **kinds), pool.outputs(*test, **kinds)
+            seen = pool.outputs(train.table, noisy, **kinds)
+            unseen = pool.outputs(test.table, test_samples, **kinds)
             measured = _measure(seen, unseen, fusions, rng_for("fusion"))
             rows.append({"noise": share} | setting | measured)
     return rows
@@ -53,14 +54,16 @@ def vary_complexity(
 
 def _pools(
     table: pd.DataFrame,
-    y: np.ndarray,
-    classes: np.ndarray,
+    samples: Samples,
     rng_for: Callable[..., np.random.Generator],
     training: Mapping[str, Any],
     grid: Mapping[str, Sequence[Any]],
     threads: int,
 ) -> Iterator[tuple[dict[str, Any], Pool]]:
-    """Networks are trained once for all epoch counts, unless earlier members shape later ones."""
+    """Train a pool for each setting in the grid.
+
+    Networks are trained once for all epoch counts, unless earlier members shape later ones.
+    """
     ((learner, params),) = training["learners"]
     independent = not registry.get("generator", training["generator"]).traits["adaptive"]
     epochs = grid.get("epochs", ()) if learner == "mlp" and independent else ()
@@ -69,7 +72,7 @@ def _pools(
         setting = dict(zip(varied, values, strict=True))
         longest = {"epochs": max(epochs), "checkpoints": epochs} if epochs else {}
         arguments = {**training, "learners": [(learner, {**params, **setting, **longest})]}
-        pool = train_pool(table, y, classes, rng_for("pool"), threads=threads, **arguments)
+        pool = train_pool(table, samples, rng_for("pool"), threads=threads, **arguments)
         if not epochs:
             yield setting, pool
         for count in epochs:
@@ -82,6 +85,7 @@ def _pools(
 def _measure(
     seen: Outputs, unseen: Outputs, fusions: Sequence[str], rng: np.random.Generator
 ) -> dict[str, float]:
+    """Return the measures on the training rows, and the errors on the test rows."""
     accuracy = METRICS["accuracy"]
     row = {name: value_of_all(name, seen) for name in WINDEATT}
     row |= {"margin": float(margins(seen).mean()), "train_error": float(seen.errors.mean())}

@@ -9,7 +9,7 @@ import numpy as np
 from ensel.core.jackknife import BLOCKS, interval, jackknife
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
-from ensel.core.splits import Folds, folds
+from ensel.core.splits import Folds
 from ensel.fusion.auto import fit_fusion
 from ensel.fusion.rule import Fusion
 from ensel.models.choice import Choice
@@ -19,12 +19,11 @@ _MOST_WEIGHED = 50  # Members for which the loss without them is worked out.
 
 
 def cross_validate(
-    choose: Callable[[Outputs, np.ndarray | None], Choice],
+    choose: Callable[[Outputs], Choice],
     outputs: Outputs,
     metric: Metric,
     drawn: Folds,
     rng: np.random.Generator,
-    groups: np.ndarray | None = None,
     progress: Callable[[Folds], Iterable[Any]] = iter,
 ) -> dict[str, dict[str, Any]]:
     """Out-of-fold results of the selection, the plain mean or vote of all, and the best member.
@@ -39,8 +38,8 @@ def cross_validate(
     said = {key: np.empty_like(outputs.y) for key in keys}
     for learned, held in progress(drawn):
         seen, unseen = outputs.rows(learned), outputs.rows(held)
-        choice = choose(seen, None if groups is None else groups[learned])
-        best = [strongest_member(seen, metric)]
+        choice = choose(seen)
+        best = np.array([strongest_member(seen, metric)])
         ensembles = {
             "selected": (np.repeat(choice.members, choice.weights), choice.fitted),
             "all": (np.arange(outputs.n_members), _plain(seen, metric)),
@@ -50,25 +49,21 @@ def cross_validate(
             soft[key][held] = fusion.probabilities(unseen.ensemble(members))
             said[key][held] = fusion.decide(soft[key][held])
 
-    judged = drawn.judged
-    truth = outputs.truth().rows(judged)
-    block = folds(outputs.y, BLOCKS, rng, groups)[judged]
+    judged = drawn.tested
+    truth = outputs.samples.take(judged)
+    block = outputs.samples.blocks(BLOCKS, rng)[judged]
     soft = {key: soft[key][judged] for key in keys}
     said = {key: said[key][judged] for key in keys}
     scores = {key: jackknife(metric, truth, soft[key], said[key], block) for key in keys}
     results: dict[str, dict[str, Any]] = {}
     for key in keys:
         results[key] = {"score": float(scores[key][0])}
-        if not outputs.are_numbers:
+        if not outputs.target.is_regression:
             results[key]["accuracy"] = METRICS["accuracy"].score(truth, soft[key], said[key])
         if key != "selected":
             results[key] |= verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
-    results["all"]["fusion"] = baseline_rule(outputs)
+    results["all"]["fusion"] = outputs.plain_rule
     return results
-
-
-def baseline_rule(outputs: Outputs) -> str:
-    return "majority" if outputs.probabilities is None and not outputs.are_numbers else "mean"
 
 
 def strongest_member(outputs: Outputs, metric: Metric) -> int:
@@ -82,7 +77,7 @@ def strongest_member(outputs: Outputs, metric: Metric) -> int:
 
 
 def _plain(outputs: Outputs, metric: Metric) -> Fusion:
-    return fit_fusion(baseline_rule(outputs), outputs, metric, np.random.default_rng(0))
+    return fit_fusion(outputs.plain_rule, outputs, metric, np.random.default_rng(0))
 
 
 def _loss(fusion: Fusion, outputs: Outputs, metric: Metric) -> float:

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from ensel.core.jackknife import BLOCKS, interval, jackknife
-from ensel.core.metrics import Metric, positive_of
+from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
-from ensel.core.splits import folds
 from ensel.diversity.decomposition import margins
 from ensel.diversity.residuals import ambiguity_terms, error_correlations
 from ensel.models.choice import Choice
@@ -20,17 +19,17 @@ _POINTS = 100  # On a curve.
 _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
 
-def diagnose(choice: Choice, test: Outputs, metric: Metric, groups: Any) -> dict[str, Any]:
+def diagnose(choice: Choice, test: Outputs, metric: Metric) -> dict[str, Any]:
     """``test`` holds the whole pool's outputs."""
     soft = choice.fuse(test.members(choice.members))
     said = choice.fitted.decide(soft)
-    block = folds(test.y, BLOCKS, np.random.default_rng(0), groups)
-    ends = interval(jackknife(metric, test.truth(), soft, said, block))
+    block = test.samples.blocks(BLOCKS, np.random.default_rng(0))
+    ends = interval(jackknife(metric, test.samples, soft, said, block))
     # A perfect score has no spread to go by.
     found: dict[str, Any] = {"interval": ends if ends and np.ptp(ends) else None}
-    if test.are_numbers:
+    if test.target.is_regression:
         return found | _of_numbers(test, said, choice)
-    if metric.name == "accuracy" and groups is None and test.sample_weight is None:
+    if metric.name == "accuracy" and test.samples.groups is None and test.sample_weight is None:
         found["interval"] = wilson(float(np.mean(said == test.y)), test.n_samples)
     diagrams = _diagrams(test.without_probabilities().widened(), choice)
     return found | _of_classes(test, soft, said) | diagrams
@@ -41,7 +40,7 @@ def _of_classes(test: Outputs, soft: np.ndarray, said: np.ndarray) -> dict[str, 
     pairs, counts = np.unique(np.column_stack([test.y, said]), axis=0, return_counts=True)
     found = {"confusion": np.column_stack([pairs, counts]).tolist()}
     weights = test.row_weights
-    if (positive := positive_of(test)) is None:
+    if (positive := test.target.positive_or_last) is None:
         sureness, happened = soft[np.arange(len(said)), said], said == test.y
     else:
         sureness, happened = soft[:, positive], test.y == positive

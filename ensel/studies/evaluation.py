@@ -10,7 +10,7 @@ import numpy as np
 from ensel.core.jackknife import BLOCKS, jackknife
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
-from ensel.core.splits import Folds, folds
+from ensel.core.samples import Samples
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.parts import registry
@@ -36,7 +36,6 @@ class Evaluator:
         splits: Mapping[str, Outputs | None],
         metrics: Sequence[Metric],
         rng_for: Callable[..., np.random.Generator],
-        groups: Mapping[str, np.ndarray | None],
         with_probabilities: Collection[str] = (),
     ) -> None:
         fit, test = splits["optimization"], splits["test"]
@@ -45,11 +44,10 @@ class Evaluator:
         self.metrics, self.metric = metrics, metrics[0]
         self._scored = {"validation": splits["validation"] or fit, "test": test}
         self._rng_for = rng_for
-        self._groups = groups
         self._with_probabilities = {*with_probabilities, "mean", "blend"}
         self._known: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._cascades: dict[str, Fusion] = {}
-        self.plain = plain_rule(self.metric, fit.probabilities is not None)
+        self.plain = plain_rule(self.metric, fit)
 
     def adopt(self, cascade: Fusion) -> str:
         """A name by which a cascade, which its search has fitted, can stand as a rule."""
@@ -63,8 +61,7 @@ class Evaluator:
         if rule in self._cascades:
             return self._cascades[rule]
         outputs = self._pick(self.fit, members, rule)
-        groups = self._groups["optimization"]
-        return fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"), groups)
+        return fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"))
 
     def _fused(
         self, outputs: Outputs, members: Sequence[int], rule: str, fusion: Fusion
@@ -73,8 +70,7 @@ class Evaluator:
         picked = self._pick(outputs, members, rule)
         if outputs is not self.fit or fusion.cascade:
             return slice(None), fusion.probabilities(picked)
-        groups = self._groups["optimization"]
-        drawn = Folds.draw(outputs.y, _FOLDS, self._rng_for("folds"), groups, outputs.times)
+        drawn = outputs.samples.kfold(_FOLDS, self._rng_for("folds"))
         return out_of_fold(fusion.rule, picked, self.metric, drawn)
 
     def scores(self, members: Sequence[int], rule: str) -> dict[str, Any]:
@@ -87,7 +83,7 @@ class Evaluator:
             row |= {"members": distinct.tolist(), "weights": weights.tolist()}
             for split, outputs in self._scored.items():
                 judged, soft = self._fused(outputs, members, rule, fusion)
-                truth = outputs.truth().rows(judged)
+                truth = outputs.samples.take(judged)
                 row |= score_columns(self.metrics, split, truth, soft, fusion.decide(soft))
             if rule in self._cascades:  # Its size is the mean over rows.
                 asked = {
@@ -128,10 +124,9 @@ class Evaluator:
         outputs = self._scored["validation"]
         fusion = self.fusion_of(row)
         judged, soft = self._fused(outputs, _members(row), _rule(row), fusion)
-        groups = self._groups["optimization" if outputs is self.fit else "validation"]
-        block = folds(outputs.y, BLOCKS, np.random.default_rng(0), groups)[judged]
+        block = outputs.samples.blocks(BLOCKS, np.random.default_rng(0))[judged]
         scores = jackknife(
-            self.metric, outputs.truth().rows(judged), soft, fusion.decide(soft), block
+            self.metric, outputs.samples.take(judged), soft, fusion.decide(soft), block
         )
         return self.metric.loss(scores).tolist()
 
@@ -168,10 +163,10 @@ class Evaluator:
 
 
 def score_columns(
-    metrics: Sequence[Metric], split: str, truth: Outputs, soft: np.ndarray, said: np.ndarray
+    metrics: Sequence[Metric], split: str, truth: Samples, soft: np.ndarray, said: np.ndarray
 ) -> dict[str, float]:
     """The columns of ``selection.csv`` for one split. The first metric gives the score."""
-    shown = metrics[1:] if truth.are_numbers else [METRICS["accuracy"], *metrics[1:]]
+    shown = metrics[1:] if truth.target.is_regression else [METRICS["accuracy"], *metrics[1:]]
     judges = {metric.name: metric for metric in [*shown, metrics[0]]}
     values = {name: judge.score(truth, soft, said) for name, judge in judges.items()}
     named = {f"{split}_{metric.name}": values[metric.name] for metric in shown}
@@ -199,7 +194,9 @@ def cost_curves(
         soft = fusion.probabilities(outputs)
         cascade = fusion.cascade
         cost = cascade.spent(fusion.steps(outputs), costs).mean() if cascade else costs.sum()
-        scores = score_columns(evaluator.metrics[:1], "test", outputs, soft, fusion.decide(soft))
+        scores = score_columns(
+            evaluator.metrics[:1], "test", outputs.samples, soft, fusion.decide(soft)
+        )
         return {"kind": kind, "chosen": chosen, "mean_cost": float(cost)} | scores
 
     yield point("cascade" if fusion.cascade else "fixed", fusion, chosen=True)

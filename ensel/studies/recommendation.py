@@ -56,7 +56,7 @@ def overruling(
 
 def _near(rows: Sequence[Row], metric: Metric, n_rows: int, noise: float) -> list[Row]:
     lowest = min(_merit(row, metric)[0] for row in rows)
-    is_smooth = metric.needs_probabilities or metric.of_numbers
+    is_smooth = metric.needs_probabilities or metric.is_regression
     if metric.name in METRICS:
         slack = max(_NEAR * abs(lowest), 0 if is_smooth else 1 / n_rows)
     else:  # A user's metric has a scale of its own, on which 1 need not be perfect.

@@ -63,7 +63,7 @@ class ChosenReader:
             if not (isinstance(predictions, Assembled) or self._goes_by_name(predictions)):
                 predictions = self.among_all(predictions)
             values = assemble_numbers(predictions, self.known.names).values
-            return RegressionOutputs(values, np.empty(0), 1), self.classes
+            return RegressionOutputs(values), self.classes
         if not isinstance(predictions, Assembled):
             predictions = self._chosen_among(as_frame(predictions))
         said = checked_array(predictions.values)

@@ -80,7 +80,7 @@ def _encode_labels(said: np.ndarray, classes: np.ndarray) -> tuple[Outputs, np.n
     mapping = positions(seen, classes, "predictions").astype(label_type(len(classes)))
     if len(seen) != len(classes):
         codes = translate(codes.ravel(), mapping, 0).reshape(codes.shape)
-    return Outputs(codes, np.empty(0), len(classes)), classes
+    return Outputs(codes, n_classes=len(classes)), classes
 
 
 def checked_array(predictions: Any) -> np.ndarray:
@@ -177,7 +177,7 @@ def _encode_probabilities(said: np.ndarray, classes: np.ndarray) -> Outputs:
     if drift > _MOST_DRIFT:
         soft = np.maximum(soft, 0)
         soft = soft / soft.sum(axis=2, keepdims=True)
-    return Outputs(labels, np.empty(0), len(classes), soft)
+    return Outputs(labels, probabilities=soft, n_classes=len(classes))
 
 
 @kernel

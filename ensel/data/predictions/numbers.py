@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core import limits
-from ensel.core.outputs import NO_CLASSES, RegressionOutputs
+from ensel.core.outputs import RegressionOutputs
 from ensel.data.predictions.in_memory import by_name, frame_columns, member_names
 from ensel.data.predictions.members import check_are_members, pick
 from ensel.data.predictions.values import Assembled
@@ -31,7 +31,7 @@ def _named_columns(
     predictions: Any, names: list[str], wanted: Sequence[str] | None
 ) -> dict[str, np.ndarray]:
     if isinstance(predictions, Mapping):
-        given = by_name(predictions, NO_CLASSES, None)
+        given = by_name(predictions, np.empty(0), None)
     else:
         given = frame_columns(predictions, names)
     if wanted:
@@ -45,7 +45,7 @@ def _named_columns(
 
 
 def with_truth(members: Assembled, y: Any) -> RegressionOutputs:
-    outputs = RegressionOutputs(members.values, as_numbers(y, "y", flat=True), 1)
+    outputs = RegressionOutputs(members.values, y=as_numbers(y, "y", flat=True))
     if len(outputs.y) != outputs.n_samples:
         raise ValueError(f"predictions have {outputs.n_samples} rows but y has {len(outputs.y)}")
     return outputs

@@ -38,16 +38,14 @@ class MemberReader:
                 f"member {name} was asked about {n_rows} rows, but gave {values.shape}"
             )
         if not n_classes:
-            return RegressionOutputs(
-                as_numbers(values, f"member {name}", flat=True)[:, None], np.empty(0), 1
-            )
+            return RegressionOutputs(as_numbers(values, f"member {name}", flat=True)[:, None])
         if name in self._known.soft:
             own = self._known._replace(names=[name])
             said = assemble({name: values.astype(float)}, self._classes, known=own).values
             return encode_new(said, self._classes, expect_probabilities=True)[0]
         codes = self._coded(name, values)[:, None]
         soft = np.eye(n_classes + 1, n_classes)[codes] if self._known.soft else None
-        return Outputs(codes, np.empty(0), n_classes, soft)
+        return Outputs(codes, probabilities=soft, n_classes=n_classes)
 
     def _coded(self, name: str, labels: np.ndarray) -> np.ndarray:
         """A label that selection never met counts as abstaining."""

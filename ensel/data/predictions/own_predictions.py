@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ensel.core import limits
-from ensel.core.outputs import NO_CLASSES
+from ensel.core.target import Target
 from ensel.data.predictions import arrays
 from ensel.data.predictions.cells import member_values
 from ensel.data.predictions.file_members import (
@@ -27,7 +27,6 @@ from ensel.data.predictions.numbers import assemble_numbers
 from ensel.data.predictions.values import Assembled, Known, combine
 from ensel.data.tables.readers import read_table
 from ensel.data.tables.readings import read_target
-from ensel.data.targets import positive_code
 
 
 def read_predictions(
@@ -64,7 +63,7 @@ def _from_tables(
             for file, own in found.values()
         ]
         given.members = Assembled(np.array(columns).T, list(found))
-        given.classes = NO_CLASSES
+        given.classes = np.empty(0)
         return given
     if classes is None:
         classes = all_classes(files, np.sort(pd.unique(given.y)))
@@ -74,7 +73,7 @@ def _from_tables(
         name: member_values(file.table, own, classes, known, name)[file.order]
         for name, (file, own) in found.items()
     }
-    positive = known.positive if known else positive_code(layout.positive, classes)
+    positive = known.positive if known else Target(classes).with_positive(layout.positive).positive
     given.members = combine(values, classes, positive, known)
     given.classes = classes if given.members.values.ndim == 3 else None
     return given
@@ -100,11 +99,11 @@ def _from_arrays(path: str, layout: Layout, classes: Any, known: Known | None) -
     if layout.numbers:
         columns = dict(zip(found["members"], found["predictions"].swapaxes(0, 1), strict=True))
         given.members = assemble_numbers(columns, known.names if known else None)
-        given.classes = NO_CLASSES
+        given.classes = np.empty(0)
         return given
     given.classes = found.get("classes")
     if classes is None:
         classes = np.sort(pd.unique(np.ravel(np.asarray(found.get("classes", given.y)))))
-    positive = positive_code(layout.positive, classes)
+    positive = Target(classes).with_positive(layout.positive).positive
     given.members = arrays.members_of(found, classes, positive, known)
     return given

@@ -6,12 +6,18 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from ensel.core.samples import ROW_OPTIONS
 from ensel.core.splits import check_groups_within
 from ensel.data import leaks
 from ensel.data.dataset import Dataset
 from ensel.data.tables.readers import read_table
-from ensel.data.tables.readings import TEXT, read_columns, read_target, read_times, read_weights
-from ensel.data.tables.table import Table, typed_labels
+from ensel.data.tables.readings import (
+    ROW_READERS,
+    TEXT,
+    read_columns,
+    read_target,
+)
+from ensel.data.tables.table import Table
 
 
 def read_dataset(
@@ -19,37 +25,31 @@ def read_dataset(
     target: str,
     test_path: str | None = None,
     drop: Collection[str] = (),
-    group: str | None = None,
     categorical: Collection[str] = (),
     decimal: str | None = None,
     day_first: bool | None = None,
-    weight: str | None = None,
-    fold: str | None = None,
-    time: str | None = None,
     numbers: bool = False,
+    **row_options: str | None,
 ) -> Dataset:
-    """Every column is a feature, but for the target, a row index and those that an option names."""
+    """Read a table, and any test table. ``row_options`` name columns such as the ``group``.
+
+    Every column is a feature, but for the target, a row index and those that an option names.
+    """
+    named = {option: column for option, column in row_options.items() if column}
     table = read_table(path, [target], decimal, day_first).without_empty_rows()
-    not_features = [*drop, *filter(None, [weight, fold, time])]
-    data = from_table(table, target, not_features, group, categorical, numbers)
-    data.weights = read_weights(table, weight) if weight else None
-    data.folds = typed_labels(table.keys(table.find(fold))) if fold else None
+    columns = {ROW_OPTIONS[key]: ROW_READERS[key](table, name) for key, name in named.items()}
+    data = from_table(table, target, [*drop, *named.values()], categorical, numbers)
+    vars(data).update(columns)
     if data.folds is not None and data.groups is not None:
-        check_groups_within(data.groups, data.folds, group, fold)
-    data.times = read_times(table, time) if time else None
+        check_groups_within(data.groups, data.folds, named["group"], named["fold"])
     if test_path is None:
         return data
     test = read_table(test_path, [target], decimal, day_first).without_empty_rows()
-    both = _with_test_rows(data, test, path, target, group)
-    if weight and data.weights is not None:
-        both.weights = np.concatenate([data.weights, read_weights(test, weight)])
-    if data.folds is not None:  # Test rows have no part in cross-validation.
-        both.folds = np.concatenate([data.folds, np.repeat(data.folds[:1], len(test.rows))])
-    if time and data.times is not None:
-        later = read_times(test, time)
-        cure = f"is not after every row of {path}. Remove such rows, or leave out `time`"
-        test.refuse(later <= data.times.max(), test.find(time), cure)
-        both.times = np.concatenate([data.times, later])
+    both = _with_test_rows(data, test, path, target)
+    for option, name in named.items():
+        training = columns[ROW_OPTIONS[option]]
+        later = _test_column(test, option, name, training, path)
+        setattr(both, ROW_OPTIONS[option], np.concatenate([training, later]))
     return both
 
 
@@ -57,22 +57,19 @@ def from_table(
     table: Table,
     target: str,
     drop: Collection[str] = (),
-    group: str | None = None,
     categorical: Collection[str] = (),
     numbers: bool = False,
 ) -> Dataset:
+    """Read a table's target, and as features all its other columns that are not dropped."""
     labels = read_target(table, table.find(target, "target"), numbers)
-    groups = table.ids(group, "group") if group else None
     others = {table.find(name) for name in [target, *drop]}
-    if group:
-        others.add(table.find(group))
     names = [name for name in table.columns if name not in others and name != table.index_column]
     if not names:
         raise ValueError(
             f"{table.path} has no column besides the target. Is its separator one of , ; tab |?"
         )
     features, readings = read_columns(table, names, {table.find(n): TEXT for n in categorical})
-    return Dataset(features, labels, groups, readings=readings, are_numbers=numbers)
+    return Dataset(features, labels, readings=readings, is_regression=numbers)
 
 
 def check_leakage(data: Dataset, path: str, target: str, allow: Collection[str]) -> Dataset:
@@ -90,39 +87,48 @@ def check_leakage(data: Dataset, path: str, target: str, allow: Collection[str])
         warnings.warn(message, stacklevel=2)
     if data.times is not None:  # A row that has been seen before is what a deployed model meets.
         return data
-    n_own = len(data.labels) if data.is_test is None else int(np.sum(~data.is_test))
-    codes = leaks.copies(data.features[:n_own])
+    n_train = len(data.labels) if data.is_test is None else int(np.sum(~data.is_test))
+    codes = leaks.copies(data.features[:n_train])
     if codes is not None:
-        data.repeated_rows = n_own - int(codes.max()) - 1
-        given_test = np.arange(n_own, len(data.labels))  # Each is a group of its own.
+        data.repeated_rows = n_train - int(codes.max()) - 1
+        given_test = np.arange(n_train, len(data.labels))  # Each is a group of its own.
         data.groups = leaks.joined(data.groups, np.concatenate([codes, given_test]))
     return data
 
 
-def _with_test_rows(
-    data: Dataset, test: Table, path: str, target: str, group: str | None
-) -> Dataset:
+def _test_column(
+    test: Table, option: str, name: str, training: np.ndarray, path: str
+) -> np.ndarray:
+    """Read one of the rows' columns from a test table, and refuse a leak from the training rows."""
+    if option == "fold":  # Test rows have no part in cross-validation.
+        return np.repeat(training[:1], len(test.rows))
+    if option == "group" and not test.has(name):
+        return np.full(len(test.rows), "", object)
+    values = ROW_READERS[option](test, name)
+    if option == "time":
+        cure = f"is not after every row of {path}. Remove such rows, or leave out `time`"
+        test.refuse(values <= training.max(), test.find(name), cure)
+    if option == "group" and (shared := sorted(set(training) & set(values))):
+        raise ValueError(
+            f"{test.path}: {name} {shared[0]!r} is also in {path}, but a group must not "
+            "straddle two splits. Move its rows, or leave out `group`"
+        )
+    return values
+
+
+def _with_test_rows(data: Dataset, test: Table, path: str, target: str) -> Dataset:
+    """Append a test table's features and labels, read as the training table's were."""
     labels = data.labels
-    test_labels = read_target(test, test.find(target, "target"), data.are_numbers)
+    test_labels = read_target(test, test.find(target, "target"), data.is_regression)
     if test_labels.dtype != labels.dtype:
         labels = labels.astype(str).astype(object)
         test_labels = test_labels.astype(str).astype(object)
-    if not data.are_numbers and set(labels).isdisjoint(test_labels):
+    if not data.is_regression and set(labels).isdisjoint(test_labels):
         raise ValueError(f"{test.path} has none of the classes of {path}: write them alike")
-    groups = data.groups
-    if group and groups is not None:
-        test_groups = test.ids(group) if test.has(group) else np.full(len(test.rows), "", object)
-        if shared := sorted(set(groups) & set(test_groups)):
-            raise ValueError(
-                f"{test.path}: {group} {shared[0]!r} is also in {path}, but a group must not "
-                "straddle two splits. Move its rows, or leave out `group`"
-            )
-        groups = np.concatenate([groups, test_groups])
     return Dataset(
         pd.concat([data.features, read_columns(test, data.readings, data.readings)[0]]),
         np.concatenate([labels, test_labels]),
-        groups,
         is_test=np.arange(len(labels) + len(test_labels)) >= len(labels),
         readings=data.readings,
-        are_numbers=data.are_numbers,
+        is_regression=data.is_regression,
     )

@@ -8,7 +8,7 @@ A *reading* is plain data, which a model keeps for its columns:
 ``separator``: that of the file. Another file may have other conventions.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +25,7 @@ from ensel.data.tables.numbers import (
     plain_numbers,
     shared_unit,
 )
-from ensel.data.tables.table import MISSING_NUMBER, Table
+from ensel.data.tables.table import MISSING_NUMBER, Table, typed_labels
 
 Reading = dict[str, Any]
 NUMBER: Reading = {"kind": "number"}
@@ -107,6 +107,15 @@ def read_times(table: Table, name: str) -> np.ndarray:
         raise ValueError(f"{table.path}: `time` must name dates or numbers, but {name!r} is text")
     table.refuse(np.isnan(times), name, "has no time. Fill it in, or remove the row")
     return times
+
+
+ROW_READERS: dict[str, Callable[[Table, str], np.ndarray]] = {
+    "weight": read_weights,
+    "group": lambda table, name: table.ids(name, "group"),
+    "time": read_times,
+    "fold": lambda table, name: typed_labels(table.keys(table.find(name))),
+}
+"""How the column is read that each of the ``ROW_OPTIONS`` names."""
 
 
 def _settle(table: Table, name: str, column: _Parsed, shown: set[Any], known: Reading) -> Any:

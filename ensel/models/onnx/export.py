@@ -73,7 +73,7 @@ def _member(graph: Graph, model: BaseEnsemble, member: Member, given: Input) -> 
         given = given.matrix(graph)
         own = model.pool.columns_of(member)
         given = Input({"X": graph.Gather(given.values["X"], own, axis=1)}, given.sample[:, own])
-    if not len(model.pool.classes):
+    if model.pool.target.is_regression:
         return _said(graph, member.estimator, given, is_soft=True)
     is_soft = model.choice.fitted.uses_probabilities
     said = _said(graph, member.estimator, given, is_soft)

@@ -40,7 +40,7 @@ def declare_inputs(graph: Graph, model: BaseEnsemble) -> Input:
     rng = np.random.default_rng(0)
     recipes = model.pool.recipes
     names = list(recipes or model.record_["readings"])
-    outputs = {"label", "probabilities"} if len(model.pool.classes) else {"prediction"}
+    outputs = {"prediction"} if model.pool.target.is_regression else {"label", "probabilities"}
     if taken := outputs & set(names):
         raise ValueError(f"the column {taken.pop()!r} has the name of an ONNX output: rename it")
     if recipes:

@@ -28,7 +28,7 @@ def objective_of(metric: Metric, module: str = __name__) -> Part:
     def prepare(outputs: Outputs) -> Scorer:
         if metric.name == "roc_auc" and not len(ranked_classes(outputs.y, outputs.n_classes)):
             raise ValueError("roc_auc needs samples of two classes")
-        if metric.of_numbers and metric is METRICS.get(metric.name):
+        if metric.is_regression and metric is METRICS.get(metric.name):
             return scorer_for(outputs, metric)
         if metric.of_tallies:
             return TallyScorer(outputs, metric)
@@ -45,7 +45,7 @@ def objective_of(metric: Metric, module: str = __name__) -> Part:
         "min_size": 1,
         "sample_weight": True,
         "metric": metric.name,
-        "numbers": "only" if metric.of_numbers else False,
+        "numbers": "only" if metric.is_regression else False,
         "summary": "The metric, of the mean of probabilities or numbers, or else of the votes.",
     }
     return Part("objective", metric.name, prepare, module, traits)

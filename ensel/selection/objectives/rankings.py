@@ -108,7 +108,7 @@ class PrecisionScorer(_Ranking):
     """``average_precision``."""
 
     def classes(self) -> np.ndarray:
-        return precision_classes(self.outputs)
+        return precision_classes(self.outputs.samples)
 
     def value(self, inside: np.ndarray, outside: np.ndarray) -> float:
         return _mean_precision(np.sort(inside), np.sort(outside[outside >= inside.min()]))

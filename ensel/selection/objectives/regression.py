@@ -43,7 +43,7 @@ def scorer_for(outputs: Outputs, metric: Metric) -> Scorer:
         return TableScorer(
             error_products(outputs), lambda size, _, block: np.sqrt(block.clip(0)) / size
         )
-    spread = spread_of(outputs) or 1.0
+    spread = spread_of(outputs.samples) or 1.0
     return TableScorer(error_products(outputs), lambda size, _, block: 1 - block / size**2 / spread)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensel.core.kernels import kernel
-from ensel.core.metrics import Metric, positive_of
+from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs, shares
 from ensel.diversity.populations import Population
 from ensel.diversity.scorers import BitScorer
@@ -25,7 +25,7 @@ class RunningSum:
         """(samples, classes). The array is reused by the next call."""
         change = counts - self._counts
         # Subtracting probabilities would leave rounding errors that break ties.
-        are_votes = self._outputs.probabilities is None and not self._outputs.are_numbers
+        are_votes = self._outputs.probabilities is None and not self._outputs.target.is_regression
         is_inexact = change.min() < 0 and not are_votes
         if is_inexact or np.count_nonzero(change) > np.count_nonzero(counts):
             self._total[:] = 0
@@ -100,7 +100,7 @@ class TallyScorer(MetricScorer):
         hits, said = tallies[:, :, :-1] + tallies[:, :, -1:]
         true = np.bincount(outputs.y, outputs.sample_weight, outputs.n_classes)
         assert self.metric.of_tallies
-        return self.metric.of_tallies(hits.T, said.T, true, positive_of(outputs))
+        return self.metric.of_tallies(hits.T, said.T, true, outputs.target.positive_or_last)
 
 
 @kernel

@@ -3,14 +3,16 @@
 import contextlib
 import io
 import warnings
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ensel.core.metrics import FOR_NUMBERS
-from ensel.core.outputs import NO_CLASSES, Outputs, RegressionOutputs
+from ensel.core.outputs import Outputs, make_outputs
+from ensel.core.samples import Samples
 from ensel.core.splits import SPLITS
+from ensel.core.target import REGRESSION, Target
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import Regions, SelectionRows
 from ensel.fusion.rule import Fusion
@@ -34,7 +36,7 @@ _ROWS, _MEMBERS = 80, 8
 
 def try_parts(config: Config) -> None:
     """Raise a ``ConfigError`` for the first part that fails. Data sources are not run."""
-    numbers = get_metric(config.metrics[0]).of_numbers
+    numbers = get_metric(config.metrics[0]).is_regression
     with registry.with_options(part_options(config)):
         _try_pools(config, numbers)
         _try_baselines(config, numbers)
@@ -67,8 +69,10 @@ def _try_baselines(config: Config, numbers: bool) -> None:
         with at("baselines", name):
             learner = baseline.learner or name
             _try_parameters(learner, baseline.params, numbers)
-            for own in (m for m in config.metrics if get_metric(m).needs_probabilities):
-                check_gives_probabilities(learner, make_learner(learner, baseline.params), own, own)
+            for metric in config.metrics:
+                if get_metric(metric).needs_probabilities:
+                    estimator = make_learner(learner, baseline.params)
+                    check_gives_probabilities(learner, estimator, metric, metric)
 
 
 def _try_complexity(config: Config, numbers: bool) -> None:
@@ -118,7 +122,7 @@ def _try_selection(selection: Selection, numbers: bool) -> None:
 
 
 def _needs_probabilities(config: Config) -> str | None:
-    """The name of something that trained pools must give probabilities for."""
+    """Return the name of something that trained pools must give probabilities for."""
     of_probabilities = [name for name in config.metrics if get_metric(name).needs_probabilities]
     if config.selection and of_probabilities:
         return of_probabilities[0]
@@ -133,8 +137,9 @@ def _needs_probabilities(config: Config) -> str | None:
     return next(needing, None)
 
 
-def _plugins(kind: str, names: list[Any]) -> list[str]:
-    named = [name for name in names if name != "auto" and "." not in name]
+def _plugins(kind: str, names: Sequence[str | None]) -> list[str]:
+    """Return those of the named parts that are not built in."""
+    named = [name for name in names if name and name != "auto" and "." not in name]
     return [name for name in named if not registry.get(kind, name).built_in]
 
 
@@ -142,12 +147,18 @@ def _rng() -> np.random.Generator:
     return np.random.default_rng(0)
 
 
+def _tiny_samples(numbers: bool) -> Samples:
+    return Samples(np.arange(_ROWS) % 2, REGRESSION if numbers else Target(np.arange(2)))
+
+
 def _tiny_pool(numbers: bool, members: int = _MEMBERS) -> Outputs:
-    y = np.arange(_ROWS) % 2
-    second = np.clip(_rng().normal(0.35 + 0.3 * y[:, None], 0.25, (_ROWS, members)), 0.01, 0.99)
+    """Make up the outputs of members that are right more often than not."""
+    samples = _tiny_samples(numbers)
+    noisy = _rng().normal(0.35 + 0.3 * samples.y[:, None], 0.25, (_ROWS, members))
+    second = np.clip(noisy, 0.01, 0.99)
     if numbers:
-        return RegressionOutputs(second, y, 1)
-    return Outputs(second > 0.5, y, 2, np.stack([1 - second, second], axis=2))
+        return make_outputs(second, samples)
+    return make_outputs(second > 0.5, samples, np.stack([1 - second, second], axis=2))
 
 
 def _tiny_table(columns: int = 12) -> tuple[pd.DataFrame, np.ndarray]:
@@ -161,14 +172,13 @@ def _try_generated(pool: Generated, numbers: bool) -> None:
         _try_parameters(name, params, numbers)
     if _plugins("generator", [pool.generator]) or _plugins("learner", pool.learner):
         counts = [value for value in pool.options.values() if isinstance(value, int)]
-        table, y = _tiny_table(min(max([12, *counts]), 10_000))
+        table, _ = _tiny_table(min(max([12, *counts]), 10_000))
         for _, params in learners:
             params.pop("class_weight", None)  # The tiny table lacks the user's classes.
         try:
             trained = train_pool(
                 table,
-                y,
-                NO_CLASSES if numbers else np.arange(2),
+                _tiny_samples(numbers),
                 _rng(),
                 learners=learners,
                 size=len(learners) + 1,
@@ -188,8 +198,11 @@ def _try_learners(pool: Learners, numbers: bool) -> None:
             _try_parameters(learner, params, numbers)
 
 
-def _try_parameters(name: str, params: dict[str, Any], numbers: bool) -> None:
-    """Only a parameter's invalid value counts. Other failures may be the tiny table's fault."""
+def _try_parameters(name: str, params: Mapping[str, object], numbers: bool) -> None:
+    """Refuse a learner of the wrong kind, or with a parameter's invalid value.
+
+    Other failures pass, since they may be the tiny table's fault.
+    """
     estimator = make_learner(name, params)
     if gives_numbers(estimator) and not numbers:
         raise ValueError(f"{name} is a regressor, not a classifier. {FOR_NUMBERS}")

@@ -44,9 +44,9 @@ def validate(raw: Mapping[str, Any]) -> Config:
     with at("plugins"):
         _load_plugins(config)
     with at("metric"):
-        if len({get_metric(name).of_numbers for name in config.metrics}) > 1:
+        if len({get_metric(name).is_regression for name in config.metrics}) > 1:
             raise ValueError("mixes metrics of classes and of numbers")
-    if get_metric(config.metrics[0]).of_numbers:
+    if get_metric(config.metrics[0]).is_regression:
         for_regression(config)
     for name in config.options:
         with at("options", name):

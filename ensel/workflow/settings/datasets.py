@@ -25,7 +25,7 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
     holders = trained_as(config.pools)
     for dataset, data in config.datasets.items():
         names = {"dataset": dataset}
-        yield _fetch(names, data, get_metric(config.metrics[0]).of_numbers)
+        yield _fetch(names, data, get_metric(config.metrics[0]).is_regression)
         yield _split(config, names, data)
         if config.complexity and not data.predictions:
             yield complexity_task(config, names, data)

@@ -86,7 +86,7 @@ def baseline_tasks(config: Config, names: Names, data: Data) -> Iterator[Task]:
 
 def _stand_in(fusion: str, of_probabilities: bool, metric: str) -> str:
     """The objective ``auto`` depends on the fusion, but only on which of these it is like."""
-    if get_metric(metric).of_numbers:
+    if get_metric(metric).is_regression:
         return "auto" if fusion in ("auto", "weighted_mean") else "mean"
     if not of_probabilities:
         return "majority"
@@ -112,7 +112,7 @@ def _select(
     fields = {f.name: getattr(method, f.name) for f in dataclasses.fields(method)}
     del fields["size"], fields["fusion"]
     parts = _search_parts(method, objectives)
-    if objective in ("auto", "blend") or method.cascade or method.judge.of_numbers:
+    if objective in ("auto", "blend") or method.cascade or method.resolved_metric.is_regression:
         parts += _metric_parts(config)
     else:  # A change of metric then repeats no search.
         fields["metric"] = Method.metric

@@ -1,16 +1,18 @@
-"""A cached data set, as rows to train on."""
+"""Reading a cached data set."""
 
 import numpy as np
 
-from ensel.pools.folding import Rows
+from ensel.core.samples import ARRAYS, Samples
+from ensel.core.target import Target
 from ensel.workflow.cache import Cached
 
 
-def read_rows(data: Cached) -> Rows:
-    classes = np.array(data.info["classes"])
-    return Rows(data.content, data.get("y"), classes, data.get("groups"), data.get("weights"))
+def read_samples(cached: Cached, prefix: str = "") -> Samples:
+    """Read what a cached file knows of its rows. An oracle has a ``prefix`` for each split."""
+    arrays = {name: cached.get(prefix + name) for name in ARRAYS}
+    return Samples(target=Target.from_record(cached.info), **arrays)
 
 
 def outside_test(split: Cached) -> np.ndarray:
-    """Every row that training and selection use."""
+    """Return every row that training and selection use."""
     return np.sort(np.concatenate([split.get(s) for s in ("train", "optimization", "validation")]))

@@ -16,7 +16,7 @@ def run(job: Job) -> None:
     arrays = {}
     for split in ("optimization", "validation", "test"):
         outputs = read_outputs(job, split)
-        if outputs and not outputs.are_numbers:
+        if outputs and not outputs.target.is_regression:
             arrays[f"{split}_common_errors"] = common_errors(outputs)
             for name in MEASURES if outputs.n_members <= _MOST_MEMBERS else ():
                 arrays[f"{split}_{name}"] = pair_table(outputs, name)

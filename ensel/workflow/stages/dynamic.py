@@ -36,7 +36,7 @@ def run(job: Job) -> None:
         }
         found[ORACLE] = [_bound(outputs), np.ones(1)]
         for name, (soft, sizes) in found.items():
-            rows[name] |= score_columns(metrics, split, outputs, soft, soft.argmax(axis=1))
+            rows[name] |= score_columns(metrics, split, outputs.samples, soft, soft.argmax(axis=1))
             rows[name]["size"] = float(sizes.mean())
     job.write([UNFUSED | {"search": name} | row for name, row in rows.items()])
 

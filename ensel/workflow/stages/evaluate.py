@@ -10,7 +10,6 @@ from ensel.fusion.rule import Fusion
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import fusion_for
-from ensel.studies.cross_validation import baseline_rule
 from ensel.studies.evaluation import Evaluator, cost_curves
 from ensel.studies.recommendation import finalist
 from ensel.workflow.job import Job
@@ -41,14 +40,12 @@ def run(job: Job) -> None:
 
 
 def _evaluator(job: Job) -> Evaluator:
-    oracle = job.read("oracle")
     return Evaluator(
         splits={
             split: read_outputs(job, split) for split in ("optimization", "validation", "test")
         },
         metrics=[get_metric(name) for name in job.settings["metrics"]],
         rng_for=job.rng,
-        groups={split: oracle.get(f"{split}_groups") for split in ("optimization", "validation")},
         with_probabilities=job.settings["with_probabilities"],
     )
 
@@ -115,7 +112,7 @@ def _write_with_candidates(job: Job, evaluator: Evaluator, tables: dict[str, lis
 def _rivals(evaluator: Evaluator, baselines: list[Any], pool: dict[str, Any]) -> list[Any]:
     """The baselines as candidates, and with them the plain rule that cross-validation uses."""
     everyone = list(range(evaluator.fit.n_members))
-    plain = _BASELINE | {"search": "all"} | evaluator.scores(everyone, baseline_rule(evaluator.fit))
+    plain = _BASELINE | {"search": "all"} | evaluator.scores(everyone, evaluator.fit.plain_rule)
     return [
         row | {"losses": evaluator.jackknife(row), "record": _record(evaluator, row, pool)}
         for row in (baselines if plain in baselines else [*baselines, plain])
@@ -142,6 +139,6 @@ def _record(evaluator: Evaluator, row: Any, pool: dict[str, Any]) -> dict[str, A
         label_members=pool.get("label_members", []),
         forms=pool.get("forms", {}),
         layout=pool.get("layout", {}),
-        positive_code=pool["positive"],
+        positive_code=evaluator.fit.positive,
         judged_on_probabilities=evaluator.metric.needs_probabilities,
     ).record()

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ensel.core.outputs import Outputs
-from ensel.core.splits import Folds
+from ensel.core.outputs import Outputs, end_to_end
 from ensel.models.choice import Choice
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method
@@ -17,6 +16,7 @@ from ensel.studies.diagnosis import diagnose
 from ensel.studies.recommendation import overruling, recommend
 from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
+from ensel.workflow.stages.data_file import read_samples
 from ensel.workflow.stages.outputs_file import read_labels
 
 _FOLDS = 5  # As in `ensel select`.
@@ -34,8 +34,7 @@ def run(job: Job) -> None:
         _outputs, job, row["pool"], with_probabilities=choice.fitted.uses_probabilities
     )
     row["contributions"] = contributions(choice, outputs(_SEEN), metric)
-    groups = _of_pool(job, "oracle", row["pool"]).get("test_groups")
-    row |= diagnose(choice, outputs(["test"]), metric, groups)
+    row |= diagnose(choice, outputs(["test"]), metric)
     row |= {key: record[key] for key in ("positive", "threshold")}
     model = _model(job, row, record, choice) if job.has("pool") else None
     job.write({"record": record, "row": row}, model=model)
@@ -76,37 +75,33 @@ def _shown(row: Mapping[str, Any]) -> dict[str, Any]:
 def _cross_validated(job: Job, pool: str, method: Method) -> dict[str, Any]:
     """The whole method beside the baselines, on all but the test rows."""
     outputs = _outputs(job, pool, _SEEN, _of_pool(job, "evaluate", pool).info["probabilities"])
-    oracle = _of_pool(job, "oracle", pool)
     rng = job.rng("folds")
-    groups = _joined(oracle, _SEEN, "_groups")
-    given = _joined(oracle, _SEEN, "_folds")
-    drawn = Folds.draw(outputs.y, _FOLDS, rng, groups, outputs.times, given)
+    drawn = outputs.samples.given_folds_or_kfold(_FOLDS, rng)
 
-    def choose(rows: Outputs, their_groups: Any) -> Choice:
-        return method.choose(rows, job.rng("select"), groups=their_groups)
+    def choose(rows: Outputs) -> Choice:
+        return method.choose(rows, job.rng("select"))
 
     try:
-        scores = cross_validate(choose, outputs, method.judge, drawn, rng, groups)
+        scores = cross_validate(choose, outputs, method.resolved_metric, drawn, rng)
     except ValueError as error:  # Too few rows, groups or classes for the folds.
         return {"not_cross_validated": str(error)}
-    return {"cross_validated": scores, "cross_validated_rows": int(drawn.judged.sum())}
+    return {"cross_validated": scores, "cross_validated_rows": int(drawn.tested.sum())}
 
 
 def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice) -> np.ndarray:
     """The model file's bytes. ``row`` and ``record`` gain what is to be said of the model."""
     from ensel.models.model_file import dump_model
     from ensel.pools.costs import UNITS, measure_costs
-    from ensel.pools.folding import refit
-    from ensel.workflow.stages.data_file import read_rows
+    from ensel.pools.folding import LabelledTable, refit
 
     cached = _of_pool(job, "pool", job.settings["trained_as"][row["pool"]])
-    rows = read_rows(job.read("fetch"))
+    rows = LabelledTable(job.read("fetch").content, read_samples(job.read("fetch")))
     pool = cached.content.keep(row["members"])
     used = cached.get("trained_on")
     if job.settings["refit"]:
-        is_usable = rows.y < (len(rows.classes) or np.inf)  # A given test set may add classes.
-        if rows.weights is not None:
-            is_usable &= rows.weights > 0
+        is_usable = rows.samples.row_weights > 0
+        if not pool.target.is_regression:  # A given test set may add classes.
+            is_usable &= rows.samples.y < len(pool.classes)
         usable = np.flatnonzero(is_usable)
         before = np.searchsorted(usable, used)
         used = usable
@@ -123,21 +118,12 @@ def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice
 
 
 def _outputs(job: Job, pool: str, splits: Any, with_probabilities: bool) -> Outputs:
-    oracle = _of_pool(job, "oracle", pool)
-    soft = _joined(_of_pool(job, "probabilities", pool), splits) if with_probabilities else None
-    return replace(
-        read_labels(oracle, splits[0]),
-        labels=_joined(oracle, splits, "_labels"),
-        y=_joined(oracle, splits, "_y"),
-        sample_weight=_joined(oracle, splits, "_weights"),
-        times=_joined(oracle, splits, "_times"),
-        probabilities=soft,
-    )
-
-
-def _joined(cached: Cached, splits: Any, suffix: str = "") -> Any:
-    parts = [cached.get(split + suffix) for split in splits]
-    return None if parts[0] is None else np.concatenate(parts)
+    """Read a pool's outputs on some splits, one split after another."""
+    parts = [read_labels(_of_pool(job, "oracle", pool), split) for split in splits]
+    if with_probabilities:
+        for split, part in zip(splits, parts, strict=True):
+            part.probabilities = _of_pool(job, "probabilities", pool).get(split)
+    return end_to_end(parts)
 
 
 def _of_pool(job: Job, rule: str, pool: str) -> Cached:

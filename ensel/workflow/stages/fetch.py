@@ -2,7 +2,6 @@
 
 import hashlib
 
-import numpy as np
 import pandas as pd
 
 from ensel.data.catalog.sources import load_source
@@ -14,24 +13,22 @@ from ensel.workflow.job import Job
 def run(job: Job) -> None:
     data = load_source(job.settings["source"], job.settings["options"])
     if job.settings["numbers"]:
-        data.labels, data.are_numbers = as_numbers(data.labels, "the target", flat=True), True
+        data.labels = as_numbers(data.labels, "the target", flat=True)
+        data.is_regression = True
     save(job, data)
 
 
 def save(job: Job, data: Dataset) -> None:
-    """The features go in as they are. Splitting needs only the small arrays beside them."""
-    classes, y = data.coded()
+    """Cache a data set. Splitting then needs only the small arrays beside the features."""
+    samples = data.samples()
     fingerprints = pd.util.hash_pandas_object(data.features, index=False).to_numpy()
+    info = samples.target.record() | {
+        "columns": data.features.shape[1],
+        "credit": data.credit,
+        "readings": data.readings,
+        "repeated_rows": data.repeated_rows,
+        "content_sha256": hashlib.sha256(fingerprints.tobytes() + samples.y.tobytes()).hexdigest(),
+    }
     job.write(
-        {"classes": classes.tolist(), "columns": data.features.shape[1], "credit": data.credit}
-        | {"readings": data.readings, "repeated_rows": data.repeated_rows}
-        | {"content_sha256": hashlib.sha256(fingerprints.tobytes() + y.tobytes()).hexdigest()},
-        data.features,
-        y=y,
-        groups=None if data.groups is None else pd.factorize(np.asarray(data.groups))[0],
-        weights=data.weights,
-        folds=None if data.folds is None else np.unique(data.folds, return_inverse=True)[1],
-        times=data.times,
-        is_test=data.is_test,
-        fingerprints=fingerprints,
+        info, data.features, is_test=data.is_test, fingerprints=fingerprints, **samples.arrays()
     )

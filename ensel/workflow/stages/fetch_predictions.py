@@ -5,8 +5,7 @@ from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    outputs, members, groups, folds, layout = load_pool(job.settings["predictions"], job.settings)
-    assert outputs.classes is not None
+    outputs, members, layout = load_pool(job.settings["predictions"], job.settings)
     job.write(
         {
             "classes": outputs.classes.tolist(),
@@ -16,11 +15,7 @@ def run(job: Job) -> None:
             "layout": layout,
             "given_probabilities": outputs.probabilities is not None,
         },
-        y=outputs.y,
-        groups=groups,
-        weights=outputs.sample_weight,
-        folds=folds,
-        times=outputs.times,
+        **outputs.samples.arrays(),
         labels=outputs.labels,
         probabilities=outputs.probabilities,
     )

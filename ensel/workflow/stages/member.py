@@ -4,22 +4,22 @@ from functools import partial
 
 from ensel.core import limits, seeds
 from ensel.core.kernels import Stopwatch
-from ensel.core.splits import Folds
-from ensel.pools.folding import out_of_fold, train_learner
+from ensel.pools.folding import LabelledTable, out_of_fold, train_learner
 from ensel.pools.learners import make_learner
 from ensel.workflow.job import Job
-from ensel.workflow.stages.data_file import outside_test, read_rows
+from ensel.workflow.stages.data_file import outside_test, read_samples
 
 
 def run(job: Job) -> None:
     data, split, settings = job.read("fetch"), job.read("split"), job.settings
-    n_rows, n_classes = len(data.get("y")), len(data.info["classes"])
-    limits.check_outputs(n_rows, job.task.members, n_classes, probabilities=True)
+    samples = read_samples(data)
+    limits.check_outputs(
+        len(samples.y), job.task.members, len(samples.target.classes), probabilities=True
+    )
     used = outside_test(split)
-    rows = read_rows(data)[used]
-    given, times = data.get("folds", used), data.get("times", used)
+    rows = LabelledTable(data.content, samples)[used]
     rng = seeds.generator(settings["seed"], "members", job.names["dataset"], job.names["repeat"])
-    drawn = Folds.draw(rows.y, settings["folds"], rng, rows.groups, times, given)
+    drawn = rows.samples.given_folds_or_kfold(settings["folds"], rng)
     if not len(drawn):
         raise ValueError("the rows outside the test split are all of one group, fold or time")
     learner, params = settings["learners"][0]
@@ -34,6 +34,6 @@ def run(job: Job) -> None:
         {"seconds": watch.seconds},
         pool,
         trained_on=used,
-        judged=used[drawn.judged],
+        judged=used[drawn.tested],
         out_of_fold=soft,
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensel.core.outputs import Outputs, outputs_of
+from ensel.core.outputs import Outputs, make_outputs
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_splits, write_outputs
 
@@ -36,9 +36,9 @@ def run(job: Job) -> None:
 
     def ask_or_recall(rows: np.ndarray) -> Outputs:
         test = ask(rows[len(folded) :])
-        recalled = folded[:, :, 0] if test.are_numbers else folded.argmax(axis=2)
+        recalled = folded[:, :, 0] if test.target.is_regression else folded.argmax(axis=2)
         labels = np.concatenate([recalled, test.labels])
         both = np.concatenate([folded, test.soft]) if as_probabilities else None
-        return outputs_of(labels, test.y, pool.classes, both)
+        return make_outputs(labels, test.samples, both)
 
     write_outputs(job, names, splits, ask_or_recall)
