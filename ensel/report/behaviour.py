@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import BLUE, GREY, ORANGE, Figure, Table, canvas, number, percent, short
+from ensel.report.blocks import Figure, Table, number, percent
+from ensel.report.drawing import BLUE, GREY, ORANGE, canvas, short
 from ensel.workflow.locations import safe_name
 
 _MOST_CLASSES = 12  # In a whole matrix.

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -10,26 +9,7 @@ from typing import Any
 import matplotlib.figure
 import pandas as pd
 
-from ensel.diversity.names import MEASURES
 from ensel.report.latex import Cell, is_too_wide, to_latex
-from ensel.studies.comparison import METHOD, label
-
-BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a8f98", "#1d2329"
-COMPOUND, PLAIN, OTHER = "compound functions", "diversity measures", "others"
-STYLE: Any = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 9,
-    "axes.titlelocation": "left",
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-5, 6),
-    "legend.frameon": False,
-    "text.parse_math": False,  # A name with dollar signs stays text.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "ensel",
-    "pdf.fonttype": 42,
-}
 
 
 @dataclass
@@ -79,24 +59,6 @@ class Section:
     blocks: list[Table | Figure] = field(default_factory=list)
 
 
-def canvas(panels: int, height: float, columns: int = 4, **options: Any) -> tuple[Any, list[Any]]:
-    """A page-wide figure, with ``panels`` axes in rows of ``height`` inches."""
-    columns = min(columns, panels)
-    rows = math.ceil(panels / columns)
-    figure = matplotlib.figure.Figure((9, rows * height + 0.4), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
-    for spare in axes[panels:]:
-        spare.remove()
-    return figure, axes[:panels]
-
-
-def legend(figure: Any, axes: Any) -> None:
-    """One legend, above all panels, from the labelled lines of ``axes``."""
-    handles, names = axes.get_legend_handles_labels()
-    entries = dict(zip(names, handles, strict=True))  # Lines of one name share an entry.
-    figure.legend(entries.values(), entries, loc="outside upper left", ncols=5)
-
-
 def number(value: Any, digits: int = 3) -> str:
     """With so many decimals, but fewer for a large number and more for a tiny one."""
     if pd.isna(value):
@@ -108,29 +70,3 @@ def number(value: Any, digits: int = 3) -> str:
 
 def percent(value: Any, digits: int = 2) -> str:
     return "n/a" if pd.isna(value) else f"{100 * value:.{digits}f}%"
-
-
-def short(name: object, most: int = 36) -> str:
-    """A name that fits in a figure."""
-    text = "".join(char if char.isprintable() else " " for char in str(name))
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def method_names(table: pd.DataFrame) -> list[str]:
-    """A name for each row, with any target size. The search goes unsaid if there is only one."""
-    is_one_search = table.loc[table["objective"] != "none", "search"].nunique() == 1
-    names = []
-    for search, objective, size in table[[*METHOD, "target_size"]].itertuples(index=False):
-        says_enough = is_one_search and objective not in ("none", "auto")
-        names.append(sized(objective if says_enough else label((search, objective)), size))
-    return names
-
-
-def sized(name: str, size: Any) -> str:
-    return name if pd.isna(size) else f"{name} ({size:.0f})"
-
-
-def kind_of(objective: str) -> str:
-    if objective.startswith("compound_"):
-        return COMPOUND
-    return PLAIN if objective in MEASURES else OTHER

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from ensel.report.blocks import INK, Figure, Section, Table, canvas, number, short
+from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.drawing import INK, canvas, short
 from ensel.results import Results
 from ensel.studies.comparison import (
     FAMILY,

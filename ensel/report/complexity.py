@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from ensel.report.blocks import Figure, Section, Table, canvas, legend, number, percent, short
+from ensel.report.blocks import Figure, Section, Table, number, percent
+from ensel.report.drawing import canvas, legend, short
 from ensel.results import Results
 from ensel.studies.complexity_summary import MEASURES, TARGETS, along
 

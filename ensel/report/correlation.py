@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import GREY, Figure, Section, Table, canvas, kind_of, number, short
+from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.drawing import GREY, canvas, short
+from ensel.report.methods import kind_of
 from ensel.results import Results
 
 _MOST_DATASETS, _MOST_POOLS = 8, 4  # That get a column each.

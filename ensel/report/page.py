@@ -10,7 +10,8 @@ import pandas as pd
 import yaml
 
 from ensel.report import answer, comparison, complexity, correlation, paper, selection, why
-from ensel.report.blocks import STYLE, Section, Table, number, percent
+from ensel.report.blocks import Section, Table, number, percent
+from ensel.report.drawing import STYLE
 from ensel.results import Results
 from ensel.studies.running import KEYS
 

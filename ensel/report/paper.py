@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import Figure, Section, Table, canvas, legend, number, short, sized
+from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.drawing import canvas, legend, short
+from ensel.report.methods import sized
 from ensel.results import Results
 from ensel.studies.comparison import BASELINES, FAMILY, METHOD, ORACLE, label, under
 from ensel.studies.scores import OUTCOMES, Referee

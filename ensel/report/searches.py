@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import ScalarFormatter
 
-from ensel.report.blocks import BLUE, GREY, ORANGE, Figure, canvas, legend, method_names, short
+from ensel.report.blocks import Figure
+from ensel.report.drawing import BLUE, GREY, ORANGE, canvas, legend, short
+from ensel.report.methods import method_names
 from ensel.results import Results
 
 _MOST_METHODS, _MOST_FRONTS = 24, 8

@@ -7,25 +7,9 @@ import pandas as pd
 from matplotlib.ticker import ScalarFormatter
 
 from ensel.report import searches
-from ensel.report.blocks import (
-    BLUE,
-    COMPOUND,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    OTHER,
-    PLAIN,
-    Figure,
-    Section,
-    Table,
-    canvas,
-    kind_of,
-    legend,
-    method_names,
-    number,
-    short,
-)
+from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, canvas, legend, short
+from ensel.report.methods import COMPOUND, OTHER, PLAIN, kind_of, method_names
 from ensel.results import Results
 from ensel.studies.comparison import BASELINES, ORACLE, label, under
 from ensel.studies.running import KEYS

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import BLUE, GREY, Figure, Section, Table, canvas, number, short
+from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.drawing import BLUE, GREY, canvas, short
 
 _MOST_SHOWN = 4
 _MOST_DOTS = 1500  # Of each colour. Every dot adds to the page's size.

@@ -1,0 +1,30 @@
+"""How the report names and groups selection methods."""
+
+from typing import Any
+
+import pandas as pd
+
+from ensel.diversity.names import MEASURES
+from ensel.studies.comparison import METHOD, label
+
+COMPOUND, PLAIN, OTHER = "compound functions", "diversity measures", "others"
+
+
+def method_names(table: pd.DataFrame) -> list[str]:
+    """A name for each row, with any target size. The search goes unsaid if there is only one."""
+    is_one_search = table.loc[table["objective"] != "none", "search"].nunique() == 1
+    names = []
+    for search, objective, size in table[[*METHOD, "target_size"]].itertuples(index=False):
+        says_enough = is_one_search and objective not in ("none", "auto")
+        names.append(sized(objective if says_enough else label((search, objective)), size))
+    return names
+
+
+def sized(name: str, size: Any) -> str:
+    return name if pd.isna(size) else f"{name} ({size:.0f})"
+
+
+def kind_of(objective: str) -> str:
+    if objective.startswith("compound_"):
+        return COMPOUND
+    return PLAIN if objective in MEASURES else OTHER
