@@ -60,8 +60,10 @@ def _summary(answers: list[dict[str, Any]], metrics: list[str]) -> Table:
         row["95% interval"] = " to ".join(ends) or "n/a"
         baselines = {"Whole pool": one["whole"], "Best member": one["single"]}
         row |= {name: score_text(other["test_score"], metric) for name, other in baselines.items()}
-        for other in [*others, "accuracy"] if one["classes"] else others:
+        for other in others:
             row.setdefault(f"Test {other}", score_text(one[f"test_{other}"], other))
+        if one["classes"]:
+            row.setdefault("Test accuracy", percent(one["test_accuracy"], 1))
         if one.get("refit"):
             row["Exported"] = "refitted on all rows"
         rows.append(row)
@@ -85,9 +87,10 @@ def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
     ]
     unclear = [one for one in scores.values() if one.get("verdict") == "unclear"]
     widest = max((np.ptp(one["interval"] or [0, np.inf]) / 2 for one in unclear), default=0)
-    score = scores["selected"]["score"]
-    loss = abs(score if metric is None else metric.loss(score))
-    is_coarse = widest > _WORTH_KNOWING * loss or row["cross_validated_rows"] < _FEW_ROWS
+    loss = scores["selected"]["score"]
+    if metric is not None:
+        loss = metric.loss(loss)
+    is_coarse = widest > _WORTH_KNOWING * abs(loss) or row["cross_validated_rows"] < _FEW_ROWS
     if len(unclear) == 2 and is_coarse:
         sentences.append(
             f"{row['cross_validated_rows']} rows are too few to tell these methods apart. Any of "
@@ -98,15 +101,14 @@ def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
 
 def _verdicts(answers: list[dict[str, Any]], metric: str) -> Table:
     """Each method against its baselines."""
-    said = [
-        {"Data set": one["dataset"], "Verdict": text} for one in answers for text in one["verdicts"]
-    ]
+    said = [(one["dataset"], text) for one in answers for text in one["verdicts"]]
+    cells = pd.DataFrame(said, columns=["Data set", "Verdict"])
     caption = (
         f"Gains in {metric}, from cross-validating the whole method on the optimization and "
         "validation rows. The interval is paired, from a jackknife that keeps groups together."
     )
     folded = "The verdicts as a table" if cards(answers) else ""
-    return Table("verdicts", caption, pd.DataFrame(said), labels=2, folded=folded)
+    return Table("verdicts", caption, cells, labels=2, folded=folded)
 
 
 def _members(answers: list[dict[str, Any]], metric: str) -> Table:

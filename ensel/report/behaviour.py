@@ -14,7 +14,9 @@ _MOST_CONFUSIONS = 12
 
 
 def blocks(one: dict[str, Any]) -> list[Table | Figure]:
-    return [_confusion(one), _curves(one)] if one["classes"] else [_fit(one)]
+    if one["classes"]:
+        return [_confusion(one), _curves(one)]
+    return [_fit(one)]
 
 
 def _fit(one: dict[str, Any]) -> Figure:

@@ -4,24 +4,18 @@ import pandas as pd
 
 from ensel.report.blocks import Figure, Section, Table, number
 from ensel.report.drawing import INK, canvas, short
+from ensel.report.methods import size_title
 from ensel.results import Results
-from ensel.studies.comparison import (
-    FAMILY,
-    FEWEST_DATASETS,
-    METHOD,
-    dataset_scores,
-    family_table,
-    label,
-)
+from ensel.studies import comparison
 from ensel.workflow.locations import safe_name
 
 
 def section(results: Results) -> Section:
     table = results.comparison.fillna({"target_size": 0}).astype({"target_size": int})
-    table["method"] = list(map(label, table[METHOD].to_numpy()))
+    table["method"] = comparison.method_labels(table)
     families = [
         (key, rows)
-        for key, rows in table.groupby(FAMILY)
+        for key, rows in table.groupby(comparison.FAMILY)
         if rows["objective"].ne("none").any() or len(rows) > 2
     ]
     settings, fusions = results.config["comparison"], results.config["selection"]["fusions"]
@@ -29,12 +23,14 @@ def section(results: Results) -> Section:
     blocks: list[Table | Figure] = []
     if families and table["fusion"].nunique() > 1 and len(fusions) > 1:
         blocks.append(_by_fusion(pd.concat(rows for _, rows in families)))
-    scores = dataset_scores(results.selection, settings.get("control")).groupby(FAMILY)
+    scores = comparison.dataset_scores(results.selection, settings.get("control"))
+    by_family = scores.groupby(comparison.FAMILY)
     for (size, fusion), rows in families:
-        title = f"{size} members, {fusion} fusion" if size else f"Free size, {fusion} fusion"
+        title = f"{size_title(size).capitalize()}, {fusion} fusion"
         name = f"{size or 'free'}.{safe_name(fusion)}"
-        values = family_table(scores.get_group((size, fusion)))
-        if fusion == fusions[0] and len(values) >= FEWEST_DATASETS and values.shape[1] > 2:
+        values = comparison.family_table(by_family.get_group((size, fusion)))
+        is_testable = len(values) >= comparison.FEWEST_DATASETS and values.shape[1] > 2
+        if fusion == fusions[0] and is_testable:
             blocks.append(_critical_difference(name, title, values, results.run["better"], alpha))
         blocks.append(_ranks(name, title, rows, alpha))
     return Section("Comparison", _text(table["datasets"].max(), len(results.recommended)), blocks)
@@ -45,10 +41,10 @@ def _text(n_ranked: int, n_datasets: int) -> str:
         "Each data set gives a method one value: its mean test score over pools, repeats and "
         "replications. Methods are ranked among those of the same size and fusion; rank 1 is best."
     )
-    if n_ranked < FEWEST_DATASETS:
+    if n_ranked < comparison.FEWEST_DATASETS:
         text += (
-            f" There are too few data sets for a test ({n_ranked}; it takes {FEWEST_DATASETS}), so "
-            "no p-value is given."
+            f" There are too few data sets for a test ({n_ranked}; it takes "
+            f"{comparison.FEWEST_DATASETS}), so no p-value is given."
         )
     if n_ranked < n_datasets:
         text += " Data sets on which the score is undefined are left out."
@@ -70,18 +66,12 @@ def _by_fusion(table: pd.DataFrame) -> Table:
 
 
 def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
-    twins = rows["same_as"].map(lambda other: "" if pd.isna(other) else f" (counted as {other})")
-    cells = pd.DataFrame(
-        {
-            "Method": rows["method"] + twins.astype(str),
-            "Mean rank": rows["mean_rank"].apply(number, digits=2),
-            "Mean size": rows["mean_size"].apply(number, digits=1),
-            "Mean score": rows["mean_score"].apply(number, digits=4),
-        }
-    )
-    cells["Wins/ties/losses"] = [
-        "/".join(map(str, own)) for own in rows[["wins", "ties", "losses"]].values
-    ]
+    twins = " (counted as " + rows["same_as"] + ")"
+    cells = pd.DataFrame({"Method": rows["method"] + twins.fillna("")})
+    for column, digits in [("rank", 2), ("size", 1), ("score", 4)]:
+        cells[f"Mean {column}"] = rows[f"mean_{column}"].apply(number, digits=digits)
+    tallies = rows[["wins", "ties", "losses"]].to_numpy()
+    cells["Wins/ties/losses"] = ["/".join(map(str, tally)) for tally in tallies]
     caption = f"{title}, over {rows['datasets'].iloc[0]} data set(s)."
     if rows["p_holm"].notna().any():
         cells["Holm p"] = [_starred(p, alpha) for p in rows["p_holm"]]
@@ -106,7 +96,7 @@ def _critical_difference(
 ) -> Figure:
     import scikit_posthocs
 
-    values = values.set_axis([label(method) for method in values], axis=1)
+    values = values.set_axis(list(map(comparison.label, values)), axis=1)
     ranks = values.rank(axis=1, ascending=better == "lower").mean()
     p_values = scikit_posthocs.posthoc_nemenyi_friedman(values.to_numpy())
     names: list[str] = []

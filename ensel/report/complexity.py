@@ -1,7 +1,5 @@
 """The complexity study: curves, and how well each measure picks a setting."""
 
-from typing import Any
-
 import pandas as pd
 
 from ensel.report.blocks import Figure, Section, Table, number, percent
@@ -18,10 +16,8 @@ def section(results: Results) -> Section:
     for noise, rows in results.complexity.groupby("noise"):
         judged = results.complexity_measures[results.complexity_measures["noise"] == noise]
         blocks += [_measures(judged, noise), _curves(rows, varied, noise)]
-    blocks += [
-        _fusions(results.complexity_fusions, along(varied)),
-        _picks(results.complexity_measures),
-    ]
+    blocks.append(_fusions(results.complexity_fusions, along(varied)))
+    blocks.append(_picks(results.complexity_measures))
     text = (
         "Can a measure on the training rows tell which setting will do best on the test rows? "
         "Windeatt's formulas are reconstructed, and were not checked against the full paper."
@@ -51,19 +47,20 @@ def _measures(rows: pd.DataFrame, noise: float) -> Table:
 def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
     axis = along(varied)
     others = [name for name in varied if name != axis]
-    columns = [*TARGETS, *MEASURES, "kw_variance"]
+    split_of = dict.fromkeys(TARGETS, "test") | dict.fromkeys(MEASURES, "training")
+    split_of["kw_variance"] = "test"
     steps = list(rows[axis].unique())
-    lines: list[tuple[Any, Any]] = (
-        list(rows.groupby(others, sort=False)) if others else [((), rows)]
-    )
-    figure, axes = canvas(len(columns), 1.8)
-    for column, panel in zip(columns, axes, strict=True):
+    lines: list[tuple[tuple[object, ...], pd.DataFrame]] = [((), rows)]
+    if others:
+        lines = list(rows.groupby(others, sort=False))
+    figure, axes = canvas(len(split_of), 1.8)
+    for column, panel in zip(split_of, axes, strict=True):
         for setting, own in lines[:_MOST_CURVES]:
             name = ", ".join(f"{key} {value}" for key, value in zip(others, setting, strict=True))
             curve = own.groupby(axis, sort=False)[column].mean().reindex(steps)
             panel.plot(curve.to_numpy(), ".-", lw=1, ms=3, label=short(name or axis))
         panel.set_xticks(range(len(steps)), [short(step, 6) for step in steps])
-        panel.set_title(f"{column} ({'training' if column in MEASURES else 'test'})")
+        panel.set_title(f"{column} ({split_of[column]})")
     figure.supxlabel(short(axis), fontsize=9)
     legend(figure, axes[0])
     caption = (

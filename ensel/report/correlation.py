@@ -52,9 +52,8 @@ def _against_size(rows: pd.DataFrame) -> Figure:
     for (kind, names), panel in zip(kinds.items(), axes, strict=True):
         panel.axhline(0, color=GREY, lw=0.5)
         for name in names:
-            panel.plot(
-                curves[name], ".-", lw=1, ms=3, label=short(name.removeprefix("compound_"), 14)
-            )
+            label = short(name.removeprefix("compound_"), 14)
+            panel.plot(curves[name], ".-", lw=1, ms=3, label=label)
         panel.set(title=kind, xlabel="members", ylim=(-1.05, 1.05))
         panel.locator_params(axis="x", integer=True, nbins=6)
         panel.legend(ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.18), fontsize=8)

@@ -50,10 +50,11 @@ def to_latex(grid: Grid, caption: str, labels: int) -> str:
     wrapped = [list(map(_wrap, row, widths)) for row in grid]
     room = _PAGE_WIDTH - _span(widths[key] for key in keys)
     needs = {column: widths[column] + _GAP for column in range(len(keys), len(widths))}
+    alignments = "l" * labels + "r" * (len(widths) - labels)
     tabulars = []
     for others in _runs(needs, room):
         columns = [*keys, *others]
-        alignment = "".join("l" if column < labels else "r" for column in columns)
+        alignment = "".join(alignments[column] for column in columns)
         heading, *rows = [_lines([row[column] for column in columns]) for row in wrapped]
         heights = dict(enumerate(map(len, rows)))
         for page in _runs(heights, _PAGE_LINES - len(heading)):

@@ -15,13 +15,19 @@ def method_names(table: pd.DataFrame) -> list[str]:
     is_one_search = table.loc[table["objective"] != "none", "search"].nunique() == 1
     names = []
     for search, objective, size in table[[*METHOD, "target_size"]].itertuples(index=False):
-        says_enough = is_one_search and objective not in ("none", "auto")
-        names.append(sized(objective if says_enough else label((search, objective)), size))
+        if is_one_search and objective not in ("none", "auto"):
+            names.append(sized(objective, size))
+        else:
+            names.append(sized(label((search, objective)), size))
     return names
 
 
 def sized(name: str, size: Any) -> str:
     return name if pd.isna(size) else f"{name} ({size:.0f})"
+
+
+def size_title(size: int) -> str:
+    return f"{size} members" if size else "free size"
 
 
 def kind_of(objective: str) -> str:

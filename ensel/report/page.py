@@ -67,9 +67,13 @@ def _page(results: Results, sections: list[Section], cards: list[dict[str, Any]]
 
 def _study(results: Results, name: str) -> Table:
     table = getattr(results, name)
-    cells = table.head(_MOST_ROWS).map(lambda v: number(v, 4) if isinstance(v, float) else str(v))
+    cells = table.head(_MOST_ROWS).map(_cell_text)
     shown = f"The first {_MOST_ROWS} rows" if len(table) > _MOST_ROWS else "The rows"
     return Table(f"study.{name}", f"{shown} of {name}.csv.", cells, labels=len(KEYS))
+
+
+def _cell_text(value: object) -> str:
+    return number(value, 4) if isinstance(value, float) else str(value)
 
 
 def _data(results: Results) -> Table:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from ensel.report.blocks import Figure, Section, Table, number
 from ensel.report.drawing import canvas, legend, short
-from ensel.report.methods import sized
+from ensel.report.methods import size_title, sized
 from ensel.results import Results
-from ensel.studies.comparison import BASELINES, FAMILY, METHOD, ORACLE, label, under
+from ensel.studies.comparison import BASELINES, FAMILY, ORACLE, SIGN, method_labels, under
 from ensel.studies.scores import OUTCOMES, Referee
 from ensel.workflow.config.pools import SWEPT
 from ensel.workflow.locations import safe_name
@@ -38,9 +38,9 @@ def _main_tables(results: Results) -> Iterator[Table]:
     for metric, better in referee.directions.items():
         judged = referee.judge(results.selection, metric)
         judged = judged[judged["target_size"].isin(sizes)]
-        judged = judged.assign(method=list(map(label, judged[METHOD].to_numpy())))
+        judged = judged.assign(method=method_labels(judged))
         for (pool, size, fusion), rows in judged.groupby(["pool", *FAMILY]):
-            title = f"{metric}: pool {pool}, " + (f"{size} members" if size else "free size")
+            title = f"{metric}: pool {pool}, {size_title(size)}"
             name = ".".join(safe_name(str(part)) for part in (pool, metric, size or "free", fusion))
             control = next(iter(rows.loc[rows["is_control"], "method"]), "the control")
             caption = (
@@ -62,22 +62,19 @@ def _main_tables(results: Results) -> Iterator[Table]:
 
 def _main_cells(rows: pd.DataFrame, control: str) -> pd.DataFrame:
     """Data sets by methods, above each method's tally."""
-    spreads = [f" ± {number(sd)}" if pd.notna(sd) else "" for sd in rows["sd_score"]]
+    spreads = (" ± " + rows["sd_score"].map(number)).where(rows["sd_score"].notna(), "")
     marks = [_MARKS.get(outcome, "") for outcome in rows["outcome"]]
     cells = _by_method(rows, rows["mean_score"].map(number) + spreads + marks).fillna("n/a")
     counts = pd.crosstab(rows["method"], rows["outcome"])
     counts = counts.reindex(cells.columns, columns=list(OUTCOMES), fill_value=0)
-    tally = [
-        "control" if method == control else "/".join(map(str, own))
-        for method, *own in counts.itertuples()
-    ]
+    tally = counts.astype(str).agg("/".join, axis=1).mask(counts.index == control, "control")
     body = [*cells.itertuples(name=None), ("Wins/ties/losses", *tally)]
     return pd.DataFrame(body, columns=["Data set", *cells])
 
 
 def _best_cells(rows: pd.DataFrame, better: str) -> set[tuple[int, int]]:
     """Where each data set's best methods stand in ``_main_cells``. The oracle is no method."""
-    merits = rows["mean_score"].round(12) * (1 if better == "higher" else -1)
+    merits = rows["mean_score"].round(12) * SIGN[better]
     merits = _by_method(rows, merits.mask(rows["method"] == ORACLE))
     is_best = merits.eq(merits.max(axis=1), axis=0)
     return {(row, column + 1) for row, column in np.argwhere(is_best.to_numpy()).tolist()}
@@ -93,7 +90,7 @@ def _sweeps(results: Results) -> Iterator[Figure]:
     pools["noise"] = pools["noise"].astype(float).fillna(0)
     scores = results.scores[results.scores["metric"] == results.metrics[0]]
     scores = under(scores, results.config["selection"]["fusions"][0])
-    names = map(label, scores[METHOD].to_numpy())
+    names = method_labels(scores)
     scores = scores.assign(method=list(map(sized, names, scores["target_size"])))
     means = scores.groupby(["pool", "method"], sort=False)["mean_score"].mean().unstack()
     for sweep, own in pools[pools.index.isin(means.index)].groupby("sweep"):
@@ -112,9 +109,8 @@ def _curves(sweep: str, key: str, values: pd.DataFrame, means: Any, results: Res
     for (title, own), panel in zip(panels, axes, strict=True):
         points = own[key].astype(float).dropna().sort_values()
         for method in shown:
-            panel.plot(
-                points, means.loc[points.index, method], "o-", ms=3, lw=0.9, label=short(method)
-            )
+            curve = means.loc[points.index, method]
+            panel.plot(points, curve, "o-", ms=3, lw=0.9, label=short(method))
         panel.set(title=title, xlabel=key, xticks=points)
     axes[0].set(ylabel=f"test {results.metrics[0]}")
     legend(figure, axes[0])
@@ -127,13 +123,9 @@ def _curves(sweep: str, key: str, values: pd.DataFrame, means: Any, results: Res
 
 def _timings(results: Results) -> Table:
     table = results.timings.fillna({"objective": "none"})
-    work = [
-        f"training the pool {row.pool}"
-        if pd.isna(row.search)
-        else label((row.search, row.objective))
-        for row in table.itertuples()
-    ]
-    seconds = table.groupby(np.array(work), sort=False)["seconds"].agg(["median", "mean", "max"])
+    training = "training the pool " + table["pool"]
+    work = np.where(table["search"].isna(), training, method_labels(table))
+    seconds = table.groupby(work, sort=False)["seconds"].agg(["median", "mean", "max"])
     cells = seconds.map("{:.3g}".format).rename(columns=str.capitalize).reset_index(names="Work")
     caption = (
         "Seconds for one search, or to train one pool or baseline, without start-up or "

@@ -32,7 +32,8 @@ def _first_case(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 def _convergence(table: pd.DataFrame) -> Figure:
     case, title = _first_case(table)
     methods = list(case.groupby("method", sort=False))[:_MOST_METHODS]
-    figure, axes = canvas(len(methods), 1.35 if len(methods) > 4 else 2.4)
+    height = 1.35 if len(methods) > 4 else 2.4
+    figure, axes = canvas(len(methods), height)
     for (method, own), panel in zip(methods, axes, strict=True):
         curve = own.groupby("generation")[["optimization", "validation"]].mean()
         for rows, colour in [("optimization", BLUE), ("validation", ORANGE)]:
@@ -65,20 +66,20 @@ def _fronts(table: pd.DataFrame, metric: str) -> Figure:
 def _cascades(table: pd.DataFrame, metric: str) -> Figure:
     case, title = _first_case(table[table["repeat"] == 0])
     figure, (axes,) = canvas(1, 3.2)
-    case = case.assign(y=1 - case["test_score"] if metric == "accuracy" else case["test_score"])
+    if metric == "accuracy":
+        case, metric = case.assign(test_score=1 - case["test_score"]), "error"
     styles = {
         "cascade": {"color": BLUE, "label": "cascades"},
         "fixed": {"color": GREY, "label": "fixed ensembles"},
     }
     curves = case[~case["chosen"]].sort_values("mean_cost")
     for (_, kind), own in curves.groupby(["method", "kind"]):
-        axes.plot(own["mean_cost"], own["y"], ".-", lw=0.8, **styles[kind])
+        axes.plot(own["mean_cost"], own["test_score"], ".-", lw=0.8, **styles[kind])
     for point in case[case["chosen"]].head(_MOST_METHODS).itertuples():
-        axes.plot(point.mean_cost, point.y, "o", color=ORANGE, label="selected")
+        axes.plot(point.mean_cost, point.test_score, "o", color=ORANGE, label="selected")
         place = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 8}
-        axes.annotate(short(point.method), (point.mean_cost, point.y), **place)
-    scale = "error" if metric == "accuracy" else metric
-    axes.set(xscale="log", xlabel="mean cost of a row", ylabel=f"test {scale}")
+        axes.annotate(short(point.method), (point.mean_cost, point.test_score), **place)
+    axes.set(xscale="log", xlabel="mean cost of a row", ylabel=f"test {metric}")
     axes.xaxis.set_major_formatter(ScalarFormatter())
     legend(figure, axes)
     caption = (

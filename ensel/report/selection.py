@@ -44,9 +44,8 @@ def section(results: Results) -> Section:
             for kind, rows in _box_groups(_selected(case.rows)).items():
                 blocks.append(_box_plot(case, kind, rows, results.run["better"]))
             blocks.append(_against_size(case))
-    return Section(
-        "Selection", text, [*blocks, _summary(table, metric), *searches.figures(results)]
-    )
+    blocks += [_summary(table, metric), *searches.figures(results)]
+    return Section("Selection", text, blocks)
 
 
 def _cases(table: pd.DataFrame, metric: str) -> Iterator[_Case]:
@@ -151,26 +150,23 @@ def _against_size(case: _Case) -> Figure:
     legend(figure, axes)
     caption = (
         f"Each method's mean result against its mean size: {case.title}. A method earns its keep "
-        f"by beating the dashed line of random ensembles. {'' if are_named else _COLOURS}"
+        f"by beating the dashed line of random ensembles."
     )
+    if not are_named:
+        caption += f" {_COLOURS}"
     return Figure(f"size.{case.name}", caption, figure)
 
 
 def _summary(table: pd.DataFrame, metric: str) -> Table:
     groups = table.groupby(["method", "fusion"], sort=False)
     means = groups[["size", "validation_score", "test_score", "random_test_score"]].mean()
-    cells = pd.DataFrame(
-        {
-            "Members": means["size"].apply(number, digits=1),
-            "Range": groups["size"].agg(
-                lambda sizes: f"{round(sizes.min(), 1):g} to {round(sizes.max(), 1):g}"
-            ),
-            "Validation": means["validation_score"].apply(number, digits=4),
-            "Test": means["test_score"].apply(number, digits=4),
-            "Test SD": groups["test_score"].std().apply(number, digits=4),
-            "Random": means["random_test_score"].apply(number, digits=4),
-        }
-    )
+    smallest, largest = (groups["size"].agg(end).round(1) for end in ("min", "max"))
+    cells = pd.DataFrame({"Members": means["size"].apply(number, digits=1)})
+    cells["Range"] = smallest.map("{:g}".format) + " to " + largest.map("{:g}".format)
+    cells["Validation"] = means["validation_score"].apply(number, digits=4)
+    cells["Test"] = means["test_score"].apply(number, digits=4)
+    cells["Test SD"] = groups["test_score"].std().apply(number, digits=4)
+    cells["Random"] = means["random_test_score"].apply(number, digits=4)
     caption = (
         f"Mean {metric} over all runs. Random is the test result of random ensembles of the same "
         "size and fusion. Validation rows feed the search, so their figures are hopeful."

@@ -15,13 +15,12 @@ from ensel.diversity.names import twins
 FEWEST_DATASETS = 6  # With five, Wilcoxon's two-sided p-value cannot fall below 0.0625.
 FAMILY = ["target_size", "fusion"]
 METHOD = ["search", "objective"]
+SIGN = {"higher": 1, "lower": -1}  # Times a score, this makes higher better.
 BASELINES = ("all", "single_best")
 CHANCE = "random_ensembles"
 ORACLE = "oracle"  # A bound beside dynamic selection. It is no method, and has no rank.
-UNFUSED: dict[str, Any] = dict.fromkeys(
-    ["objective", "objective_used", "fusion", "fusion_used"], "none"
-)
-UNFUSED |= {"replication": 0, "members": [], "weights": []}
+UNFUSED: dict[str, Any] = {"objective": "none", "objective_used": "none", "fusion": "none"}
+UNFUSED |= {"fusion_used": "none", "replication": 0, "members": [], "weights": []}
 """The columns of a row that no fusion rule bears on, and that is compared under each."""
 
 
@@ -46,14 +45,14 @@ def run_scores(
     fixed = chosen[chosen["target_size"] > 0]
     # A search that picks with replacement may stop short of the size.
     full = fixed[fixed["size"] == fixed.groupby([*FAMILY, *run])["size"].transform("max")]
-    parts = [
-        chosen,
-        full.assign(search=CHANCE, objective="none", test_score=full["random_test_score"]),
-    ]
+    random = full.assign(search=CHANCE, objective="none", test_score=full["random_test_score"])
+    parts = [chosen, random]
     for fusion, sizes in chosen.groupby("fusion")["target_size"]:
         own = under(baselines, fusion)
         for size in {0, *sizes}:
-            joining = own[own["search"] == control] if size and not everywhere else own
+            joining = own
+            if size and not everywhere:
+                joining = own[own["search"] == control]
             parts.append(joining.assign(fusion=fusion, target_size=size))
     by_run = pd.concat([p for p in parts if len(p)]).groupby([*FAMILY, *METHOD, *run], sort=False)
     return by_run[["test_score", "size"]].mean().reset_index()
@@ -67,7 +66,8 @@ def under(table: pd.DataFrame, fusion: str) -> pd.DataFrame:
 def family_table(family: pd.DataFrame) -> pd.DataFrame:
     """Data sets by methods. Objectives that are one function under two names count once."""
     table = family.pivot(index="dataset", columns=METHOD, values="test_score")
-    repeated = [m for m in table if _twin(m, family) in table or m == (ORACLE, "none")]
+    twin_of = twins(family["target_size"].iloc[0])
+    repeated = [m for m in table if (m[0], twin_of.get(m[1])) in table or m == (ORACLE, "none")]
     return table.drop(columns=repeated).dropna().round(12)
 
 
@@ -81,27 +81,31 @@ def compare(
         ranks = table.rank(axis=1, ascending=better == "lower").mean()
         reference = control_among(list(table), control)
         friedman, raw, adjusted = _tests(table, reference)
-        ranked = family[family["dataset"].isin(table.index)] if len(table) else family
-        means = ranked.groupby(METHOD, sort=False)[["size", "test_score"]].mean()
+        if len(table):
+            family = family[family["dataset"].isin(table.index)]
+        is_different = {method: p < alpha for method, p in adjusted.items()}
+        means = family.groupby(METHOD, sort=False)[["size", "test_score"]].mean()
         for method, (mean_size, mean_score) in means.iterrows():
-            counted = method if method in table else _twin(method, family)
-            rows.append(
-                {
-                    **dict(zip(METHOD, method, strict=True)),
-                    "fusion": fusion,
-                    "target_size": size or None,
-                    "mean_rank": ranks.get(counted),
-                    "mean_size": mean_size,
-                    "mean_score": mean_score,
-                    "datasets": len(table),
-                    "same_as": None if counted == method else counted[1],
-                    "control": label(reference),
-                    "p_friedman": friedman,
-                    "p_wilcoxon": raw.get(counted, np.nan),
-                    "p_holm": adjusted.get(counted, np.nan),
-                    "different": adjusted[counted] < alpha if counted in adjusted else None,
-                }
-            )
+            counted, same_as = method, None
+            if method not in table:
+                same_as = twins(size).get(method[1])
+                counted = method[0], same_as
+            row = {
+                **dict(zip(METHOD, method, strict=True)),
+                "fusion": fusion,
+                "target_size": size or None,
+                "mean_rank": ranks.get(counted),
+                "mean_size": mean_size,
+                "mean_score": mean_score,
+                "datasets": len(table),
+                "same_as": same_as,
+                "control": label(reference),
+                "p_friedman": friedman,
+                "p_wilcoxon": raw.get(counted, np.nan),
+                "p_holm": adjusted.get(counted, np.nan),
+                "different": is_different.get(counted),
+            }
+            rows.append(row)
     result = pd.DataFrame(rows).astype({"target_size": "Int64"})
     return result.sort_values([*FAMILY, "mean_rank"], kind="stable", ignore_index=True)
 
@@ -111,8 +115,8 @@ def label(method: tuple[str, str]) -> str:
     return search if objective == "none" else f"{search}/{objective}"
 
 
-def _twin(method: tuple[str, str], family: pd.DataFrame) -> tuple[str, str | None]:
-    return method[0], twins(family["target_size"].iloc[0]).get(method[1])
+def method_labels(table: pd.DataFrame) -> list[str]:
+    return list(map(label, table[METHOD].to_numpy()))
 
 
 def control_among(methods: list[tuple[str, str]], wanted: str | None) -> tuple[str, str]:

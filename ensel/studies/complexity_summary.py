@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ensel.studies.comparison import SIGN
+
 MEASURES = {
     "sigma_prime": "higher",
     "sigma": "higher",
@@ -32,7 +34,7 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     for (dataset, noise, _), group in table.groupby(["dataset", "noise", "repeat"], sort=False):
         correlations = group[[*MEASURES, *TARGETS]].round(12).corr()
         for measure, better in MEASURES.items():
-            merit = group[measure] * (1 if better == "higher" else -1)
+            merit = group[measure] * SIGN[better]
             pick, reverse = merit.idxmax(), merit.idxmin()
             rows += [
                 {"dataset": dataset, "noise": noise, "measure": measure, "target": target}
@@ -59,9 +61,8 @@ def judge_fusions(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     rules = [c for c in table if c.endswith("_error") and c not in ("train_error", "member_error")]
     axis = along(varied)
     keys = ["dataset", "noise", *(name for name in varied if name != axis)]
-    curves = (
-        table.astype(dict.fromkeys(varied, str)).groupby([*keys, axis], dropna=False)[rules].mean()
-    )
+    table = table.astype(dict.fromkeys(varied, str))
+    curves = table.groupby([*keys, axis], dropna=False)[rules].mean()
     figures = {"error": curves, "spread": curves.groupby(keys, dropna=False).agg(np.ptp)}
     columns = {k: v.groupby(["dataset", "noise"]).mean().stack() for k, v in figures.items()}
     summary = pd.DataFrame(columns).rename_axis(["dataset", "noise", "fusion"]).reset_index()

@@ -1,6 +1,7 @@
 """Ko et al.'s section V: how well each objective tracks the vote accuracy of random ensembles."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -38,18 +39,16 @@ def correlate(
     n_members = splits["test"].n_members
     if min_size > n_members:
         raise ValueError(f"correlation.min_size is {min_size}, but there are {n_members} members")
-    scorers = {
-        (split, name): prepare(
-            name, own if name in with_probabilities else own.without_probabilities()
-        )
-        for split, own in splits.items()
-        for name in {"me", *objectives, *(["mve"] if split == "test" else [])}
-    }
+    scorers = {}
+    for split, name in {*product(splits, ["me", *objectives]), ("test", "mve")}:
+        outputs = splits[split]
+        if name not in with_probabilities:
+            outputs = outputs.without_probabilities()
+        scorers[split, name] = prepare(name, outputs)
     tables, mutual = [], []
     for size in range(min_size, min(max_size, n_members) + 1):
-        masks = random_masks(
-            np.full(replications * ensembles, size), n_members, seeds.branch(rng, size)
-        )
+        sizes = np.full(replications * ensembles, size)
+        masks = random_masks(sizes, n_members, seeds.branch(rng, size))
         unit = {
             key: _unit(scorer(masks).reshape(replications, -1)) for key, scorer in scorers.items()
         }

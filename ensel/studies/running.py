@@ -23,10 +23,14 @@ def run_study(
 ) -> dict[str, pd.DataFrame]:
     """The study's tables by name. An index becomes a column, unless it holds unnamed numbers."""
     part = registry.get("study", name)
-    given = [splits, rng, retrain] if part.traits["retrains"] else [splits, rng]
+    given: list[object] = [splits, rng]
+    if part.traits["retrains"]:
+        given.append(retrain)
     result = part(*given, **options)
     names = [name, *part.traits["tables"]]
-    tables = result if len(names) > 1 and isinstance(result, dict) else {name: result}
+    tables = {name: result}
+    if len(names) > 1 and isinstance(result, dict):
+        tables = result
     if set(tables) != set(names) or not all(isinstance(t, pd.DataFrame) for t in tables.values()):
         raise ValueError(f"{part} must return a data frame for {listing(names)}")
     tables = {

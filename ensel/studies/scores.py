@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from ensel.studies.comparison import FAMILY, METHOD, control_among, run_scores
+from ensel.studies.comparison import FAMILY, METHOD, SIGN, control_among, run_scores
 
 OUTCOMES = {"win": "wins", "tie": "ties", "loss": "losses"}
 
@@ -29,10 +29,10 @@ class Referee:
     @classmethod
     def of(cls, run: Mapping[str, Any]) -> "Referee":
         """From what ``run.json`` holds."""
-        rows = {name: info["rows"] for name, info in run["datasets"].items()}
-        ratios = {
-            name: own["test"] / (sum(own.values()) - own["test"]) for name, own in rows.items()
-        }
+        ratios = {}
+        for name, info in run["datasets"].items():
+            n_test = info["rows"]["test"]
+            ratios[name] = n_test / (sum(info["rows"].values()) - n_test)
         settings = run["config"]["comparison"]
         return cls(ratios, run["directions"], settings.get("control"), settings["alpha"])
 
@@ -49,8 +49,8 @@ class Referee:
             runs.loc[family.index, "is_control"] = (family[METHOD] == list(control)).all(axis=1)
         reference = runs[runs["is_control"]].set_index([*case, "repeat"])["test_score"]
         runs = runs.join(reference.rename("reference"), on=[*case, "repeat"])
-        sign = 1 if self.directions[metric] == "higher" else -1
-        runs["gain"] = (sign * (runs["test_score"] - runs["reference"])).round(12)
+        difference = runs["test_score"] - runs["reference"]
+        runs["gain"] = (SIGN[self.directions[metric]] * difference).round(12)
         table = runs.groupby([*case, *METHOD], sort=False).agg(
             mean_score=("test_score", "mean"),
             sd_score=("test_score", "std"),
@@ -101,9 +101,8 @@ class Referee:
 
     def _tested(self, table: pd.DataFrame) -> pd.DataFrame:
         """One repeat allows no test, and is a tie."""
-        spread = np.sqrt(
-            table["variance"] * (1 / table["repeats"] + table["dataset"].map(self.ratios))
-        )
+        correction = 1 / table["repeats"] + table["dataset"].map(self.ratios)
+        spread = np.sqrt(table["variance"] * correction)
         t = (table["gain"].abs() / spread).mask((table["gain"] == 0) & (spread == 0), 0)
         p = 2 * stdtr(table["repeats"] - 1, -t)
         # Equal gains have no spread to test by, so the sign test stands in.
