@@ -81,9 +81,9 @@ def if_needed(rule_name, **optional):
             task = RUN.task(rule_name, dict(wildcards.items()))
             if not task.settings[key]:
                 return []
-            return (
-                optional[key](wildcards) if callable(optional[key]) else optional[key]
-            )
+            if callable(optional[key]):
+                return optional[key](wildcards)
+            return optional[key]
 
         return of_job
 
@@ -138,10 +138,9 @@ def clock_unless_in_the_way(rule_name):
 
     def path(wildcards):
         inputs = [path for task in RUN.tasks.of("fetch") for path in task.files]
+        names = RUN.task(rule_name, {}).settings["published"]
         try:
-            PUBLISHED.check(
-                rule_name, RUN.task(rule_name, {}).settings["published"], inputs
-            )
+            PUBLISHED.check(rule_name, names, inputs)
         except ValueError as error:
             problem = error
         else:

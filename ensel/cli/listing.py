@@ -47,7 +47,9 @@ def _load_plugins_of(config: Path) -> None:
         named = yaml.safe_load(config.read_bytes()).get("plugins") or []
     except (yaml.YAMLError, AttributeError) as error:
         raise ValueError(f"{config} is not a config: {error}") from None
-    for reference in [named] if isinstance(named, str) else named:
+    if isinstance(named, str):
+        named = [named]
+    for reference in named:
         if not reference.endswith(".smk"):
             plugins.load(locate_plugin(reference))
 

@@ -44,7 +44,9 @@ class LogHandler(LogHandlerBase):
         event = getattr(record, "event", None)
         message = record.getMessage()
         if event == LogEvent.RUN_INFO:
-            self._start(record)
+            total = getattr(record, "stats", {}).get("total")
+            if total and not self._bar:
+                self._bar = tqdm(total=total, unit="job", leave=False, disable=None, smoothing=0)
         elif event == LogEvent.JOB_INFO and self._bar:
             self._bar.set_description(record.rule_name, refresh=False)
         elif event == LogEvent.PROGRESS and self._bar:
@@ -61,11 +63,6 @@ class LogHandler(LogHandlerBase):
         if self._bar:
             self._bar.close()
         super().close()
-
-    def _start(self, record: Any) -> None:
-        total = getattr(record, "stats", {}).get("total")
-        if total and not self._bar:
-            self._bar = tqdm(total=total, unit="job", leave=False, disable=None, smoothing=0)
 
     def _explain(self, record: Any) -> None:
         log = Path(record.log[0])

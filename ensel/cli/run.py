@@ -101,9 +101,8 @@ def _check_syntax(config: Path) -> None:
             seen = set()
             for key, _ in node.value:
                 if str(key.value) in seen:
-                    raise ValueError(
-                        f"{config}: line {key.start_mark.line + 1} repeats {key.value!r}"
-                    )
+                    line = key.start_mark.line + 1
+                    raise ValueError(f"{config}: line {line} repeats {key.value!r}")
                 seen.add(str(key.value))
             return super().construct_mapping(node, deep)
 

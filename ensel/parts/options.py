@@ -51,8 +51,9 @@ def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 def declared_by(part: Part) -> dict[str, inspect.Parameter]:
     """A part's options. Those of a trained fusion rule include its ``fit``'s."""
-    fit = part.traits.get("fit")
-    return (declared(fit) if fit else {}) | declared(part.function)
+    if fit := part.traits.get("fit"):
+        return declared(fit) | declared(part.function)
+    return dict(declared(part.function))
 
 
 def resolve(part: Part, given: Mapping[str, Any], also: tuple[str, ...] = ()) -> dict[str, Any]:
@@ -87,8 +88,10 @@ def _validate(parameter: inspect.Parameter, value: Any) -> Any:
     try:
         return _adapter(annotation).validate_python(value)
     except ValidationError as error:
-        notes = [m for m in getattr(annotation, "__metadata__", ()) if isinstance(m, _Wording)]
-        problem = notes[0].expected if notes else error.errors()[0]["msg"].removeprefix("Input ")
+        problem = error.errors()[0]["msg"].removeprefix("Input ")
+        for note in getattr(annotation, "__metadata__", ()):
+            if isinstance(note, _Wording):
+                problem = note.expected
         raise OptionError(parameter.name, f"{problem}, not {value!r}") from None
 
 

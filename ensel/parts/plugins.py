@@ -16,8 +16,10 @@ def load(reference: str) -> str:
     is_file = path.suffix == ".py"
     if is_file and not path.is_file():
         raise ValueError(f"plugin {reference}: no such file")
-    name = path.stem if is_file else reference
-    allow_local_imports(path.parent if is_file else Path())
+    name, folder = reference, Path()
+    if is_file:
+        name, folder = path.stem, path.parent
+    allow_local_imports(folder)
     try:
         spec = find_spec(name)
         if is_file and not (spec and spec.origin and path.samefile(spec.origin)):
@@ -47,4 +49,6 @@ def load_installed() -> None:
 def describe(module: str) -> str:
     """How a plugin module is named in messages."""
     file = getattr(sys.modules.get(module), "__file__", None)
-    return Path(file).name if file and "." not in module and "__init__" not in file else module
+    if file and "." not in module and "__init__" not in file:
+        return Path(file).name
+    return module

@@ -39,7 +39,9 @@ class Cached:
         """An array or only some ``rows`` of it. None if the file has none of that name."""
         with self._opened() as entries:
             array = entries.get(name)
-        return array if array is None or rows is None else array[rows]
+        if array is None or rows is None:
+            return array
+        return array[rows]
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -61,10 +63,8 @@ class Cached:
     def everything(self) -> dict[str, Any]:
         with self._opened() as entries:
             names = list(entries)
-        return {
-            n: getattr(self, n) if n in ("record", "info", "content") else self.get(n)
-            for n in names
-        }
+        decoded = {n: getattr(self, n) for n in names if n in ("record", "info", "content")}
+        return {name: self.get(name) for name in names if name not in decoded} | decoded
 
     def _json(self, name: str) -> Any:
         with self._opened() as entries:

@@ -70,8 +70,9 @@ def _marks_of(parts: Iterable[Part]) -> list[fingerprints.Marks]:
 def _option_taker(part: Part) -> tuple[str, str]:
     if "measure" in part.traits:
         return "pairwise measure", part.traits["measure"]
-    kind = "metric" if "metric" in part.traits else part.kind
-    return kind, part.name
+    if "metric" in part.traits:
+        return "metric", part.name
+    return part.kind, part.name
 
 
 @cache
@@ -84,9 +85,9 @@ def _calls_ensel(path: str) -> bool:
         match node:
             case ast.Attribute(ast.Name("ensel"), "register"):
                 mentions -= 1  # The name within it is counted next.
-            case ast.ImportFrom("ensel", [ast.alias("register")]):
-                pass
-            case ast.ImportFrom("ensel.register"):
+            case ast.ImportFrom("ensel", [ast.alias("register")]) | ast.ImportFrom(
+                "ensel.register"
+            ):
                 pass
             case ast.Name("ensel") | ast.Attribute(attr="judged_by"):
                 mentions += 1
@@ -104,9 +105,11 @@ def _options_in(settings: dict[str, Any]) -> list[Any]:
 
 def _named_files(options: Any) -> list[str]:
     """The files that options name. Their content counts as a setting."""
-    if isinstance(options, dict | list | tuple):
-        values = options.values() if isinstance(options, dict) else options
-        return [path for value in values for path in _named_files(value)]
-    if not isinstance(options, str | Path) or len(str(options)) > 255:
-        return []  # Longer text is no file's name, and looking for it would fail.
-    return [str(options)] if Path(options).is_file() else []
+    if isinstance(options, dict):
+        options = list(options.values())
+    if isinstance(options, list | tuple):
+        return [path for value in options for path in _named_files(value)]
+    # Longer text is no file's name, and looking for it would fail.
+    if isinstance(options, str | Path) and len(str(options)) <= 255 and Path(options).is_file():
+        return [str(options)]
+    return []

@@ -33,7 +33,9 @@ def _ordered(value: Any) -> Any:
         return {repr(key): _ordered(value[key]) for key in sorted(value, key=repr)}
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
-    return [_ordered(each) for each in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return list(map(_ordered, value))
+    return value
 
 
 def file_hash(path: str | Path) -> str:
@@ -75,7 +77,8 @@ def class_code(import_path: str) -> Marks:
     top = import_path.partition(".")[0]
     if _is_installed(top):
         return library_version(top), {}
-    return code(import_path.rpartition(":" if ":" in import_path else ".")[0])
+    separator = ":" if ":" in import_path else "."
+    return code(import_path.rpartition(separator)[0])
 
 
 @cache

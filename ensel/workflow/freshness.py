@@ -37,6 +37,8 @@ def make_record(tasks: Tasks, task: Task, wildcards: Wildcards, inputs: Iterable
         files |= record["files"]
         used_seeds |= record["seeds"]
     files |= {path: file_hash(path) for path in task.files}
+    if seed is not None:
+        used_seeds[name] = seed
     fingerprint = _fingerprint(tasks, task, wildcards)
     return {
         "job": name,
@@ -46,15 +48,14 @@ def make_record(tasks: Tasks, task: Task, wildcards: Wildcards, inputs: Iterable
         "fingerprint": fingerprint,
         "inputs": ids,
         "files": files,
-        "seeds": used_seeds if seed is None else used_seeds | {name: seed},
+        "seeds": used_seeds,
         "id": digest([fingerprint, ids, files]),
     }
 
 
 def _fingerprint(tasks: Tasks, task: Task, wildcards: Wildcards) -> str:
-    code = [task.code.fingerprint, task.code.options]
-    own = [task.names_in(wildcards), job_seed(tasks, task, wildcards), task.settings, task.files]
-    return digest([*own, *code])
+    job = [task.names_in(wildcards), job_seed(tasks, task, wildcards), task.settings, task.files]
+    return digest([*job, task.code.fingerprint, task.code.options])
 
 
 class Freshness:
@@ -73,12 +74,13 @@ class Freshness:
 
     def _current_id(self, job: str) -> str | None:
         if job not in self._ids:
+            self._ids[job] = None
             try:
                 record = Cached(cache_path(self._tasks.results, job)).record
             except (OSError, ValueError):  # Missing or damaged.
-                self._ids[job] = None
-            else:
-                self._ids[job] = record["id"] if self._holds(job, record) else None
+                return None
+            if self._holds(job, record):
+                self._ids[job] = record["id"]
         return self._ids[job]
 
     def _holds(self, job: str, record: Record) -> bool:

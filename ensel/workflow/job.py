@@ -34,8 +34,7 @@ class Job:
         self._tasks = _load(saved)
         self._log = Path(log)
         self.threads = int(threads)
-        pairs = wildcards[0].split(",") if wildcards else []
-        self._wildcards = dict(pair.split("=") for pair in pairs)
+        self._wildcards = dict(pair.split("=") for text in wildcards for pair in text.split(","))
         task = self._tasks.find(rule, self._wildcards)
         assert task, "Snakemake starts only the jobs that have a task"
         self.task = task

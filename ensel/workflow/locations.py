@@ -37,8 +37,9 @@ def profiles() -> dict[str, Path]:
 def locate_plugin(reference: str) -> str:
     """A plugin of a shipped preset is found from any working directory."""
     shipped = workflow_root() / reference
-    is_shipped = reference.startswith("config/") and shipped.is_file()
-    return str(shipped) if is_shipped and not Path(reference).exists() else reference
+    if reference.startswith("config/") and shipped.is_file() and not Path(reference).exists():
+        return str(shipped)
+    return reference
 
 
 def safe_name(name: str) -> str:

@@ -37,8 +37,9 @@ def _unfinished(tasks: Tasks) -> list[str]:
     unfinished = set()
     for rule in ("split", *_LAST_RULES):
         for task in tasks.of(rule):
-            repeats = [{"repeat": str(repeat)} for repeat in range(tasks.repeats_of(task))]
-            jobs = [task.wildcards | each for each in ([{}] if rule == "export" else repeats)]
+            jobs = [task.wildcards]
+            if rule != "export":  # The one rule here that has no job for each repeat.
+                jobs = [task.wildcards | {"repeat": str(n)} for n in range(tasks.repeats_of(task))]
             if not all(freshness.is_current(job_name(rule, wildcards)) for wildcards in jobs):
                 unfinished.add(task.names["dataset"])
     return sorted(unfinished)
@@ -50,9 +51,11 @@ def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
     tables = _table_names(config, finished)
     files = [f"{name}.csv" for name in tables]
     files += ["run.json", "resolved-config.yaml", "recommended.json"]
-    for name, data in finished.items() if config.selection else ():
-        suffixes = ["json"] if data.predictions else ["json", "skops"]
-        files += [f"models/{safe_name(name)}.{suffix}" for suffix in suffixes]
+    if config.selection:
+        for name, data in finished.items():
+            files.append(f"models/{safe_name(name)}.json")
+            if not data.predictions:
+                files.append(f"models/{safe_name(name)}.skops")
     settings = {
         "config": config.resolved(),
         "missing": missing,
@@ -76,7 +79,8 @@ def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
         names += sorted({n for m in methods for n in registry.get("search", m).traits["tables"]})
         if config.selection.has_cascades:
             names.append("cascades")
-    for study in ["correlation", *config.studies] if config.correlation else config.studies:
+    studies = ["correlation"] if config.correlation else []
+    for study in [*studies, *config.studies]:
         names += [study, *registry.get("study", study).traits["tables"]]
     if config.complexity and not all(data.predictions for data in datasets.values()):
         names += ["complexity", "complexity_measures", "complexity_fusions"]

@@ -46,12 +46,13 @@ class Published:
     def write(self, rule: str, files: Mapping[str, str | bytes], inputs: Iterable[str]) -> None:
         """Write a rule's files, and remove those that it wrote before and no longer does."""
         self.check(rule, files)
-        contents = {n: c.encode() if isinstance(c, str) else c for n, c in files.items()}
         earlier = [name for name in self._own.get(rule, ()) if self._is_own(rule, name)]
         # Listed first, and with both hashes, so that the files stay ensel's if this is cut short.
         hashes = {name: [file_hash(self.folder / name)] for name in earlier}
-        for name, content in contents.items():
-            hashes.setdefault(name, []).append(hashlib.sha256(content).hexdigest())
+        contents = {}
+        for name, content in files.items():
+            contents[name] = content.encode() if isinstance(content, str) else content
+            hashes.setdefault(name, []).append(hashlib.sha256(contents[name]).hexdigest())
         write_text(self._listing, json.dumps(self._own | {rule: hashes}, indent=1))
         for name, content in contents.items():
             with atomic(self.folder / name) as scratch:
@@ -83,7 +84,7 @@ def _named_by_run(folder: Path) -> dict[str, list[str]]:
     page = report.read_text(encoding="utf-8", errors="replace") if report.is_file() else ""
     drawn = [f"figures/{name}.pdf" for name in re.findall(r'<figure id="figure-(.*?)"', page)]
     drawn += [f"tables/{name}.tex" for name in re.findall(r'<figure id="table-(.*?)"', page)]
-    return {
-        "tables": [*names, "run.json", "resolved-config.yaml", "recommended.json"],
-        "report": [*drawn, "report.html"] if drawn else [],
-    }
+    if drawn:
+        drawn.append("report.html")
+    names += ["run.json", "resolved-config.yaml", "recommended.json"]
+    return {"tables": names, "report": drawn}

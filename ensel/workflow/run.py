@@ -1,6 +1,7 @@
 """A run of the workflow, as the rules see it."""
 
 import os
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -78,9 +79,9 @@ class Run:
         gathers = "{repeat}" in pattern and "repeat" not in wildcards
         paths = []
         for tasks in self._matching(rule, bound):
-            repeats = (
-                range(self.tasks.repeats_of(tasks[0])) if gathers else [wildcards.get("repeat")]
-            )
+            repeats: Sequence[int | str | None] = [wildcards.get("repeat")]
+            if gathers:
+                repeats = range(self.tasks.repeats_of(tasks[0]))
             paths += [pattern.format(repeat=r, **task.wildcards) for r in repeats for task in tasks]
         return paths
 

@@ -98,11 +98,11 @@ def _clock(results: str) -> Path:
     return STATE / f"{digest(results)}.clock"
 
 
-def _keys_as_text(value: Any) -> Any:
+def _keys_as_text(mapping: Any) -> Any:
     """Snakemake's mappings as plain dicts. Names are text, but a learner's parameters stay."""
-    if isinstance(value, Mapping):
-        return {
-            str(k): v if k in ("params", "options", "grid", "studies") else _keys_as_text(v)
-            for k, v in value.items()
-        }
-    return value
+    plain = {}
+    for key, value in mapping.items():
+        if isinstance(value, Mapping) and key not in ("params", "options", "grid", "studies"):
+            value = _keys_as_text(value)
+        plain[str(key)] = value
+    return plain

@@ -26,9 +26,8 @@ def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, Any]]]:
         return [(pool.learner[0], pool.params)]
     for key, params in pool.params.items():
         if key not in pool.learner or not isinstance(params, dict):
-            problem = (
-                f"with several learners, give params for each, as in {pool.learner[0]}: {{...}}"
-            )
+            example = f"{pool.learner[0]}: {{...}}"
+            problem = f"with several learners, give params for each, as in {example}"
             raise OptionError(f"params.{key}", problem)
     return [(name, pool.params.get(name, {})) for name in pool.learner]
 
@@ -127,11 +126,9 @@ def without_size(title: str) -> str:
 
 def trained_as(pools: Mapping[str, Any]) -> dict[str, str]:
     """For each pool, the one whose first members it has: the largest of its sweep that is alike."""
-    largest: dict[Any, str] = {}
-    kinds = {
-        name: repr(pool.model_dump(exclude={"size"})) if getattr(pool, "sweep", None) else name
-        for name, pool in pools.items()
-    }
-    for name in sorted(pools, key=lambda name: pools[name].size):
-        largest[kinds[name]] = name
-    return {name: largest[kinds[name]] for name in pools}
+    recipes = {name: name for name in pools}
+    for name, pool in pools.items():
+        if getattr(pool, "sweep", None):
+            recipes[name] = repr(pool.model_dump(exclude={"size"}))
+    largest = {recipes[name]: name for name in sorted(pools, key=lambda name: pools[name].size)}
+    return {name: largest[recipes[name]] for name in pools}

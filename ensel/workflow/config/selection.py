@@ -15,6 +15,8 @@ from ensel.workflow.config.names import check_distinct, check_names, fill_option
 from ensel.workflow.config.pools import pool_sizes
 from ensel.workflow.config.schema import Config, Search, Selection
 
+_CONSTRAINTS = {"min_size", "max_size", "costs", "budget", "keep", "cascade"}
+
 
 def check_selection(config: Config, selection: Selection) -> None:
     check_names(config, "objective", selection.objectives, "selection", "objectives")
@@ -65,12 +67,8 @@ def _check_dynamic(config: Config, selection: Selection) -> None:
 def method_of(config: Config, search: Search, **fields: Any) -> Method:
     """A search's section as a ``Method``, with any further ``fields``, such as its size."""
     assert search.method
-    bounds = search.model_dump(
-        include={"min_size", "max_size", "costs", "budget", "keep", "cascade"}
-    )
-    return Method(
-        metric=config.metrics[0], search=search.method, options=search.options, **bounds, **fields
-    )
+    fields |= search.model_dump(include=_CONSTRAINTS)
+    return Method(metric=config.metrics[0], search=search.method, options=search.options, **fields)
 
 
 def _check_search(config: Config, search: Search, objectives: list[str]) -> None:
@@ -78,14 +76,16 @@ def _check_search(config: Config, search: Search, objectives: list[str]) -> None
     fill_options(search, part)
     if isinstance(search.costs, str) and config.has_predictions:
         raise OptionError("costs", "cannot be measured from predictions: give each member's cost")
-    for objective in objectives if part.traits["objective"] else ["auto"]:
-        for size in [None] if search.size is None else search.size:
-            method = method_of(config, search, objective=objective, size=size)
-            if isinstance(method.costs, dict):
-                method.costs = list(method.costs.values())
-            method.keep = None  # Names are known only with the pool.
-            for n_members in pool_sizes(config) or [_plausible_pool_size(method)]:
-                method.check(n_members)
+    if not part.traits["objective"]:
+        objectives = ["auto"]
+    sizes = [None] if search.size is None else search.size
+    for objective, size in product(objectives, sizes):
+        method = method_of(config, search, objective=objective, size=size)
+        if isinstance(method.costs, dict):
+            method.costs = list(method.costs.values())
+        method.keep = None  # Names are known only with the pool.
+        for n_members in pool_sizes(config) or [_plausible_pool_size(method)]:
+            method.check(n_members)
 
 
 def _plausible_pool_size(method: Method) -> int:
