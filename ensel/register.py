@@ -8,12 +8,12 @@ metric.
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from ensel.core.metrics import METRICS
 from ensel.parts import registry
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 Better = Literal["lower", "higher"]
 Probabilities = bool | Literal["optional"]
 TakesNumbers = bool | Literal["only"]
@@ -323,7 +323,7 @@ def fusion(
     name: str,
     *,
     probabilities: Probabilities = False,
-    fit: Callable[..., Any] | None = None,
+    fit: Callable[..., object] | None = None,
     sample_weight: bool = False,
     numbers: TakesNumbers = False,
 ) -> Callable[[F], F]:
@@ -371,7 +371,7 @@ def dynamic(
     *,
     probabilities: Probabilities = False,
     features: bool = True,
-    fit: Callable[..., Any] | None = None,
+    fit: Callable[..., object] | None = None,
 ) -> Callable[[F], F]:
     """Register a method of dynamic selection: ``function(regions, **state) -> weights``.
 
@@ -453,7 +453,7 @@ def study(
     )
 
 
-def _decorator(kind: str, name: str, **traits: Any) -> Callable[[F], F]:
+def _decorator(kind: str, name: str, **traits: object) -> Callable[[F], F]:
     if not isinstance(name, str):
         raise TypeError(f'a {kind} is registered under a name, as in @register.search("my_search")')
     if traits.get("better", "lower") not in ("lower", "higher"):

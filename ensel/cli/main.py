@@ -3,7 +3,6 @@
 import atexit
 import gc
 import warnings
-from typing import Any
 
 import click
 
@@ -15,12 +14,12 @@ from ensel.cli.run import run
 from ensel.cli.select import select
 
 
-def _show_warning(message: object, *_: Any, **__: Any) -> None:
+def _show_warning(message: object, *_: object, **__: object) -> None:
     click.echo(f"Warning: {message}", err=True)
 
 
 class _Commands(click.Group):
-    def invoke(self, context: click.Context) -> Any:
+    def invoke(self, context: click.Context) -> object:
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning

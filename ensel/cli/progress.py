@@ -1,8 +1,8 @@
 """A Snakemake logger plugin that shows a progress bar in place of the job log."""
 
 import sys
+from logging import LogRecord
 from pathlib import Path
-from typing import Any
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
@@ -37,25 +37,26 @@ class LogHandler(LogHandlerBase):
     """Otherwise what a failed job says does not reach this terminal, and is read from its log."""
 
     def __post_init__(self) -> None:
-        self._bar: Any = None
+        self._bar: tqdm | None = None
         self._failed: set[str] = set()
 
-    def emit(self, record: Any) -> None:
-        event = getattr(record, "event", None)
+    def emit(self, record: LogRecord) -> None:
+        details = vars(record)  # Snakemake adds attributes that depend on the event.
+        event = details.get("event")
         message = record.getMessage()
         if event == LogEvent.RUN_INFO:
-            total = getattr(record, "stats", {}).get("total")
+            total = details.get("stats", {}).get("total")
             if total and not self._bar:
                 self._bar = tqdm(total=total, unit="job", leave=False, disable=None, smoothing=0)
         elif event == LogEvent.JOB_INFO and self._bar:
-            self._bar.set_description(record.rule_name, refresh=False)
+            self._bar.set_description(details["rule_name"], refresh=False)
         elif event == LogEvent.PROGRESS and self._bar:
-            self._bar.total = record.total
-            self._bar.update(record.done - self._bar.n)
-        elif event == LogEvent.JOB_ERROR and _OWN_SCRIPT in (record.shellcmd or ""):
-            self._explain(record)
+            self._bar.total = details["total"]
+            self._bar.update(details["done"] - self._bar.n)
+        elif event == LogEvent.JOB_ERROR and _OWN_SCRIPT in (details["shellcmd"] or ""):
+            self._explain(Path(details["log"][0]), details["output"][0], details["rule_msg"])
         elif event == LogEvent.GROUP_ERROR:
-            _say(f"{message}. The scheduler's log: {', '.join(map(str, record.aux_logs))}")
+            _say(f"{message}. The scheduler's log: {', '.join(map(str, details['aux_logs']))}")
         elif event not in _ROUTINE_EVENTS and not _is_routine(message):
             _say(self.format(record))
 
@@ -64,8 +65,7 @@ class LogHandler(LogHandlerBase):
             self._bar.close()
         super().close()
 
-    def _explain(self, record: Any) -> None:
-        log = Path(record.log[0])
+    def _explain(self, log: Path, output: str, reason: str | None) -> None:
         if str(log) in self._failed:  # Snakemake repeats its errors at the end.
             return
         self._failed.add(str(log))
@@ -74,7 +74,7 @@ class LogHandler(LogHandlerBase):
             cause = "" if self.jobs_run_here else f"{lines[-1]}\n"
             _say(f"{cause}The traceback is in {log}")
         elif not self.jobs_run_here:
-            _say(f"ensel: {record.output[0]} was not made. {record.rule_msg or ''}")
+            _say(f"ensel: {output} was not made. {reason or ''}")
 
 
 def _is_routine(message: str) -> bool:

@@ -4,12 +4,15 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from annotated_types import Ge, Gt, Le
 
 from ensel.core.messages import unknown
 from ensel.parts.registry import Part
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 Count = Annotated[int, Ge(1), Le(10_000_000)]
 Chance = Annotated[float, Ge(0), Le(1)]
@@ -43,7 +46,7 @@ def count_of(amount: float, total: int) -> int:
 
 
 @cache
-def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+def declared(function: Callable[..., object]) -> dict[str, inspect.Parameter]:
     """A function's options: its keyword-only parameters."""
     parameters = inspect.signature(function, eval_str=True).parameters.values()
     return {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
@@ -56,7 +59,7 @@ def declared_by(part: Part) -> dict[str, inspect.Parameter]:
     return dict(declared(part.function))
 
 
-def resolve(part: Part, given: Mapping[str, Any], also: tuple[str, ...] = ()) -> dict[str, Any]:
+def resolve(part: Part, given: Mapping[str, object], also: tuple[str, ...] = ()) -> dict[str, Any]:
     """The part's options, validated, with defaults filled in.
 
     ``also`` lists other keys that are valid in the same place, to be offered for a misspelt one.
@@ -76,7 +79,7 @@ def resolve(part: Part, given: Mapping[str, Any], also: tuple[str, ...] = ()) ->
     return options
 
 
-def _validate(parameter: inspect.Parameter, value: Any) -> Any:
+def _validate(parameter: inspect.Parameter, value: object) -> object:
     from pydantic import ValidationError
 
     annotation = parameter.annotation
@@ -96,7 +99,7 @@ def _validate(parameter: inspect.Parameter, value: Any) -> Any:
 
 
 @cache
-def _adapter(annotation: Any) -> Any:
+def _adapter(annotation: Any) -> "TypeAdapter[object]":
     from pydantic import TypeAdapter
 
     return TypeAdapter(annotation)

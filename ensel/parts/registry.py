@@ -42,7 +42,7 @@ _BUILT_IN = {
 }
 KINDS = tuple(_BUILT_IN)
 
-PartOptions = Mapping[tuple[str, str], Mapping[str, Any]]
+PartOptions = Mapping[tuple[str, str], Mapping[str, object]]
 """Options by the kind and name of their part."""
 
 
@@ -57,7 +57,7 @@ class Part:
     traits: Mapping[str, Any]
 
     @property
-    def options(self) -> Mapping[str, Any]:
+    def options(self) -> Mapping[str, object]:
         """What the surrounding ``with_options`` gives this part and its function takes."""
         given = _options.get().get((self.kind, self.name), {})
         return taken_by(self.function, given) if given else given
@@ -74,7 +74,7 @@ class Part:
         origin = "" if self.built_in else f" of plugin {plugins.describe(self.module)}"
         return f"{self.kind} {self.name!r}{origin}"
 
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
+    def __call__(self, *arguments: object, **options: object) -> Any:
         try:
             return self.function(*arguments, **{**self.options, **options})
         except Exception as error:
@@ -136,7 +136,7 @@ def with_options(options: PartOptions) -> Iterator[None]:
         _options.reset(token)
 
 
-def taken_by(function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
+def taken_by(function: Callable[..., object], options: Mapping[str, object]) -> dict[str, object]:
     """The options that a function has parameters for."""
     spec = inspect.getfullargspec(function)
     return {k: v for k, v in options.items() if spec.varkw or k in (*spec.args, *spec.kwonlyargs)}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ensel.core.metrics import METRICS, Metric
 from ensel.report import behaviour
-from ensel.report.blocks import Section, Table, number, percent
+from ensel.report.blocks import Answer, Section, Table, number, percent
 from ensel.results import Results
 from ensel.studies.comparison import label
 from ensel.studies.cross_validation import in_words, plain_title
@@ -18,53 +18,52 @@ _WORTH_KNOWING = 0.05  # A share of the loss. An interval wider than this hides 
 _FEW_ROWS = 300
 
 
-def answers_of(results: Results) -> list[dict[str, Any]]:
+def answers_of(results: Results) -> list[Answer]:
     """Each data set's recommended row, with what is to be said of it."""
     metric = METRICS.get(results.metrics[0])
-    return [
-        row
-        | {key: results.run["datasets"][dataset][key] for key in ("classes", "rows")}
-        | {"dataset": dataset, "method": _method(row), "verdicts": _sentences(row, metric)}
-        for dataset, row in results.recommended.items()
-    ]
+    answers = []
+    for dataset, row in results.recommended.items():
+        info = results.run["datasets"][dataset]
+        classes, n_test = info["classes"], info["rows"]["test"]
+        method = label((row["search"], row["objective_used"]))
+        answers.append(Answer(dataset, classes, n_test, method, _sentences(row, metric), row))
+    return answers
 
 
-def section(answers: list[dict[str, Any]], metrics: list[str]) -> Section:
+def section(answers: list[Answer], metrics: list[str]) -> Section:
     blocks = [_summary(answers, metrics), _verdicts(answers, metrics[0])]
     of_cards = [block for one in cards(answers) for block in behaviour.blocks(one)]
     members = _members(answers, metrics[0])
     return Section("Which ensemble to use", blocks=[*blocks, *of_cards, members])
 
 
-def score_text(value: Any, metric: str) -> str:
+def score_text(value: float | None, metric: str) -> str:
     return percent(value, 1) if metric == "accuracy" else number(value)
 
 
-def _method(row: dict[str, Any]) -> str:
-    return label((row["search"], row["objective_used"]))
-
-
-def cards(answers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def cards(answers: list[Answer]) -> list[Answer]:
     """The answers that are told in full. Many are left to the tables."""
     return answers if len(answers) <= _MOST_CARDS else []
 
 
-def _summary(answers: list[dict[str, Any]], metrics: list[str]) -> Table:
+def _summary(answers: list[Answer], metrics: list[str]) -> Table:
     metric, *others = metrics
     rows = []
     for one in answers:
-        row = {"Data set": one["dataset"], "Pool": one["pool"], "Method": one["method"]}
-        row |= {"Fusion": one["fusion_used"], "Members": f"{one['size']} of {one['whole']['size']}"}
-        row[f"Test {metric}"] = score_text(one["test_score"], metric)
-        ends = [score_text(end, metric) for end in one["interval"] or ()]
+        ensemble = one.ensemble
+        row = {"Data set": one.dataset, "Pool": ensemble["pool"], "Method": one.method}
+        row["Fusion"] = ensemble["fusion_used"]
+        row["Members"] = f"{ensemble['size']} of {ensemble['whole']['size']}"
+        row[f"Test {metric}"] = score_text(ensemble["test_score"], metric)
+        ends = [score_text(end, metric) for end in ensemble["interval"] or ()]
         row["95% interval"] = " to ".join(ends) or "n/a"
-        baselines = {"Whole pool": one["whole"], "Best member": one["single"]}
-        row |= {name: score_text(other["test_score"], metric) for name, other in baselines.items()}
+        row["Whole pool"] = score_text(ensemble["whole"]["test_score"], metric)
+        row["Best member"] = score_text(ensemble["single"]["test_score"], metric)
         for other in others:
-            row.setdefault(f"Test {other}", score_text(one[f"test_{other}"], other))
-        if one["classes"]:
-            row.setdefault("Test accuracy", percent(one["test_accuracy"], 1))
-        if one.get("refit"):
+            row.setdefault(f"Test {other}", score_text(ensemble[f"test_{other}"], other))
+        if one.classes:
+            row.setdefault("Test accuracy", percent(ensemble["test_accuracy"], 1))
+        if ensemble.get("refit"):
             row["Exported"] = "refitted on all rows"
         rows.append(row)
     caption = (
@@ -99,9 +98,9 @@ def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
     return sentences
 
 
-def _verdicts(answers: list[dict[str, Any]], metric: str) -> Table:
+def _verdicts(answers: list[Answer], metric: str) -> Table:
     """Each method against its baselines."""
-    said = [(one["dataset"], text) for one in answers for text in one["verdicts"]]
+    said = [(one.dataset, text) for one in answers for text in one.verdicts]
     cells = pd.DataFrame(said, columns=["Data set", "Verdict"])
     caption = (
         f"Gains in {metric}, from cross-validating the whole method on the optimization and "
@@ -111,12 +110,13 @@ def _verdicts(answers: list[dict[str, Any]], metric: str) -> Table:
     return Table("verdicts", caption, cells, labels=2, folded=folded)
 
 
-def _members(answers: list[dict[str, Any]], metric: str) -> Table:
+def _members(answers: list[Answer], metric: str) -> Table:
     """Each member's weight, worth and cost."""
     rows = []
     for one in answers:
-        for name, worth in zip(one["names"], one["contributions"], strict=True):
-            row = {"Data set": one["dataset"], "Member": name}
+        names, contributions = one.ensemble["names"], one.ensemble["contributions"]
+        for name, worth in zip(names, contributions, strict=True):
+            row = {"Data set": one.dataset, "Member": name}
             row["Weight"] = percent(worth["weight"], 1)
             row[f"{metric} lost without it"] = number(worth["lost_without"], 4)
             if "latency" in worth:

@@ -1,11 +1,10 @@
 """How the recommended ensemble behaves on the test rows: its errors, curves and calibration."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
-from ensel.report.blocks import Figure, Table, number, percent
+from ensel.report.blocks import Answer, Figure, Table, number, percent
 from ensel.report.drawing import BLUE, GREY, ORANGE, canvas, short
 from ensel.workflow.locations import safe_name
 
@@ -13,14 +12,14 @@ _MOST_CLASSES = 12  # In a whole matrix.
 _MOST_CONFUSIONS = 12
 
 
-def blocks(one: dict[str, Any]) -> list[Table | Figure]:
-    if one["classes"]:
+def blocks(one: Answer) -> list[Table | Figure]:
+    if one.classes:
         return [_confusion(one), _curves(one)]
     return [_fit(one)]
 
 
-def _fit(one: dict[str, Any]) -> Figure:
-    true, said = np.array(one["fit"]["true"]), np.array(one["fit"]["said"])
+def _fit(one: Answer) -> Figure:
+    true, said = (np.array(one.ensemble["fit"][key]) for key in ("true", "said"))
     figure, (scatter, errors) = canvas(2, 2.9)
     scatter.plot(said, true, ".", ms=3, mew=0, color=BLUE)
     ends = [said.min(), said.max()]
@@ -29,17 +28,17 @@ def _fit(one: dict[str, Any]) -> Figure:
     errors.hist(said - true, bins=min(40, len(true) // 4 + 1), color=BLUE)
     errors.set(title="Errors", xlabel="predicted less true", ylabel="rows")
     caption = (
-        f"{len(true)} test rows of {one['dataset']}. If the model is calibrated, the dots scatter "
+        f"{len(true)} test rows of {one.dataset}. If the model is calibrated, the dots scatter "
         "evenly around the line."
     )
-    return Figure(f"fit.{safe_name(one['dataset'])}", caption, figure)
+    return Figure(f"fit.{safe_name(one.dataset)}", caption, figure)
 
 
-def _confusion(one: dict[str, Any]) -> Table:
-    name = f"confusion.{safe_name(one['dataset'])}"
-    title = f"Test rows of {one['dataset']}"
-    cells = pd.DataFrame(one["confusion"], columns=["true", "said", "rows"])
-    classes = [str(label) for label in one["classes"]]
+def _confusion(one: Answer) -> Table:
+    name = f"confusion.{safe_name(one.dataset)}"
+    title = f"Test rows of {one.dataset}"
+    cells = pd.DataFrame(one.ensemble["confusion"], columns=["true", "said", "rows"])
+    classes = [str(label) for label in one.classes]
     cells["true"] = cells["true"].clip(upper=len(classes))
     labels = np.array([*classes, "(not in training)"], dtype=object)
     totals = cells.groupby("true")["rows"].sum()
@@ -59,15 +58,15 @@ def _confusion(one: dict[str, Any]) -> Table:
     return Table(name, f"{title}: the confusion matrix.", table)
 
 
-def _curves(one: dict[str, Any]) -> Figure:
-    hits, misses = np.array(one["curve"]["hits"]), np.array(one["curve"]["misses"])
-    if "decided" in one:  # There is a positive class.
+def _curves(one: Answer) -> Figure:
+    hits, misses = (np.array(one.ensemble["curve"][key]) for key in ("hits", "misses"))
+    if "decided" in one.ensemble:  # There is a positive class.
         figure, (roc, precision, calibration) = canvas(3, 2.7)
-        _draw_thresholds(roc, precision, hits, misses, one["decided"])
-        event = short(one["positive"], 20)
+        _draw_thresholds(roc, precision, hits, misses, one.ensemble["decided"])
+        event = short(one.ensemble["positive"], 20)
         rule = "as the likeliest class"
-        if one["threshold"] is not None:
-            rule = f"from a threshold of {number(one['threshold'])}"
+        if one.ensemble["threshold"] is not None:
+            rule = f"from a threshold of {number(one.ensemble['threshold'])}"
         text = f"The curves span all thresholds. At the dot, the model says {event} {rule}."
     else:
         figure, (sure, calibration) = canvas(2, 2.7)
@@ -77,16 +76,16 @@ def _curves(one: dict[str, Any]) -> Figure:
         sure.set_ylim(top=min(sure.get_ylim()[1], 1.005))
         event = "the answer"
         text = "A threshold on the model's probability trades rows for accuracy."
-    _draw_calibration(calibration, pd.DataFrame(one["calibration"]), event)
+    _draw_calibration(calibration, pd.DataFrame(one.ensemble["calibration"]), event)
     caption = (
-        f"Test rows of {one['dataset']}. {text} If the probabilities are right, most calibration "
+        f"Test rows of {one.dataset}. {text} If the probabilities are right, most calibration "
         "dots lie within their grey bars."
     )
-    return Figure(f"curves.{safe_name(one['dataset'])}", caption, figure)
+    return Figure(f"curves.{safe_name(one.dataset)}", caption, figure)
 
 
 def _draw_thresholds(
-    roc: Any, precision: Any, hits: np.ndarray, misses: np.ndarray, decided: list[float]
+    roc: Axes, precision: Axes, hits: np.ndarray, misses: np.ndarray, decided: list[float]
 ) -> None:
     positives, negatives = hits[-1] or 1, misses[-1] or 1
     roc.plot([0, *misses / negatives], [0, *hits / positives], color=BLUE)
@@ -101,7 +100,7 @@ def _draw_thresholds(
     precision.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
 
 
-def _draw_calibration(axes: Any, bins: pd.DataFrame, event: str) -> None:
+def _draw_calibration(axes: Axes, bins: pd.DataFrame, event: str) -> None:
     said = bins["said"]
     spread = 2 * np.sqrt(said * (1 - said) / bins["rows"])  # Two standard errors of a share.
     axes.plot([0, 1], [0, 1], ":", color=GREY)

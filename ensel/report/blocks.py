@@ -4,12 +4,24 @@ import base64
 import io
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.figure
 import pandas as pd
 
+from ensel.core.types import Label
 from ensel.report.latex import Cell, is_too_wide, to_latex
+
+
+class Answer(NamedTuple):
+    """The ensemble that is recommended for one data set, and what the report tells about it."""
+
+    dataset: str
+    classes: list[Label]  # Empty in a regression.
+    n_test: int
+    method: str
+    verdicts: list[str]  # Sentences that compare the method with its baselines.
+    ensemble: dict[str, Any]  # The data set's entry in recommended.json.
 
 
 @dataclass
@@ -59,14 +71,14 @@ class Section:
     blocks: list[Table | Figure] = field(default_factory=list)
 
 
-def number(value: Any, digits: int = 3) -> str:
+def number(value: float | None, digits: int = 3) -> str:
     """With so many decimals, but fewer for a large number and more for a tiny one."""
-    if pd.isna(value):
+    if value is None or pd.isna(value):
         return "n/a"
     if value and abs(value) < 10.0**-digits and digits > 2:
         return f"{value:.2g}"
     return f"{value:.{digits}f}" if abs(value) < 1000 else f"{value:.0f}"
 
 
-def percent(value: Any, digits: int = 2) -> str:
-    return "n/a" if pd.isna(value) else f"{100 * value:.{digits}f}%"
+def percent(value: float | None, digits: int = 2) -> str:
+    return "n/a" if value is None or pd.isna(value) else f"{100 * value:.{digits}f}%"

@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-import matplotlib.figure
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a8f98", "#1d2329"
 STYLE: Any = {
@@ -22,18 +23,20 @@ STYLE: Any = {
 }
 
 
-def canvas(panels: int, height: float, columns: int = 4, **options: Any) -> tuple[Any, list[Any]]:
+def canvas(
+    panels: int, height: float, columns: int = 4, **options: Any
+) -> tuple[Figure, list[Axes]]:
     """A page-wide figure, with ``panels`` axes in rows of ``height`` inches."""
     columns = min(columns, panels)
     rows = math.ceil(panels / columns)
-    figure = matplotlib.figure.Figure((9, rows * height + 0.4), layout="constrained")
+    figure = Figure((9, rows * height + 0.4), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for spare in axes[panels:]:
         spare.remove()
     return figure, axes[:panels]
 
 
-def legend(figure: Any, axes: Any) -> None:
+def legend(figure: Figure, axes: Axes) -> None:
     """One legend, above all panels, from the labelled lines of ``axes``."""
     handles, names = axes.get_legend_handles_labels()
     entries = dict(zip(names, handles, strict=True))  # Lines of one name share an entry.

@@ -1,7 +1,5 @@
 """How the report names and groups selection methods."""
 
-from typing import Any
-
 import pandas as pd
 
 from ensel.diversity.names import MEASURES
@@ -22,7 +20,7 @@ def method_names(table: pd.DataFrame) -> list[str]:
     return names
 
 
-def sized(name: str, size: Any) -> str:
+def sized(name: str, size: float) -> str:
     return name if pd.isna(size) else f"{name} ({size:.0f})"
 
 

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
 import jinja2
 import matplotlib
@@ -10,7 +9,7 @@ import pandas as pd
 import yaml
 
 from ensel.report import answer, comparison, complexity, correlation, paper, selection, why
-from ensel.report.blocks import Section, Table, number, percent
+from ensel.report.blocks import Answer, Section, Table, number, percent
 from ensel.report.drawing import STYLE
 from ensel.results import Results
 from ensel.studies.running import KEYS
@@ -31,7 +30,7 @@ def render(results: Results) -> dict[str, str | bytes]:
     return files | {"report.html": _page(results, sections, answer.cards(answers))}
 
 
-def _sections(results: Results, answers: list[dict[str, Any]]) -> Iterator[Section]:
+def _sections(results: Results, answers: list[Answer]) -> Iterator[Section]:
     if answers:
         yield answer.section(answers, results.metrics)
         yield selection.section(results)
@@ -47,7 +46,7 @@ def _sections(results: Results, answers: list[dict[str, Any]]) -> Iterator[Secti
     yield Section("Data", blocks=[_data(results)])
 
 
-def _page(results: Results, sections: list[Section], cards: list[dict[str, Any]]) -> str:
+def _page(results: Results, sections: list[Section], cards: list[Answer]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ensel.report", "."),
         autoescape=True,

@@ -1,7 +1,6 @@
 """What a paper is written from: the main tables, the sweeps' curves and the run times."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -99,7 +98,9 @@ def _sweeps(results: Results) -> Iterator[Figure]:
             yield _curves(str(sweep), key, own[varied], means.loc[own.index], results)
 
 
-def _curves(sweep: str, key: str, values: pd.DataFrame, means: Any, results: Results) -> Figure:
+def _curves(
+    sweep: str, key: str, values: pd.DataFrame, means: pd.DataFrame, results: Results
+) -> Figure:
     others = values.drop(columns=key)
     titles = [", ".join(f"{k} {v}" for k, v in own.items()) for _, own in others.iterrows()]
     panels = list(values.groupby(np.array(titles)))[:_MOST_PANELS]

@@ -68,17 +68,15 @@ def _cascades(table: pd.DataFrame, metric: str) -> Figure:
     figure, (axes,) = canvas(1, 3.2)
     if metric == "accuracy":
         case, metric = case.assign(test_score=1 - case["test_score"]), "error"
-    styles = {
-        "cascade": {"color": BLUE, "label": "cascades"},
-        "fixed": {"color": GREY, "label": "fixed ensembles"},
-    }
+    styles = {"cascade": (BLUE, "cascades"), "fixed": (GREY, "fixed ensembles")}
     curves = case[~case["chosen"]].sort_values("mean_cost")
     for (_, kind), own in curves.groupby(["method", "kind"]):
-        axes.plot(own["mean_cost"], own["test_score"], ".-", lw=0.8, **styles[kind])
+        colour, label = styles[kind]
+        axes.plot(own["mean_cost"], own["test_score"], ".-", lw=0.8, color=colour, label=label)
     for point in case[case["chosen"]].head(_MOST_METHODS).itertuples():
         axes.plot(point.mean_cost, point.test_score, "o", color=ORANGE, label="selected")
-        place = {"xytext": (4, 4), "textcoords": "offset points", "fontsize": 8}
-        axes.annotate(short(point.method), (point.mean_cost, point.test_score), **place)
+        xy = point.mean_cost, point.test_score
+        axes.annotate(short(point.method), xy, (4, 4), textcoords="offset points", fontsize=8)
     axes.set(xscale="log", xlabel="mean cost of a row", ylabel=f"test {metric}")
     axes.xaxis.set_major_formatter(ScalarFormatter())
     legend(figure, axes)

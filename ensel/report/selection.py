@@ -1,9 +1,10 @@
 """The selection study: each method's results, as box plots, against size and in a table."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.ticker import ScalarFormatter
 
 from ensel.report import searches
@@ -111,7 +112,7 @@ def _box_plot(case: _Case, kind: str, rows: pd.DataFrame, better: str) -> Figure
     return Figure(f"{kind.replace(' ', '-')}.{case.name}", caption, figure)
 
 
-def _box(axes: Any, values: pd.Series, position: int, colour: str) -> None:
+def _box(axes: Axes, values: pd.Series, position: int, colour: str) -> None:
     line = {"color": colour}
     axes.boxplot(
         values,
@@ -134,9 +135,11 @@ def _against_size(case: _Case) -> Figure:
     are_named = len(methods) <= _MOST_NAMED
     for method, own in methods:
         points = own.groupby("target_size", dropna=False)[["size", "test_score"]].mean()
-        colour = _COLOUR_OF[kind_of(method[1])]
-        style = {"label": short(label(method))} if are_named else {"color": colour}
-        axes.plot(points["size"], points["test_score"], "o-", ms=4, lw=0.8, alpha=0.8, **style)
+        (line,) = axes.plot(points["size"], points["test_score"], "o-", ms=4, lw=0.8, alpha=0.8)
+        if are_named:
+            line.set_label(short(label(method)))
+        else:
+            line.set_color(_COLOUR_OF[kind_of(method[1])])
     chance = chosen.groupby("size")["random_test_score"].mean()
     axes.plot(chance, ".--", color=GREY, ms=3, label="random ensembles")
     for search, text, marker in [("all", "whole pool", "s"), ("single_best", "best member", "^")]:

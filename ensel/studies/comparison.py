@@ -5,12 +5,14 @@ independent samples. Methods meet only those of their *family*, which asked for 
 use the same fusion, so that a rank does not mix up objective, size and rule.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from ensel.diversity.names import twins
+
+MethodKey = tuple[str, str]
+"""A method's search and objective."""
+PValues = dict[MethodKey, float]
 
 FEWEST_DATASETS = 6  # With five, Wilcoxon's two-sided p-value cannot fall below 0.0625.
 FAMILY = ["target_size", "fusion"]
@@ -19,7 +21,7 @@ SIGN = {"higher": 1, "lower": -1}  # Times a score, this makes higher better.
 BASELINES = ("all", "single_best")
 CHANCE = "random_ensembles"
 ORACLE = "oracle"  # A bound beside dynamic selection. It is no method, and has no rank.
-UNFUSED: dict[str, Any] = {"objective": "none", "objective_used": "none", "fusion": "none"}
+UNFUSED: dict[str, object] = {"objective": "none", "objective_used": "none", "fusion": "none"}
 UNFUSED |= {"fusion_used": "none", "replication": 0, "members": [], "weights": []}
 """The columns of a row that no fusion rule bears on, and that is compared under each."""
 
@@ -110,7 +112,7 @@ def compare(
     return result.sort_values([*FAMILY, "mean_rank"], kind="stable", ignore_index=True)
 
 
-def label(method: tuple[str, str]) -> str:
+def label(method: MethodKey) -> str:
     search, objective = method
     return search if objective == "none" else f"{search}/{objective}"
 
@@ -119,14 +121,14 @@ def method_labels(table: pd.DataFrame) -> list[str]:
     return list(map(label, table[METHOD].to_numpy()))
 
 
-def control_among(methods: list[tuple[str, str]], wanted: str | None) -> tuple[str, str]:
+def control_among(methods: list[MethodKey], wanted: str | None) -> MethodKey:
     """The method that the user named, or else random ensembles, or else the whole pool."""
     wishes = [wanted, CHANCE, "all"]
     matches = (m for wish in wishes for m in sorted(methods) if wish in (*m, label(m)))
     return next(matches, methods[0])
 
 
-def _tests(table: pd.DataFrame, control: Any) -> tuple[float, dict[Any, float], dict[Any, float]]:
+def _tests(table: pd.DataFrame, control: MethodKey) -> tuple[float, PValues, PValues]:
     """Friedman's p-value, and Wilcoxon's against the control before and after Holm's correction."""
     if len(table) < FEWEST_DATASETS or table.shape[1] < 2:
         return np.nan, {}, {}

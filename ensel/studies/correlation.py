@@ -74,7 +74,7 @@ def correlate(
 
 def _against_accuracy(
     values: np.ndarray, accuracy: np.ndarray, mean_error: np.ndarray
-) -> dict[str, Any]:
+) -> dict[str, np.ndarray | int]:
     """Columns with a row for each objective, from unit vectors.
 
     ``values`` is (objectives, replications, ensembles), and the others lack the first axis.

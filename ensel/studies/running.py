@@ -1,7 +1,6 @@
 """Running a registered study, and checking what it returns."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -18,8 +17,8 @@ def run_study(
     name: str,
     splits: Mapping[str, Outputs],
     rng: np.random.Generator,
-    options: Mapping[str, Any],
-    retrain: Any = None,
+    options: Mapping[str, object],
+    retrain: Callable[[float, np.random.Generator], Outputs] | None = None,
 ) -> dict[str, pd.DataFrame]:
     """The study's tables by name. An index becomes a column, unless it holds unnamed numbers."""
     part = registry.get("study", name)

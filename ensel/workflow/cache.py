@@ -2,21 +2,37 @@
 
 import json
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from ensel.core.files import atomic
 
+Arrays = Mapping[str, np.ndarray | None]
 
-def write(path: str | Path, record: Any, info: Any, content: Any, arrays: dict[str, Any]) -> None:
+
+class Record(TypedDict):
+    """What a cache file was made from."""
+
+    job: str
+    rule: str
+    wildcards: dict[str, str]
+    names: dict[str, Any]  # The user's name behind each wildcard. The repeat is an int.
+    fingerprint: str  # Of the job's settings, seed and code.
+    inputs: dict[str, str]  # The id of each job whose file it read.
+    files: dict[str, str]  # The hash of each user's file that it or an earlier job read.
+    seeds: dict[str, int]  # Its seed, and those of the earlier jobs.
+    id: str  # A hash of the fingerprint, the inputs and the files.
+
+
+def write(path: str | Path, record: Record, info: object, content: object, arrays: Arrays) -> None:
     """Save ``record`` and ``info`` as JSON, ``content`` as a pickle, and any arrays."""
-    entries = {name: array for name, array in arrays.items() if array is not None}
+    entries: dict[str, Any] = {name: array for name, array in arrays.items() if array is not None}
     for name, value in [("record", record), ("info", info)]:
         entries[name] = np.frombuffer(json.dumps(value).encode(), np.uint8)
     with atomic(path) as scratch:
@@ -44,7 +60,7 @@ class Cached:
         return array[rows]
 
     @cached_property
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         """What the file was made from, as ``freshness`` describes it."""
         return self._json("record")
 
@@ -54,13 +70,15 @@ class Cached:
 
     @property
     def content(self) -> Any:
-        with self._opened() as entries, entries.zip.open("content") as entry:
-            while entry.read(2**22):  # Its checksum is tested at its end.
-                pass
-            entry.seek(0)
-            return pickle.load(entry)
+        with self._opened() as entries:
+            assert entries.zip
+            with entries.zip.open("content") as entry:
+                while entry.read(2**22):  # Its checksum is tested at its end.
+                    pass
+                entry.seek(0)
+                return pickle.load(entry)
 
-    def everything(self) -> dict[str, Any]:
+    def everything(self) -> dict[str, object]:
         with self._opened() as entries:
             names = list(entries)
         decoded = {n: getattr(self, n) for n in names if n in ("record", "info", "content")}
@@ -71,7 +89,7 @@ class Cached:
             return json.loads(entries[name].tobytes())
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _opened(self) -> Iterator[np.lib.npyio.NpzFile]:
         with self.path.open("rb") as file:
             try:
                 yield np.lib.npyio.NpzFile(file)

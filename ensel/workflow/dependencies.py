@@ -25,7 +25,7 @@ class Dependencies:
     def __init__(self, config: Config) -> None:
         self._options = part_options(config)
         self._plugins = [locate_plugin(reference) for reference in config.python_plugins]
-        self._known: dict[tuple[Any, ...], tuple[Code, bool]] = {}
+        self._known: dict[tuple[object, ...], tuple[Code, bool]] = {}
 
     def attach(self, task: Task) -> Task:
         """The task with its ``code``, and with any files that a plugin's options name."""
@@ -97,13 +97,13 @@ def _calls_ensel(path: str) -> bool:
     return mentions > 0
 
 
-def _options_in(settings: dict[str, Any]) -> list[Any]:
+def _options_in(settings: dict[str, Any]) -> list[object]:
     """The settings that hold options of parts."""
     given = [settings.get(key) for key in ("options", "learners", "training")]
     return [*given, settings.get("method", {}).get("options")]
 
 
-def _named_files(options: Any) -> list[str]:
+def _named_files(options: object) -> list[str]:
     """The files that options name. Their content counts as a setting."""
     if isinstance(options, dict):
         options = list(options.values())

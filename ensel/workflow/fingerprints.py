@@ -15,7 +15,6 @@ from functools import cache
 from importlib import metadata
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from typing import Any
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
 
@@ -23,12 +22,12 @@ Marks = tuple[str, dict[str, tuple[int, str]]]
 """A fingerprint of some code, and the modification time and hash of each file behind it."""
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """A fingerprint of plain data, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(_ordered(value), default=repr).encode()).hexdigest()[:16]
 
 
-def _ordered(value: Any) -> Any:
+def _ordered(value: object) -> object:
     if isinstance(value, dict):
         return {repr(key): _ordered(value[key]) for key in sorted(value, key=repr)}
     if isinstance(value, set | frozenset):
@@ -124,7 +123,7 @@ def _parse(path: Path) -> tuple[int, str, list[str]]:
     return modified, digest(ast.dump(tree)), imports
 
 
-def _visit(node: Any) -> Iterator[str]:
+def _visit(node: ast.AST) -> Iterator[str]:
     """Yield the names that statements import, and strip docstrings on the way."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)

@@ -5,15 +5,12 @@ that is replaced by an older file. So each cached file keeps a record of what it
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 from ensel.core import seeds
-from ensel.workflow.cache import Cached
+from ensel.workflow.cache import Cached, Record
 from ensel.workflow.fingerprints import digest, file_hash
 from ensel.workflow.locations import cache_path
 from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
-
-Record = dict[str, Any]
 
 
 def job_seed(tasks: Tasks, task: Task, wildcards: Wildcards) -> int | None:

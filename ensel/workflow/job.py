@@ -68,7 +68,9 @@ class Job:
         """Each of a rule's files, after the names of the job that made it."""
         return [(each.record["names"], each) for each in self._inputs.get(rule, ())]
 
-    def write(self, info: Any = None, content: Any = None, **arrays: Any) -> None:
+    def write(
+        self, info: object = None, content: object = None, **arrays: np.ndarray | None
+    ) -> None:
         self._check_code()
         path = cache_path(self._tasks.results, self.record["job"])
         cache_files.write(path, self.record, info, content, arrays)
@@ -115,7 +117,7 @@ class Job:
                 raise ValueError(f"{path} has changed since this run began. Run it again")
 
 
-def _show_warning(message: object, *_: Any, **__: Any) -> None:
+def _show_warning(message: object, *_: object, **__: object) -> None:
     for stream in (sys.stdout, sys.stderr):  # The log, and the terminal.
         print(f"Warning: {message}", file=stream, flush=True)
 

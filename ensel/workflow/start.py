@@ -9,9 +9,9 @@ import gc
 import json
 import pickle
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import yaml
 
@@ -21,16 +21,21 @@ from ensel.workflow.fingerprints import digest, environment
 from ensel.workflow.locations import STATE, workflow_root
 from ensel.workflow.run import Run
 
+if TYPE_CHECKING:
+    from snakemake.workflow import Workflow
+
+    from ensel.workflow.config.schema import Config
+
 ENVIRONMENT = STATE / "environment.yaml"
 """A description of the software, for Snakemake's records. Jobs run on this same Python."""
 
-started: list[tuple[Any, Run]] = []
+started: list[tuple["Workflow", Run]] = []
 """Snakemake's workflows in this process with their runs, for ``ensel run`` to report on."""
 
 _KEPT_SECONDS = 90 * 24 * 3600  # Longer than any run that may still be reading its tasks.
 
 
-def start(workflow: Any, config: Mapping[str, Any]) -> Run:
+def start(workflow: "Workflow", config: Mapping[Hashable, object]) -> Run:
     """The run of a config, with the path variable ``<results>`` set. A bad config ends it."""
     gc.set_threshold(1_000_000, 50)  # A large study makes millions of objects, and little garbage.
     atexit.register(gc.freeze)
@@ -54,7 +59,7 @@ def start(workflow: Any, config: Mapping[str, Any]) -> Run:
     raise SystemExit(f"ensel: cannot run this config. {problem}")
 
 
-def _prepare(raw: dict[str, Any], saved: Path, workflow: Any) -> Run:
+def _prepare(raw: dict[str, object], saved: Path, workflow: "Workflow") -> Run:
     from ensel.workflow.config.preflight import try_parts
     from ensel.workflow.config.validation import validate
     from ensel.workflow.freshness import Freshness
@@ -78,7 +83,7 @@ def _prepare(raw: dict[str, Any], saved: Path, workflow: Any) -> Run:
     return Run(tasks, saved, clock, Freshness(tasks))
 
 
-def _place(config: Any, workflow: Any) -> None:
+def _place(config: "Config", workflow: "Workflow") -> None:
     """Apply a module's ``prefix`` to the results, and to data files that are or will be there."""
     prefixed = workflow.modifier.path_modifier.replace_prefix
     results = workflow.pathvars.apply(prefixed("<results>"))
@@ -98,7 +103,7 @@ def _clock(results: str) -> Path:
     return STATE / f"{digest(results)}.clock"
 
 
-def _keys_as_text(mapping: Any) -> Any:
+def _keys_as_text(mapping: Mapping[Hashable, object]) -> dict[str, object]:
     """Snakemake's mappings as plain dicts. Names are text, but a learner's parameters stay."""
     plain = {}
     for key, value in mapping.items():

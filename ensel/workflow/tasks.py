@@ -31,7 +31,7 @@ class Code:
     fingerprint: str
     sources: dict[str, tuple[int, str]]
     plugins: list[str]
-    options: dict[tuple[str, str], Mapping[str, Any]]
+    options: dict[tuple[str, str], Mapping[str, object]]
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Task:
 
     def names_in(self, wildcards: Wildcards) -> dict[str, Any]:
         """The names of one job, with its repeat."""
-        names: dict[str, Any] = dict(self.names)
+        names: dict[str, str | int] = dict(self.names)
         if "repeat" in wildcards:
             names["repeat"] = int(wildcards["repeat"])
         return {key: names[key] for key in WILDCARDS if key in names}

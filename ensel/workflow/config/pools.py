@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from ensel.core import limits
 from ensel.parts import options, registry
@@ -18,7 +17,7 @@ SWEPT = ("size", "features", "samples", "noise")
 _OWN_GENERATORS = ("random_subspace", "bagging", "random_patches", "random_forest")
 
 
-def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, Any]]]:
+def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, object]]]:
     """Each learner with its parameters. In a mixed pool, ``params`` is keyed by learner."""
     if isinstance(pool, Learners):
         return [(one.learner or name, one.options) for name, one in pool.members.items()]
@@ -32,7 +31,7 @@ def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, Any]]]:
     return [(name, pool.params.get(name, {})) for name in pool.learner]
 
 
-def generator_options(pool: Generated, data: Data | None = None) -> dict[str, Any]:
+def generator_options(pool: Generated, data: Data | None = None) -> dict[str, object]:
     """The generator's options, with the data set's ``subspace`` in place of ``features``."""
     given = pool.options
     if data and data.subspace is not None and "features" in given:
@@ -87,12 +86,12 @@ def pool_sizes(config: Config) -> list[int]:
     return sorted({pool.size for pool in config.pools.values()}) if config.has_features else []
 
 
-def with_sweeps(raw: Mapping[str, Any]) -> Mapping[str, Any]:
+def with_sweeps(raw: Mapping[str, object]) -> Mapping[str, object]:
     """The config with each sweep as its pools, which name it under ``sweep``."""
     given = raw.get("pools")
     if not isinstance(given, Mapping):
         return raw
-    pools: dict[str, Any] = {}
+    pools: dict[str, object] = {}
     for name, pool in given.items():
         with at("pools", str(name)):
             for own_name, own in _pools(name, pool):
@@ -102,12 +101,13 @@ def with_sweeps(raw: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**raw, "pools": pools}
 
 
-def _pools(name: str, pool: Any) -> Iterator[tuple[str, Any]]:
-    lists = {}
-    if isinstance(pool, Mapping):
-        is_own = pool.get("generator", "random_subspace") in _OWN_GENERATORS
-        keys = SWEPT if is_own else ("size", "noise")
-        lists = {key: pool[key] for key in keys if isinstance(pool.get(key), list)}
+def _pools(name: str, pool: object) -> Iterator[tuple[str, object]]:
+    if not isinstance(pool, Mapping):  # The schema will refuse it.
+        yield name, pool
+        return
+    is_own = pool.get("generator", "random_subspace") in _OWN_GENERATORS
+    keys = SWEPT if is_own else ("size", "noise")
+    lists = {key: pool[key] for key in keys if isinstance(pool.get(key), list)}
     if not lists:
         yield name, pool
         return
@@ -124,7 +124,7 @@ def without_size(title: str) -> str:
     return re.sub(r" size=\d+", "", title)
 
 
-def trained_as(pools: Mapping[str, Any]) -> dict[str, str]:
+def trained_as(pools: Mapping[str, Generated | Learners]) -> dict[str, str]:
     """For each pool, the one whose first members it has: the largest of its sweep that is alike."""
     recipes = {name: name for name in pools}
     for name, pool in pools.items():
