@@ -7,7 +7,7 @@ import pandas as pd
 
 from ensel.core.metrics import METRICS, Metric
 from ensel.report import behaviour
-from ensel.report.blocks import Answer, Section, Table, number, percent
+from ensel.report.blocks import Answer, Figure, Section, Table, number, percent
 from ensel.results import Results
 from ensel.studies.comparison import label
 from ensel.studies.cross_validation import in_words, plain_title
@@ -31,10 +31,9 @@ def answers_of(results: Results) -> list[Answer]:
 
 
 def section(answers: list[Answer], metrics: list[str]) -> Section:
-    blocks = [_summary(answers, metrics), _verdicts(answers, metrics[0])]
-    of_cards = [block for one in cards(answers) for block in behaviour.blocks(one)]
-    members = _members(answers, metrics[0])
-    return Section("Which ensemble to use", blocks=[*blocks, *of_cards, members])
+    blocks: list[Table | Figure] = [_summary(answers, metrics), _verdicts(answers, metrics[0])]
+    blocks += [block for one in cards(answers) for block in behaviour.blocks(one)]
+    return Section("Which ensemble to use", blocks=[*blocks, _members(answers, metrics[0])])
 
 
 def score_text(value: float | None, metric: str) -> str:

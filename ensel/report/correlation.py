@@ -14,9 +14,8 @@ _MOST_DATASETS, _MOST_POOLS = 8, 4  # That get a column each.
 def section(results: Results) -> Section:
     table = results.correlation
     on_test = table[table["measured_on"] == "test"]
-    blocks: list[Table | Figure] = []
-    for split, rows in table.groupby("measured_on", sort=False):
-        blocks.append(_table_two(rows, split))
+    by_split = table.groupby("measured_on", sort=False)
+    blocks: list[Table | Figure] = [_table_two(rows, split) for split, rows in by_split]
     blocks += [_against_size(on_test), _beyond_error(on_test)]
     if table["objective"].nunique() > 1:
         blocks.append(_mutual(results.objective_correlation, list(table["objective"].unique())))

@@ -139,13 +139,10 @@ def _tests(table: pd.DataFrame, control: MethodKey) -> tuple[float, PValues, PVa
     if table.shape[1] > 2:
         varies = (table.nunique(axis=1) > 1).any()
         friedman = stats.friedmanchisquare(*table.to_numpy().T).pvalue if varies else 1.0
-    raw = {m: _wilcoxon((table[m] - table[control]).round(12)) for m in table if m != control}
+    raw = {}
+    for method in table.columns.drop([control]):
+        differences = (table[method] - table[control]).round(12).to_numpy()
+        nonzero = differences[differences != 0]
+        raw[method] = float(stats.wilcoxon(nonzero).pvalue) if len(nonzero) > 1 else 1.0
     adjusted = multipletests(list(raw.values()), method="holm", is_sorted=False)[1]
     return friedman, raw, dict(zip(raw, adjusted, strict=True))
-
-
-def _wilcoxon(differences: pd.Series) -> float:
-    from scipy import stats
-
-    changed = differences[differences != 0].to_numpy()
-    return float(stats.wilcoxon(changed).pvalue) if len(changed) > 1 else 1.0

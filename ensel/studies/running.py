@@ -29,14 +29,12 @@ def run_study(
     names = [name, *part.traits["tables"]]
     tables = {name: result}
     if len(names) > 1 and isinstance(result, dict):
-        tables = result
+        tables = dict(result)
     if set(tables) != set(names) or not all(isinstance(t, pd.DataFrame) for t in tables.values()):
         raise ValueError(f"{part} must return a data frame for {listing(names)}")
-    tables = {
-        key: table.reset_index(drop=table.index.name is None and table.index.dtype.kind in "iu")
-        for key, table in tables.items()
-    }
-    for table in tables.values():
+    for key, table in tables.items():
+        is_row_number = table.index.name is None and table.index.dtype.kind in "iu"
+        tables[key] = table = table.reset_index(drop=is_row_number)
         if isinstance(table.columns, pd.MultiIndex):  # As `groupby(...).agg` makes them.
             table.columns = ["_".join(map(str, levels)).strip("_") for levels in table.columns]
         columns = pd.Index([*KEYS, *map(str, table.columns)])

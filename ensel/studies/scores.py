@@ -82,19 +82,15 @@ class Referee:
 
     def with_outcomes(self, comparison: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
         """A comparison with each method's wins, ties and losses, over data sets."""
-        judged = self.judge(selection, self._first_metric, by_pool=False)
+        judged = self.judge(selection, next(iter(self.directions)), by_pool=False)
         judged["target_size"] = _free_as_missing(judged["target_size"])
         counts = judged.assign(**{name: judged["outcome"] == one for one, name in OUTCOMES.items()})
         counts = counts.groupby([*FAMILY, *METHOD], dropna=False)[list(OUTCOMES.values())].sum()
         merged = comparison.merge(counts.reset_index(), "left", [*FAMILY, *METHOD])
         return merged.astype(dict.fromkeys(OUTCOMES.values(), "Int64"))
 
-    @property
-    def _first_metric(self) -> str:
-        return next(iter(self.directions))
-
     def _scored_by(self, selection: pd.DataFrame, metric: str) -> pd.DataFrame:
-        if metric == self._first_metric:
+        if metric == next(iter(self.directions)):
             return selection
         by_chance = selection.get(f"random_test_{metric}", np.nan)
         return selection.assign(test_score=selection[f"test_{metric}"], random_test_score=by_chance)

@@ -25,20 +25,17 @@ class Dependencies:
     def __init__(self, config: Config) -> None:
         self._options = part_options(config)
         self._plugins = [locate_plugin(reference) for reference in config.python_plugins]
-        self._known: dict[tuple[object, ...], tuple[Code, bool]] = {}
+        self._code = cache(self._find_code)
 
     def attach(self, task: Task) -> Task:
         """The task with its ``code``, and with any files that a plugin's options name."""
-        key = (task.stage, *task.parts)
-        if key not in self._known:
-            self._known[key] = self._code(task.stage, task.parts)
-        task.code, is_foreign = self._known[key]
+        task.code, is_foreign = self._code(task.stage, tuple(task.parts))
         if is_foreign:
             named = _named_files([_options_in(task.settings), task.code.options])
             task.files = [*task.files, *named]
         return task
 
-    def _code(self, stage: str, used: Sequence[tuple[str, str]]) -> tuple[Code, bool]:
+    def _find_code(self, stage: str, used: Sequence[tuple[str, str]]) -> tuple[Code, bool]:
         """The code, and whether any of it is not ensel's own."""
         classes = [name for kind, name in used if kind == "learner" and "." in name]
         parts = [registry.get(kind, name) for kind, name in used if name not in classes]

@@ -5,6 +5,7 @@ that is replaced by an older file. So each cached file keeps a record of what it
 """
 
 from collections.abc import Iterable
+from functools import cache
 
 from ensel.core import seeds
 from ensel.workflow.cache import Cached, Record
@@ -60,8 +61,8 @@ class Freshness:
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
-        self._ids: dict[str, str | None] = {}
-        self._hashes: dict[str, str | None] = {}
+        self._current_id = cache(self._find_current_id)
+        self._hash = cache(_hash_if_readable)
 
     def is_current(self, job: str) -> bool:
         return self._current_id(job) is not None
@@ -69,16 +70,12 @@ class Freshness:
     def anew(self) -> "Freshness":
         return Freshness(self._tasks)
 
-    def _current_id(self, job: str) -> str | None:
-        if job not in self._ids:
-            self._ids[job] = None
-            try:
-                record = Cached(cache_path(self._tasks.results, job)).record
-            except (OSError, ValueError):  # Missing or damaged.
-                return None
-            if self._holds(job, record):
-                self._ids[job] = record["id"]
-        return self._ids[job]
+    def _find_current_id(self, job: str) -> str | None:
+        try:
+            record = Cached(cache_path(self._tasks.results, job)).record
+        except (OSError, ValueError):  # Missing or damaged.
+            return None
+        return record["id"] if self._holds(job, record) else None
 
     def _holds(self, job: str, record: Record) -> bool:
         task = self._tasks.find(record["rule"], record["wildcards"])
@@ -90,10 +87,9 @@ class Freshness:
             and all(self._current_id(other) == id for other, id in record["inputs"].items())
         )
 
-    def _hash(self, path: str) -> str | None:
-        if path not in self._hashes:
-            try:
-                self._hashes[path] = file_hash(path)
-            except OSError:  # A rule is yet to make it.
-                self._hashes[path] = None
-        return self._hashes[path]
+
+def _hash_if_readable(path: str) -> str | None:
+    try:
+        return file_hash(path)
+    except OSError:  # A rule is yet to make it.
+        return None

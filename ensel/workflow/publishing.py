@@ -18,14 +18,12 @@ class Published:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._listing = folder / ".published.json"
-        self._own: dict[str, dict[str, list[str]]]
+        self._own: dict[str, dict[str, list[str]]] = {}
         if self._listing.is_file():
             self._own = json.loads(self._listing.read_bytes())
         else:
-            self._own = {
-                rule: {name: [file_hash(folder / name)] for name in names if self._has(name)}
-                for rule, names in _named_by_run(folder).items()
-            }
+            for rule, names in _named_by_run(folder).items():
+                self._own[rule] = {n: [file_hash(folder / n)] for n in filter(self._has, names)}
 
     @property
     def names(self) -> list[str]:

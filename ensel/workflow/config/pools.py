@@ -102,13 +102,12 @@ def with_sweeps(raw: Mapping[str, object]) -> Mapping[str, object]:
 
 
 def _pools(name: str, pool: object) -> Iterator[tuple[str, object]]:
-    if not isinstance(pool, Mapping):  # The schema will refuse it.
-        yield name, pool
-        return
-    is_own = pool.get("generator", "random_subspace") in _OWN_GENERATORS
-    keys = SWEPT if is_own else ("size", "noise")
-    lists = {key: pool[key] for key in keys if isinstance(pool.get(key), list)}
-    if not lists:
+    lists = {}
+    if isinstance(pool, Mapping):
+        is_own = pool.get("generator", "random_subspace") in _OWN_GENERATORS
+        keys = SWEPT if is_own else ("size", "noise")
+        lists = {key: pool[key] for key in keys if isinstance(pool.get(key), list)}
+    if not lists or not isinstance(pool, Mapping):
         yield name, pool
         return
     if not all(lists.values()):
