@@ -44,11 +44,11 @@ def stage(rule_name):
     return workers.Command(*SCRIPT, str(RUN.saved), rule_name)
 
 
-def clock(rule_name):
+def rerun_trigger(rule_name):
     """An input that is newer than the job's file exactly when that file is out of date."""
 
-    newer = local(str(RUN.clock))
-    older = ancient(local(str(RUN.clock)))
+    newer = local(str(RUN.rerun_trigger))
+    older = ancient(local(str(RUN.rerun_trigger)))
 
     def path(wildcards):
         return older if RUN.is_current(rule_name, dict(wildcards.items())) else newer
@@ -100,7 +100,7 @@ def data_files(wildcards):
     task = RUN.task("fetch", dict(wildcards.items()))
     files = []
     for path in task.files:
-        if any(one.is_producer(str(Path(path))) for one in workflow.rules):
+        if any(maker.is_producer(str(Path(path))) for maker in workflow.rules):
             files.append(local(str(Path(path))))
         elif not Path(path).is_file():
             sys.exit(
@@ -133,8 +133,8 @@ def published(rule_name):
     return [in_results(name) for name in RUN.task(rule_name, {}).settings["published"]]
 
 
-def clock_unless_in_the_way(rule_name):
-    """As ``clock``, but first refuse a run that would replace a file of the user's."""
+def guarded_rerun_trigger(rule_name):
+    """As ``rerun_trigger``, but first refuse a run that would replace a file of the user's."""
 
     def path(wildcards):
         inputs = [path for task in RUN.tasks.of("fetch") for path in task.files]
@@ -144,7 +144,7 @@ def clock_unless_in_the_way(rule_name):
         except ValueError as error:
             problem = error
         else:
-            return clock(rule_name)(wildcards)
+            return rerun_trigger(rule_name)(wildcards)
         sys.exit(f"ensel: cannot run this config. {problem}")
 
     return path

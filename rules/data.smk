@@ -1,7 +1,7 @@
 rule fetch:
     """Read or download a data set, on the submitting host."""
     input:
-        clock("fetch"),
+        rerun_trigger("fetch"),
         files=data_files,
     output:
         "<results>/cache/fetch/{dataset}.npz",
@@ -19,7 +19,7 @@ rule fetch:
 rule split:
     """Draw the train, optimization, validation and test rows."""
     input:
-        clock("split"),
+        rerun_trigger("split"),
         fetch="<results>/cache/fetch/{dataset}.npz",
     output:
         "<results>/cache/split/{dataset}/{repeat}.npz",

@@ -1,7 +1,7 @@
 rule member:
     """Train one whole learner, and get its out-of-fold probabilities."""
     input:
-        clock("member"),
+        rerun_trigger("member"),
         fetch="<results>/cache/fetch/{dataset}.npz",
         split="<results>/cache/split/{dataset}/{repeat}.npz",
     output:
@@ -22,7 +22,7 @@ rule member:
 rule pool:
     """Train the members with a generator, or gather the whole learners."""
     input:
-        clock("pool"),
+        rerun_trigger("pool"),
         fetch="<results>/cache/fetch/{dataset}.npz",
         split="<results>/cache/split/{dataset}/{repeat}.npz",
         member=each(
@@ -47,7 +47,7 @@ rule pool:
 rule oracle:
     """Record each member's labels, and where they are right, on every split."""
     input:
-        clock("oracle"),
+        rerun_trigger("oracle"),
         fetch="<results>/cache/fetch/{dataset}.npz",
         split="<results>/cache/split/{dataset}/{repeat}.npz",
         pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
@@ -70,7 +70,7 @@ rule oracle:
 rule probabilities:
     """Record each member's probabilities, if a later stage needs them."""
     input:
-        clock("probabilities"),
+        rerun_trigger("probabilities"),
         fetch="<results>/cache/fetch/{dataset}.npz",
         split="<results>/cache/split/{dataset}/{repeat}.npz",
         pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
@@ -93,7 +93,7 @@ rule probabilities:
 rule costs:
     """Measure each member's time and size, if a search has its costs in those units."""
     input:
-        clock("costs"),
+        rerun_trigger("costs"),
         fetch="<results>/cache/fetch/{dataset}.npz",
         pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
     output:
@@ -114,7 +114,7 @@ rule costs:
 rule diversity:
     """Make the members' errors and the ten pair tables."""
     input:
-        clock("diversity"),
+        rerun_trigger("diversity"),
         oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
     output:
         "<results>/cache/diversity/{dataset}/{pool}/{repeat}.npz",

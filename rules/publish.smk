@@ -1,7 +1,7 @@
 rule tables:
     """Gather the tables, the models and the record of the run."""
     input:
-        clock_unless_in_the_way("tables"),
+        guarded_rerun_trigger("tables"),
         split=each("split", "<results>/cache/split/{dataset}/{repeat}.npz"),
         oracle=each("oracle", "<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz"),
         correlate=each(
@@ -39,7 +39,7 @@ rule tables:
 rule report:
     """Write the page, and its tables and figures for papers."""
     input:
-        clock_unless_in_the_way("report"),
+        guarded_rerun_trigger("report"),
         tables="<results>/cache/tables.npz",
     output:
         "<results>/cache/report.npz",

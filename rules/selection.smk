@@ -1,7 +1,7 @@
 rule select:
     """Run one search on one objective, with all its sizes and replications."""
     input:
-        clock("select"),
+        rerun_trigger("select"),
         **if_needed(
             "select",
             costs="<results>/cache/costs/{dataset}/{pool}/{repeat}.npz",
@@ -27,7 +27,7 @@ rule select:
 rule evaluate:
     """Fuse and score every selected ensemble, beside the baselines."""
     input:
-        clock("evaluate"),
+        rerun_trigger("evaluate"),
         **if_needed(
             "evaluate",
             probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
@@ -55,7 +55,7 @@ rule evaluate:
 rule dynamic:
     """Score the methods that choose members anew for each row."""
     input:
-        clock("dynamic"),
+        rerun_trigger("dynamic"),
         **if_needed(
             "dynamic",
             probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
@@ -81,7 +81,7 @@ rule dynamic:
 rule baseline:
     """Train and score one classifier on every row outside the test split."""
     input:
-        clock("baseline"),
+        rerun_trigger("baseline"),
         fetch="<results>/cache/fetch/{dataset}.npz",
         split="<results>/cache/split/{dataset}/{repeat}.npz",
     output:
@@ -102,7 +102,7 @@ rule baseline:
 rule export:
     """Save the ensemble that the first repeat recommends, and cross-validate its method."""
     input:
-        clock("export"),
+        rerun_trigger("export"),
         **if_needed(
             "export",
             probabilities=each(

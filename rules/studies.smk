@@ -1,7 +1,7 @@
 rule correlate:
     """Correlate objectives with the accuracy of random ensembles."""
     input:
-        clock("correlate"),
+        rerun_trigger("correlate"),
         **if_needed(
             "correlate",
             probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
@@ -26,7 +26,7 @@ rule correlate:
 rule study:
     """Run a registered study on one pool."""
     input:
-        clock("study"),
+        rerun_trigger("study"),
         **if_needed(
             "study",
             probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
@@ -53,7 +53,7 @@ rule study:
 rule complexity:
     """Vary the members' complexity, and measure them on the training rows."""
     input:
-        clock("complexity"),
+        rerun_trigger("complexity"),
         fetch="<results>/cache/fetch/{dataset}.npz",
         split="<results>/cache/split/{dataset}/{repeat}.npz",
     output:

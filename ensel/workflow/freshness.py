@@ -67,7 +67,7 @@ class Freshness:
     def is_current(self, job: str) -> bool:
         return self._current_id(job) is not None
 
-    def anew(self) -> "Freshness":
+    def reread(self) -> "Freshness":
         return Freshness(self._tasks)
 
     def _find_current_id(self, job: str) -> str | None:
@@ -75,9 +75,9 @@ class Freshness:
             record = Cached(cache_path(self._tasks.results, job)).record
         except (OSError, ValueError):  # Missing or damaged.
             return None
-        return record["id"] if self._holds(job, record) else None
+        return record["id"] if self._matches(job, record) else None
 
-    def _holds(self, job: str, record: Record) -> bool:
+    def _matches(self, job: str, record: Record) -> bool:
         task = self._tasks.find(record["rule"], record["wildcards"])
         return (
             task is not None

@@ -44,7 +44,7 @@ class Job:
         self._inputs: dict[str, list[Cached]] = {}
         cache_folder = Path(self._tasks.results, "cache")
         for path in map(Path, inputs.split("\n")):
-            if path.is_relative_to(cache_folder) and rule != "fetch":  # Not the clock.
+            if path.is_relative_to(cache_folder) and rule != "fetch":  # Not the trigger.
                 maker = path.relative_to(cache_folder).with_suffix("").parts[0]
                 self._inputs.setdefault(maker, []).append(Cached(path))
 
@@ -66,7 +66,7 @@ class Job:
 
     def read_all(self, rule: str) -> list[tuple[dict[str, Any], Cached]]:
         """Each of a rule's files, after the names of the job that made it."""
-        return [(each.record["names"], each) for each in self._inputs.get(rule, ())]
+        return [(cached.record["names"], cached) for cached in self._inputs.get(rule, ())]
 
     def write(
         self, info: object = None, content: object = None, **arrays: np.ndarray | None
@@ -101,7 +101,7 @@ class Job:
         name = job_name(self.task.rule, self._wildcards)
         print(f"{name} with {self.threads} thread(s) and seed {self.seed}", flush=True)
         self._check_code()
-        records = (each.record for files in self._inputs.values() for each in files)
+        records = (cached.record for files in self._inputs.values() for cached in files)
         self.record = make_record(self._tasks, self.task, self._wildcards, records)
         plugins.allow_local_imports()
         for reference in self.task.code.plugins:
@@ -112,8 +112,8 @@ class Job:
 
     def _check_code(self) -> None:
         """An edit during a run must not put new results under the old fingerprint."""
-        for path, (modified, mark) in self.task.code.sources.items():
-            if Path(path).stat().st_mtime_ns != modified and source_hash(path) != mark:
+        for path, (modified, fingerprint) in self.task.code.sources.items():
+            if Path(path).stat().st_mtime_ns != modified and source_hash(path) != fingerprint:
                 raise ValueError(f"{path} has changed since this run began. Run it again")
 
 

@@ -11,29 +11,29 @@ from ensel.workflow.locations import STATE
 
 
 @cache
-def hold() -> None:
+def mark_running() -> None:
     """Mark this process as a live run until it ends, however it ends.
 
     Every run shares a lock on one file, which the system frees. So if this process can have that
     file to itself, no run is alive. Not every shared file system carries such locks between hosts,
     so all runs since the lock was last free must also have been on this host.
     """
-    mark = os.open(STATE / "running", os.O_RDWR | os.O_CREAT, 0o666)
+    descriptor = os.open(STATE / "running", os.O_RDWR | os.O_CREAT, 0o666)
     host = socket.gethostname()
     hosts = STATE / "hosts"
     with suppress(OSError):
-        fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if not any(Path(".snakemake", "locks").glob("*.lock")):
             hosts.write_text("")
         elif set(hosts.read_text().split()) == {host}:
             _clear()
     with suppress(OSError), hosts.open("a") as file:
         print(host, file=file)
-        fcntl.flock(mark, fcntl.LOCK_SH)
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
 
 
 def _clear() -> None:
-    """Another workflow's lock does not list a clock of ensel's among its inputs."""
+    """Another workflow's lock does not list ensel's rerun trigger among its inputs."""
     for inputs in Path(".snakemake", "locks").glob("*.input.lock"):
         if str(STATE) in inputs.read_text():
             inputs.with_name(inputs.name.replace("input", "output")).unlink(missing_ok=True)

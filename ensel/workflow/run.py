@@ -20,17 +20,17 @@ class Run:
     Attributes
     ----------
     saved : the file from which jobs load their tasks
-    clock : a file that is newer than any result, so that a job which reads it runs again
+    rerun_trigger : a file that is newer than any result, so that a job which reads it runs again
     folder : where tables, models and the report go
     freshness : None on a cluster's nodes, which run the jobs that they are given
     """
 
     def __init__(
-        self, tasks: Tasks, saved: Path, clock: Path, freshness: "Freshness | None" = None
+        self, tasks: Tasks, saved: Path, rerun_trigger: Path, freshness: "Freshness | None" = None
     ) -> None:
         self.tasks = tasks
         self.saved = saved
-        self.clock = clock
+        self.rerun_trigger = rerun_trigger
         self._freshness = freshness
         self.partial = self.task("tables", {}).settings["partial"]
         self.folder = published_folder(tasks.results, self.partial)
@@ -64,14 +64,14 @@ class Run:
         if self._freshness is None or self._freshness.is_current(name):
             return True
         # A file from the future, or from the same tick of a coarse clock, must count as older too.
-        now = self.clock.stat().st_mtime
+        now = self.rerun_trigger.stat().st_mtime
         if Path(path).stat().st_mtime >= now:
             os.utime(path, (now - 2, now - 2))
         return False
 
     def has_report(self) -> bool:
         """Whether the report is up to date, now that jobs have run."""
-        return self._freshness is not None and self._freshness.anew().is_current("report")
+        return self._freshness is not None and self._freshness.reread().is_current("report")
 
     def paths(self, rule: str, pattern: str, wildcards: Wildcards) -> list[str]:
         """``pattern`` for each job of a rule that agrees with ``wildcards``."""

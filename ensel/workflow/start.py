@@ -53,7 +53,7 @@ def start(workflow: "Workflow", config: Mapping[Hashable, object]) -> Run:
             raise ValueError("It has changed since this run began. Run it again")
         folder, tasks = pickle.loads(saved.read_bytes())
         workflow.register_pathvars(results=folder)
-        return Run(tasks, saved, _clock(tasks.results))
+        return Run(tasks, saved, _rerun_trigger(tasks.results))
     except (ValueError, OSError) as error:
         problem = error
     raise SystemExit(f"ensel: cannot run this config. {problem}")
@@ -69,7 +69,7 @@ def _prepare(raw: dict[str, object], saved: Path, workflow: "Workflow") -> Run:
     try_parts(config)
     folder = config.results
     workflow.register_pathvars(results=folder)
-    _place(config, workflow)
+    _apply_prefix(config, workflow)
     tasks = tasks_of(config)
     with atomic(saved) as scratch:
         scratch.write_bytes(pickle.dumps((folder, tasks)))
@@ -77,13 +77,13 @@ def _prepare(raw: dict[str, object], saved: Path, workflow: "Workflow") -> Run:
         if time.time() - other.stat().st_mtime > _KEPT_SECONDS:
             other.unlink(missing_ok=True)
     write_text(ENVIRONMENT, json.dumps(environment(), indent=1))
-    clock = _clock(tasks.results)
-    write_text(clock, str(time.time()))
-    locks.hold()
-    return Run(tasks, saved, clock, Freshness(tasks))
+    rerun_trigger = _rerun_trigger(tasks.results)
+    write_text(rerun_trigger, str(time.time()))
+    locks.mark_running()
+    return Run(tasks, saved, rerun_trigger, Freshness(tasks))
 
 
-def _place(config: "Config", workflow: "Workflow") -> None:
+def _apply_prefix(config: "Config", workflow: "Workflow") -> None:
     """Apply a module's ``prefix`` to the results, and to data files that are or will be there."""
     prefixed = workflow.modifier.path_modifier.replace_prefix
     results = workflow.pathvars.apply(prefixed("<results>"))
@@ -91,15 +91,15 @@ def _place(config: "Config", workflow: "Workflow") -> None:
         raise ValueError("results: with a module's prefix, it must be inside the working directory")
     config.results = results
 
-    def place(path: str) -> str:
+    def locate(path: str) -> str:
         will_be_made = config.rule_files and not Path(path).exists()
         return prefixed(path) if will_be_made or Path(prefixed(path)).exists() else path
 
     for data in config.datasets.values():
-        data.move_files(place)
+        data.move_files(locate)
 
 
-def _clock(results: str) -> Path:
+def _rerun_trigger(results: str) -> Path:
     return STATE / f"{digest(results)}.clock"
 
 
