@@ -23,17 +23,17 @@ def list_parts(kind: str | None, config: str | None) -> None:
         _load_plugins_of(path)
     plain = {"metric": list(METRICS), "preset": list(presets()), "profile": list(profiles())}
     kinds = list(dict.fromkeys([*registry.KINDS, *plain]))
-    shown = [each for each in kinds if not kind or kind.replace("_", " ").startswith(each)]
+    shown = [name for name in kinds if not kind or kind.replace("_", " ").startswith(name)]
     if not shown:
         raise ValueError(unknown("kind", kind, kinds))
-    for each in shown:
-        click.secho(each, bold=True)
-        if each in plain:
-            click.echo(f"  {', '.join(plain[each])}")
-        elif not registry.parts(each):
+    for name in shown:
+        click.secho(name, bold=True)
+        if name in plain:
+            click.echo(f"  {', '.join(plain[name])}")
+        elif not registry.parts(name):
             click.echo("  None is built in. A plugin can add some.")
-        if each in registry.KINDS:
-            _show_parts(each)
+        if name in registry.KINDS:
+            _show_parts(name)
         click.echo()
 
 

@@ -24,7 +24,7 @@ _ROUTINE_LINES = (
     *("Conda environments: ignored", "Singularity containers: ignored"),
     *("WorkflowError:\nAt least one job", "Job failed, going on", "Backing up", "Restoring "),
 )
-_OWN_SCRIPT = "_stage.py"  # In the command of each of ensel's rules.
+_STAGE_SCRIPT = "_stage.py"  # In the command of each of ensel's rules.
 
 
 class LogHandler(LogHandlerBase):
@@ -53,12 +53,12 @@ class LogHandler(LogHandlerBase):
         elif event == LogEvent.PROGRESS and self._bar:
             self._bar.total = details["total"]
             self._bar.update(details["done"] - self._bar.n)
-        elif event == LogEvent.JOB_ERROR and _OWN_SCRIPT in (details["shellcmd"] or ""):
+        elif event == LogEvent.JOB_ERROR and _STAGE_SCRIPT in (details["shellcmd"] or ""):
             self._explain(Path(details["log"][0]), details["output"][0], details["rule_msg"])
         elif event == LogEvent.GROUP_ERROR:
-            _say(f"{message}. The scheduler's log: {', '.join(map(str, details['aux_logs']))}")
+            _print(f"{message}. The scheduler's log: {', '.join(map(str, details['aux_logs']))}")
         elif event not in _ROUTINE_EVENTS and not _is_routine(message):
-            _say(self.format(record))
+            _print(self.format(record))
 
     def close(self) -> None:
         if self._bar:
@@ -72,15 +72,15 @@ class LogHandler(LogHandlerBase):
         lines = log.read_text(errors="replace").splitlines() if log.is_file() else []
         if lines and lines[-1].startswith("ensel: "):
             cause = "" if self.jobs_run_here else f"{lines[-1]}\n"
-            _say(f"{cause}The traceback is in {log}")
+            _print(f"{cause}The traceback is in {log}")
         elif not self.jobs_run_here:
-            _say(f"ensel: {output} was not made. {reason or ''}")
+            _print(f"ensel: {output} was not made. {reason or ''}")
 
 
 def _is_routine(message: str) -> bool:
-    is_own_exit_code = "CalledProcessError" in message and _OWN_SCRIPT in message
-    return is_own_exit_code or message.startswith(_ROUTINE_LINES)
+    is_stage_exit_code = "CalledProcessError" in message and _STAGE_SCRIPT in message
+    return is_stage_exit_code or message.startswith(_ROUTINE_LINES)
 
 
-def _say(text: str) -> None:
+def _print(text: str) -> None:
     tqdm.write(text, file=sys.stderr)

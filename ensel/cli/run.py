@@ -32,7 +32,7 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
     config = _find_config(name)
     _check_syntax(config)
     command = [sys.executable, "-P", "-m", "ensel.cli.terminal", "--scheduler", "greedy"]
-    command += [*options, *_placement(profile, options), "--rerun-incomplete"]
+    command += [*options, *_executor_options(profile, options), "--rerun-incomplete"]
     command += ["--snakefile", str(workflow_root() / "Snakefile")]
     sys.exit(_wait_for([*command, "--directory", directory, "--configfile", str(config)]))
 
@@ -41,14 +41,14 @@ def _config_and_options(arguments: list[str]) -> tuple[str, list[str]]:
     """The config comes first. A YAML file or a preset may also follow Snakemake's options."""
     from ensel.workflow.locations import presets
 
-    for place, word in enumerate(arguments):
-        if place == 0:
+    for index, word in enumerate(arguments):
+        if index == 0:
             is_config = not word.startswith("-") and Path(word).suffix not in _TARGETS
         else:
             is_named = re.fullmatch(r"[^-][^=]*\.ya?ml", word) or word in presets()
-            is_config = bool(is_named) and not re.fullmatch(_TAKES_PATH, arguments[place - 1])
+            is_config = bool(is_named) and not re.fullmatch(_TAKES_PATH, arguments[index - 1])
         if is_config:
-            return word, arguments[:place] + arguments[place + 1 :]
+            return word, arguments[:index] + arguments[index + 1 :]
     return "ensel.yaml", arguments
 
 
@@ -65,7 +65,7 @@ def _find_config(name: str) -> Path:
     raise ValueError(unknown("config or preset", name, presets()))
 
 
-def _placement(profile: str | None, options: list[str]) -> list[str]:
+def _executor_options(profile: str | None, options: list[str]) -> list[str]:
     """The options that say where jobs run: by default, on all cores."""
     from ensel.workflow.locations import profiles
 
@@ -98,12 +98,12 @@ def _check_syntax(config: Path) -> None:
         """Refuses a key that stands twice, of which YAML would silently keep the last."""
 
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-            seen = set()
+            keys = set()
             for key, _ in node.value:
-                if str(key.value) in seen:
+                if str(key.value) in keys:
                     line = key.start_mark.line + 1
                     raise ValueError(f"{config}: line {line} repeats {key.value!r}")
-                seen.add(str(key.value))
+                keys.add(str(key.value))
             return super().construct_mapping(node, deep)
 
     try:

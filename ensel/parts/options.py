@@ -59,19 +59,19 @@ def declared_by(part: Part) -> dict[str, inspect.Parameter]:
     return dict(declared(part.function))
 
 
-def resolve(part: Part, given: Mapping[str, object], also: tuple[str, ...] = ()) -> dict[str, Any]:
+def resolve(part: Part, values: Mapping[str, object], also: tuple[str, ...] = ()) -> dict[str, Any]:
     """The part's options, validated, with defaults filled in.
 
     ``also`` lists other keys that are valid in the same place, to be offered for a misspelt one.
     """
     parameters = declared_by(part)
-    for key in given:
+    for key in values:
         if key not in parameters:
             raise OptionError(key, unknown(f"option of {part}:", key, [*parameters, *also]))
     options = {}
     for key, parameter in parameters.items():
-        if key in given:
-            options[key] = _validate(parameter, given[key])
+        if key in values:
+            options[key] = _validate(parameter, values[key])
         elif parameter.default is parameter.empty:
             raise OptionError(key, f"is required by {part}")
         else:

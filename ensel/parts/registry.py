@@ -59,8 +59,8 @@ class Part:
     @property
     def options(self) -> Mapping[str, object]:
         """What the surrounding ``with_options`` gives this part and its function takes."""
-        given = _options.get().get((self.kind, self.name), {})
-        return taken_by(self.function, given) if given else given
+        options = _options.get().get((self.kind, self.name), {})
+        return taken_by(self.function, options) if options else options
 
     @property
     def built_in(self) -> bool:
@@ -85,7 +85,7 @@ class Part:
 
 _parts: dict[str, dict[str, Part]] = {kind: {} for kind in KINDS}
 _loaded: set[str] = set()
-_followers: dict[str, list[Callable[[Part], None]]] = {kind: [] for kind in KINDS}
+_callbacks: dict[str, list[Callable[[Part], None]]] = {kind: [] for kind in KINDS}
 _options: ContextVar[PartOptions] = ContextVar("options", default=MappingProxyType({}))
 
 
@@ -95,18 +95,18 @@ def add(part: Part) -> None:
         raise ValueError(f"{part}: a name is made of letters, digits, '_' and '-'")
     if not part.built_in:
         _load_built_in(part.kind)
-    holder = _parts[part.kind].get(part.name)
-    if holder and _identity(holder) != _identity(part):
-        owner = f"the built-in {holder}" if holder.built_in else str(holder)
+    existing = _parts[part.kind].get(part.name)
+    if existing and _identity(existing) != _identity(part):
+        owner = f"the built-in {existing}" if existing.built_in else str(existing)
         raise ValueError(f"{part} clashes with {owner}; give it another name")
     _parts[part.kind][part.name] = part
-    for follow in _followers[part.kind]:
-        follow(part)
+    for callback in _callbacks[part.kind]:
+        callback(part)
 
 
-def when_added(kind: str, follow: Callable[[Part], None]) -> None:
-    """Call ``follow`` with each part of this kind that is entered from now on."""
-    _followers[kind].append(follow)
+def when_added(kind: str, callback: Callable[[Part], None]) -> None:
+    """Call ``callback`` with each part of this kind that is entered from now on."""
+    _callbacks[kind].append(callback)
 
 
 def get(kind: str, name: str) -> Part:

@@ -7,14 +7,14 @@ import pandas as pd
 
 from ensel.core.metrics import METRICS, Metric
 from ensel.report import behaviour
-from ensel.report.blocks import Answer, Figure, Section, Table, number, percent
+from ensel.report.blocks import Answer, Figure, ReportSection, Table, number, percent
 from ensel.results import Results
-from ensel.studies.comparison import label
+from ensel.studies.comparison import method_label
 from ensel.studies.cross_validation import in_words, plain_title
 
 _MOST_CARDS = 3
 _MOST_OPEN_MEMBERS = 12
-_WORTH_KNOWING = 0.05  # A share of the loss. An interval wider than this hides a real difference.
+_WIDE_INTERVAL = 0.05  # A share of the loss. An interval wider than this hides a real difference.
 _FEW_ROWS = 300
 
 
@@ -25,15 +25,16 @@ def answers_of(results: Results) -> list[Answer]:
     for dataset, row in results.recommended.items():
         info = results.run["datasets"][dataset]
         classes, n_test = info["classes"], info["rows"]["test"]
-        method = label((row["search"], row["objective_used"]))
-        answers.append(Answer(dataset, classes, n_test, method, _sentences(row, metric), row))
+        method = method_label((row["search"], row["objective_used"]))
+        verdicts = _verdict_sentences(row, metric)
+        answers.append(Answer(dataset, classes, n_test, method, verdicts, row))
     return answers
 
 
-def section(answers: list[Answer], metrics: list[str]) -> Section:
+def section(answers: list[Answer], metrics: list[str]) -> ReportSection:
     blocks: list[Table | Figure] = [_summary(answers, metrics), _verdicts(answers, metrics[0])]
-    blocks += [block for one in cards(answers) for block in behaviour.blocks(one)]
-    return Section("Which ensemble to use", blocks=[*blocks, _members(answers, metrics[0])])
+    blocks += [block for answer in cards(answers) for block in behaviour.blocks(answer)]
+    return ReportSection("Which ensemble to use", blocks=[*blocks, _members(answers, metrics[0])])
 
 
 def score_text(value: float | None, metric: str) -> str:
@@ -48,9 +49,9 @@ def cards(answers: list[Answer]) -> list[Answer]:
 def _summary(answers: list[Answer], metrics: list[str]) -> Table:
     metric, *others = metrics
     rows = []
-    for one in answers:
-        ensemble = one.ensemble
-        row = {"Data set": one.dataset, "Pool": ensemble["pool"], "Method": one.method}
+    for answer in answers:
+        ensemble = answer.ensemble
+        row = {"Data set": answer.dataset, "Pool": ensemble["pool"], "Method": answer.method}
         row["Fusion"] = ensemble["fusion_used"]
         row["Members"] = f"{ensemble['size']} of {ensemble['whole']['size']}"
         row[f"Test {metric}"] = score_text(ensemble["test_score"], metric)
@@ -60,7 +61,7 @@ def _summary(answers: list[Answer], metrics: list[str]) -> Table:
         row["Best member"] = score_text(ensemble["single"]["test_score"], metric)
         for other in others:
             row.setdefault(f"Test {other}", score_text(ensemble[f"test_{other}"], other))
-        if one.classes:
+        if answer.classes:
             row.setdefault("Test accuracy", percent(ensemble["test_accuracy"], 1))
         if ensemble.get("refit"):
             row["Exported"] = "refitted on all rows"
@@ -74,7 +75,7 @@ def _summary(answers: list[Answer], metrics: list[str]) -> Table:
     return Table("recommended", caption, pd.DataFrame(rows).fillna(""), labels=4, folded=folded)
 
 
-def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
+def _verdict_sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
     """Whether the method beats each baseline, and whether there were rows enough to tell."""
     if "cross_validated" not in row:
         return [f"The method could not be cross-validated: {row['not_cross_validated']}."]
@@ -83,12 +84,12 @@ def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
         in_words(scores["single_best"], "the best member"),
         in_words(scores["all"], plain_title(scores)),
     ]
-    unclear = [one for one in scores.values() if one.get("verdict") == "unclear"]
-    widest = max((np.ptp(one["interval"] or [0, np.inf]) / 2 for one in unclear), default=0)
+    unclear = [score["interval"] for score in scores.values() if score.get("verdict") == "unclear"]
+    widest = max((np.ptp(interval or [0, np.inf]) / 2 for interval in unclear), default=0)
     loss = scores["selected"]["score"]
     if metric is not None:
         loss = metric.loss(loss)
-    is_coarse = widest > _WORTH_KNOWING * abs(loss) or row["cross_validated_rows"] < _FEW_ROWS
+    is_coarse = widest > _WIDE_INTERVAL * abs(loss) or row["cross_validated_rows"] < _FEW_ROWS
     if len(unclear) == 2 and is_coarse:
         sentences.append(
             f"{row['cross_validated_rows']} rows are too few to tell these methods apart. Any of "
@@ -99,8 +100,8 @@ def _sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
 
 def _verdicts(answers: list[Answer], metric: str) -> Table:
     """Each method against its baselines."""
-    said = [(one.dataset, text) for one in answers for text in one.verdicts]
-    cells = pd.DataFrame(said, columns=["Data set", "Verdict"])
+    rows = [(answer.dataset, text) for answer in answers for text in answer.verdicts]
+    cells = pd.DataFrame(rows, columns=["Data set", "Verdict"])
     caption = (
         f"Gains in {metric}, from cross-validating the whole method on the optimization and "
         "validation rows. The interval is paired, from a jackknife that keeps groups together."
@@ -112,15 +113,15 @@ def _verdicts(answers: list[Answer], metric: str) -> Table:
 def _members(answers: list[Answer], metric: str) -> Table:
     """Each member's weight, worth and cost."""
     rows = []
-    for one in answers:
-        names, contributions = one.ensemble["names"], one.ensemble["contributions"]
-        for name, worth in zip(names, contributions, strict=True):
-            row = {"Data set": one.dataset, "Member": name}
-            row["Weight"] = percent(worth["weight"], 1)
-            row[f"{metric} lost without it"] = number(worth["lost_without"], 4)
-            if "latency" in worth:
-                row["ms for 1,000 rows"] = number(worth["latency"], 2)
-                row["Size (kB)"] = f"{worth['bytes'] / 1000:,.1f}"
+    for answer in answers:
+        names, contributions = answer.ensemble["names"], answer.ensemble["contributions"]
+        for name, contribution in zip(names, contributions, strict=True):
+            row = {"Data set": answer.dataset, "Member": name}
+            row["Weight"] = percent(contribution["weight"], 1)
+            row[f"{metric} lost without it"] = number(contribution["lost_without"], 4)
+            if "latency" in contribution:
+                row["ms for 1,000 rows"] = number(contribution["latency"], 2)
+                row["Size (kB)"] = f"{contribution['bytes'] / 1000:,.1f}"
             rows.append(row)
     caption = (
         "Each member's share of the weight, and what is lost when the fusion is fitted without it, "

@@ -65,7 +65,7 @@ class Figure:
 
 
 @dataclass
-class Section:
+class ReportSection:
     title: str
     text: str = ""
     blocks: list[Table | Figure] = field(default_factory=list)

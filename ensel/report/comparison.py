@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.blocks import Figure, ReportSection, Table, number
 from ensel.report.drawing import INK, canvas, short
 from ensel.report.methods import size_title
 from ensel.results import Results
@@ -10,7 +10,7 @@ from ensel.studies import comparison
 from ensel.workflow.locations import safe_name
 
 
-def section(results: Results) -> Section:
+def section(results: Results) -> ReportSection:
     table = results.comparison.fillna({"target_size": 0}).astype({"target_size": int})
     table["method"] = comparison.method_labels(table)
     families = [
@@ -33,7 +33,8 @@ def section(results: Results) -> Section:
         if fusion == fusions[0] and is_testable:
             blocks.append(_critical_difference(name, title, values, results.run["better"], alpha))
         blocks.append(_ranks(name, title, rows, alpha))
-    return Section("Comparison", _text(table["datasets"].max(), len(results.recommended)), blocks)
+    text = _text(table["datasets"].max(), len(results.recommended))
+    return ReportSection("Comparison", text, blocks)
 
 
 def _text(n_ranked: int, n_datasets: int) -> str:
@@ -96,7 +97,7 @@ def _critical_difference(
 ) -> Figure:
     import scikit_posthocs
 
-    values = values.set_axis(list(map(comparison.label, values)), axis=1)
+    values = values.set_axis(list(map(comparison.method_label, values)), axis=1)
     ranks = values.rank(axis=1, ascending=better == "lower").mean()
     p_values = scikit_posthocs.posthoc_nemenyi_friedman(values.to_numpy())
     names: list[str] = []

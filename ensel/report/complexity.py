@@ -2,27 +2,27 @@
 
 import pandas as pd
 
-from ensel.report.blocks import Figure, Section, Table, number, percent
+from ensel.report.blocks import Figure, ReportSection, Table, number, percent
 from ensel.report.drawing import canvas, legend, short
 from ensel.results import Results
-from ensel.studies.complexity_summary import MEASURES, TARGETS, along
+from ensel.studies.complexity_summary import MEASURES, TARGETS, curve_parameter
 
 _MOST_CURVES = 10  # Matplotlib has so many colours.
 
 
-def section(results: Results) -> Section:
+def section(results: Results) -> ReportSection:
     varied = list(results.config["complexity"]["grid"])
     blocks: list[Table | Figure] = []
     for noise, rows in results.complexity.groupby("noise"):
-        judged = results.complexity_measures[results.complexity_measures["noise"] == noise]
-        blocks += [_measures(judged, noise), _curves(rows, varied, noise)]
-    blocks.append(_fusions(results.complexity_fusions, along(varied)))
+        measures = results.complexity_measures[results.complexity_measures["noise"] == noise]
+        blocks += [_measures(measures, noise), _curves(rows, varied, noise)]
+    blocks.append(_fusions(results.complexity_fusions, curve_parameter(varied)))
     blocks.append(_picks(results.complexity_measures))
     text = (
         "Can a measure on the training rows tell which setting will do best on the test rows? "
         "Windeatt's formulas are reconstructed, and were not checked against the full paper."
     )
-    return Section("Complexity", text, blocks)
+    return ReportSection("Complexity", text, blocks)
 
 
 def _measures(rows: pd.DataFrame, noise: float) -> Table:
@@ -45,7 +45,7 @@ def _measures(rows: pd.DataFrame, noise: float) -> Table:
 
 
 def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
-    axis = along(varied)
+    axis = curve_parameter(varied)
     others = [name for name in varied if name != axis]
     split_of = dict.fromkeys(TARGETS, "test") | dict.fromkeys(MEASURES, "training")
     split_of["kw_variance"] = "test"
@@ -55,9 +55,9 @@ def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
         lines = list(rows.groupby(others, sort=False))
     figure, axes = canvas(len(split_of), 1.8)
     for column, panel in zip(split_of, axes, strict=True):
-        for setting, own in lines[:_MOST_CURVES]:
+        for setting, group in lines[:_MOST_CURVES]:
             name = ", ".join(f"{key} {value}" for key, value in zip(others, setting, strict=True))
-            curve = own.groupby(axis, sort=False)[column].mean().reindex(steps)
+            curve = group.groupby(axis, sort=False)[column].mean().reindex(steps)
             panel.plot(curve.to_numpy(), ".-", lw=1, ms=3, label=short(name or axis))
         panel.set_xticks(range(len(steps)), [short(step, 6) for step in steps])
         panel.set_title(f"{column} ({split_of[column]})")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.blocks import Figure, ReportSection, Table, number
 from ensel.report.drawing import GREY, canvas, short
 from ensel.report.methods import kind_of
 from ensel.results import Results
@@ -11,7 +11,7 @@ from ensel.results import Results
 _MOST_DATASETS, _MOST_POOLS = 8, 4  # That get a column each.
 
 
-def section(results: Results) -> Section:
+def section(results: Results) -> ReportSection:
     table = results.correlation
     on_test = table[table["measured_on"] == "test"]
     by_split = table.groupby("measured_on", sort=False)
@@ -20,7 +20,7 @@ def section(results: Results) -> Section:
     if table["objective"].nunique() > 1:
         blocks.append(_mutual(results.objective_correlation, list(table["objective"].unique())))
     text = "Does an objective's value tell how accurate a random ensemble's vote will be?"
-    return Section("Correlation", text, blocks)
+    return ReportSection("Correlation", text, blocks)
 
 
 def _table_two(rows: pd.DataFrame, split: str) -> Table:

@@ -52,12 +52,12 @@ def to_latex(grid: Grid, caption: str, labels: int) -> str:
     needs = {column: widths[column] + _GAP for column in range(len(keys), len(widths))}
     alignments = "l" * labels + "r" * (len(widths) - labels)
     tabulars = []
-    for others in _runs(needs, room):
+    for others in _chunks(needs, room):
         columns = [*keys, *others]
         alignment = "".join(alignments[column] for column in columns)
         heading, *rows = [_lines([row[column] for column in columns]) for row in wrapped]
         heights = dict(enumerate(map(len, rows)))
-        for page in _runs(heights, _PAGE_LINES - len(heading)):
+        for page in _chunks(heights, _PAGE_LINES - len(heading)):
             tabulars.append(_tabular(alignment, heading, [rows[row] for row in page]))
     comment = f"% Needs booktabs. {' '.join(caption.split())}"
     return "\n".join([comment, _START, f"\n{_BETWEEN}\n".join(tabulars), _END, ""])
@@ -122,15 +122,15 @@ def _wrap(cell: Cell, width: float) -> list[str]:
     return [rf"\textbf{{{line}}}" for line in escaped] if cell.bold else escaped
 
 
-def _runs(sizes: Mapping[int, float], room: float) -> Iterator[list[int]]:
+def _chunks(sizes: Mapping[int, float], room: float) -> Iterator[list[int]]:
     """The positions in runs that each fit the room. There is always one run."""
-    run: list[int] = []
-    for position, size in sizes.items():
-        if run and sum(sizes[each] for each in run) + size > room:
-            yield run
-            run = []
-        run.append(position)
-    yield run
+    chunk: list[int] = []
+    for index, size in sizes.items():
+        if chunk and sum(sizes[earlier] for earlier in chunk) + size > room:
+            yield chunk
+            chunk = []
+        chunk.append(index)
+    yield chunk
 
 
 def _lines(cells: list[list[str]]) -> list[str]:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ensel.diversity.names import MEASURES
-from ensel.studies.comparison import METHOD, label
+from ensel.studies.comparison import METHOD, method_label
 
 COMPOUND, PLAIN, OTHER = "compound functions", "diversity measures", "others"
 
@@ -14,13 +14,13 @@ def method_names(table: pd.DataFrame) -> list[str]:
     names = []
     for search, objective, size in table[[*METHOD, "target_size"]].itertuples(index=False):
         if is_one_search and objective not in ("none", "auto"):
-            names.append(sized(objective, size))
+            names.append(with_size(objective, size))
         else:
-            names.append(sized(label((search, objective)), size))
+            names.append(with_size(method_label((search, objective)), size))
     return names
 
 
-def sized(name: str, size: float) -> str:
+def with_size(name: str, size: float) -> str:
     return name if pd.isna(size) else f"{name} ({size:.0f})"
 
 

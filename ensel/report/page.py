@@ -9,7 +9,7 @@ import pandas as pd
 import yaml
 
 from ensel.report import answer, comparison, complexity, correlation, paper, selection, why
-from ensel.report.blocks import Answer, Section, Table, number, percent
+from ensel.report.blocks import Answer, ReportSection, Table, number, percent
 from ensel.report.drawing import STYLE
 from ensel.results import Results
 from ensel.studies.running import KEYS
@@ -30,7 +30,7 @@ def render(results: Results) -> dict[str, str | bytes]:
     return files | {"report.html": _page(results, sections, answer.cards(answers))}
 
 
-def _sections(results: Results, answers: list[Answer]) -> Iterator[Section]:
+def _sections(results: Results, answers: list[Answer]) -> Iterator[ReportSection]:
     if answers:
         yield answer.section(answers, results.metrics)
         yield selection.section(results)
@@ -42,11 +42,11 @@ def _sections(results: Results, answers: list[Answer]) -> Iterator[Section]:
     if "complexity" in results.run["tables"]:
         yield complexity.section(results)
     if names := results.config.get("studies"):
-        yield Section("Studies", blocks=[_study(results, name) for name in names])
-    yield Section("Data", blocks=[_data(results)])
+        yield ReportSection("Studies", blocks=[_study(results, name) for name in names])
+    yield ReportSection("Data", blocks=[_data(results)])
 
 
-def _page(results: Results, sections: list[Section], cards: list[Answer]) -> str:
+def _page(results: Results, sections: list[ReportSection], cards: list[Answer]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ensel.report", "."),
         autoescape=True,

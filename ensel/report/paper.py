@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.blocks import Figure, ReportSection, Table, number
 from ensel.report.drawing import canvas, legend, short
-from ensel.report.methods import size_title, sized
+from ensel.report.methods import size_title, with_size
 from ensel.results import Results
-from ensel.studies.comparison import BASELINES, FAMILY, ORACLE, SIGN, method_labels, under
+from ensel.studies.comparison import BASELINES, FAMILY, ORACLE, SIGN, method_labels, with_fusion
 from ensel.studies.scores import OUTCOMES, Referee
 from ensel.workflow.config.pools import SWEPT
 from ensel.workflow.locations import safe_name
@@ -18,34 +18,34 @@ _MARKS = {"win": " (+)", "loss": " (-)"}
 _MOST_CURVES, _MOST_PANELS = 10, 8
 
 
-def section(results: Results) -> Section:
+def section(results: Results) -> ReportSection:
     blocks: list[Table | Figure] = [*_main_tables(results), *_sweeps(results), _timings(results)]
     text = (
         "Data sets by methods, for each pool, metric and size. Those of any further fusion rule "
         "are in tables/, and every figure is in scores.csv."
     )
-    return Section("Scores", text, blocks)
+    return ReportSection("Scores", text, blocks)
 
 
 def _main_tables(results: Results) -> Iterator[Table]:
     """The page has those of the first fusion rule, and only the first of them is open."""
-    referee = Referee.of(results.run)
+    t_test = Referee.of(results.run)
     first_fusion = results.config["selection"]["fusions"][0]
     selected = results.selection.query("search not in ['all', 'single_best'] and fusion != 'none'")
     sizes = set(selected["target_size"].fillna(0))
     is_one_open = False
-    for metric, better in referee.directions.items():
-        judged = referee.judge(results.selection, metric)
-        judged = judged[judged["target_size"].isin(sizes)]
-        judged = judged.assign(method=method_labels(judged))
-        for (pool, size, fusion), rows in judged.groupby(["pool", *FAMILY]):
+    for metric, better in t_test.directions.items():
+        scores = t_test.judge(results.selection, metric)
+        scores = scores[scores["target_size"].isin(sizes)]
+        scores = scores.assign(method=method_labels(scores))
+        for (pool, size, fusion), rows in scores.groupby(["pool", *FAMILY]):
             title = f"{metric}: pool {pool}, {size_title(size)}"
             name = ".".join(safe_name(str(part)) for part in (pool, metric, size or "free", fusion))
             control = next(iter(rows.loc[rows["is_control"], "method"]), "the control")
             caption = (
                 f"Test {title}, {fusion} fusion. The mean and standard deviation over repeats, "
                 f"with the best in bold. (+) and (-) mark a win and a loss against {control}, by "
-                f"the corrected resampled t-test. The level is {referee.alpha}."
+                f"the corrected resampled t-test. The level is {t_test.alpha}."
             )
             yield Table(
                 f"scores.{name}",
@@ -88,27 +88,27 @@ def _sweeps(results: Results) -> Iterator[Figure]:
     pools = pd.DataFrame(results.config["pools"]).T.reindex(columns=["sweep", *SWEPT])
     pools["noise"] = pools["noise"].astype(float).fillna(0)
     scores = results.scores[results.scores["metric"] == results.metrics[0]]
-    scores = under(scores, results.config["selection"]["fusions"][0])
+    scores = with_fusion(scores, results.config["selection"]["fusions"][0])
     names = method_labels(scores)
-    scores = scores.assign(method=list(map(sized, names, scores["target_size"])))
+    scores = scores.assign(method=list(map(with_size, names, scores["target_size"])))
     means = scores.groupby(["pool", "method"], sort=False)["mean_score"].mean().unstack()
-    for sweep, own in pools[pools.index.isin(means.index)].groupby("sweep"):
-        varied = [key for key in SWEPT if own[key].nunique() > 1]
+    for sweep, group in pools[pools.index.isin(means.index)].groupby("sweep"):
+        varied = [key for key in SWEPT if group[key].nunique() > 1]
         for key in varied:
-            yield _curves(str(sweep), key, own[varied], means.loc[own.index], results)
+            yield _curves(str(sweep), key, group[varied], means.loc[group.index], results)
 
 
 def _curves(
     sweep: str, key: str, values: pd.DataFrame, means: pd.DataFrame, results: Results
 ) -> Figure:
     others = values.drop(columns=key)
-    titles = [", ".join(f"{k} {v}" for k, v in own.items()) for _, own in others.iterrows()]
+    titles = [", ".join(f"{k} {v}" for k, v in row.items()) for _, row in others.iterrows()]
     panels = list(values.groupby(np.array(titles)))[:_MOST_PANELS]
     ranked = means.mean().sort_values(ascending=results.run["better"] == "lower").index
     shown = list(dict.fromkeys([*BASELINES, *ranked]))[:_MOST_CURVES]
     figure, axes = canvas(len(panels), 2.8, sharey=True)
-    for (title, own), panel in zip(panels, axes, strict=True):
-        points = own[key].astype(float).dropna().sort_values()
+    for (title, group), panel in zip(panels, axes, strict=True):
+        points = group[key].astype(float).dropna().sort_values()
         for method in shown:
             curve = means.loc[points.index, method]
             panel.plot(points, curve, "o-", ms=3, lw=0.9, label=short(method))

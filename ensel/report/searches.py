@@ -34,8 +34,8 @@ def _convergence(table: pd.DataFrame) -> Figure:
     methods = list(case.groupby("method", sort=False))[:_MOST_METHODS]
     height = 1.35 if len(methods) > 4 else 2.4
     figure, axes = canvas(len(methods), height)
-    for (method, own), panel in zip(methods, axes, strict=True):
-        curve = own.groupby("generation")[["optimization", "validation"]].mean()
+    for (method, group), panel in zip(methods, axes, strict=True):
+        curve = group.groupby("generation")[["optimization", "validation"]].mean()
         for rows, colour in [("optimization", BLUE), ("validation", ORANGE)]:
             panel.plot(curve[rows], color=colour, lw=1, label=f"{rows} rows")
         panel.set(title=short(method, 26), xticks=np.unique([0, curve.index.max()]))
@@ -52,8 +52,8 @@ def _fronts(table: pd.DataFrame, metric: str) -> Figure:
     case, title = _first_case(table)
     figure, (axes,) = canvas(1, 3)
     first = case[(case["repeat"] == 0) & (case["replication"] == 0)].sort_values("size")
-    for method, own in list(first.groupby("method"))[:_MOST_FRONTS]:
-        axes.plot(own["size"], own["test_score"], "o-", ms=3, lw=0.8, label=short(method))
+    for method, group in list(first.groupby("method"))[:_MOST_FRONTS]:
+        axes.plot(group["size"], group["test_score"], "o-", ms=3, lw=0.8, label=short(method))
     axes.set(xlabel="members", ylabel=f"test {metric}")
     legend(figure, axes)
     caption = (
@@ -70,9 +70,9 @@ def _cascades(table: pd.DataFrame, metric: str) -> Figure:
         case, metric = case.assign(test_score=1 - case["test_score"]), "error"
     styles = {"cascade": (BLUE, "cascades"), "fixed": (GREY, "fixed ensembles")}
     curves = case[~case["chosen"]].sort_values("mean_cost")
-    for (_, kind), own in curves.groupby(["method", "kind"]):
+    for (_, kind), group in curves.groupby(["method", "kind"]):
         colour, label = styles[kind]
-        axes.plot(own["mean_cost"], own["test_score"], ".-", lw=0.8, color=colour, label=label)
+        axes.plot(group["mean_cost"], group["test_score"], ".-", lw=0.8, color=colour, label=label)
     for point in case[case["chosen"]].head(_MOST_METHODS).itertuples():
         axes.plot(point.mean_cost, point.test_score, "o", color=ORANGE, label="selected")
         xy = point.mean_cost, point.test_score

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import ScalarFormatter
 
 from ensel.report import searches
-from ensel.report.blocks import Figure, Section, Table, number
+from ensel.report.blocks import Figure, ReportSection, Table, number
 from ensel.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, canvas, legend, short
 from ensel.report.methods import COMPOUND, OTHER, PLAIN, kind_of, method_names
 from ensel.results import Results
-from ensel.studies.comparison import BASELINES, ORACLE, label, under
+from ensel.studies.comparison import BASELINES, ORACLE, method_label, with_fusion
 from ensel.studies.running import KEYS
 from ensel.workflow.locations import safe_name
 
@@ -33,7 +33,7 @@ class _Case(NamedTuple):
     scale: str
 
 
-def section(results: Results) -> Section:
+def section(results: Results) -> ReportSection:
     metric = results.metrics[0]
     fusion = results.config["selection"]["fusions"][0]
     table = results.selection.assign(method=method_names(results.selection))
@@ -41,12 +41,12 @@ def section(results: Results) -> Section:
     text = ""
     if len(_selected(table)) > 1:  # A single ensemble leaves nothing to draw.
         text = f"Figures use the fusion rule {fusion}."
-        for case in _cases(under(table, fusion), metric):
+        for case in _cases(with_fusion(table, fusion), metric):
             for kind, rows in _box_groups(_selected(case.rows)).items():
                 blocks.append(_box_plot(case, kind, rows, results.run["better"]))
             blocks.append(_against_size(case))
     blocks += [_summary(table, metric), *searches.figures(results)]
-    return Section("Selection", text, blocks)
+    return ReportSection("Selection", text, blocks)
 
 
 def _cases(table: pd.DataFrame, metric: str) -> Iterator[_Case]:
@@ -86,10 +86,10 @@ def _box_plot(case: _Case, kind: str, rows: pd.DataFrame, better: str) -> Figure
     height = 0.7 + 0.22 * len(methods)
     figure, (scores, sizes) = canvas(2, height, sharey=True, width_ratios=[3, 1])
     for position, method in enumerate(methods):
-        own = rows[rows["method"] == method]
-        colour = _COLOUR_OF[kind_of(own["objective"].iloc[0])]
-        _box(scores, own["test_score"].dropna(), position, colour)
-        _box(sizes, own["size"].dropna(), position, colour)
+        group = rows[rows["method"] == method]
+        colour = _COLOUR_OF[kind_of(group["objective"].iloc[0])]
+        _box(scores, group["test_score"].dropna(), position, colour)
+        _box(sizes, group["size"].dropna(), position, colour)
     baselines = dict(list(case.rows.groupby("search")["test_score"]))
     for search, text, style in _LINES:
         if search in baselines:
@@ -133,15 +133,15 @@ def _against_size(case: _Case) -> Figure:
     chosen = _selected(case.rows)
     methods = chosen.groupby(["search", "objective"])
     are_named = len(methods) <= _MOST_NAMED
-    for method, own in methods:
-        points = own.groupby("target_size", dropna=False)[["size", "test_score"]].mean()
+    for method, group in methods:
+        points = group.groupby("target_size", dropna=False)[["size", "test_score"]].mean()
         (line,) = axes.plot(points["size"], points["test_score"], "o-", ms=4, lw=0.8, alpha=0.8)
         if are_named:
-            line.set_label(short(label(method)))
+            line.set_label(short(method_label(method)))
         else:
             line.set_color(_COLOUR_OF[kind_of(method[1])])
-    chance = chosen.groupby("size")["random_test_score"].mean()
-    axes.plot(chance, ".--", color=GREY, ms=3, label="random ensembles")
+    random_scores = chosen.groupby("size")["random_test_score"].mean()
+    axes.plot(random_scores, ".--", color=GREY, ms=3, label="random ensembles")
     for search, text, marker in [("all", "whole pool", "s"), ("single_best", "best member", "^")]:
         point = case.rows.loc[case.rows["search"] == search, ["size", "test_score"]].mean()
         axes.plot(*point, marker, color=INK, label=text)

@@ -3,18 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import Answer, Figure, Section, Table, number
+from ensel.report.blocks import Answer, Figure, ReportSection, Table, number
 from ensel.report.drawing import BLUE, GREY, canvas, short
 
 _MOST_SHOWN = 4
 _MOST_DOTS = 1500  # Of each colour. Every dot adds to the page's size.
 
 
-def section(answers: list[Answer]) -> Section:
+def section(answers: list[Answer]) -> ReportSection:
     shown = answers[:_MOST_SHOWN]
     note = f" The first {len(shown)} data sets are shown." if len(answers) > len(shown) else ""
     second = _margins(shown, note) if answers[0].classes else _ambiguity(answers)
-    return Section("Why it works", blocks=[_pairs(shown, note), second])
+    return ReportSection("Why it works", blocks=[_pairs(shown, note), second])
 
 
 def _pairs(shown: list[Answer], note: str) -> Figure:
@@ -22,14 +22,14 @@ def _pairs(shown: list[Answer], note: str) -> Figure:
     labels = {"xlabel": "kappa (agreement)", "ylabel": "mean error of the pair"}
     if not shown[0].classes:
         labels = {"xlabel": "correlation of errors", "ylabel": "mean squared error of the pair"}
-    for one, panel in zip(shown, axes, strict=True):
-        points = pd.DataFrame(one.ensemble["pairs"])
+    for answer, panel in zip(shown, axes, strict=True):
+        points = pd.DataFrame(answer.ensemble["pairs"])
         dot = 3 if len(points) > 200 else 8
         for is_chosen, colour, size in [(False, GREY, dot), (True, BLUE, dot + 1)]:
-            own = points[points["chosen"] == is_chosen]
-            own = own.sample(min(len(own), _MOST_DOTS), random_state=0)
-            panel.plot(own["kappa"], own["error"], ".", ms=size, mew=0, color=colour)
-        panel.set(title=short(one.dataset), **labels)
+            pairs = points[points["chosen"] == is_chosen]
+            pairs = pairs.sample(min(len(pairs), _MOST_DOTS), random_state=0)
+            panel.plot(pairs["kappa"], pairs["error"], ".", ms=size, mew=0, color=colour)
+        panel.set(title=short(answer.dataset), **labels)
     caption = (
         "Each dot is a pair of members on the test rows, blue if both were chosen. Toward the "
         f"lower left, pairs are both accurate and different.{note}"
@@ -39,11 +39,11 @@ def _pairs(shown: list[Answer], note: str) -> Figure:
 
 def _margins(shown: list[Answer], note: str) -> Figure:
     figure, axes = canvas(len(shown), 2.4, columns=2)
-    for one, panel in zip(shown, axes, strict=True):
+    for answer, panel in zip(shown, axes, strict=True):
         for name, colour in [("pool", GREY), ("chosen", BLUE)]:
-            panel.plot(one.ensemble["margins"][name], np.linspace(0, 1, 101), color=colour)
+            panel.plot(answer.ensemble["margins"][name], np.linspace(0, 1, 101), color=colour)
         panel.axvline(0, color=GREY, lw=0.5)
-        panel.set(title=short(one.dataset), xlim=(-1.02, 1.02))
+        panel.set(title=short(answer.dataset), xlim=(-1.02, 1.02))
         panel.set(xlabel="margin", ylabel="share of test rows")
     caption = (
         "The share of test rows with at most a given vote margin, for the chosen members (blue) "
@@ -54,9 +54,9 @@ def _margins(shown: list[Answer], note: str) -> Figure:
 
 def _ambiguity(answers: list[Answer]) -> Table:
     rows = [
-        [one.dataset, name, *map(number, terms.values())]
-        for one in answers
-        for name, terms in one.ensemble["ambiguity"].items()
+        [answer.dataset, name, *map(number, terms.values())]
+        for answer in answers
+        for name, terms in answer.ensemble["ambiguity"].items()
     ]
     columns = ["Data set", "Members", "Their error", "Ambiguity", "Their mean's error"]
     caption = (

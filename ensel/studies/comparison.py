@@ -19,7 +19,7 @@ FAMILY = ["target_size", "fusion"]
 METHOD = ["search", "objective"]
 SIGN = {"higher": 1, "lower": -1}  # Times a score, this makes higher better.
 BASELINES = ("all", "single_best")
-CHANCE = "random_ensembles"
+RANDOM = "random_ensembles"
 ORACLE = "oracle"  # A bound beside dynamic selection. It is no method, and has no rank.
 UNFUSED: dict[str, object] = {"objective": "none", "objective_used": "none", "fusion": "none"}
 UNFUSED |= {"fusion_used": "none", "replication": 0, "members": [], "weights": []}
@@ -47,20 +47,20 @@ def run_scores(
     fixed = chosen[chosen["target_size"] > 0]
     # A search that picks with replacement may stop short of the size.
     full = fixed[fixed["size"] == fixed.groupby([*FAMILY, *run])["size"].transform("max")]
-    random = full.assign(search=CHANCE, objective="none", test_score=full["random_test_score"])
+    random = full.assign(search=RANDOM, objective="none", test_score=full["random_test_score"])
     parts = [chosen, random]
     for fusion, sizes in chosen.groupby("fusion")["target_size"]:
-        own = under(baselines, fusion)
+        fused_baselines = with_fusion(baselines, fusion)
         for size in {0, *sizes}:
-            joining = own
+            joining = fused_baselines
             if size and not everywhere:
-                joining = own[own["search"] == control]
+                joining = fused_baselines[fused_baselines["search"] == control]
             parts.append(joining.assign(fusion=fusion, target_size=size))
     by_run = pd.concat([p for p in parts if len(p)]).groupby([*FAMILY, *METHOD, *run], sort=False)
     return by_run[["test_score", "size"]].mean().reset_index()
 
 
-def under(table: pd.DataFrame, fusion: str) -> pd.DataFrame:
+def with_fusion(table: pd.DataFrame, fusion: str) -> pd.DataFrame:
     """The rows of one fusion rule, with those that have no use for any."""
     return table[table["fusion"].isin([fusion, "none"]) | (table["search"] == "single_best")]
 
@@ -101,7 +101,7 @@ def compare(
                 "mean_score": mean_score,
                 "datasets": len(table),
                 "same_as": same_as,
-                "control": label(reference),
+                "control": method_label(reference),
                 "p_friedman": friedman,
                 "p_wilcoxon": raw.get(counted, np.nan),
                 "p_holm": adjusted.get(counted, np.nan),
@@ -112,19 +112,19 @@ def compare(
     return result.sort_values([*FAMILY, "mean_rank"], kind="stable", ignore_index=True)
 
 
-def label(method: MethodKey) -> str:
+def method_label(method: MethodKey) -> str:
     search, objective = method
     return search if objective == "none" else f"{search}/{objective}"
 
 
 def method_labels(table: pd.DataFrame) -> list[str]:
-    return list(map(label, table[METHOD].to_numpy()))
+    return list(map(method_label, table[METHOD].to_numpy()))
 
 
 def control_among(methods: list[MethodKey], wanted: str | None) -> MethodKey:
     """The method that the user named, or else random ensembles, or else the whole pool."""
-    wishes = [wanted, CHANCE, "all"]
-    matches = (m for wish in wishes for m in sorted(methods) if wish in (*m, label(m)))
+    preferences = [wanted, RANDOM, "all"]
+    matches = (m for name in preferences for m in sorted(methods) if name in (*m, method_label(m)))
     return next(matches, methods[0])
 
 

@@ -56,10 +56,11 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
 def judge_fusions(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     """Each rule's mean test error, and its ``spread``: how far it moves along one parameter.
 
-    That is the highest less the lowest mean error along ``along(varied)``, averaged over the rest.
+    That is the highest less the lowest mean error along ``curve_parameter(varied)``, averaged over
+    the other parameters.
     """
     rules = [c for c in table if c.endswith("_error") and c not in ("train_error", "member_error")]
-    axis = along(varied)
+    axis = curve_parameter(varied)
     keys = ["dataset", "noise", *(name for name in varied if name != axis)]
     table = table.astype(dict.fromkeys(varied, str))
     curves = table.groupby([*keys, axis], dropna=False)[rules].mean()
@@ -69,6 +70,6 @@ def judge_fusions(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     return summary.assign(fusion=summary["fusion"].str.removesuffix("_error"))
 
 
-def along(varied: Sequence[str]) -> str:
+def curve_parameter(varied: Sequence[str]) -> str:
     """The parameter along which curves are drawn."""
     return "epochs" if "epochs" in varied else varied[0]

@@ -49,9 +49,8 @@ def correlate(
     for size in range(min_size, min(max_size, n_members) + 1):
         sizes = np.full(replications * ensembles, size)
         masks = random_masks(sizes, n_members, seeds.branch(rng, size))
-        unit = {
-            key: _unit(scorer(masks).reshape(replications, -1)) for key, scorer in scorers.items()
-        }
+        scores = {key: scorer(masks).reshape(replications, -1) for key, scorer in scorers.items()}
+        unit = {key: _unit_vectors(scores[key]) for key in scores}
         accuracy = -unit["test", "mve"]
         for split in splits:
             values = np.array([unit[split, name] for name in objectives])
@@ -60,7 +59,7 @@ def correlate(
             tables.append(pd.DataFrame(names | summary))
             if split == "test":
                 mutual.append(np.einsum("are,bre->abr", values, values))
-    means = _mean(np.concatenate(mutual, axis=-1))
+    means = _nanmean(np.concatenate(mutual, axis=-1))
     pairs = [
         (objectives[first], objectives[second], means[first, second])
         for first in range(len(objectives))
@@ -79,31 +78,31 @@ def _against_accuracy(
 
     ``values`` is (objectives, replications, ensembles), and the others lack the first axis.
     """
-    plain = (values * accuracy).sum(axis=-1)
-    partial = (_without(values, mean_error) * _without(accuracy, mean_error)).sum(axis=-1)
+    pearson = (values * accuracy).sum(axis=-1)
+    partial = (_residuals(values, mean_error) * _residuals(accuracy, mean_error)).sum(axis=-1)
     return {
-        "correlation": _mean(plain),
-        "partial_correlation": _mean(partial),
+        "correlation": _nanmean(pearson),
+        "partial_correlation": _nanmean(partial),
         "draws": len(accuracy),
-        "undefined": np.isnan(plain).sum(axis=1),
+        "undefined": np.isnan(pearson).sum(axis=1),
     }
 
 
-def _unit(values: np.ndarray, scale: float | None = None) -> np.ndarray:
+def _unit_vectors(values: np.ndarray, scale: float | None = None) -> np.ndarray:
     """Centred and of length 1 along the last axis, or NaN if constant up to rounding."""
     centred = values - values.mean(axis=-1, keepdims=True)
     length = np.sqrt(np.square(centred).sum(axis=-1, keepdims=True))
-    noise = 1e-9 * (scale or np.abs(values).max(axis=-1, keepdims=True))
-    return centred / np.where(length > noise, length, np.nan)
+    tolerance = 1e-9 * (scale or np.abs(values).max(axis=-1, keepdims=True))
+    return centred / np.where(length > tolerance, length, np.nan)
 
 
-def _without(unit: np.ndarray, control: np.ndarray) -> np.ndarray:
+def _residuals(unit: np.ndarray, control: np.ndarray) -> np.ndarray:
     """What is left of unit vectors after a linear fit on ``control``. Under 1e-6, nothing is."""
     control = np.nan_to_num(control)
-    return _unit(unit - (unit * control).sum(axis=-1, keepdims=True) * control, scale=1e3)
+    return _unit_vectors(unit - (unit * control).sum(axis=-1, keepdims=True) * control, scale=1e3)
 
 
-def _mean(values: np.ndarray) -> np.ndarray:
+def _nanmean(values: np.ndarray) -> np.ndarray:
     """The mean of the defined values along the last axis."""
     count = (~np.isnan(values)).sum(axis=-1)
     return np.nansum(values, axis=-1) / np.where(count, count, np.nan)

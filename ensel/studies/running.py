@@ -22,10 +22,10 @@ def run_study(
 ) -> dict[str, pd.DataFrame]:
     """The study's tables by name. An index becomes a column, unless it holds unnamed numbers."""
     part = registry.get("study", name)
-    given: list[object] = [splits, rng]
+    arguments: list[object] = [splits, rng]
     if part.traits["retrains"]:
-        given.append(retrain)
-    result = part(*given, **options)
+        arguments.append(retrain)
+    result = part(*arguments, **options)
     names = [name, *part.traits["tables"]]
     tables = {name: result}
     if len(names) > 1 and isinstance(result, dict):

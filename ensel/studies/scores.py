@@ -60,52 +60,54 @@ class Referee:
             variance=("gain", "var"),
             is_control=("is_control", "any"),
         )
-        return self._tested(table.reset_index())
+        return self._with_p_values(table.reset_index())
 
     def scores(self, selection: pd.DataFrame) -> pd.DataFrame:
         """The rows of ``scores.csv``: those methods that ``selection.csv`` has, once each."""
         keys = ["dataset", "pool", *METHOD, *FAMILY]
         methods = selection[keys].drop_duplicates().fillna({"target_size": 0})
         # A method that no rule bears on is in every family, and is looked up in the first rule's.
-        stands_apart = (methods["search"] == "single_best") | (methods["fusion"] == "none")
-        methods["own_fusion"] = methods["fusion"]
-        methods["fusion"] = methods["fusion"].mask(stands_apart, selection["fusion"].iloc[0])
+        is_unfused = (methods["search"] == "single_best") | (methods["fusion"] == "none")
+        methods["listed_fusion"] = methods["fusion"]
+        methods["fusion"] = methods["fusion"].mask(is_unfused, selection["fusion"].iloc[0])
         parts = [
             methods.merge(self.judge(selection, metric), "left", keys).assign(metric=metric)
             for metric in self.directions
         ]
         table = pd.concat(parts, ignore_index=True)
-        table["fusion"] = table["own_fusion"]
+        table["fusion"] = table["listed_fusion"]
         table["target_size"] = _free_as_missing(table["target_size"])
         figures = ["mean_score", "sd_score", "mean_size", "target_size", "p_value", "outcome"]
         return table[["dataset", "pool", *METHOD, "fusion", "metric", *figures]]
 
     def with_outcomes(self, comparison: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
         """A comparison with each method's wins, ties and losses, over data sets."""
-        judged = self.judge(selection, next(iter(self.directions)), by_pool=False)
-        judged["target_size"] = _free_as_missing(judged["target_size"])
-        counts = judged.assign(**{name: judged["outcome"] == one for one, name in OUTCOMES.items()})
-        counts = counts.groupby([*FAMILY, *METHOD], dropna=False)[list(OUTCOMES.values())].sum()
+        results = self.judge(selection, next(iter(self.directions)), by_pool=False)
+        results["target_size"] = _free_as_missing(results["target_size"])
+        for outcome, column in OUTCOMES.items():
+            results[column] = results["outcome"] == outcome
+        counts = results.groupby([*FAMILY, *METHOD], dropna=False)[list(OUTCOMES.values())].sum()
         merged = comparison.merge(counts.reset_index(), "left", [*FAMILY, *METHOD])
         return merged.astype(dict.fromkeys(OUTCOMES.values(), "Int64"))
 
     def _scored_by(self, selection: pd.DataFrame, metric: str) -> pd.DataFrame:
         if metric == next(iter(self.directions)):
             return selection
-        by_chance = selection.get(f"random_test_{metric}", np.nan)
-        return selection.assign(test_score=selection[f"test_{metric}"], random_test_score=by_chance)
+        random = selection.get(f"random_test_{metric}", np.nan)
+        return selection.assign(test_score=selection[f"test_{metric}"], random_test_score=random)
 
-    def _tested(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _with_p_values(self, table: pd.DataFrame) -> pd.DataFrame:
         """One repeat allows no test, and is a tie."""
         correction = 1 / table["repeats"] + table["dataset"].map(self.ratios)
-        spread = np.sqrt(table["variance"] * correction)
-        t = (table["gain"].abs() / spread).mask((table["gain"] == 0) & (spread == 0), 0)
+        standard_error = np.sqrt(table["variance"] * correction)
+        t = table["gain"].abs() / standard_error
+        t = t.mask((table["gain"] == 0) & (standard_error == 0), 0)
         p = 2 * stdtr(table["repeats"] - 1, -t)
         # Equal gains have no spread to test by, so the sign test stands in.
         p = p.mask(np.isinf(t), 2.0 ** (1 - table["repeats"]))
         table["p_value"] = p.mask(table["is_control"])
-        decided = np.where(table["gain"] > 0, "win", "loss")
-        table["outcome"] = np.where(table["p_value"] < self.alpha, decided, "tie")
+        win_or_loss = np.where(table["gain"] > 0, "win", "loss")
+        table["outcome"] = np.where(table["p_value"] < self.alpha, win_or_loss, "tie")
         table["outcome"] = table["outcome"].mask(table["is_control"] | (table["repeats"] == 0))
         return table
 

@@ -29,8 +29,8 @@ class Dependencies:
 
     def attach(self, task: Task) -> Task:
         """The task with its ``code``, and with any files that a plugin's options name."""
-        task.code, is_foreign = self._code(task.stage, tuple(task.parts))
-        if is_foreign:
+        task.code, uses_plugins = self._code(task.stage, tuple(task.parts))
+        if uses_plugins:
             named = _named_files([_options_in(task.settings), task.code.options])
             task.files = [*task.files, *named]
         return task
@@ -39,23 +39,23 @@ class Dependencies:
         """The code, and whether any of it is not ensel's own."""
         classes = [name for kind, name in used if kind == "learner" and "." in name]
         parts = [registry.get(kind, name) for kind, name in used if name not in classes]
-        marks = [*map(fingerprints.class_code, classes), *_marks_of(parts)]
-        if any(_calls_ensel(path) for _, files in marks for path in files):
+        pieces = [*map(fingerprints.class_code, classes), *_code_of(parts)]
+        if any(_calls_ensel(path) for _, files in pieces for path in files):
             parts += [part for kind in _CALLABLE_BY_NAME for part in registry.parts(kind).values()]
-            marks += [*_marks_of(parts), *map(fingerprints.code, _PUBLIC)]
-        marks.append(fingerprints.code(f"ensel.workflow.stages.{stage}"))
-        is_foreign = bool(classes) or not all(part.built_in for part in parts)
-        takers = {_option_taker(part) for part in parts}
+            pieces += [*_code_of(parts), *map(fingerprints.code, _PUBLIC)]
+        pieces.append(fingerprints.code(f"ensel.workflow.stages.{stage}"))
+        uses_plugins = bool(classes) or not all(part.built_in for part in parts)
+        option_keys = {_option_key(part) for part in parts}
         code = Code(
-            fingerprint=fingerprints.digest([mark for mark, _ in marks]),
-            sources={path: source for _, files in marks for path, source in files.items()},
-            plugins=self._plugins if is_foreign else [],
-            options={key: values for key, values in self._options.items() if key in takers},
+            fingerprint=fingerprints.digest([fingerprint for fingerprint, _ in pieces]),
+            sources={path: source for _, files in pieces for path, source in files.items()},
+            plugins=self._plugins if uses_plugins else [],
+            options={key: values for key, values in self._options.items() if key in option_keys},
         )
-        return code, is_foreign
+        return code, uses_plugins
 
 
-def _marks_of(parts: Iterable[Part]) -> list[fingerprints.Marks]:
+def _code_of(parts: Iterable[Part]) -> list[fingerprints.CodeFingerprint]:
     """A measure's or metric's objectives are registered by its module, but written in another."""
     modules = {part.module for part in parts}
     modules |= {
@@ -64,7 +64,7 @@ def _marks_of(parts: Iterable[Part]) -> list[fingerprints.Marks]:
     return [fingerprints.code(module) for module in sorted(modules)]
 
 
-def _option_taker(part: Part) -> tuple[str, str]:
+def _option_key(part: Part) -> tuple[str, str]:
     if "measure" in part.traits:
         return "pairwise measure", part.traits["measure"]
     if "metric" in part.traits:
@@ -96,8 +96,8 @@ def _calls_ensel(path: str) -> bool:
 
 def _options_in(settings: dict[str, Any]) -> list[object]:
     """The settings that hold options of parts."""
-    given = [settings.get(key) for key in ("options", "learners", "training")]
-    return [*given, settings.get("method", {}).get("options")]
+    options = [settings.get(key) for key in ("options", "learners", "training")]
+    return [*options, settings.get("method", {}).get("options")]
 
 
 def _named_files(options: object) -> list[str]:

@@ -18,7 +18,7 @@ from pathlib import Path
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
 
-Marks = tuple[str, dict[str, tuple[int, str]]]
+CodeFingerprint = tuple[str, dict[str, tuple[int, str]]]
 """A fingerprint of some code, and the modification time and hash of each file behind it."""
 
 
@@ -48,30 +48,30 @@ def source_hash(path: str | Path) -> str:
 
 
 @cache
-def code(module: str) -> Marks:
+def code(module: str) -> CodeFingerprint:
     """A fingerprint of a module and all that it imports."""
-    own = module.partition(".")[0]
-    marks, files = {}, {}
+    root = module.partition(".")[0]
+    hashes, files = {}, {}
     waiting = [module]
-    seen = set()
+    visited = set()
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]
-        if name in seen or top in sys.stdlib_module_names or not top:
+        if name in visited or top in sys.stdlib_module_names or not top:
             continue
-        seen.add(name)
-        if top not in (own, "ensel") and _is_installed(top):
-            marks[top] = library_version(top)
+        visited.add(name)
+        if top not in (root, "ensel") and _is_installed(top):
+            hashes[top] = library_version(top)
         elif path := _source(name):
-            modified, marks[name], imports = _parse(path)
-            files[str(path)] = modified, marks[name]
+            modified, hashes[name], imports = _parse(path)
+            files[str(path)] = modified, hashes[name]
             package = name if path.name == "__init__.py" else name.rpartition(".")[0]
             imported = [i for i in imports if package or not i.startswith(".")]
             waiting += [name.rpartition(".")[0], *(resolve_name(i, package) for i in imported)]
-    return digest(marks), files
+    return digest(hashes), files
 
 
-def class_code(import_path: str) -> Marks:
+def class_code(import_path: str) -> CodeFingerprint:
     """As ``code``, for a learner that is given by import path."""
     top = import_path.partition(".")[0]
     if _is_installed(top):
@@ -89,7 +89,7 @@ def library_version(top: str) -> str:
 
 
 @cache
-def _places(top: str) -> list[Path]:
+def _locations(top: str) -> list[Path]:
     """A top-level module's file, or a package's folders, found without importing it."""
     try:
         spec = find_spec(top)
@@ -97,18 +97,18 @@ def _places(top: str) -> list[Path]:
         return []
     if spec is None:
         return []
-    places = spec.submodule_search_locations or [spec.origin or ""]
-    return [Path(place) for place in places if place]
+    locations = spec.submodule_search_locations or [spec.origin or ""]
+    return [Path(location) for location in locations if location]
 
 
 def _is_installed(top: str) -> bool:
-    return any({"site-packages", "dist-packages"} & set(place.parts) for place in _places(top))
+    return any({"site-packages", "dist-packages"} & set(path.parts) for path in _locations(top))
 
 
 def _source(name: str) -> Path | None:
     top, *rest = name.split(".")
-    for place in _places(top):
-        inner = place.joinpath(*rest)
+    for location in _locations(top):
+        inner = location.joinpath(*rest)
         for path in (inner / "__init__.py", inner.with_suffix(".py")):
             if path.is_file():
                 return path

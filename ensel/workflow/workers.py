@@ -96,19 +96,19 @@ def _work(listener: socket.socket) -> NoReturn:
         _end_with_snakemake()
         while True:
             with listener.accept()[0] as connection, connection.makefile("rw") as stream:
-                _answer(stream)
+                _run_job(stream)
     finally:
         os._exit(1)
 
 
-def _answer(stream: TextIO) -> None:
+def _run_job(stream: TextIO) -> None:
     """Run one job. The last line of the answer says why it failed, and is empty if it did not."""
     from ensel.workflow.job import Job
 
     *arguments, inputs = stream.read().split("\0")
     job = Job(arguments, inputs)
-    if_no_more_follows = job.failure("its process was killed, perhaps for lack of memory")
-    print(if_no_more_follows, file=stream, flush=True)
+    message_if_killed = job.failure("its process was killed, perhaps for lack of memory")
+    print(message_if_killed, file=stream, flush=True)
     if not job.task.code.plugins:
         print(job.run(), file=stream)
     elif child := os.fork():

@@ -16,9 +16,9 @@ def part_options(config: Config) -> registry.PartOptions:
 
 def check_distinct(names: Iterable[str], key: str) -> None:
     """Names become file names, and some file systems ignore case."""
-    seen: dict[str, str] = {}
+    by_lower_case: dict[str, str] = {}
     for name in names:
-        other = seen.setdefault(name.casefold(), name)
+        other = by_lower_case.setdefault(name.casefold(), name)
         if other != name:
             raise ConfigError(f"{key}: {other!r} and {name!r} differ only in letter case")
 
@@ -43,6 +43,6 @@ def check_names(config: Config, kind: str, names: list[str], *keys: str) -> None
             if name != "auto" or keys[0] != "selection":
                 part = registry.get(kind, name)
                 check_suits(part, get_metric(config.metrics[0]))
-                own = part.traits.get("measure", name)
-                if own not in config.options:
-                    options.resolve(part_with_options(own), {})
+                option_key = part.traits.get("measure", name)
+                if option_key not in config.options:
+                    options.resolve(part_with_options(option_key), {})

@@ -14,13 +14,13 @@ from ensel.workflow.config.schema import Config, Data, Generated, Learners
 
 SWEPT = ("size", "features", "samples", "noise")
 # For a plugin's generator, a list may be one value of its option.
-_OWN_GENERATORS = ("random_subspace", "bagging", "random_patches", "random_forest")
+_BUILT_IN_GENERATORS = ("random_subspace", "bagging", "random_patches", "random_forest")
 
 
 def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, object]]]:
     """Each learner with its parameters. In a mixed pool, ``params`` is keyed by learner."""
     if isinstance(pool, Learners):
-        return [(one.learner or name, one.options) for name, one in pool.members.items()]
+        return [(member.learner or name, member.options) for name, member in pool.members.items()]
     if len(pool.learner) == 1 and pool.learner[0] not in pool.params:
         return [(pool.learner[0], pool.params)]
     for key, params in pool.params.items():
@@ -33,10 +33,10 @@ def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, object]
 
 def generator_options(pool: Generated, data: Data | None = None) -> dict[str, object]:
     """The generator's options, with the data set's ``subspace`` in place of ``features``."""
-    given = pool.options
-    if data and data.subspace is not None and "features" in given:
-        given["features"] = data.subspace
-    return options.resolve(registry.get("generator", pool.generator), given)
+    pool_options = pool.options
+    if data and data.subspace is not None and "features" in pool_options:
+        pool_options["features"] = data.subspace
+    return options.resolve(registry.get("generator", pool.generator), pool_options)
 
 
 def complexity_pool(config: Config) -> Generated:
@@ -88,24 +88,24 @@ def pool_sizes(config: Config) -> list[int]:
 
 def with_sweeps(raw: Mapping[str, object]) -> Mapping[str, object]:
     """The config with each sweep as its pools, which name it under ``sweep``."""
-    given = raw.get("pools")
-    if not isinstance(given, Mapping):
+    sections = raw.get("pools")
+    if not isinstance(sections, Mapping):
         return raw
     pools: dict[str, object] = {}
-    for name, pool in given.items():
+    for name, pool in sections.items():
         with at("pools", str(name)):
-            for own_name, own in _pools(name, pool):
-                if pools.setdefault(own_name, own) is not own:
-                    raise ValueError(f"two pools are called {own_name!r}")
+            for title, expanded in _expand_sweep(name, pool):
+                if pools.setdefault(title, expanded) is not expanded:
+                    raise ValueError(f"two pools are called {title!r}")
                 limits.check("jobs", 50 * len(pools))  # Stop a vast sweep before it is all listed.
     return {**raw, "pools": pools}
 
 
-def _pools(name: str, pool: object) -> Iterator[tuple[str, object]]:
+def _expand_sweep(name: str, pool: object) -> Iterator[tuple[str, object]]:
     lists = {}
     if isinstance(pool, Mapping):
-        is_own = pool.get("generator", "random_subspace") in _OWN_GENERATORS
-        keys = SWEPT if is_own else ("size", "noise")
+        is_built_in = pool.get("generator", "random_subspace") in _BUILT_IN_GENERATORS
+        keys = SWEPT if is_built_in else ("size", "noise")
         lists = {key: pool[key] for key in keys if isinstance(pool.get(key), list)}
     if not lists or not isinstance(pool, Mapping):
         yield name, pool
@@ -113,9 +113,9 @@ def _pools(name: str, pool: object) -> Iterator[tuple[str, object]]:
     if not all(lists.values()):
         raise ValueError("a list to sweep should not be empty")
     for values in itertools.product(*lists.values()):
-        own = dict(zip(lists, values, strict=True))
-        title = " ".join([str(name), *(f"{key}={value}" for key, value in own.items())])
-        yield title, {**pool, **own, "sweep": name}
+        setting = dict(zip(lists, values, strict=True))
+        title = " ".join([str(name), *(f"{key}={value}" for key, value in setting.items())])
+        yield title, {**pool, **setting, "sweep": name}
 
 
 def without_size(title: str) -> str:

@@ -9,7 +9,7 @@ from ensel.parts import registry
 from ensel.parts.options import OptionError
 from ensel.pools.learners import make_learner
 from ensel.selection.method import Method
-from ensel.studies.comparison import BASELINES, CHANCE, ORACLE
+from ensel.studies.comparison import BASELINES, ORACLE, RANDOM
 from ensel.workflow.config.errors import ConfigError, at
 from ensel.workflow.config.names import check_distinct, check_names, fill_options
 from ensel.workflow.config.pools import pool_sizes
@@ -24,7 +24,7 @@ def check_selection(config: Config, selection: Selection) -> None:
     check_distinct(selection.objectives, "selection.objectives")
     check_distinct(selection.searches, "selection.searches")
     _check_dynamic(config, selection)
-    others = [*BASELINES, CHANCE, *selection.dynamic]
+    others = [*BASELINES, RANDOM, *selection.dynamic]
     _check_baselines(config, [*others, ORACLE])
     others += config.baselines
     selection.searches = dict(sorted(selection.searches.items()))
