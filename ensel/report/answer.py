@@ -125,8 +125,8 @@ def _members(answers: list[Answer], metric: str) -> Table:
             rows.append(row)
     caption = (
         "Each member's share of the weight, and what is lost when the fusion is fitted without it, "
-        "on the rows that selection saw. Members that are alike stand in for each other. Any times "
-        "are for one core, and sizes are before compression."
+        "on the rows used for selection. Members that are alike stand in for each other. Any "
+        "times are for one core, and sizes are before compression."
     )
     folded = "The members" if len(rows) > _MOST_OPEN_MEMBERS else ""
     return Table("members", caption, pd.DataFrame(rows).fillna("n/a"), labels=2, folded=folded)

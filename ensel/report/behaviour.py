@@ -26,7 +26,7 @@ def _prediction_error(answer: Answer) -> Figure:
     scatter.plot(ends, ends, ":", color=GREY)
     scatter.set(title="True against predicted", xlabel="predicted", ylabel="true")
     errors.hist(y_pred - y_true, bins=min(40, len(y_true) // 4 + 1), color=BLUE)
-    errors.set(title="Errors", xlabel="predicted less true", ylabel="rows")
+    errors.set(title="Errors", xlabel="predicted minus true", ylabel="rows")
     caption = (
         f"{len(y_true)} test rows of {answer.dataset}. If the model is calibrated, the dots "
         "scatter evenly around the line."
@@ -53,7 +53,9 @@ def _confusion(answer: Answer) -> Table:
     matrix = matrix.reindex(columns=range(len(classes)), fill_value=0)
     correct = cells[cells["true"] == cells["predicted"]].set_index("true")["rows"]
     recall = [percent(correct.get(code, 0) / total, 1) for code, total in totals.items()]
-    table = matrix.set_axis([f"Said {label}" for label in classes], axis=1).assign(Recall=recall)
+    table = matrix.set_axis([f"Predicted {label}" for label in classes], axis=1).assign(
+        Recall=recall
+    )
     table.insert(0, "True class", labels[matrix.index])
     return Table(name, f"{title}: the confusion matrix.", table)
 
@@ -67,14 +69,14 @@ def _curves(answer: Answer) -> Figure:
         rule = "as the likeliest class"
         if answer.ensemble["threshold"] is not None:
             rule = f"from a threshold of {number(answer.ensemble['threshold'])}"
-        text = f"The curves span all thresholds. At the dot, the model says {event} {rule}."
+        text = f"The curves span all thresholds. At the dot, the model predicts {event} {rule}."
     else:
         figure, (accuracy, calibration) = canvas(2, 2.7)
         accuracy.plot((tp + fp) / (tp[-1] + fp[-1]), tp / (tp + fp), color=BLUE)
-        accuracy.set(title="If only the surest rows are answered", xlim=(0, 1.02))
-        accuracy.set(xlabel="share of rows answered", ylabel="accuracy")
+        accuracy.set(title="Accuracy on the most confident rows", xlim=(0, 1.02))
+        accuracy.set(xlabel="share of rows kept", ylabel="accuracy")
         accuracy.set_ylim(top=min(accuracy.get_ylim()[1], 1.005))
-        event = "the answer"
+        event = "the predicted class"
         text = "A threshold on the model's probability trades rows for accuracy."
     _draw_calibration(calibration, pd.DataFrame(answer.ensemble["calibration"]), event)
     caption = (
@@ -95,7 +97,7 @@ def _draw_thresholds(
     roc.plot(model_fp / negatives, model_tp / positives, "o", color=ORANGE)
     if model_tp + model_fp:
         precision.plot(model_tp / positives, model_tp / (model_tp + model_fp), "o", color=ORANGE)
-    roc.set(title="ROC", xlabel="false alarm rate", ylabel="recall")
+    roc.set(title="ROC", xlabel="false positive rate", ylabel="recall")
     precision.set(title="Precision and recall", xlabel="recall", ylabel="precision")
     precision.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
 
@@ -106,4 +108,4 @@ def _draw_calibration(axes: Axes, bins: pd.DataFrame, event: str) -> None:
     axes.plot([0, 1], [0, 1], ":", color=GREY)
     axes.vlines(proba, (proba - spread).clip(0), (proba + spread).clip(0, 1), color=GREY, lw=1)
     axes.plot(proba, bins["happened"], "o-", ms=4, lw=0.8, color=BLUE)
-    axes.set(title="Calibration", xlabel=f"probability of {event}", ylabel="how often true")
+    axes.set(title="Calibration", xlabel=f"probability of {event}", ylabel="observed frequency")

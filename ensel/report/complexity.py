@@ -74,7 +74,7 @@ def _fusions(table: pd.DataFrame, axis: str) -> Table:
     means = table.groupby(["fusion", "noise"], sort=False)[["error", "spread"]].mean().unstack()
     means.columns = [f"{figure.capitalize()}, noise {noise:.0%}" for figure, noise in means]
     caption = (
-        "Each fusion rule's mean test error, and its spread: the highest less the lowest error as "
+        "Each fusion rule's mean test error, and its spread: the highest minus the lowest error as "
         f"{axis} varies. A small spread means that the rule forgives a poor choice of {axis}."
     )
     return Table("complexity-fusion", caption, means.map(percent).reset_index(names="Fusion"))

@@ -61,7 +61,7 @@ def _cases(table: pd.DataFrame, metric: str) -> Iterator[_Case]:
     whole = whole.groupby([table[key] for key in KEYS]).transform("max")
     shifted = {column: table[column] - whole for column in ("test_score", "random_test_score")}
     title = f"all {len(cases)} data sets and pools"
-    yield _Case("all", title, table.assign(**shifted), f"test {metric} less the whole pool's")
+    yield _Case("all", title, table.assign(**shifted), f"test {metric} minus the whole pool's")
 
 
 def _selected(table: pd.DataFrame) -> pd.DataFrame:
@@ -152,8 +152,8 @@ def _against_size(case: _Case) -> Figure:
     axes.xaxis.set_major_formatter(ScalarFormatter())
     legend(figure, axes)
     caption = (
-        f"Each method's mean result against its mean size: {case.title}. A method earns its keep "
-        f"by beating the dashed line of random ensembles."
+        f"Each method's mean result against its mean size: {case.title}. A useful method "
+        "beats the dashed line of random ensembles."
     )
     if not are_named:
         caption += f" {_COLOURS}"
@@ -172,7 +172,7 @@ def _summary(table: pd.DataFrame, metric: str) -> Table:
     cells["Random"] = means["random_test_score"].apply(number, digits=4)
     caption = (
         f"Mean {metric} over all runs. Random is the test result of random ensembles of the same "
-        "size and fusion. Validation rows feed the search, so their figures are hopeful."
+        "size and fusion. Validation rows feed the search, so their scores are optimistic."
     )
     cells = cells.rename_axis(["Method", "Fusion"]).reset_index()
     folded = "Every method's figures" if len(cells) > _FEW_METHODS else ""

@@ -60,7 +60,7 @@ def _ambiguity(answers: list[Answer]) -> Table:
     ]
     columns = ["Data set", "Members", "Their error", "Ambiguity", "Their mean's error"]
     caption = (
-        "Squared errors on the test rows. The weighted mean's error is the members' less their "
+        "Squared errors on the test rows. The weighted mean's error is the members' minus their "
         "ambiguity, which is their spread around it."
     )
     return Table("ambiguity", caption, pd.DataFrame(rows, columns=columns), labels=2)
