@@ -1,1 +1,1 @@
-"""The HTML report, and its tables and figures for papers."""
+"""Make the HTML report, and its tables and figures for papers."""

@@ -1,4 +1,4 @@
-"""The report's opening: which ensemble to use."""
+"""Write the report's first section, which says which ensemble to use."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ _FEW_ROWS = 300
 
 
 def answers_of(results: Results) -> list[Answer]:
-    """Each data set's recommended row, with what is to be said of it."""
+    """Return an ``Answer`` for each data set."""
     metric = METRICS.get(results.metrics[0])
     answers = []
     for dataset, row in results.recommended.items():
@@ -32,21 +32,24 @@ def answers_of(results: Results) -> list[Answer]:
 
 
 def section(answers: list[Answer], metrics: list[str]) -> ReportSection:
+    """Return the section with the recommendations, their test results and their members."""
     blocks: list[Table | Figure] = [_summary(answers, metrics), _verdicts(answers, metrics[0])]
     blocks += [block for answer in cards(answers) for block in behaviour.blocks(answer)]
     return ReportSection("Which ensemble to use", blocks=[*blocks, _members(answers, metrics[0])])
 
 
 def score_text(value: float | None, metric: str) -> str:
+    """Format an accuracy as a percentage, and any other score as a number."""
     return percent(value, 1) if metric == "accuracy" else number(value)
 
 
 def cards(answers: list[Answer]) -> list[Answer]:
-    """The answers that are told in full. Many are left to the tables."""
+    """Return the answers that get a card on the page: all of them, or none if there are many."""
     return answers if len(answers) <= _MOST_CARDS else []
 
 
 def _summary(answers: list[Answer], metrics: list[str]) -> Table:
+    """Tabulate each recommended ensemble's test scores beside those of its baselines."""
     metric, *others = metrics
     rows = []
     for answer in answers:
@@ -76,7 +79,7 @@ def _summary(answers: list[Answer], metrics: list[str]) -> Table:
 
 
 def _verdict_sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
-    """Whether the method beats each baseline, and whether there were rows enough to tell."""
+    """Say whether the method beats each baseline, and whether there were enough rows to tell."""
     if "cross_validated" not in row:
         return [f"The method could not be cross-validated: {row['not_cross_validated']}."]
     scores = row["cross_validated"]
@@ -84,6 +87,8 @@ def _verdict_sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
         in_words(scores["single_best"], "the best member"),
         in_words(scores["all"], plain_title(scores)),
     ]
+    # Two unclear verdicts may be true ties, or too little data. It is the data if the rows are few,
+    # or if half an interval is wide beside the loss. A missing interval counts as infinite.
     unclear = [score["interval"] for score in scores.values() if score.get("verdict") == "unclear"]
     widest = max((np.ptp(interval or [0, np.inf]) / 2 for interval in unclear), default=0)
     loss = scores["selected"]["score"]
@@ -99,7 +104,7 @@ def _verdict_sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
 
 
 def _verdicts(answers: list[Answer], metric: str) -> Table:
-    """Each method against its baselines."""
+    """Tabulate the sentences that compare each method with its baselines."""
     rows = [(answer.dataset, text) for answer in answers for text in answer.verdicts]
     cells = pd.DataFrame(rows, columns=["Data set", "Verdict"])
     caption = (
@@ -111,7 +116,7 @@ def _verdicts(answers: list[Answer], metric: str) -> Table:
 
 
 def _members(answers: list[Answer], metric: str) -> Table:
-    """Each member's weight, worth and cost."""
+    """Tabulate each member's weight, the score lost without it, and its cost."""
     rows = []
     for answer in answers:
         names, contributions = answer.ensemble["names"], answer.ensemble["contributions"]

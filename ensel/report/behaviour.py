@@ -1,4 +1,4 @@
-"""How the recommended ensemble behaves on the test rows: its errors, curves and calibration."""
+"""Show the recommended ensemble's errors, curves and calibration on the test rows."""
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,14 @@ _MOST_CONFUSIONS = 12
 
 
 def blocks(answer: Answer) -> list[Table | Figure]:
+    """Return a classifier's confusion matrix and curves, or a regressor's error plots."""
     if answer.classes:
         return [_confusion(answer), _curves(answer)]
     return [_prediction_error(answer)]
 
 
 def _prediction_error(answer: Answer) -> Figure:
+    """Plot true against predicted values, and a histogram of the errors."""
     y_true, y_pred = (np.array(answer.ensemble["fit"][key]) for key in ("true", "said"))
     figure, (scatter, errors) = canvas(2, 2.9)
     scatter.plot(y_pred, y_true, ".", ms=3, mew=0, color=BLUE)
@@ -35,10 +37,12 @@ def _prediction_error(answer: Answer) -> Figure:
 
 
 def _confusion(answer: Answer) -> Table:
+    """Tabulate the confusion matrix or, with many classes, only its largest errors."""
     name = f"confusion.{safe_name(answer.dataset)}"
     title = f"Test rows of {answer.dataset}"
     cells = pd.DataFrame(answer.ensemble["confusion"], columns=["true", "predicted", "rows"])
     classes = [str(label) for label in answer.classes]
+    # Classes that occur only in the test rows have codes past the last, and share one row.
     cells["true"] = cells["true"].clip(upper=len(classes))
     labels = np.array([*classes, "(not in training)"], dtype=object)
     totals = cells.groupby("true")["rows"].sum()
@@ -61,6 +65,9 @@ def _confusion(answer: Answer) -> Table:
 
 
 def _curves(answer: Answer) -> Figure:
+    """Plot the effect of a threshold on the probability, and the calibration curve."""
+    # The weighted counts of true and false positives, as the threshold falls. Without a positive
+    # class, they count right and wrong predictions.
     tp, fp = (np.array(answer.ensemble["curve"][key]) for key in ("hits", "misses"))
     if "decided" in answer.ensemble:  # There is a positive class.
         figure, (roc, precision, calibration) = canvas(3, 2.7)
@@ -89,6 +96,8 @@ def _curves(answer: Answer) -> Figure:
 def _draw_thresholds(
     roc: Axes, precision: Axes, tp: np.ndarray, fp: np.ndarray, counts_at_threshold: list[float]
 ) -> None:
+    """Draw the ROC and precision-recall curves, with a dot at the model's threshold."""
+    # At the lowest threshold every row is predicted positive, so the last counts are the totals.
     positives, negatives = tp[-1] or 1, fp[-1] or 1
     roc.plot([0, *fp / negatives], [0, *tp / positives], color=BLUE)
     roc.plot([0, 1], [0, 1], ":", color=GREY)
@@ -103,6 +112,7 @@ def _draw_thresholds(
 
 
 def _draw_calibration(axes: Axes, bins: pd.DataFrame, event: str) -> None:
+    """Draw each bin's observed frequency against its mean predicted probability."""
     proba = bins["said"]
     spread = 2 * np.sqrt(proba * (1 - proba) / bins["rows"])  # Two standard errors of a share.
     axes.plot([0, 1], [0, 1], ":", color=GREY)

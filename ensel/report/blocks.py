@@ -1,4 +1,4 @@
-"""What a report is made of, and each block's form on the page and for a paper."""
+"""Define what a report is made of, and each block's form on the page and for a paper."""
 
 import base64
 import io
@@ -14,7 +14,7 @@ from ensel.report.latex import Cell, is_too_wide, to_latex
 
 
 class Answer(NamedTuple):
-    """The ensemble that is recommended for one data set, and what the report tells about it."""
+    """Holds the ensemble recommended for one data set, and what the report tells about it."""
 
     dataset: str
     classes: list[Label]  # Empty in a regression.
@@ -26,7 +26,10 @@ class Answer(NamedTuple):
 
 @dataclass
 class Table:
-    """A table of text. Its first ``labels`` columns name the row, and the rest hold numbers."""
+    """Holds a table of text, for the page and for LaTeX.
+
+    Its first ``labels`` columns name the row, and the rest hold numbers.
+    """
 
     name: str
     caption: str
@@ -39,6 +42,7 @@ class Table:
     columns_are: str = ""  # If given, LaTeX may turn the table, and this heads its first column.
 
     def files(self) -> dict[str, str | bytes]:
+        """Return the table as LaTeX, by file name."""
         grid = [[Cell(str(name)) for name in self.cells]]
         for row, texts in enumerate(self.cells.to_numpy()):
             grid.append([Cell(str(text), (row, k) in self.bold) for k, text in enumerate(texts)])
@@ -49,7 +53,7 @@ class Table:
 
 
 class Figure:
-    """A drawing, rendered at once as SVG for the page and as PDF."""
+    """Renders a drawing at once, as SVG for the page and as PDF for a paper."""
 
     def __init__(self, name: str, caption: str, drawing: matplotlib.figure.Figure) -> None:
         self.name, self.caption = name, caption
@@ -61,6 +65,7 @@ class Figure:
         self.source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
     def files(self) -> dict[str, str | bytes]:
+        """Return the figure as PDF, by file name."""
         return {f"figures/{self.name}.pdf": self._pdf.getvalue()}
 
 
@@ -72,7 +77,7 @@ class ReportSection:
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """With so many decimals, but fewer for a large number and more for a tiny one."""
+    """Format a number with ``digits`` decimals, but none if it is large and more if it is tiny."""
     if value is None or pd.isna(value):
         return "n/a"
     if value and abs(value) < 10.0**-digits and digits > 2:

@@ -1,4 +1,4 @@
-"""The comparison over data sets: ranks, tests and critical-difference diagrams."""
+"""Show the comparison over data sets: ranks, tests and critical-difference diagrams."""
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from ensel.workflow.locations import safe_name
 
 
 def section(results: Results) -> ReportSection:
+    """Return the section that ranks each family: the methods of one size and fusion rule."""
     table = results.comparison.fillna({"target_size": 0}).astype({"target_size": int})
     table["method"] = comparison.method_labels(table)
     families = [
@@ -38,6 +39,7 @@ def section(results: Results) -> ReportSection:
 
 
 def _text(n_ranked: int, n_datasets: int) -> str:
+    """Write the section's introduction."""
     text = (
         "Each data set gives a method one value: its mean test score over pools, repeats and "
         "replications. Methods are ranked among those of the same size and fusion; rank 1 is best."
@@ -53,6 +55,7 @@ def _text(n_ranked: int, n_datasets: int) -> str:
 
 
 def _by_fusion(table: pd.DataFrame) -> Table:
+    """Tabulate each method's mean score and rank under each fusion rule."""
     groups = table.groupby(["method", "fusion"])
     ranks = groups["mean_rank"].mean().unstack()
     scores = groups["mean_score"].mean().unstack()
@@ -67,6 +70,7 @@ def _by_fusion(table: pd.DataFrame) -> Table:
 
 
 def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
+    """Tabulate one family's ranks, wins and losses, and any p-values."""
     twins = " (counted as " + rows["same_as"] + ")"
     cells = pd.DataFrame({"Method": rows["method"] + twins.fillna("")})
     for column, digits in [("rank", 2), ("size", 1), ("score", 4)]:
@@ -87,6 +91,7 @@ def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
 
 
 def _starred(p: float, alpha: float) -> str:
+    """Format a p-value, with a star if it is significant. Only the control has none."""
     if pd.isna(p):
         return "control"
     return f"{p:.3g} *" if p < alpha else f"{p:.3g}"
@@ -95,9 +100,11 @@ def _starred(p: float, alpha: float) -> str:
 def _critical_difference(
     name: str, title: str, values: pd.DataFrame, better: str, alpha: float
 ) -> Figure:
+    """Draw Demšar's critical-difference diagram from a table of data sets by methods."""
     import scikit_posthocs
 
     values = values.set_axis(list(map(comparison.method_label, values)), axis=1)
+    # Rank the methods on each data set and average. Nemenyi's test then compares every pair.
     ranks = values.rank(axis=1, ascending=better == "lower").mean()
     p_values = scikit_posthocs.posthoc_nemenyi_friedman(values.to_numpy())
     names: list[str] = []

@@ -1,4 +1,4 @@
-"""The complexity study: curves, and how well each measure picks a setting."""
+"""Show the complexity study: its curves, and how well each measure picks a setting."""
 
 import pandas as pd
 
@@ -26,6 +26,7 @@ def section(results: Results) -> ReportSection:
 
 
 def _measures(rows: pd.DataFrame, noise: float) -> Table:
+    """Tabulate each measure's correlation with the test errors, and its regret."""
     means = rows.groupby(["measure", "target"], sort=False)[["correlation", "regret"]].mean()
     cells = pd.DataFrame({"Better": pd.Series(MEASURES)})
     for heading, column, style in [("r", "correlation", number), ("Regret", "regret", percent)]:
@@ -45,6 +46,7 @@ def _measures(rows: pd.DataFrame, noise: float) -> Table:
 
 
 def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
+    """Plot the test errors and the training measures against one parameter of the grid."""
     axis = curve_parameter(varied)
     others = [name for name in varied if name != axis]
     split_of = dict.fromkeys(TARGETS, "test") | dict.fromkeys(MEASURES, "training")
@@ -71,6 +73,7 @@ def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
 
 
 def _fusions(table: pd.DataFrame, axis: str) -> Table:
+    """Tabulate each fusion rule's mean test error, and how far it moves along ``axis``."""
     means = table.groupby(["fusion", "noise"], sort=False)[["error", "spread"]].mean().unstack()
     means.columns = [f"{figure.capitalize()}, noise {noise:.0%}" for figure, noise in means]
     caption = (
@@ -81,6 +84,7 @@ def _fusions(table: pd.DataFrame, axis: str) -> Table:
 
 
 def _picks(table: pd.DataFrame) -> Table:
+    """Tabulate the setting that each measure picks most often."""
     rows = table[table["target"] == "vote_error"]
     cells = rows[["dataset", "measure", "pick"]].rename(columns=str.capitalize)
     cells["Noise"] = rows["noise"].map(percent)

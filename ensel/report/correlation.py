@@ -1,4 +1,4 @@
-"""The correlation study: Ko et al.'s Table II, and what lies behind it."""
+"""Show the correlation study: Ko et al.'s Table II, and what lies behind it."""
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ def section(results: Results) -> ReportSection:
 
 
 def _table_two(rows: pd.DataFrame, split: str) -> Table:
+    """Tabulate each objective's correlation with accuracy, as in Ko et al.'s Table II."""
     means = rows.pivot_table("correlation", "objective", "dataset", sort=False, dropna=False)
     means = means.reindex(rows["objective"].unique())
     if means.shape[1] > _MOST_DATASETS:
@@ -43,6 +44,7 @@ def _table_two(rows: pd.DataFrame, split: str) -> Table:
 
 
 def _against_size(rows: pd.DataFrame) -> Figure:
+    """Plot each objective's correlation with accuracy against the ensemble's size."""
     curves = rows.groupby(["objective", "size"], sort=False)["correlation"].mean()
     kinds: dict[str, list[str]] = {}
     for name in rows["objective"].unique():
@@ -65,6 +67,7 @@ def _against_size(rows: pd.DataFrame) -> Figure:
 
 
 def _beyond_error(rows: pd.DataFrame) -> Table:
+    """Tabulate the partial correlations, which hold the members' mean error fixed."""
     columns = ["correlation", "partial_correlation"]
     by_pool = rows.groupby(["objective", "dataset", "pool", "repeat"], sort=False)[columns].mean()
     partial = by_pool["partial_correlation"].groupby("objective", sort=False)
@@ -83,6 +86,7 @@ def _beyond_error(rows: pd.DataFrame) -> Table:
 
 
 def _mutual(table: pd.DataFrame, names: list[str]) -> Figure:
+    """Draw a heat map of the objectives' correlations with each other."""
     means = table.groupby(["objective", "other"])["correlation"].mean().unstack()
     matrix = means.reindex(index=names[1:], columns=names[:-1]).to_numpy(dtype=float)
     figure, (axes,) = canvas(1, 1.5 + 0.2 * len(names))

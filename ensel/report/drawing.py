@@ -1,4 +1,4 @@
-"""Colours, style and layout that all the report's figures share."""
+"""Give all the report's figures the same colours, style and layout."""
 
 import math
 from typing import Any
@@ -26,7 +26,7 @@ STYLE: Any = {
 def canvas(
     panels: int, height: float, columns: int = 4, **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A page-wide figure, with ``panels`` axes in rows of ``height`` inches."""
+    """Return a page-wide figure and its ``panels`` axes, in rows of ``height`` inches."""
     columns = min(columns, panels)
     rows = math.ceil(panels / columns)
     figure = Figure((9, rows * height + 0.4), layout="constrained")
@@ -37,13 +37,13 @@ def canvas(
 
 
 def legend(figure: Figure, axes: Axes) -> None:
-    """One legend, above all panels, from the labelled lines of ``axes``."""
+    """Add one legend above all panels, from the labelled lines of ``axes``."""
     handles, names = axes.get_legend_handles_labels()
     entries = dict(zip(names, handles, strict=True))  # Lines of one name share an entry.
     figure.legend(entries.values(), entries, loc="outside upper left", ncols=5)
 
 
 def short(name: object, most: int = 36) -> str:
-    """A name that fits in a figure."""
+    """Return a name as printable text of at most ``most`` characters, to fit in a figure."""
     text = "".join(char if char.isprintable() else " " for char in str(name))
     return text if len(text) <= most else text[: most - 1] + "…"

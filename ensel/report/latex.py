@@ -1,4 +1,4 @@
-"""A table as LaTeX that fits the upright page of a plain ``article``, with only ``booktabs``.
+"""Write a table as LaTeX that fits the upright page of an ``article``, with only ``booktabs``.
 
 Long text is wrapped. A table that is still too wide or too long is cut into several, one below the
 other, each with the heading and the columns that name a row. Widths are in points.
@@ -44,7 +44,7 @@ Grid = Sequence[Sequence[Cell]]
 
 
 def to_latex(grid: Grid, caption: str, labels: int) -> str:
-    """The first ``labels`` columns hold text, and the rest numbers."""
+    """Return the LaTeX of a grid whose first ``labels`` columns hold text, and the rest numbers."""
     keys = range(_count_keys(grid, labels))
     widths = _fitted_widths(grid, len(keys))
     wrapped = [list(map(_wrap, row, widths)) for row in grid]
@@ -68,7 +68,7 @@ def is_too_wide(grid: Grid) -> bool:
 
 
 def _count_keys(grid: Grid, labels: int) -> int:
-    """The fewest of the label columns that tell the rows apart."""
+    """Count the fewest label columns that tell the rows apart. These are the keys."""
     for count in range(1, labels):
         if len({tuple(row[:count]) for row in grid}) == len(grid):
             return count
@@ -76,7 +76,7 @@ def _count_keys(grid: Grid, labels: int) -> int:
 
 
 def _fitted_widths(grid: Grid, n_keys: int) -> list[float]:
-    """Each column's width, such that the keys and any one other column fit the page."""
+    """Return each column's width, such that the keys and any one other column fit the page."""
     columns = list(zip(*grid, strict=True))
     if not is_too_wide(grid):
         return list(map(_widest, columns))
@@ -92,6 +92,7 @@ def _fitted_widths(grid: Grid, n_keys: int) -> list[float]:
 
 
 def _span(widths: Iterable[float]) -> float:
+    """Return the total width of columns, with their gaps."""
     return sum(width + _GAP for width in widths)
 
 
@@ -104,12 +105,13 @@ def _widest(cells: Iterable[Cell]) -> float:
 
 
 def _width(cell: Cell) -> float:
+    """Return an upper estimate of a cell's width on one line."""
     width = sum(_GLYPHS.get(char, _WIDEST_GLYPH) for char in cell.text)
     return width * _BOLD if cell.bold else width
 
 
 def _wrap(cell: Cell, width: float) -> list[str]:
-    """A cell's lines, as LaTeX."""
+    """Wrap a cell to a width, and return its lines as LaTeX."""
     text = " ".join(cell.text.split())
     lines, letters = [text], len(text)
     while letters > 1:
@@ -123,7 +125,7 @@ def _wrap(cell: Cell, width: float) -> list[str]:
 
 
 def _chunks(sizes: Mapping[int, float], room: float) -> Iterator[list[int]]:
-    """The positions in runs that each fit the room. There is always one run."""
+    """Split the indices, in order, into chunks whose sizes fit the room. Yield at least one."""
     chunk: list[int] = []
     for index, size in sizes.items():
         if chunk and sum(sizes[earlier] for earlier in chunk) + size > room:
@@ -134,7 +136,7 @@ def _chunks(sizes: Mapping[int, float], room: float) -> Iterator[list[int]]:
 
 
 def _lines(cells: list[list[str]]) -> list[str]:
-    """A row's lines, from those of its cells."""
+    """Join the wrapped cells of a row into lines of LaTeX."""
     return [" & ".join(line) + r" \\" for line in zip_longest(*cells, fillvalue="")]
 
 

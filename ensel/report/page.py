@@ -1,4 +1,4 @@
-"""Assembling the report."""
+"""Assemble the report from its sections."""
 
 import warnings
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _MOST_ROWS = 30
 
 
 def render(results: Results) -> dict[str, str | bytes]:
-    """The page, with each table as LaTeX and each figure as PDF, by file name."""
+    """Return the page, each table as LaTeX and each figure as PDF, by file name."""
     answers = answer.answers_of(results)
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser uses its own fonts.
@@ -31,6 +31,7 @@ def render(results: Results) -> dict[str, str | bytes]:
 
 
 def _sections(results: Results, answers: list[Answer]) -> Iterator[ReportSection]:
+    """Yield the sections for which the run has results, in the page's order."""
     if answers:
         yield answer.section(answers, results.metrics)
         yield selection.section(results)
@@ -47,6 +48,7 @@ def _sections(results: Results, answers: list[Answer]) -> Iterator[ReportSection
 
 
 def _page(results: Results, sections: list[ReportSection], cards: list[Answer]) -> str:
+    """Fill in the HTML template."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ensel.report", "."),
         autoescape=True,
@@ -65,6 +67,7 @@ def _page(results: Results, sections: list[ReportSection], cards: list[Answer]) 
 
 
 def _study(results: Results, name: str) -> Table:
+    """Tabulate the first rows of a registered study's results."""
     table = getattr(results, name)
     cells = table.head(_MOST_ROWS).map(_cell_text)
     shown = f"The first {_MOST_ROWS} rows" if len(table) > _MOST_ROWS else "The rows"
@@ -76,6 +79,7 @@ def _cell_text(value: object) -> str:
 
 
 def _data(results: Results) -> Table:
+    """Tabulate each data set's source and the size of its splits."""
     rows = [
         {"Data set": name, "Source": info.get("credit", ""), "Classes": len(info["classes"])}
         | {"Columns": info.get("columns", "n/a")}

@@ -1,4 +1,4 @@
-"""What a paper is written from: the main tables, the sweeps' curves and the run times."""
+"""Show what a paper is written from: the main tables, the sweeps' curves and the run times."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,10 @@ def section(results: Results) -> ReportSection:
 
 
 def _main_tables(results: Results) -> Iterator[Table]:
-    """The page has those of the first fusion rule, and only the first of them is open."""
+    """Yield a table of data sets by methods for each metric, pool, size and fusion rule.
+
+    The page shows those of the first fusion rule, and only the first of them is open.
+    """
     t_test = Referee.of(results.run)
     first_fusion = results.config["selection"]["fusions"][0]
     selected = results.selection.query("search not in ['all', 'single_best'] and fusion != 'none'")
@@ -60,7 +63,7 @@ def _main_tables(results: Results) -> Iterator[Table]:
 
 
 def _main_cells(rows: pd.DataFrame, control: str) -> pd.DataFrame:
-    """Data sets by methods, above each method's tally."""
+    """Return the scores as data sets by methods, above each method's wins, ties and losses."""
     spreads = (" ± " + rows["sd_score"].map(number)).where(rows["sd_score"].notna(), "")
     marks = [_MARKS.get(outcome, "") for outcome in rows["outcome"]]
     cells = _by_method(rows, rows["mean_score"].map(number) + spreads + marks).fillna("n/a")
@@ -72,7 +75,10 @@ def _main_cells(rows: pd.DataFrame, control: str) -> pd.DataFrame:
 
 
 def _best_cells(rows: pd.DataFrame, better: str) -> set[tuple[int, int]]:
-    """Where each data set's best methods stand in ``_main_cells``. The oracle is no method."""
+    """Return the row and column in ``_main_cells`` of each data set's best methods.
+
+    The oracle is an upper bound, so it does not compete.
+    """
     merits = rows["mean_score"].round(12) * SIGN[better]
     merits = _by_method(rows, merits.mask(rows["method"] == ORACLE))
     is_best = merits.eq(merits.max(axis=1), axis=0)
@@ -80,11 +86,13 @@ def _best_cells(rows: pd.DataFrame, better: str) -> set[tuple[int, int]]:
 
 
 def _by_method(rows: pd.DataFrame, values: pd.Series) -> pd.DataFrame:
+    """Pivot ``values`` into data sets by methods."""
     wide = rows.assign(value=values).pivot(index="dataset", columns="method", values="value")
     return wide[rows["method"].unique()]
 
 
 def _sweeps(results: Results) -> Iterator[Figure]:
+    """Yield a figure for each parameter that a sweep of pools varies."""
     pools = pd.DataFrame(results.config["pools"]).T.reindex(columns=["sweep", *SWEPT])
     pools["noise"] = pools["noise"].astype(float).fillna(0)
     scores = results.scores[results.scores["metric"] == results.metrics[0]]
@@ -101,6 +109,7 @@ def _sweeps(results: Results) -> Iterator[Figure]:
 def _curves(
     sweep: str, key: str, values: pd.DataFrame, means: pd.DataFrame, results: Results
 ) -> Figure:
+    """Plot the methods' scores against ``key``, in a panel for each setting of the others."""
     others = values.drop(columns=key)
     titles = [", ".join(f"{k} {v}" for k, v in row.items()) for _, row in others.iterrows()]
     panels = list(values.groupby(np.array(titles)))[:_MOST_PANELS]
@@ -123,6 +132,7 @@ def _curves(
 
 
 def _timings(results: Results) -> Table:
+    """Tabulate the seconds that each search, pool and baseline took."""
     table = results.timings.fillna({"objective": "none"})
     training = "training the pool " + table["pool"]
     work = np.where(table["search"].isna(), training, method_labels(table))

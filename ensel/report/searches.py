@@ -1,4 +1,4 @@
-"""How searches went on the first data set and pool: convergence, cascades and fronts."""
+"""Plot how searches went on the first data set and pool: convergence, cascades and fronts."""
 
 from collections.abc import Iterator
 
@@ -24,12 +24,14 @@ def figures(results: Results) -> Iterator[Figure]:
 
 
 def _first_case(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Return the rows of the first data set and pool, and a title for them."""
     first = table.iloc[0]
     case = table[(table["dataset"] == first["dataset"]) & (table["pool"] == first["pool"])]
     return case.assign(method=method_names(case)), f"{first['dataset']}, pool {first['pool']}"
 
 
 def _convergence(table: pd.DataFrame) -> Figure:
+    """Plot each method's best objective value against the generation."""
     case, title = _first_case(table)
     methods = list(case.groupby("method", sort=False))[:_MOST_METHODS]
     height = 1.35 if len(methods) > 4 else 2.4
@@ -49,6 +51,7 @@ def _convergence(table: pd.DataFrame) -> Figure:
 
 
 def _fronts(table: pd.DataFrame, metric: str) -> Figure:
+    """Plot the test scores of each method's Pareto front against the ensemble's size."""
     case, title = _first_case(table)
     figure, (axes,) = canvas(1, 3)
     first = case[(case["repeat"] == 0) & (case["replication"] == 0)].sort_values("size")
@@ -64,6 +67,7 @@ def _fronts(table: pd.DataFrame, metric: str) -> Figure:
 
 
 def _cascades(table: pd.DataFrame, metric: str) -> Figure:
+    """Plot the cascades' test scores against their mean cost for a row."""
     case, title = _first_case(table[table["repeat"] == 0])
     figure, (axes,) = canvas(1, 3.2)
     if metric == "accuracy":

@@ -1,4 +1,4 @@
-"""The selection study: each method's results, as box plots, against size and in a table."""
+"""Show each selection method's results: as box plots, against size and in a table."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,7 +25,7 @@ _COLOURS = "Compound functions are blue, plain diversity measures orange, and th
 
 
 class _Case(NamedTuple):
-    """The rows of ``selection.csv`` that are drawn together. ``scale`` names their scores."""
+    """Holds the rows of ``selection.csv`` that are drawn together. ``scale`` names their scores."""
 
     name: str
     title: str
@@ -50,7 +50,10 @@ def section(results: Results) -> ReportSection:
 
 
 def _cases(table: pd.DataFrame, metric: str) -> Iterator[_Case]:
-    """Each data set and pool or, if there are many, all of them relative to their whole pools."""
+    """Yield a case for each data set and pool or, if there are many, one case for them all.
+
+    Scores of different data sets are then made comparable by subtracting the whole pool's.
+    """
     cases = table.groupby(["dataset", "pool"])
     if len(cases) <= _MOST_CASES:
         for (dataset, pool), rows in cases:
@@ -65,11 +68,12 @@ def _cases(table: pd.DataFrame, metric: str) -> Iterator[_Case]:
 
 
 def _selected(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that a search selected, without the baselines and the oracle."""
     return table[~table["search"].isin([*BASELINES, ORACLE])]
 
 
 def _box_groups(selected: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The rows of each box plot. Many methods are parted by size, or by kind of objective."""
+    """Return the rows of each box plot. Many methods are split by size or kind of objective."""
     n_methods = selected["method"].nunique()
     if selected["target_size"].nunique() > 1 and n_methods > _MOST_BOXES:
         sizes = selected.groupby(selected["target_size"].fillna(0).astype(int))
@@ -81,6 +85,7 @@ def _box_groups(selected: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _box_plot(case: _Case, kind: str, rows: pd.DataFrame, better: str) -> Figure:
+    """Draw box plots of each method's test scores and sizes, with the baselines as lines."""
     means = rows.groupby("method")["test_score"].mean().sort_values(ascending=better == "lower")
     methods = list(means.index[:_MOST_BOXES])[::-1]
     height = 0.7 + 0.22 * len(methods)
@@ -129,6 +134,7 @@ def _box(axes: Axes, values: pd.Series, position: int, colour: str) -> None:
 
 
 def _against_size(case: _Case) -> Figure:
+    """Plot each method's mean test score against its mean size, beside random ensembles."""
     figure, (axes,) = canvas(1, 3.2)
     chosen = _selected(case.rows)
     methods = chosen.groupby(["search", "objective"])
@@ -161,6 +167,7 @@ def _against_size(case: _Case) -> Figure:
 
 
 def _summary(table: pd.DataFrame, metric: str) -> Table:
+    """Tabulate the mean size and scores of each method under each fusion rule."""
     groups = table.groupby(["method", "fusion"], sort=False)
     means = groups[["size", "validation_score", "test_score", "random_test_score"]].mean()
     smallest, largest = (groups["size"].agg(end).round(1) for end in ("min", "max"))

@@ -1,4 +1,4 @@
-"""Why the recommended ensemble works: how its members differ."""
+"""Show why the recommended ensemble works, by how its members differ."""
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ def section(answers: list[Answer]) -> ReportSection:
 
 
 def _pairs(shown: list[Answer], note: str) -> Figure:
+    """Draw a kappa-error diagram for each data set, with a dot for each pair of members."""
     figure, axes = canvas(len(shown), 3, columns=2)
     labels = {"xlabel": "kappa (agreement)", "ylabel": "mean error of the pair"}
     if not shown[0].classes:
@@ -38,9 +39,11 @@ def _pairs(shown: list[Answer], note: str) -> Figure:
 
 
 def _margins(shown: list[Answer], note: str) -> Figure:
+    """Plot the cumulative distribution of the vote's margin for each data set."""
     figure, axes = canvas(len(shown), 2.4, columns=2)
     for answer, panel in zip(shown, axes, strict=True):
         for name, colour in [("pool", GREY), ("chosen", BLUE)]:
+            # The margins are stored as their 101 percentiles.
             panel.plot(answer.ensemble["margins"][name], np.linspace(0, 1, 101), color=colour)
         panel.axvline(0, color=GREY, lw=0.5)
         panel.set(title=short(answer.dataset), xlim=(-1.02, 1.02))
@@ -53,6 +56,7 @@ def _margins(shown: list[Answer], note: str) -> Figure:
 
 
 def _ambiguity(answers: list[Answer]) -> Table:
+    """Tabulate a regression's ambiguity decomposition, for the pool and the chosen members."""
     rows = [
         [answer.dataset, name, *map(number, terms.values())]
         for answer in answers

@@ -1,4 +1,4 @@
-"""What the complexity study's table says about each measure and each fusion rule."""
+"""Summarize the complexity study's table, for each measure and each fusion rule."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ TARGETS = ("member_error", "vote_error", "sum_error")
 
 
 def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
-    """A row for each data set, noise level, measure and test error.
+    """Return how well each measure tracks each test error, by data set and noise level.
 
     Within a repeat, the measure is correlated with the error across settings, and picks the
     setting where it is best (the first in the grid at a tie). ``regret`` is that setting's error
@@ -32,6 +32,7 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     values = table[list(varied)].astype(str)
     settings = values.apply(lambda column: f"{column.name}=" + column).agg(", ".join, axis=1)
     for (dataset, noise, _), group in table.groupby(["dataset", "noise", "repeat"], sort=False):
+        # Rounding keeps floating-point error in a constant column from giving a correlation.
         correlations = group[[*MEASURES, *TARGETS]].round(12).corr()
         for measure, better in MEASURES.items():
             merit = group[measure] * SIGN[better]
@@ -54,7 +55,7 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
 
 
 def judge_fusions(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
-    """Each rule's mean test error, and its ``spread``: how far it moves along one parameter.
+    """Return each rule's mean test error, and its ``spread``: how far one parameter moves it.
 
     That is the highest less the lowest mean error along ``curve_parameter(varied)``, averaged over
     the other parameters.
@@ -71,5 +72,5 @@ def judge_fusions(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
 
 
 def curve_parameter(varied: Sequence[str]) -> str:
-    """The parameter along which curves are drawn."""
+    """Return the parameter of the grid along which curves are drawn."""
     return "epochs" if "epochs" in varied else varied[0]

@@ -1,4 +1,4 @@
-"""Ko et al.'s section V: how well each objective tracks the vote accuracy of random ensembles."""
+"""Correlate objectives with the vote accuracy of random ensembles, as in Ko et al.'s section V."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import product
@@ -15,6 +15,7 @@ from ensel.selection.problem import random_masks
 
 
 def _objectives(options: Mapping[str, Any]) -> list[str]:
+    """Name the objectives that the study scores, with mean error and majority vote error."""
     return ["me", "mve", *options["objectives"]]
 
 
@@ -49,6 +50,8 @@ def correlate(
     for size in range(min_size, min(max_size, n_members) + 1):
         sizes = np.full(replications * ensembles, size)
         masks = random_masks(sizes, n_members, seeds.branch(rng, size))
+        # Pearson's r is the dot product of two centred unit vectors. Accuracy is one minus the
+        # majority vote error (mve), so its unit vector is the negative of that error's.
         scores = {key: scorer(masks).reshape(replications, -1) for key, scorer in scorers.items()}
         unit = {key: _unit_vectors(scores[key]) for key in scores}
         accuracy = -unit["test", "mve"]
@@ -58,6 +61,8 @@ def correlate(
             names = {"objective": objectives, "size": size, "measured_on": split}
             tables.append(pd.DataFrame(names | summary))
             if split == "test":
+                # The r of each pair of objectives a and b in each replication r, over the ensembles
+                # e.
                 mutual.append(np.einsum("are,bre->abr", values, values))
     means = _nanmean(np.concatenate(mutual, axis=-1))
     pairs = [
@@ -74,11 +79,14 @@ def correlate(
 def _against_accuracy(
     values: np.ndarray, accuracy: np.ndarray, mean_error: np.ndarray
 ) -> dict[str, np.ndarray | int]:
-    """Columns with a row for each objective, from unit vectors.
+    """Correlate each objective with accuracy, and return columns with a row for each.
 
-    ``values`` is (objectives, replications, ensembles), and the others lack the first axis.
+    All arguments are unit vectors. ``values`` is (objectives, replications, ensembles), and the
+    others lack the first axis.
     """
     pearson = (values * accuracy).sum(axis=-1)
+    # The partial correlation is the r of what is left of both sides once mean error is regressed
+    # out.
     partial = (_residuals(values, mean_error) * _residuals(accuracy, mean_error)).sum(axis=-1)
     return {
         "correlation": _nanmean(pearson),
@@ -89,7 +97,7 @@ def _against_accuracy(
 
 
 def _unit_vectors(values: np.ndarray, scale: float | None = None) -> np.ndarray:
-    """Centred and of length 1 along the last axis, or NaN if constant up to rounding."""
+    """Centre and scale to length 1 along the last axis. Give NaN if constant up to rounding."""
     centred = values - values.mean(axis=-1, keepdims=True)
     length = np.sqrt(np.square(centred).sum(axis=-1, keepdims=True))
     tolerance = 1e-9 * (scale or np.abs(values).max(axis=-1, keepdims=True))
@@ -97,12 +105,16 @@ def _unit_vectors(values: np.ndarray, scale: float | None = None) -> np.ndarray:
 
 
 def _residuals(unit: np.ndarray, control: np.ndarray) -> np.ndarray:
-    """What is left of unit vectors after a linear fit on ``control``. Under 1e-6, nothing is."""
+    """Return the residuals of a linear fit on ``control``, as unit vectors.
+
+    Both arguments are unit vectors. A residual shorter than 1e-6 counts as constant, and gives NaN.
+    """
+    # A constant control explains nothing. Otherwise the fit is the projection on it.
     control = np.nan_to_num(control)
     return _unit_vectors(unit - (unit * control).sum(axis=-1, keepdims=True) * control, scale=1e3)
 
 
 def _nanmean(values: np.ndarray) -> np.ndarray:
-    """The mean of the defined values along the last axis."""
+    """Average along the last axis as ``np.nanmean`` does, but with no warning if all are NaN."""
     count = (~np.isnan(values)).sum(axis=-1)
     return np.nansum(values, axis=-1) / np.where(count, count, np.nan)

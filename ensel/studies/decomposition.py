@@ -1,4 +1,4 @@
-"""Wood et al.'s study: how much of an ensemble's loss is bias, variance and diversity."""
+"""Decompose an ensemble's loss into bias, variance and diversity, as Wood et al. do."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Running a registered study, and checking what it returns."""
+"""Run a registered study, and check what it returns."""
 
 from collections.abc import Callable, Mapping
 
@@ -20,7 +20,10 @@ def run_study(
     options: Mapping[str, object],
     retrain: Callable[[float, np.random.Generator], Outputs] | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """The study's tables by name. An index becomes a column, unless it holds unnamed numbers."""
+    """Run a study, and return its tables by name.
+
+    A table's index becomes a column, unless it holds unnamed integers.
+    """
     part = registry.get("study", name)
     arguments: list[object] = [splits, rng]
     if part.traits["retrains"]:

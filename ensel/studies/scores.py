@@ -1,4 +1,4 @@
-"""The main table: each method on each data set, and whether it beats the control there.
+"""Score each method on each data set, and test whether it beats the control there.
 
 Repeats overlap, so a plain t-test would be far too bold. Nadeau and Bengio's correction adds the
 ratio of test rows to other rows to the usual 1 / repeats.
@@ -19,7 +19,11 @@ OUTCOMES = {"win": "wins", "tie": "ties", "loss": "losses"}
 
 @dataclass
 class Referee:
-    """``ratios`` holds each data set's test rows over its other rows."""
+    """Compares methods with a control by the corrected resampled t-test.
+
+    ``ratios`` holds each data set's test rows over its other rows. ``directions`` says for each
+    metric whether "higher" or "lower" is better.
+    """
 
     ratios: Mapping[str, float]
     directions: Mapping[str, str]
@@ -28,7 +32,7 @@ class Referee:
 
     @classmethod
     def of(cls, run: Mapping[str, Any]) -> "Referee":
-        """From what ``run.json`` holds."""
+        """Set up the test from the content of ``run.json``."""
         ratios = {}
         for name, info in run["datasets"].items():
             n_test = info["rows"]["test"]
@@ -37,7 +41,10 @@ class Referee:
         return cls(ratios, run["directions"], settings.get("control"), settings["alpha"])
 
     def judge(self, selection: pd.DataFrame, metric: str, by_pool: bool = True) -> pd.DataFrame:
-        """A row for each family, data set, pool and method. Every family has the baselines."""
+        """Return the score, p-value and outcome for each family, data set, pool and method.
+
+        Every family has the baselines. Without ``by_pool``, scores are averaged over pools first.
+        """
         runs = run_scores(self._scored_by(selection, metric), everywhere=True)
         runs = runs.dropna(subset="test_score")
         case = [*FAMILY, "dataset", "pool"] if by_pool else [*FAMILY, "dataset"]
@@ -47,6 +54,7 @@ class Referee:
             methods = list(family[METHOD].drop_duplicates().itertuples(index=False, name=None))
             control = control_among(methods, self.control)
             runs.loc[family.index, "is_control"] = (family[METHOD] == list(control)).all(axis=1)
+        # The test is paired: a gain is over the control in the same repeat, and positive if better.
         reference = runs[runs["is_control"]].set_index([*case, "repeat"])["test_score"]
         runs = runs.join(reference.rename("reference"), on=[*case, "repeat"])
         difference = runs["test_score"] - runs["reference"]
@@ -63,7 +71,7 @@ class Referee:
         return self._with_p_values(table.reset_index())
 
     def scores(self, selection: pd.DataFrame) -> pd.DataFrame:
-        """The rows of ``scores.csv``: those methods that ``selection.csv`` has, once each."""
+        """Return the rows of ``scores.csv``: each method of ``selection.csv``, by each metric."""
         keys = ["dataset", "pool", *METHOD, *FAMILY]
         methods = selection[keys].drop_duplicates().fillna({"target_size": 0})
         # A method that no rule bears on is in every family, and is looked up in the first rule's.
@@ -81,7 +89,7 @@ class Referee:
         return table[["dataset", "pool", *METHOD, "fusion", "metric", *figures]]
 
     def with_outcomes(self, comparison: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
-        """A comparison with each method's wins, ties and losses, over data sets."""
+        """Add each method's wins, ties and losses over data sets to a comparison."""
         results = self.judge(selection, next(iter(self.directions)), by_pool=False)
         results["target_size"] = _free_as_missing(results["target_size"])
         for outcome, column in OUTCOMES.items():
@@ -91,17 +99,20 @@ class Referee:
         return merged.astype(dict.fromkeys(OUTCOMES.values(), "Int64"))
 
     def _scored_by(self, selection: pd.DataFrame, metric: str) -> pd.DataFrame:
+        """Return ``selection`` with the scores of ``metric`` in the first metric's columns."""
         if metric == next(iter(self.directions)):
             return selection
         random = selection.get(f"random_test_{metric}", np.nan)
         return selection.assign(test_score=selection[f"test_{metric}"], random_test_score=random)
 
     def _with_p_values(self, table: pd.DataFrame) -> pd.DataFrame:
-        """One repeat allows no test, and is a tie."""
+        """Add each row's p-value and outcome. One repeat allows no test, and is a tie."""
+        # Nadeau and Bengio's variance of the mean gain is s² (1 / repeats + n_test / n_other).
         correction = 1 / table["repeats"] + table["dataset"].map(self.ratios)
         standard_error = np.sqrt(table["variance"] * correction)
         t = table["gain"].abs() / standard_error
         t = t.mask((table["gain"] == 0) & (standard_error == 0), 0)
+        # The two-sided p-value of Student's t, with repeats - 1 degrees of freedom.
         p = 2 * stdtr(table["repeats"] - 1, -t)
         # Equal gains have no spread to test by, so the sign test stands in.
         p = p.mask(np.isinf(t), 2.0 ** (1 - table["repeats"]))
@@ -113,5 +124,5 @@ class Referee:
 
 
 def _free_as_missing(sizes: pd.Series) -> pd.Series:
-    """A free size is 0 while rows are grouped, and an empty cell in the published tables."""
+    """Turn the 0 that stands for a free size while rows are grouped into an empty cell."""
     return sizes.astype("Int64").mask(sizes == 0)
