@@ -1,4 +1,4 @@
-"""Decorators that add parts to ensel. Built-in parts use them exactly as plugins do.
+"""Add parts to ensel with decorators, which built-in parts use exactly as plugins do.
 
 A function's keyword-only parameters are its options. They are validated against their
 annotations, so ``rate: Annotated[float, Field(gt=0)] = 1`` gives users a clear error. Each
@@ -454,6 +454,7 @@ def study(
 
 
 def _decorator(kind: str, name: str, **traits: object) -> Callable[[F], F]:
+    """Return a decorator that registers its function as a part with these traits."""
     if not isinstance(name, str):
         raise TypeError(f'a {kind} is registered under a name, as in @register.search("my_search")')
     if traits.get("better", "lower") not in ("lower", "higher"):
@@ -467,7 +468,7 @@ def _decorator(kind: str, name: str, **traits: object) -> Callable[[F], F]:
 
 
 def _registering_module() -> str:
-    """The module whose top-level code is running. The function itself may come from another."""
+    """Name the module whose top-level code is running, which may not be the function's."""
     frame = inspect.currentframe()
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back

@@ -1,3 +1,5 @@
+# Start the run, and define the functions that the rules share.
+
 import gc
 import inspect
 import os
@@ -37,15 +39,20 @@ wildcard_constraints:
 
 
 def stage(rule_name):
-    """The script of scripts/ that runs a rule's stage, with that rule's settings.
+    """Return the command that runs a rule's stage, with that rule's settings.
 
-    The stages are in ensel/workflow/stages, and their settings in ensel/workflow/settings.
+    The command is a script of scripts/. The stages are in ensel/workflow/stages, and their
+    settings in ensel/workflow/settings.
     """
     return workers.Command(*SCRIPT, str(RUN.saved), rule_name)
 
 
 def rerun_trigger(rule_name):
-    """An input that is newer than the job's file exactly when that file is out of date."""
+    """Return an input that makes Snakemake run a job again exactly when it is out of date.
+
+    The input is a file that each start rewrites, so it is newer than any result. For a job that
+    is up to date it is marked as ancient, and Snakemake ignores its date.
+    """
 
     newer = local(str(RUN.rerun_trigger))
     older = ancient(local(str(RUN.rerun_trigger)))
@@ -58,12 +65,15 @@ def rerun_trigger(rule_name):
 
 
 def each(rule_name, pattern):
-    """The files of all the jobs of a rule that share this job's wildcards."""
+    """Return the files of all the jobs of a rule that share this job's wildcards."""
     return lambda wildcards: RUN.paths(rule_name, pattern, dict(wildcards.items()))
 
 
 def if_trained(path):
-    """The pool that holds a job's members, which in a sweep is the largest. Predictions have none."""
+    """Return the file of the pool that holds a job's members, which in a sweep is the largest.
+
+    A data set of predictions has none.
+    """
 
     def of_job(wildcards):
         names = dict(wildcards.items())
@@ -74,7 +84,7 @@ def if_trained(path):
 
 
 def if_needed(rule_name, **optional):
-    """Inputs that are made only for the jobs whose settings ask for them, by the same name."""
+    """Return inputs that a job gets only if its setting of the same name is true."""
 
     def where_needed(key):
         def of_job(wildcards):
@@ -96,7 +106,10 @@ def if_needed(rule_name, **optional):
 
 
 def data_files(wildcards):
-    """A user's files. Their content counts and not their date, unless a rule makes them."""
+    """Return the user's files that a data set is read from.
+
+    Their content counts and not their date, unless a rule makes them.
+    """
     task = RUN.task("fetch", dict(wildcards.items()))
     files = []
     for path in task.files:
@@ -113,28 +126,31 @@ def data_files(wildcards):
 
 
 def memory(rule_name):
+    """Return a function that estimates a job's memory in megabytes."""
     return lambda wildcards, input, attempt: estimates.megabytes(
         RUN, rule_name, dict(wildcards.items()), input, attempt
     )
 
 
 def minutes(rule_name):
+    """Return a function that estimates a job's run time."""
     return lambda wildcards, input, attempt: estimates.minutes(
         RUN, rule_name, dict(wildcards.items()), input, attempt
     )
 
 
 def in_results(name):
+    """Return the path of a published file."""
     return f"<results>/partial/{name}" if RUN.partial else f"<results>/{name}"
 
 
 def published(rule_name):
-    """The files that a rule writes for users to read."""
+    """Return the files that a rule writes for users to read."""
     return [in_results(name) for name in RUN.task(rule_name, {}).settings["published"]]
 
 
 def guarded_rerun_trigger(rule_name):
-    """As ``rerun_trigger``, but first refuse a run that would replace a file of the user's."""
+    """Return ``rerun_trigger``, but first refuse a run that would replace a user's file."""
 
     def path(wildcards):
         inputs = [path for task in RUN.tasks.of("fetch") for path in task.files]
@@ -151,13 +167,13 @@ def guarded_rerun_trigger(rule_name):
 
 
 def published_earlier():
-    """A pattern for the files of earlier runs that no rule declares, such as figures."""
+    """Return a pattern for the files of earlier runs that no rule declares, such as figures."""
     declared = [*published("tables"), *published("report")]
     names = [name for name in PUBLISHED.names if in_results(name) not in declared]
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
 def announce_report():
-    """For plain Snakemake. `ensel run` says more."""
+    """Print where the report is, under plain Snakemake. `ensel run` says more."""
     if "ensel.cli.progress" not in sys.modules and RUN.has_report():
         print(f"The report is in {RUN.folder / 'report.html'}", file=sys.stderr)

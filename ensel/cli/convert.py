@@ -1,4 +1,4 @@
-"""``ensel convert``."""
+"""Define ``ensel convert``, which writes a model as ONNX."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""``ensel list``."""
+"""Define ``ensel list``, which shows the registered parts."""
 
 from pathlib import Path
 
@@ -55,6 +55,7 @@ def _load_plugins_of(config: Path) -> None:
 
 
 def _show_parts(kind: str) -> None:
+    """Print a line for each part of a kind, with its summary and options."""
     from ensel.parts import plugins, registry
     from ensel.parts.options import declared_by
 

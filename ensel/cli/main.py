@@ -1,4 +1,4 @@
-"""The command group, and how errors end."""
+"""Define the ``ensel`` command, and how its errors are shown."""
 
 import atexit
 import gc
@@ -19,6 +19,8 @@ def _show_warning(message: object, *_: object, **__: object) -> None:
 
 
 class _Commands(click.Group):
+    """Shows a command's warnings and expected errors as one line, without a traceback."""
+
     def invoke(self, context: click.Context) -> object:
         try:
             with warnings.catch_warnings():

@@ -1,4 +1,4 @@
-"""A Snakemake logger plugin that shows a progress bar in place of the job log."""
+"""Show a progress bar in place of Snakemake's job log, as a logger plugin."""
 
 import sys
 from logging import LogRecord
@@ -28,7 +28,7 @@ _STAGE_SCRIPT = "_stage.py"  # In the command of each of ensel's rules.
 
 
 class LogHandler(LogHandlerBase):
-    """Snakemake's warnings and errors pass, as does what it says about rules that are not ours."""
+    """Shows a progress bar, Snakemake's warnings and errors, and its messages on other rules."""
 
     writes_to_stream = True
     writes_to_file = needs_rulegraph = has_filter = has_formatter = False
@@ -66,6 +66,7 @@ class LogHandler(LogHandlerBase):
         super().close()
 
     def _explain(self, log: Path, output: str, reason: str | None) -> None:
+        """Tell the user once where a failed job's traceback is, or that its output was not made."""
         if str(log) in self._failed:  # Snakemake repeats its errors at the end.
             return
         self._failed.add(str(log))
@@ -78,9 +79,11 @@ class LogHandler(LogHandlerBase):
 
 
 def _is_routine(message: str) -> bool:
+    """Tell whether a message of Snakemake's can be hidden."""
     is_stage_exit_code = "CalledProcessError" in message and _STAGE_SCRIPT in message
     return is_stage_exit_code or message.startswith(_ROUTINE_LINES)
 
 
 def _print(text: str) -> None:
+    """Print above the progress bar."""
     tqdm.write(text, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""``ensel run``."""
+"""Define ``ensel run``, which starts Snakemake on a config."""
 
 import re
 import signal
@@ -38,7 +38,10 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
 
 
 def _config_and_options(arguments: list[str]) -> tuple[str, list[str]]:
-    """The config comes first. A YAML file or a preset may also follow Snakemake's options."""
+    """Split the arguments into the config's name and Snakemake's options.
+
+    The config comes first, but a YAML file or a preset may also follow the options.
+    """
     from ensel.workflow.locations import presets
 
     for index, word in enumerate(arguments):
@@ -53,6 +56,7 @@ def _config_and_options(arguments: list[str]) -> tuple[str, list[str]]:
 
 
 def _find_config(name: str) -> Path:
+    """Return the path of a config file, or of the preset of that name."""
     from ensel.core.messages import unknown
     from ensel.workflow.locations import presets
 
@@ -66,7 +70,7 @@ def _find_config(name: str) -> Path:
 
 
 def _executor_options(profile: str | None, options: list[str]) -> list[str]:
-    """The options that say where jobs run: by default, on all cores."""
+    """Return the options that say where jobs run: by default, on all cores."""
     from ensel.workflow.locations import profiles
 
     if profile and Path(profile).is_dir():
@@ -78,7 +82,10 @@ def _executor_options(profile: str | None, options: list[str]) -> list[str]:
 
 
 def _wait_for(command: list[str]) -> int:
-    """Snakemake's exit code. It hears of any signal to stop, and gets time to tidy up."""
+    """Run Snakemake, and return its exit code.
+
+    It hears of any signal to stop, and gets time to tidy up.
+    """
     process = subprocess.Popen(command)
     signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
     try:
@@ -92,6 +99,7 @@ def _wait_for(command: list[str]) -> int:
 
 
 def _check_syntax(config: Path) -> None:
+    """Refuse a config that is not a YAML mapping in UTF-8, or that repeats a key."""
     import yaml
 
     class Loader(yaml.SafeLoader):

@@ -1,4 +1,4 @@
-"""Snakemake as ``ensel run`` starts it: with a progress bar, and the answer at the end."""
+"""Run Snakemake for ``ensel run``, with a progress bar and the recommendation at the end."""
 
 import contextlib
 import gc
@@ -11,6 +11,7 @@ _MOST_ANSWERS = 10
 
 
 def main() -> int:
+    """Run Snakemake on this process's arguments, and return the exit code."""
     gc.disable()  # Imports and planning make no garbage. The Snakefile undoes this.
     from snakemake import cli
     from snakemake.exceptions import print_exception
@@ -43,7 +44,7 @@ def main() -> int:
 
 
 def _answer(folder: Path) -> str:
-    """The recommended ensembles with their scores, and where the report is."""
+    """Describe the recommended ensembles with their scores, and say where the report is."""
     metric = json.loads((folder / "run.json").read_bytes())["config"]["metric"]
     metric = metric if isinstance(metric, str) else metric[0]
     recommended = json.loads((folder / "recommended.json").read_bytes())

@@ -1,4 +1,4 @@
-"""Checking the options given to a part against its function's signature."""
+"""Check the options given to a part against its function's signature."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -33,7 +33,7 @@ Amount = Annotated[
 
 
 class OptionError(ValueError):
-    """A bad option. ``key`` names it."""
+    """Reports a bad option, which ``key`` names."""
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"{key}: {problem}")
@@ -41,26 +41,26 @@ class OptionError(ValueError):
 
 
 def count_of(amount: float, total: int) -> int:
-    """An ``Amount`` of ``total`` things: an int is a count and a float a share."""
+    """Turn an ``Amount`` of ``total`` things into a count. An int is a count, a float a share."""
     return amount if isinstance(amount, int) else max(1, round(amount * total))
 
 
 @cache
 def declared(function: Callable[..., object]) -> dict[str, inspect.Parameter]:
-    """A function's options: its keyword-only parameters."""
+    """Return a function's options, which are its keyword-only parameters."""
     parameters = inspect.signature(function, eval_str=True).parameters.values()
     return {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
 
 
 def declared_by(part: Part) -> dict[str, inspect.Parameter]:
-    """A part's options. Those of a trained fusion rule include its ``fit``'s."""
+    """Return a part's options. Those of a trained fusion rule include its ``fit``'s."""
     if fit := part.traits.get("fit"):
         return declared(fit) | declared(part.function)
     return dict(declared(part.function))
 
 
 def resolve(part: Part, values: Mapping[str, object], also: tuple[str, ...] = ()) -> dict[str, Any]:
-    """The part's options, validated, with defaults filled in.
+    """Validate ``values`` as the part's options, and return them with defaults filled in.
 
     ``also`` lists other keys that are valid in the same place, to be offered for a misspelt one.
     """
@@ -80,6 +80,7 @@ def resolve(part: Part, values: Mapping[str, object], also: tuple[str, ...] = ()
 
 
 def _validate(parameter: inspect.Parameter, value: object) -> object:
+    """Validate a value by its parameter's annotation, or else by the type of its default."""
     from pydantic import ValidationError
 
     annotation = parameter.annotation

@@ -1,4 +1,4 @@
-"""Importing plugins: files, modules and installed packages' entry points."""
+"""Import plugins: files, modules and installed packages' entry points."""
 
 import sys
 from functools import cache
@@ -47,7 +47,7 @@ def load_installed() -> None:
 
 
 def describe(module: str) -> str:
-    """How a plugin module is named in messages."""
+    """Return the name by which messages call a plugin module."""
     file = getattr(sys.modules.get(module), "__file__", None)
     if file and "." not in module and "__init__" not in file:
         return Path(file).name

@@ -1,4 +1,4 @@
-"""The table of parts. Built-in parts and plugins enter it alike, through ``ensel.register``."""
+"""Keep the table of parts, which built-in parts and plugins enter through ``ensel.register``."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -48,7 +48,7 @@ PartOptions = Mapping[tuple[str, str], Mapping[str, object]]
 
 @dataclass(frozen=True)
 class Part:
-    """A named function, the module that registered it, and what it declares about itself."""
+    """Holds a named function, the module that registered it, and the traits it declares."""
 
     kind: str
     name: str
@@ -58,7 +58,7 @@ class Part:
 
     @property
     def options(self) -> Mapping[str, object]:
-        """What the surrounding ``with_options`` gives this part and its function takes."""
+        """Return the options from the surrounding ``with_options`` that its function takes."""
         options = _options.get().get((self.kind, self.name), {})
         return taken_by(self.function, options) if options else options
 
@@ -68,6 +68,7 @@ class Part:
 
     @property
     def summary(self) -> str:
+        """Return the description that ``ensel list`` shows."""
         return self.traits.get("summary") or (inspect.getdoc(self.function) or "").split("\n")[0]
 
     def __str__(self) -> str:
@@ -75,6 +76,7 @@ class Part:
         return f"{self.kind} {self.name!r}{origin}"
 
     def __call__(self, *arguments: object, **options: object) -> Any:
+        """Call the function with its options. An error in a plugin is reported with its name."""
         try:
             return self.function(*arguments, **{**self.options, **options})
         except Exception as error:
@@ -110,7 +112,7 @@ def when_added(kind: str, callback: Callable[[Part], None]) -> None:
 
 
 def get(kind: str, name: str) -> Part:
-    """The part of that kind and name, or an error that offers the nearest name."""
+    """Return the part of that kind and name, or raise an error that offers the nearest name."""
     if not isinstance(name, str):
         raise TypeError(f"the {kind} must be given by name, not as {type(name).__name__}")
     _load_built_in(kind)
@@ -120,7 +122,7 @@ def get(kind: str, name: str) -> Part:
 
 
 def parts(kind: str) -> dict[str, Part]:
-    """Every part of one kind by name, those of installed plugins included."""
+    """Return every part of one kind by name, those of installed plugins included."""
     _load_built_in(kind)
     plugins.load_installed()
     return dict(_parts[kind])
@@ -137,12 +139,13 @@ def with_options(options: PartOptions) -> Iterator[None]:
 
 
 def taken_by(function: Callable[..., object], options: Mapping[str, object]) -> dict[str, object]:
-    """The options that a function has parameters for."""
+    """Return the options that a function has parameters for."""
     spec = inspect.getfullargspec(function)
     return {k: v for k, v in options.items() if spec.varkw or k in (*spec.args, *spec.kwonlyargs)}
 
 
 def _identity(part: Part) -> tuple[str, object]:
+    """Return what stays the same when a part's function is defined again."""
     return part.module, getattr(part.function, "__qualname__", None)
 
 

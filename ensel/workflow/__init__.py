@@ -1,1 +1,1 @@
-"""From a config to Snakemake jobs: validation, settings, fingerprints and the cache."""
+"""Turn a config into Snakemake jobs: validation, settings, fingerprints and the cache."""

@@ -1,4 +1,4 @@
-"""Cache files: an .npz of arrays and JSON, with a checksum on each entry."""
+"""Write and read cache files: each is an .npz of arrays and JSON, with a checksum on each entry."""
 
 import json
 import pickle
@@ -17,7 +17,7 @@ Arrays = Mapping[str, np.ndarray | None]
 
 
 class Record(TypedDict):
-    """What a cache file was made from."""
+    """Describes what a cache file was made from."""
 
     job: str
     rule: str
@@ -46,13 +46,13 @@ def write(path: str | Path, record: Record, info: object, content: object, array
 
 
 class Cached:
-    """A cache file, read one entry at a time."""
+    """Reads a cache file, one entry at a time."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
 
     def get(self, name: str, rows: np.ndarray | None = None) -> Any:
-        """An array or only some ``rows`` of it. None if the file has none of that name."""
+        """Return an array or only some ``rows`` of it, or None if the file has no such array."""
         with self._opened() as entries:
             array = entries.get(name)
         if array is None or rows is None:
@@ -61,15 +61,17 @@ class Cached:
 
     @cached_property
     def record(self) -> Record:
-        """What the file was made from, as ``freshness`` describes it."""
+        """Return what the file was made from."""
         return self._json("record")
 
     @cached_property
     def info(self) -> Any:
+        """Return the plain data that the job saved as JSON."""
         return self._json("info")
 
     @property
     def content(self) -> Any:
+        """Unpickle the object that the job saved, after testing its checksum."""
         with self._opened() as entries:
             assert entries.zip
             with entries.zip.open("content") as entry:
@@ -79,6 +81,7 @@ class Cached:
                 return pickle.load(entry)
 
     def everything(self) -> dict[str, object]:
+        """Return all the file's entries by name."""
         with self._opened() as entries:
             names = list(entries)
         decoded = {n: getattr(self, n) for n in names if n in ("record", "info", "content")}
@@ -90,6 +93,7 @@ class Cached:
 
     @contextmanager
     def _opened(self) -> Iterator[np.lib.npyio.NpzFile]:
+        """Open the archive, and turn any error in reading it into advice for the user."""
         with self.path.open("rb") as file:
             try:
                 yield np.lib.npyio.NpzFile(file)

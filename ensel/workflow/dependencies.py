@@ -1,4 +1,4 @@
-"""The code, the options and the files that a task depends on through the parts that it calls."""
+"""Find the code, options and files that a task depends on through the parts that it calls."""
 
 import ast
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,7 @@ _PUBLIC = sorted({f"ensel.{module}" for module in ensel.HOMES.values()})
 
 
 class Dependencies:
-    """Works out each combination of a stage and parts once."""
+    """Finds tasks' dependencies, once for each combination of a stage and parts."""
 
     def __init__(self, config: Config) -> None:
         self._options = part_options(config)
@@ -28,7 +28,7 @@ class Dependencies:
         self._code = cache(self._find_code)
 
     def attach(self, task: Task) -> Task:
-        """The task with its ``code``, and with any files that a plugin's options name."""
+        """Set a task's ``code``, add any files that a plugin's options name, and return it."""
         task.code, uses_plugins = self._code(task.stage, tuple(task.parts))
         if uses_plugins:
             named = _named_files([_options_in(task.settings), task.code.options])
@@ -36,10 +36,11 @@ class Dependencies:
         return task
 
     def _find_code(self, stage: str, used: Sequence[tuple[str, str]]) -> tuple[Code, bool]:
-        """The code, and whether any of it is not ensel's own."""
+        """Return the code of a stage and its parts, and whether any is from outside ensel."""
         classes = [name for kind, name in used if kind == "learner" and "." in name]
         parts = [registry.get(kind, name) for kind, name in used if name not in classes]
         pieces = [*map(fingerprints.class_code, classes), *_code_of(parts)]
+        # A plugin that calls ensel could reach any public function or part, so all of them count.
         if any(_calls_ensel(path) for _, files in pieces for path in files):
             parts += [part for kind in _CALLABLE_BY_NAME for part in registry.parts(kind).values()]
             pieces += [*_code_of(parts), *map(fingerprints.code, _PUBLIC)]
@@ -56,7 +57,10 @@ class Dependencies:
 
 
 def _code_of(parts: Iterable[Part]) -> list[fingerprints.CodeFingerprint]:
-    """A measure's or metric's objectives are registered by its module, but written in another."""
+    """Fingerprint the modules behind some parts.
+
+    A measure's or metric's objectives are registered by its module, but written in another.
+    """
     modules = {part.module for part in parts}
     modules |= {
         part.function.__module__ for part in parts if {"measure", "metric"} & set(part.traits)
@@ -65,6 +69,7 @@ def _code_of(parts: Iterable[Part]) -> list[fingerprints.CodeFingerprint]:
 
 
 def _option_key(part: Part) -> tuple[str, str]:
+    """Return the kind and name under which the config holds a part's options."""
     if "measure" in part.traits:
         return "pairwise measure", part.traits["measure"]
     if "metric" in part.traits:
@@ -74,7 +79,7 @@ def _option_key(part: Part) -> tuple[str, str]:
 
 @cache
 def _calls_ensel(path: str) -> bool:
-    """Whether a user's module may use ensel for more than registering parts."""
+    """Tell whether a user's module may use ensel for more than registering parts."""
     if Path(path).is_relative_to(PACKAGE):
         return False
     mentions = 0
@@ -95,13 +100,13 @@ def _calls_ensel(path: str) -> bool:
 
 
 def _options_in(settings: dict[str, Any]) -> list[object]:
-    """The settings that hold options of parts."""
+    """Return the settings that hold options of parts."""
     options = [settings.get(key) for key in ("options", "learners", "training")]
     return [*options, settings.get("method", {}).get("options")]
 
 
 def _named_files(options: object) -> list[str]:
-    """The files that options name. Their content counts as a setting."""
+    """Return the files that options name, at any depth. Their content counts as a setting."""
     if isinstance(options, dict):
         options = list(options.values())
     if isinstance(options, list | tuple):

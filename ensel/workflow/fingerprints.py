@@ -1,4 +1,4 @@
-"""Fingerprints of code, of plain data and of files.
+"""Fingerprint code, plain data and files.
 
 Code is compared by syntax tree, so comments, docstrings and layout do not count. Imports are
 followed through ensel and through local modules; an installed library counts by its version.
@@ -23,11 +23,12 @@ CodeFingerprint = tuple[str, dict[str, tuple[int, str]]]
 
 
 def digest(value: object) -> str:
-    """A fingerprint of plain data, whatever the order of its keys."""
+    """Return a fingerprint of plain data, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(_ordered(value), default=repr).encode()).hexdigest()[:16]
 
 
 def _ordered(value: object) -> object:
+    """Return plain data with its dicts and sets sorted, at any depth."""
     if isinstance(value, dict):
         return {repr(key): _ordered(value[key]) for key in sorted(value, key=repr)}
     if isinstance(value, set | frozenset):
@@ -43,13 +44,13 @@ def file_hash(path: str | Path) -> str:
 
 
 def source_hash(path: str | Path) -> str:
-    """A fingerprint of what a Python file does now."""
+    """Fingerprint a Python file as it is now, without the cached parse."""
     return _parse.__wrapped__(Path(path))[1]
 
 
 @cache
 def code(module: str) -> CodeFingerprint:
-    """A fingerprint of a module and all that it imports."""
+    """Fingerprint a module and all that it imports."""
     root = module.partition(".")[0]
     hashes, files = {}, {}
     waiting = [module]
@@ -72,7 +73,7 @@ def code(module: str) -> CodeFingerprint:
 
 
 def class_code(import_path: str) -> CodeFingerprint:
-    """As ``code``, for a learner that is given by import path."""
+    """Fingerprint a learner that is given by import path."""
     top = import_path.partition(".")[0]
     if _is_installed(top):
         return library_version(top), {}
@@ -82,6 +83,7 @@ def class_code(import_path: str) -> CodeFingerprint:
 
 @cache
 def library_version(top: str) -> str:
+    """Return the version of what is installed under a top-level import name."""
     try:
         return metadata.version(_DISTRIBUTIONS.get(top, top))
     except metadata.PackageNotFoundError:
@@ -90,7 +92,7 @@ def library_version(top: str) -> str:
 
 @cache
 def _locations(top: str) -> list[Path]:
-    """A top-level module's file, or a package's folders, found without importing it."""
+    """Find a top-level module's file, or a package's folders, without importing it."""
     try:
         spec = find_spec(top)
     except ValueError:
@@ -106,6 +108,7 @@ def _is_installed(top: str) -> bool:
 
 
 def _source(name: str) -> Path | None:
+    """Find the source file of a dotted module name, if it has one."""
     top, *rest = name.split(".")
     for location in _locations(top):
         inner = location.joinpath(*rest)
@@ -117,6 +120,7 @@ def _source(name: str) -> Path | None:
 
 @cache
 def _parse(path: Path) -> tuple[int, str, list[str]]:
+    """Return a file's modification time, the fingerprint of its syntax tree, and its imports."""
     modified = path.stat().st_mtime_ns
     tree = ast.parse(path.read_bytes(), path)
     imports = list(_visit(tree))
@@ -144,14 +148,14 @@ def _visit(node: ast.AST) -> Iterator[str]:
 
 
 def versions() -> dict[str, str]:
-    """The installed version of Python, ensel and each library that ensel requires."""
+    """Return the installed version of Python, ensel and each library that ensel requires."""
     required = [line for line in metadata.requires("ensel") or () if "extra ==" not in line]
     names = ["ensel", *(re.split(r"[^\w.-]", line)[0] for line in required)]
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
 
 
 def environment() -> dict[str, object]:
-    """Those libraries as a conda environment, which is the form that Snakemake records."""
+    """Describe the installed libraries as a conda environment, which Snakemake records."""
     found = versions()
     pins = [f"{name}=={found[name]}" for name in found if name not in ("python", "ensel")]
     dependencies = [f"python={found['python']}", "pip", {"pip": pins}]

@@ -1,4 +1,4 @@
-"""Whether a cached file is what its job would write today.
+"""Tell whether a cached file is what its job would write today.
 
 Snakemake misses changes to imported code, to settings once ``.snakemake/`` is gone, and to data
 that is replaced by an older file. So each cached file keeps a record of what it was made from.
@@ -15,12 +15,13 @@ from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
 
 
 def job_seed(tasks: Tasks, task: Task, wildcards: Wildcards) -> int | None:
+    """Derive a job's seed from the run's seed and its names. An unseeded task has none."""
     names = (task.names_in(wildcards) | task.seed_names).values()
     return seeds.derive(tasks.seed, task.rule, *names) if task.seeded else None
 
 
 def make_record(tasks: Tasks, task: Task, wildcards: Wildcards, inputs: Iterable[Record]) -> Record:
-    """A job's record.
+    """Return a job's record, given the records of its inputs.
 
     ``fingerprint`` stands for its own settings and code, and ``id`` also for all that it reads.
     ``files`` and ``seeds`` take in those of the jobs before it.
@@ -52,12 +53,13 @@ def make_record(tasks: Tasks, task: Task, wildcards: Wildcards, inputs: Iterable
 
 
 def _fingerprint(tasks: Tasks, task: Task, wildcards: Wildcards) -> str:
+    """Fingerprint a job's names, seed, settings, file paths and code."""
     job = [task.names_in(wildcards), job_seed(tasks, task, wildcards), task.settings, task.files]
     return digest([*job, task.code.fingerprint, task.code.options])
 
 
 class Freshness:
-    """Judges a results folder as it stands, and reads each file once."""
+    """Tells which files of a results folder are up to date, and reads each only once."""
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
@@ -68,9 +70,11 @@ class Freshness:
         return self._current_id(job) is not None
 
     def reread(self) -> "Freshness":
+        """Return a ``Freshness`` that has read nothing yet, for use after jobs have run."""
         return Freshness(self._tasks)
 
     def _find_current_id(self, job: str) -> str | None:
+        """Return the id in a job's record, or None if its file is missing or out of date."""
         try:
             record = Cached(cache_path(self._tasks.results, job)).record
         except (OSError, ValueError):  # Missing or damaged.
@@ -78,6 +82,7 @@ class Freshness:
         return record["id"] if self._matches(job, record) else None
 
     def _matches(self, job: str, record: Record) -> bool:
+        """Tell whether a record agrees with today's task, user's files and inputs."""
         task = self._tasks.find(record["rule"], record["wildcards"])
         return (
             task is not None

@@ -1,4 +1,4 @@
-"""One job: what its stage is given, and running it."""
+"""Run one job, and give its stage the settings and inputs that it needs."""
 
 import contextlib
 import pickle
@@ -24,7 +24,7 @@ from ensel.workflow.tasks import Tasks, job_name
 
 
 class Job:
-    """A stage's view of its job: its rule's settings, and its inputs by the rule that made them.
+    """Gives a stage its rule's settings, and its inputs by the rule that made them.
 
     ``arguments`` and ``inputs`` are what a rule passes to ``scripts/run_stage.py``.
     """
@@ -50,33 +50,36 @@ class Job:
 
     @property
     def folder(self) -> Path:
-        """Where tables, models and the report go."""
+        """Return the folder for tables, models and the report."""
         return published_folder(self._tasks.results, self.settings["partial"])
 
     def rng(self, *names: object) -> np.random.Generator:
-        """A generator for the piece of this job's work that is called ``names``."""
+        """Return a random generator for the piece of this job's work that is called ``names``."""
         assert self.seed is not None
         return seeds.generator(self.seed, *names)
 
     def has(self, rule: str) -> bool:
+        """Tell whether any of this job's inputs was made by ``rule``."""
         return rule in self._inputs
 
     def read(self, rule: str) -> Cached:
+        """Return the first input that ``rule`` made."""
         return self._inputs[rule][0]
 
     def read_all(self, rule: str) -> list[tuple[dict[str, Any], Cached]]:
-        """Each of a rule's files, after the names of the job that made it."""
+        """Return each input that ``rule`` made, as the names of its job and the file."""
         return [(cached.record["names"], cached) for cached in self._inputs.get(rule, ())]
 
     def write(
         self, info: object = None, content: object = None, **arrays: np.ndarray | None
     ) -> None:
+        """Write the job's cache file, with ``info`` as JSON and ``content`` as a pickle."""
         self._check_code()
         path = cache_path(self._tasks.results, self.record["job"])
         cache_files.write(path, self.record, info, content, arrays)
 
     def run(self) -> str:
-        """Run the stage. Return nothing, or why it failed, which is also its log's last line."""
+        """Run the stage. Return "", or why it failed, which is also its log's last line."""
         try:
             with self._log.open("w") as log, contextlib.redirect_stdout(log):
                 try:
@@ -92,7 +95,7 @@ class Job:
         return ""
 
     def failure(self, cause: object) -> str:
-        """One line that names the stage, the data set and the cause."""
+        """Return one line that names the stage, the data set and the cause of a failure."""
         names = ", ".join(f"{key} {name!r}" for key, name in self.names.items())
         whose = f" for {names.replace('dataset', 'data set', 1)}" if names else ""
         return f"ensel: {self.task.rule} failed{whose}: {' '.join(str(cause).splitlines())}"
@@ -111,7 +114,10 @@ class Job:
             import_module(f"ensel.workflow.stages.{self.task.stage}").run(self)
 
     def _check_code(self) -> None:
-        """An edit during a run must not put new results under the old fingerprint."""
+        """Refuse to go on if the job's code was edited during the run.
+
+        Otherwise new results would be saved under the old fingerprint.
+        """
         for path, (modified, fingerprint) in self.task.code.sources.items():
             if Path(path).stat().st_mtime_ns != modified and source_hash(path) != fingerprint:
                 raise ValueError(f"{path} has changed since this run began. Run it again")
@@ -124,4 +130,5 @@ def _show_warning(message: object, *_: object, **__: object) -> None:
 
 @cache
 def _load(saved: str) -> Tasks:
+    """Load the tasks that were saved when the run began."""
     return pickle.loads(Path(saved).read_bytes())[1]

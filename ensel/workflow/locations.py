@@ -1,4 +1,4 @@
-"""Where the workflow's own files are, and safe file names for users' names."""
+"""Locate the workflow's files, and make safe file names from users' names."""
 
 import hashlib
 import re
@@ -9,13 +9,13 @@ STATE = Path(".snakemake", "ensel")
 
 
 def workflow_root() -> Path:
-    """The folder with the Snakefile: the checkout, or else the copy inside an installed package."""
+    """Return the Snakefile's folder: the checkout, or the copy inside an installed package."""
     shipped = PACKAGE / "shipped"
     return shipped if (shipped / "Snakefile").is_file() else PACKAGE.parent
 
 
 def cache_path(results: str, job: str) -> str:
-    """A job's file, as its rule declares it."""
+    """Return the path of a job's file, as its rule declares it."""
     return f"{results}/cache/{job}.npz"
 
 
@@ -24,18 +24,18 @@ def published_folder(results: str, partial: bool) -> Path:
 
 
 def presets() -> dict[str, Path]:
-    """The shipped configs by name."""
+    """Return the shipped configs by name."""
     paths = sorted((workflow_root() / "config").glob("*.yaml"))
     return {"demo" if path.stem == "config" else path.stem: path for path in paths}
 
 
 def profiles() -> dict[str, Path]:
-    """The shipped Snakemake profiles by name."""
+    """Return the shipped Snakemake profiles by name."""
     return {path.name: path for path in sorted((workflow_root() / "config" / "profiles").iterdir())}
 
 
 def locate_plugin(reference: str) -> str:
-    """A plugin of a shipped preset is found from any working directory."""
+    """Resolve a plugin's path, so that a shipped preset's is found from any directory."""
     shipped = workflow_root() / reference
     if reference.startswith("config/") and shipped.is_file() and not Path(reference).exists():
         return str(shipped)
@@ -43,7 +43,7 @@ def locate_plugin(reference: str) -> str:
 
 
 def safe_name(name: str) -> str:
-    """``name`` if any file system and shell takes it as it is, or else a distinct stand-in.
+    """Return ``name`` if any file system and shell takes it, or else a distinct stand-in.
 
     >>> safe_name("churn"), safe_name("../a b")
     ('churn', 'a_b-4bc9c733')

@@ -1,4 +1,4 @@
-"""Clearing the Snakemake lock that a killed run left, and never that of a live one."""
+"""Clear the Snakemake lock that a killed run left, and never that of a live one."""
 
 import fcntl
 import os
@@ -33,7 +33,10 @@ def mark_running() -> None:
 
 
 def _clear() -> None:
-    """Another workflow's lock does not list ensel's rerun trigger among its inputs."""
+    """Delete ensel's Snakemake locks, which list the rerun trigger among their inputs.
+
+    Another workflow's locks do not, and are left alone.
+    """
     for inputs in Path(".snakemake", "locks").glob("*.input.lock"):
         if str(STATE) in inputs.read_text():
             inputs.with_name(inputs.name.replace("input", "output")).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""From a validated config to all its tasks."""
+"""Turn a validated config into all its tasks."""
 
 from collections.abc import Iterator
 
@@ -32,7 +32,7 @@ def tasks_of(config: Config) -> Tasks:
 
 
 def _unfinished(tasks: Tasks) -> list[str]:
-    """The data sets that have a result which is missing or out of date."""
+    """Return the data sets that have a result which is missing or out of date."""
     freshness = Freshness(tasks)
     unfinished = set()
     for rule in ("split", *_LAST_RULES):
@@ -46,7 +46,7 @@ def _unfinished(tasks: Tasks) -> list[str]:
 
 
 def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
-    """The tasks that gather all data sets but the ``missing`` ones."""
+    """Yield the tasks of the tables and the report, for all but the ``missing`` data sets."""
     finished = {name: data for name, data in config.datasets.items() if name not in missing}
     tables = _table_names(config, finished)
     files = [f"{name}.csv" for name in tables]
@@ -72,6 +72,7 @@ def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
 
 
 def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
+    """Return the names of the CSV tables that a config publishes."""
     names = []
     if config.selection:
         methods = {search.method or name for name, search in config.selection.searches.items()}

@@ -1,4 +1,4 @@
-"""Writing tables, models and the report, without ever replacing a file that is not ensel's."""
+"""Write tables, models and the report, without ever replacing a file that is not ensel's."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ _ADVICE = "Move it, or set `results` to another folder"
 
 
 class Published:
-    """The files that ensel wrote into a folder: for each rule, their names and hashes."""
+    """Tracks the files that ensel wrote into a folder: for each rule, their names and hashes."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -61,16 +61,18 @@ class Published:
                 (self.folder / name).unlink()
 
     def _has(self, name: str) -> bool:
+        """Tell whether ``name`` is a file inside the folder."""
         path = self.folder / name
         return path.is_file() and ".." not in Path(name).parts and not Path(name).is_absolute()
 
     def _is_unchanged(self, rule: str, name: str) -> bool:
+        """Tell whether a file is still as the rule wrote it."""
         hashes = self._hashes.get(rule, {}).get(name, ())
         return self._has(name) and file_hash(self.folder / name) in hashes
 
 
 def _named_by_run(folder: Path) -> dict[str, list[str]]:
-    """For a folder that has no listing, the files that its record and its report speak of."""
+    """Return the files that ``run.json`` and the report name, for a folder with no listing."""
     try:
         run = json.loads((folder / "run.json").read_bytes())
         names = [f"{name}.csv" for name in run["tables"]]

@@ -1,4 +1,4 @@
-"""A run of the workflow, as the rules see it."""
+"""Describe a run of the workflow to its rules."""
 
 import os
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class Run:
         self._matching = cache(self._find_matching)
 
     def task(self, rule: str, wildcards: Wildcards) -> Task:
-        """A job's task. A file that the config no longer makes is refused, however old."""
+        """Return a job's task. Refuse a file that the config no longer makes, however old."""
         if task := self.tasks.find(rule, wildcards):
             return task
         known = self.tasks.of(rule)
@@ -55,7 +55,10 @@ class Run:
         raise SystemExit(f"ensel: this config does not make {path}: {cause}")
 
     def is_current(self, rule: str, wildcards: Wildcards) -> bool:
-        """Whether a job's file is what the job would write today."""
+        """Tell whether a job's file is what the job would write today.
+
+        A file that is out of date is made older than the rerun trigger, if it is not already.
+        """
         self.task(rule, wildcards)
         name = job_name(rule, wildcards)
         path = cache_path(self.tasks.results, name)
@@ -70,11 +73,11 @@ class Run:
         return False
 
     def has_report(self) -> bool:
-        """Whether the report is up to date, now that jobs have run."""
+        """Tell whether the report is up to date, now that jobs have run."""
         return self._freshness is not None and self._freshness.reread().is_current("report")
 
     def paths(self, rule: str, pattern: str, wildcards: Wildcards) -> list[str]:
-        """``pattern`` for each job of a rule that agrees with ``wildcards``."""
+        """Fill in ``pattern`` for each job of a rule that agrees with ``wildcards``."""
         bound = tuple((key, value) for key, value in wildcards.items() if key != "repeat")
         gathers = "{repeat}" in pattern and "repeat" not in wildcards
         paths = []
@@ -86,7 +89,10 @@ class Run:
         return paths
 
     def _find_matching(self, rule: str, bound: tuple[tuple[str, str], ...]) -> list[list[Task]]:
-        """The tasks by data set. What gathers all data sets leaves out the missing ones."""
+        """Return a rule's tasks that agree with the ``bound`` wildcards, grouped by data set.
+
+        A job that gathers all data sets binds none, and leaves out the missing data sets.
+        """
         missing = [] if bound else self.task("tables", {}).settings["missing"]
         by_dataset: dict[str, list[Task]] = {}
         for task in self.tasks.of(rule):

@@ -1,4 +1,4 @@
-"""What happens as the Snakefile is read.
+"""Start a run, as the Snakefile is read.
 
 Snakemake's main process checks the config and saves each rule's tasks. The copies of Snakemake that
 a cluster starts only load them, so this module imports nothing heavy.
@@ -36,7 +36,7 @@ _KEPT_SECONDS = 90 * 24 * 3600  # Longer than any run that may still be reading 
 
 
 def start(workflow: "Workflow", config: Mapping[Hashable, object]) -> Run:
-    """The run of a config, with the path variable ``<results>`` set. A bad config ends it."""
+    """Return the run of a config, and set the path variable ``<results>``. Exit on a bad config."""
     gc.set_threshold(1_000_000, 50)  # A large study makes millions of objects, and little garbage.
     atexit.register(gc.freeze)
     raw = _keys_as_text(config)
@@ -60,6 +60,7 @@ def start(workflow: "Workflow", config: Mapping[Hashable, object]) -> Run:
 
 
 def _prepare(raw: dict[str, object], saved: Path, workflow: "Workflow") -> Run:
+    """Validate the config, save its tasks and rewrite the rerun trigger, in the main process."""
     from ensel.workflow.config.preflight import try_parts
     from ensel.workflow.config.validation import validate
     from ensel.workflow.freshness import Freshness
@@ -100,11 +101,15 @@ def _apply_prefix(config: "Config", workflow: "Workflow") -> None:
 
 
 def _rerun_trigger(results: str) -> Path:
+    """Return the path of a results folder's rerun trigger."""
     return STATE / f"{digest(results)}.clock"
 
 
 def _keys_as_text(mapping: Mapping[Hashable, object]) -> dict[str, object]:
-    """Snakemake's mappings as plain dicts. Names are text, but a learner's parameters stay."""
+    """Convert Snakemake's nested mappings to plain dicts whose keys are text.
+
+    Parameters and options stay as they are.
+    """
     plain = {}
     for key, value in mapping.items():
         if isinstance(value, Mapping) and key not in ("params", "options", "grid", "studies"):

@@ -1,4 +1,4 @@
-"""What each rule is to do, as plain data.
+"""Describe what each rule is to do, as plain data.
 
 A cluster's jobs load this and nothing heavier before their stage begins.
 """
@@ -19,7 +19,7 @@ Parts = list[tuple[str, str]]
 
 @dataclass
 class Code:
-    """The code that a task runs.
+    """Identifies the code that a task runs.
 
     Attributes
     ----------
@@ -36,7 +36,7 @@ class Code:
 
 @dataclass
 class Task:
-    """A rule's work for some names. Its jobs, one for each repeat, differ only by seed.
+    """Describes a rule's work for some names. Its jobs, one a repeat, differ only by seed.
 
     Attributes
     ----------
@@ -71,7 +71,7 @@ class Task:
         self.wildcards = {key: safe_name(name) for key, name in self.names.items()}
 
     def names_in(self, wildcards: Wildcards) -> dict[str, Any]:
-        """The names of one job, with its repeat."""
+        """Return the user's names for one job, with its repeat."""
         names: dict[str, str | int] = dict(self.names)
         if "repeat" in wildcards:
             names["repeat"] = int(wildcards["repeat"])
@@ -80,7 +80,10 @@ class Task:
 
 @dataclass
 class Tasks:
-    """All the tasks of a config, by rule. ``repeats`` counts them for each data set's wildcard."""
+    """Holds all the tasks of a config, by rule.
+
+    ``repeats`` gives the number of repeats for each data set's wildcard.
+    """
 
     seed: int
     repeats: dict[str, int]
@@ -98,7 +101,7 @@ class Tasks:
         return self.repeats[task.wildcards["dataset"]]
 
     def find(self, rule: str, wildcards: Wildcards) -> Task | None:
-        """The task of a job, or None if the config has no such job."""
+        """Return the task of a job, or None if the config has no such job."""
         n_repeats = self.repeats.get(wildcards.get("dataset", ""), 0)
         if "repeat" in wildcards and int(wildcards["repeat"]) >= n_repeats:
             return None
@@ -106,7 +109,7 @@ class Tasks:
 
 
 def job_name(rule: str, wildcards: Wildcards) -> str:
-    """A job's name, which is also the place of its file in the cache.
+    """Return a job's name, which is also the path of its file in the cache.
 
     >>> job_name("split", {"repeat": "0", "dataset": "wine"})
     'split/wine/0'
@@ -115,4 +118,5 @@ def job_name(rule: str, wildcards: Wildcards) -> str:
 
 
 def _key(wildcards: Wildcards) -> tuple[str, ...]:
+    """Return the wildcards that identify a task, which are all but the repeat."""
     return tuple(wildcards[key] for key in WILDCARDS if key in wildcards and key != "repeat")

@@ -1,4 +1,4 @@
-"""Warm processes that run a machine's jobs.
+"""Run a machine's jobs in processes that have already imported the libraries.
 
 Importing the libraries takes seconds, and most jobs take less. So one server imports them once, and
 forks workers. A rule's command hands its job to a free worker through a private socket.
@@ -34,7 +34,7 @@ _PRELOADED = (
 
 
 class Command:
-    """A command that Snakemake does not compare between runs, so a moved Python reruns nothing."""
+    """Hides a command from Snakemake's comparison of runs, so a moved Python reruns nothing."""
 
     def __init__(self, *words: str) -> None:
         self._text = shlex.join(words)
@@ -44,7 +44,10 @@ class Command:
 
 
 def job_command(workers: int) -> list[str]:
-    """The command that runs a job: on one of so many workers, or without any in its own process."""
+    """Start so many workers, and return the command that hands a job to one.
+
+    Without workers, the command runs the job in a process of its own.
+    """
     # Jobs must import the same ensel as the Snakefile did.
     paths = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     variables = _ONE_THREAD | {"PYTHONPATH": paths}
@@ -57,6 +60,7 @@ def job_command(workers: int) -> list[str]:
 
 
 def _start_server(script: Path, workers: int, variables: dict[str, str]) -> str | None:
+    """Start the workers' server, and return its socket's path, or None if it cannot have one."""
     folder = tempfile.mkdtemp(prefix="ensel-")  # Only this user can enter it.
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     address = str(Path(folder, "jobs"))
@@ -92,6 +96,7 @@ def serve(listener: socket.socket, workers: int) -> None:
 
 
 def _work(listener: socket.socket) -> NoReturn:
+    """Run jobs from the socket, one after another, until Snakemake ends."""
     try:
         _end_with_snakemake()
         while True:
@@ -122,6 +127,8 @@ def _run_job(stream: TextIO) -> None:
 
 
 def _end_with_snakemake() -> None:
+    """Exit this process as soon as Snakemake's end closes the standard input."""
+
     def wait() -> None:
         os.read(sys.stdin.fileno(), 1)  # Nothing is ever written: this waits for the end.
         os._exit(0)

@@ -1,4 +1,4 @@
-"""Faults in a config, each as one short message that starts with its key."""
+"""Report an error in a config as one short message that starts with its key."""
 
 import re
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ _UNION_BRANCH = re.compile(r"int|float|\w*\[.*|.*-.*\]")  # Pydantic lists these
 
 
 class ConfigError(ValueError):
-    """A fault in the config, with the key at which it lies."""
+    """Reports an error in the config, with the key at which it lies."""
 
 
 @contextmanager
 def at(*keys: str) -> Iterator[None]:
-    """Report errors in this block as faults of the config at ``keys``."""
+    """Report errors in this block as errors of the config at ``keys``."""
     try:
         yield
     except ConfigError:
@@ -41,7 +41,7 @@ def at_key(key: str) -> Iterator[None]:
 
 
 def describe(error: ValidationError) -> str:
-    """The first of the schema's complaints."""
+    """Reword the first of pydantic's errors as ``key: problem``."""
     first = error.errors()[0]
     keys = [str(key) for key in first["loc"] if not _UNION_BRANCH.fullmatch(str(key))]
     problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")

@@ -1,4 +1,4 @@
-"""Checking the names in a config, and the options of the parts that they stand for."""
+"""Check the names in a config, and the options of the parts that they stand for."""
 
 from collections.abc import Iterable
 
@@ -10,12 +10,15 @@ from ensel.workflow.config.schema import Config, WithOptions
 
 
 def part_options(config: Config) -> registry.PartOptions:
-    """The config's ``options``, by the kind and name of their parts."""
+    """Return the config's ``options``, by the kind and name of their parts."""
     return {(part_with_options(name).kind, name): config.options[name] for name in config.options}
 
 
 def check_distinct(names: Iterable[str], key: str) -> None:
-    """Names become file names, and some file systems ignore case."""
+    """Refuse names that differ only in letter case.
+
+    Names become file names, and some file systems ignore case.
+    """
     by_lower_case: dict[str, str] = {}
     for name in names:
         other = by_lower_case.setdefault(name.casefold(), name)
@@ -24,7 +27,7 @@ def check_distinct(names: Iterable[str], key: str) -> None:
 
 
 def part_with_options(name: str) -> registry.Part:
-    """The part that an entry under ``options`` is for."""
+    """Return the part that an entry under ``options`` is for."""
     kinds = ("fusion", "objective", "pairwise measure", "metric")
     known = {key: part for kind in kinds for key, part in registry.parts(kind).items()}
     if name not in known:
@@ -33,11 +36,13 @@ def part_with_options(name: str) -> registry.Part:
 
 
 def fill_options(section: WithOptions, part: registry.Part) -> None:
+    """Validate a section's extra keys as a part's options, and fill in their defaults."""
     also = tuple(type(section).model_fields)
     section.__pydantic_extra__ = options.resolve(part, section.options, also)
 
 
 def check_names(config: Config, kind: str, names: list[str], *keys: str) -> None:
+    """Refuse parts that are unknown, do not suit the metric, or lack a required option."""
     for name in names:
         with at(*keys):
             if name != "auto" or keys[0] != "selection":

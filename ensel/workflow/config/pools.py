@@ -1,4 +1,4 @@
-"""Validating a config's pools, expanding their sweeps, and reading their learners."""
+"""Validate a config's pools, expand their sweeps, and read their learners."""
 
 import itertools
 import re
@@ -18,7 +18,7 @@ _BUILT_IN_GENERATORS = ("random_subspace", "bagging", "random_patches", "random_
 
 
 def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, object]]]:
-    """Each learner with its parameters. In a mixed pool, ``params`` is keyed by learner."""
+    """Return each learner with its parameters. A mixed pool keys ``params`` by learner."""
     if isinstance(pool, Learners):
         return [(member.learner or name, member.options) for name, member in pool.members.items()]
     if len(pool.learner) == 1 and pool.learner[0] not in pool.params:
@@ -32,7 +32,7 @@ def learners_of(pool: Generated | Learners) -> list[tuple[str, dict[str, object]
 
 
 def generator_options(pool: Generated, data: Data | None = None) -> dict[str, object]:
-    """The generator's options, with the data set's ``subspace`` in place of ``features``."""
+    """Return the generator's options, with any ``subspace`` of the data set as ``features``."""
     pool_options = pool.options
     if data and data.subspace is not None and "features" in pool_options:
         pool_options["features"] = data.subspace
@@ -40,13 +40,14 @@ def generator_options(pool: Generated, data: Data | None = None) -> dict[str, ob
 
 
 def complexity_pool(config: Config) -> Generated:
-    """The complexity study's pool, before the grid is applied."""
+    """Return the complexity study's pool, before the grid is applied."""
     assert config.complexity
     shared = config.complexity.model_dump(exclude={"grid", "noise", "fusions"})
     return Generated(**shared)
 
 
 def check_pool(config: Config, pool: Generated, *keys: str) -> None:
+    """Validate a generated pool's generator and learners, and fill in its options."""
     with at(*keys):
         with at_key("generator"):
             part = registry.get("generator", pool.generator)
@@ -66,6 +67,7 @@ def check_pool(config: Config, pool: Generated, *keys: str) -> None:
 
 
 def check_learners(pool: Learners, *keys: str) -> None:
+    """Validate a pool of whole learners, and sort its members by name."""
     with at(*keys):
         limits.check("members", pool.size)
         if pool.size < 2:
@@ -82,12 +84,12 @@ def check_learners(pool: Learners, *keys: str) -> None:
 
 
 def pool_sizes(config: Config) -> list[int]:
-    """The sizes of the pools that will be trained."""
+    """Return the sizes of the pools that will be trained."""
     return sorted({pool.size for pool in config.pools.values()}) if config.has_features else []
 
 
 def with_sweeps(raw: Mapping[str, object]) -> Mapping[str, object]:
-    """The config with each sweep as its pools, which name it under ``sweep``."""
+    """Return the config with each sweep replaced by its pools, which name it under ``sweep``."""
     sections = raw.get("pools")
     if not isinstance(sections, Mapping):
         return raw
@@ -102,6 +104,7 @@ def with_sweeps(raw: Mapping[str, object]) -> Mapping[str, object]:
 
 
 def _expand_sweep(name: str, pool: object) -> Iterator[tuple[str, object]]:
+    """Yield a named pool for each combination of a pool's lists, or else the pool itself."""
     lists = {}
     if isinstance(pool, Mapping):
         is_built_in = pool.get("generator", "random_subspace") in _BUILT_IN_GENERATORS
@@ -119,12 +122,15 @@ def _expand_sweep(name: str, pool: object) -> Iterator[tuple[str, object]]:
 
 
 def without_size(title: str) -> str:
-    """What the pools of a sweep that differ only in size have in common."""
+    """Remove the size from a swept pool's name, so that pools alike but for size share it."""
     return re.sub(r" size=\d+", "", title)
 
 
 def trained_as(pools: Mapping[str, Generated | Learners]) -> dict[str, str]:
-    """For each pool, the one whose first members it has: the largest of its sweep that is alike."""
+    """Map each pool to the one that is trained for it, and whose first members it takes.
+
+    That is the largest pool of its sweep that differs from it only in size.
+    """
     recipes = {name: name for name in pools}
     for name, pool in pools.items():
         if getattr(pool, "sweep", None):

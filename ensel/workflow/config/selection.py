@@ -1,4 +1,4 @@
-"""Validating a config's selection, with the baselines and dynamic methods beside it."""
+"""Validate a config's selection, with the baselines and dynamic methods beside it."""
 
 from itertools import product
 from typing import Any
@@ -19,6 +19,7 @@ _CONSTRAINTS = {"min_size", "max_size", "costs", "budget", "keep", "cascade"}
 
 
 def check_selection(config: Config, selection: Selection) -> None:
+    """Validate the searches, objectives, fusions and control, and fill in defaults."""
     check_names(config, "objective", selection.objectives, "selection", "objectives")
     check_names(config, "fusion", selection.fusions, "selection", "fusions")
     check_distinct(selection.objectives, "selection.objectives")
@@ -42,6 +43,7 @@ def check_selection(config: Config, selection: Selection) -> None:
 
 
 def _check_baselines(config: Config, taken: list[str]) -> None:
+    """Validate the baselines, none of which may have a name in ``taken``."""
     check_distinct(config.baselines, "baselines")
     config.baselines = dict(sorted(config.baselines.items()))
     for name, baseline in config.baselines.items():
@@ -55,6 +57,7 @@ def _check_baselines(config: Config, taken: list[str]) -> None:
 
 
 def _check_dynamic(config: Config, selection: Selection) -> None:
+    """Refuse dynamic methods that lack features, or a method that is named as the oracle."""
     with at("selection", "dynamic"):
         if selection.dynamic and ORACLE in [*selection.searches, *selection.dynamic]:
             raise ValueError(f"the name {ORACLE} is taken by the bound beside these methods")
@@ -65,13 +68,14 @@ def _check_dynamic(config: Config, selection: Selection) -> None:
 
 
 def method_of(config: Config, search: Search, **fields: Any) -> Method:
-    """A search's section as a ``Method``, with any further ``fields``, such as its size."""
+    """Return a search's section as a ``Method``, with any further ``fields``, such as its size."""
     assert search.method
     fields |= search.model_dump(include=_CONSTRAINTS)
     return Method(metric=config.metrics[0], search=search.method, options=search.options, **fields)
 
 
 def _check_search(config: Config, search: Search, objectives: list[str]) -> None:
+    """Fill in a search's options, and check it for each objective, size and pool size."""
     part = registry.get("search", search.method or "")
     fill_options(search, part)
     if isinstance(search.costs, str) and config.has_predictions:
@@ -89,7 +93,10 @@ def _check_search(config: Config, search: Search, objectives: list[str]) -> None
 
 
 def _plausible_pool_size(method: Method) -> int:
-    """Until predictions are read, their number is known only from their costs."""
+    """Return a pool size to check a search with, before any predictions are read.
+
+    Only the costs can tell the true number of members.
+    """
     if method.costs is not None:
         return len(method.costs)
     return method.size_bounds(limits.LIMITS["members"])[0] + 1
