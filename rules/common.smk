@@ -88,8 +88,7 @@ def if_needed(rule_name, **optional):
 
     def where_needed(key):
         def of_job(wildcards):
-            task = RUN.task(rule_name, dict(wildcards.items()))
-            if not task.settings[key]:
+            if not RUN.task(rule_name, dict(wildcards.items())).settings[key]:
                 return []
             if callable(optional[key]):
                 return optional[key](wildcards)

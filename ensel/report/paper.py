@@ -50,16 +50,13 @@ def _main_tables(results: Results) -> Iterator[Table]:
                 f"with the best in bold. (+) and (-) mark a win and a loss against {control}, by "
                 f"the corrected resampled t-test. The level is {t_test.alpha}."
             )
-            yield Table(
-                f"scores.{name}",
-                caption,
-                _main_cells(rows, control),
-                folded=title if is_one_open else "",
-                bold=_best_cells(rows, better),
-                on_page=fusion == first_fusion,
-                columns_are="Method",
-            )
-            is_one_open = is_one_open or fusion == first_fusion
+            cells, bold = _main_cells(rows, control), _best_cells(rows, better)
+            table = Table(f"scores.{name}", caption, cells, bold=bold, columns_are="Method")
+            table.on_page = fusion == first_fusion
+            if is_one_open:
+                table.folded = title
+            is_one_open = is_one_open or table.on_page
+            yield table
 
 
 def _main_cells(rows: pd.DataFrame, control: str) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import ensel
 from ensel.parts import registry
@@ -31,8 +30,9 @@ class Dependencies:
         """Set a task's ``code``, add any files that a plugin's options name, and return it."""
         task.code, uses_plugins = self._code(task.stage, tuple(task.parts))
         if uses_plugins:
-            named = _named_files([_options_in(task.settings), task.code.options])
-            task.files = [*task.files, *named]
+            options = [task.settings.get(key) for key in ("options", "learners", "training")]
+            options += [task.settings.get("method", {}).get("options"), task.code.options]
+            task.files = [*task.files, *_named_files(options)]
         return task
 
     def _find_code(self, stage: str, used: Sequence[tuple[str, str]]) -> tuple[Code, bool]:
@@ -97,12 +97,6 @@ def _calls_ensel(path: str) -> bool:
                 if name.partition(".")[0] == "ensel":
                     mentions += 1
     return mentions > 0
-
-
-def _options_in(settings: dict[str, Any]) -> list[object]:
-    """Return the settings that hold options of parts."""
-    options = [settings.get(key) for key in ("options", "learners", "training")]
-    return [*options, settings.get("method", {}).get("options")]
 
 
 def _named_files(options: object) -> list[str]:
