@@ -35,7 +35,7 @@ def _stamp_of_imports(function: Callable[..., Any]) -> int:
         if type(value).__module__.startswith("numba.") and value.__module__ != function.__module__
         if hasattr(value, "__wrapped__")
     ]
-    dates = [(own.__qualname__, Path(inspect.getfile(own)).stat().st_mtime) for own in imported]
+    dates = [(func.__qualname__, Path(inspect.getfile(func)).stat().st_mtime) for func in imported]
     return zlib.crc32(repr(dates).encode())
 
 

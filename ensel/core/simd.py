@@ -31,7 +31,7 @@ register_model(_LaneType)(lambda manager, kind: models.PrimitiveModel(manager, k
 @_instruction
 def popcount(_: Any, word: Any) -> Any:
     """The number of set bits in a word."""
-    return types.int64(types.uint64), lambda _, builder, __, given: builder.ctpop(given[0])
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @_instruction
@@ -39,15 +39,15 @@ def lowest_bit(_: Any, word: Any) -> Any:
     """The position of the lowest set bit in a word that is not 0."""
     is_never_zero = cgutils.true_bit
     signature = types.uint64(types.uint64)
-    return signature, lambda _, builder, __, given: builder.cttz(given[0], is_never_zero)
+    return signature, lambda _, builder, __, args: builder.cttz(args[0], is_never_zero)
 
 
 @_instruction
 def load(_: Any, lanes: Any, position: Any) -> Any:
     """One lane of a contiguous array of words, counting through the whole array."""
 
-    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        return builder.load(_address(context, builder, signature, given), align=8, typ=_VECTOR)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=8, typ=_VECTOR)
 
     return _LANE(lanes, types.int64), emit
 
@@ -56,8 +56,8 @@ def load(_: Any, lanes: Any, position: Any) -> Any:
 def store(_: Any, lanes: Any, position: Any, lane: Any) -> Any:
     """The reverse of ``load``."""
 
-    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        builder.store(given[2], _address(context, builder, signature, given), align=8)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=8)
 
     return types.void(lanes, types.int64, _LANE), emit
 
@@ -66,8 +66,8 @@ def store(_: Any, lanes: Any, position: Any, lane: Any) -> Any:
 def filled(_: Any, is_set: Any) -> Any:
     """A lane whose bits are all set, or all clear."""
 
-    def emit(_: Any, builder: Any, __: Any, given: Any) -> Any:
-        return builder.select(given[0], _VECTOR([-1] * LANE_WORDS), _VECTOR(None))
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.select(args[0], _VECTOR([-1] * LANE_WORDS), _VECTOR(None))
 
     return _LANE(types.boolean), emit
 
@@ -75,25 +75,25 @@ def filled(_: Any, is_set: Any) -> Any:
 @_instruction
 def popcounts(_: Any, lane: Any) -> Any:
     """A lane of each word's number of set bits."""
-    return _LANE(_LANE), lambda _, builder, __, given: _call(builder, "ctpop", _VECTOR, given)
+    return _LANE(_LANE), lambda _, builder, __, args: _call(builder, "ctpop", _VECTOR, args)
 
 
 @_instruction
 def total(_: Any, lane: Any) -> Any:
     """The sum of a lane's words."""
     name = "vector.reduce.add"
-    return types.int64(_LANE), lambda _, builder, __, given: _call(builder, name, _WORD, given)
+    return types.int64(_LANE), lambda _, builder, __, args: _call(builder, name, _WORD, args)
 
 
-def _address(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, given[0])
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [given[1]])
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [args[1]])
 
 
-def _call(builder: Any, name: str, result: Any, given: Any) -> Any:
+def _call(builder: Any, name: str, result: Any, args: Any) -> Any:
     kind = ir.FunctionType(result, [_VECTOR])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANE_WORDS}i64")
-    return builder.call(function, given)
+    return builder.call(function, args)
 
 
 def _define(symbol: Any, instruction: str) -> None:
@@ -102,7 +102,7 @@ def _define(symbol: Any, instruction: str) -> None:
     @_instruction
     def apply(_: Any, first: Any, second: Any) -> Any:
         signature = _LANE(_LANE, _LANE)
-        return signature, lambda _, builder, __, given: getattr(builder, instruction)(*given)
+        return signature, lambda _, builder, __, args: getattr(builder, instruction)(*args)
 
     @overload(symbol)
     def on_lanes(first: Any, second: Any) -> Any:

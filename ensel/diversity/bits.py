@@ -57,9 +57,9 @@ def _fill_planes(codes: np.ndarray, words: np.ndarray, planes: np.ndarray) -> No
         stop = start + 64 if start + 64 < n_samples else n_samples
         for plane in range(planes.shape[1]):
             for row in range(start, stop):
-                place = np.uint64(row - start)
+                bit = np.uint64(row - start)
                 for member in range(n_members):
-                    words[member] |= np.uint64((codes[row, member] >> plane) & 1) << place
+                    words[member] |= np.uint64((codes[row, member] >> plane) & 1) << bit
             for member in range(n_members):
                 planes[member, plane, start // 64] = words[member]
                 words[member] = 0
@@ -70,13 +70,13 @@ def _fill_differences(planes: np.ndarray, table: np.ndarray) -> None:
     n_members, depth, n_lanes, _ = planes.shape
     for first in range(n_members):
         for second in range(first):
-            ours = first * depth * n_lanes
-            theirs = second * depth * n_lanes
+            start_a = first * depth * n_lanes
+            start_b = second * depth * n_lanes
             counts = filled(False)
             for lane in range(n_lanes):
-                differ = load(planes, ours + lane) ^ load(planes, theirs + lane)
+                differ = load(planes, start_a + lane) ^ load(planes, start_b + lane)
                 for plane in range(1, depth):
                     at = plane * n_lanes + lane
-                    differ = differ | (load(planes, ours + at) ^ load(planes, theirs + at))
+                    differ = differ | (load(planes, start_a + at) ^ load(planes, start_b + at))
                 counts = counts + popcounts(differ)
             table[first, second] = table[second, first] = total(counts)

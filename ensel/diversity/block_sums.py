@@ -11,33 +11,39 @@ from ensel.core.simd import lowest_bit, popcount
 from ensel.diversity.populations import GROUP, ONE, Population, consensus, toggle
 
 _BAND = 64  # Rows of the table that serve all ensembles in turn, while they are in the cache.
-_OWN, _BLOCK = 0, 1  # The constants.
+_VALUES, _BLOCK = 0, 1  # The constants.
 
 
 class BlockSums:
-    """For a table of whole numbers, and one more whole number of each member's ``own``."""
+    """For a table of whole numbers, and one more whole number of each member's ``values``."""
 
-    def __init__(self, table: np.ndarray, own: np.ndarray, unit: float) -> None:
+    def __init__(self, table: np.ndarray, values: np.ndarray, unit: float) -> None:
         n_members = len(table)
         self._unit = unit
         self._base = np.zeros((n_members + 63) // 64, np.uint64)
         self._constants = np.zeros(2, np.int64)
-        self._own = own.copy()
+        self._values = values.copy()
         # Pairs are below the diagonal and members on it. The last row and column stay 0.
         self._terms = np.zeros((n_members + 1, n_members + 1), np.int64)
-        _fold(table, self._terms)
+        _fill_terms(table, self._terms)
 
     def __call__(self, population: Population) -> np.ndarray:
-        """(3, ensembles): the size, and the sums of ``own`` and of the block times the unit."""
+        """(3, ensembles): the size, and the sums of ``values`` and of the block times the unit."""
         sums = np.empty((3, len(population.bits)))
         _sum_groups(
-            population.bits, self._base, self._constants, self._own, self._terms, self._unit, sums
+            population.bits,
+            self._base,
+            self._constants,
+            self._values,
+            self._terms,
+            self._unit,
+            sums,
         )
         return sums
 
 
 @kernel
-def _fold(table: np.ndarray, terms: np.ndarray) -> None:
+def _fill_terms(table: np.ndarray, terms: np.ndarray) -> None:
     for member in range(len(table)):
         for earlier in range(member):
             terms[member, earlier] = table[member, earlier] + table[earlier, member]
@@ -46,14 +52,14 @@ def _fold(table: np.ndarray, terms: np.ndarray) -> None:
 
 @inlined
 def _move_base(
-    member: int, base: np.ndarray, constants: np.ndarray, own: np.ndarray, terms: np.ndarray
+    member: int, base: np.ndarray, constants: np.ndarray, values: np.ndarray, terms: np.ndarray
 ) -> None:
     """Where the member counted as a difference it no longer does, and the other way round."""
-    constants[_OWN] += own[member]
+    constants[_VALUES] += values[member]
     constants[_BLOCK] += terms[member, member]
     toggle(base, member)
-    own[member] = -own[member]
-    for other in range(len(own)):
+    values[member] = -values[member]
+    for other in range(len(values)):
         row = max(member, other)
         column = min(member, other)
         if other != member:
@@ -66,19 +72,19 @@ def _sum_groups(
     bits: np.ndarray,
     base: np.ndarray,
     constants: np.ndarray,
-    own: np.ndarray,
+    values: np.ndarray,
     terms: np.ndarray,
     unit: float,
     sums: np.ndarray,
 ) -> None:
     for start in range(0, len(bits), GROUP):
         group = bits[start : start + GROUP]
-        usual = consensus(group)
+        majority = consensus(group)
         for word in range(len(base)):
-            while usual[word] != base[word]:
-                member = 64 * word + np.int64(lowest_bit(usual[word] ^ base[word]))
-                _move_base(member, base, constants, own, terms)
-        _sum(group, base, constants, own, terms, unit, sums[:, start : start + GROUP])
+            while majority[word] != base[word]:
+                member = 64 * word + np.int64(lowest_bit(majority[word] ^ base[word]))
+                _move_base(member, base, constants, values, terms)
+        _sum(group, base, constants, values, terms, unit, sums[:, start : start + GROUP])
 
 
 @kernel
@@ -86,13 +92,13 @@ def _sum(
     bits: np.ndarray,
     base: np.ndarray,
     constants: np.ndarray,
-    own: np.ndarray,
+    values: np.ndarray,
     terms: np.ndarray,
     unit: float,
     sums: np.ndarray,
 ) -> None:
     count, n_words = bits.shape
-    n_members = len(own)
+    n_members = len(values)
 
     # Each ensemble's differences in rising order, and then the row of zeros as padding.
     changed = np.empty((count, n_members + 4), np.uint16)
@@ -101,20 +107,20 @@ def _sum(
     for row in range(count):
         slot = np.uint64(0)
         size = 0
-        own_sum = constants[_OWN]
+        value_sum = constants[_VALUES]
         for word in range(n_words):
             size += popcount(bits[row, word])
-            left = bits[row, word] ^ base[word]
-            while left:
-                difference = np.uint64(64 * word) + lowest_bit(left)
+            remaining = bits[row, word] ^ base[word]
+            while remaining:
+                difference = np.uint64(64 * word) + lowest_bit(remaining)
                 changed[row, slot] = difference
-                own_sum += own[difference]
-                left &= left - ONE
+                value_sum += values[difference]
+                remaining &= remaining - ONE
                 slot += ONE
         for extra in range(np.uint64(4)):
             changed[row, slot + extra] = n_members
         sums[0, row] = size
-        sums[1, row] = own_sum * unit
+        sums[1, row] = value_sum * unit
         done[row] = 0
         blocks[row] = constants[_BLOCK]
 

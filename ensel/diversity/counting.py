@@ -32,10 +32,10 @@ class SamplesWithErrors:
         n_fours = (outputs.n_members + 3) // 4
         self._unions = np.zeros((wrong.shape[0], n_fours, 16, LANE_WORDS), np.uint64)
         self._errors = np.zeros((n_fours, 16), np.int64)
-        for place in range(4):
-            members = slice(place, 4 * n_fours, 4)
-            without = slice(0, 1 << place)
-            with_it = slice(1 << place, 2 << place)
+        for bit in range(4):
+            members = slice(bit, 4 * n_fours, 4)
+            without = slice(0, 1 << bit)
+            with_it = slice(1 << bit, 2 << bit)
             self._unions[:, :, with_it] = self._unions[:, :, without] | wrong[:, members, None]
             self._errors[:, with_it] = self._errors[:, without] + errors[members, None]
 
@@ -73,16 +73,16 @@ def _hardest_first(outputs: Outputs) -> tuple[np.ndarray, np.ndarray, np.ndarray
 def _any_wrong(bits: np.ndarray, unions: np.ndarray, errors: np.ndarray) -> np.ndarray:
     n_lanes, n_fours = unions.shape[:2]
     sums = np.empty((3, len(bits)))
-    places = np.zeros((len(bits), n_fours), np.uint32)  # Of the unions that each is made of.
+    indices = np.zeros((len(bits), n_fours), np.uint32)  # Of the unions that each is made of.
     most_used = 0
     for row in range(len(bits)):
         size = wrong = used = 0
         for four in range(np.uint64(n_fours)):
-            held = bits[row, four >> np.uint64(4)] >> np.uint64(4 * (four & 15)) & np.uint64(15)
-            size += popcount(held)
-            wrong += errors[four, held]
-            places[row, np.uint64(used)] = np.uint64(16) * four + held
-            used += held != 0
+            subset = bits[row, four >> np.uint64(4)] >> np.uint64(4 * (four & 15)) & np.uint64(15)
+            size += popcount(subset)
+            wrong += errors[four, subset]
+            indices[row, np.uint64(used)] = np.uint64(16) * four + subset
+            used += subset != 0
         sums[0, row] = size
         sums[1, row] = wrong
         most_used = max(most_used, used)
@@ -92,7 +92,7 @@ def _any_wrong(bits: np.ndarray, unions: np.ndarray, errors: np.ndarray) -> np.n
         for row in range(len(bits)):
             union = filled(False)
             for slot in range(np.uint64(most_used)):
-                union = union | load(unions, first + places[row, slot])
+                union = union | load(unions, first + indices[row, slot])
             store(failed, row, load(failed, row) + popcounts(union))
     for row in range(len(bits)):
         sums[2, row] = total(load(failed, row))
@@ -123,13 +123,13 @@ def _excess(
         size = list_members(bits[row], members)
         for extra in range(3):
             members[size + extra] = width - 1
-        most = size // 2 + 1
+        majority = size // 2 + 1
         top = 3
-        while 1 << top < most:
+        while 1 << top < majority:
             top += 1
-        start = (1 << top) - most
+        start = (1 << top) - majority
         outnumbered = past_that = filled(False)
-        for lane in range((above[most - 1] + LANE_SAMPLES - 1) // LANE_SAMPLES):
+        for lane in range((above[majority - 1] + LANE_SAMPLES - 1) // LANE_SAMPLES):
             origin = lane * width
             ones = filled(start & 1)
             twos = filled(start & 2)
@@ -143,9 +143,9 @@ def _excess(
                     ones, twos, second = _add_four(wrong, origin, members, slot + 4, ones, twos)
                 fours, carry = _full_add(fours, first, second)
                 for digit in range(3, top + 1):
-                    held = load(digits, digit)
-                    store(digits, digit, held ^ carry)
-                    carry = held & carry
+                    before = load(digits, digit)
+                    store(digits, digit, before ^ carry)
+                    carry = before & carry
             store(digits, 0, ones)
             store(digits, 1, twos)
             store(digits, 2, fours)
@@ -160,7 +160,7 @@ def _excess(
             n_wrong += errors[np.uint64(members[slot])]
         sums[0, row] = size
         sums[1, row] = n_wrong
-        sums[2, row] = (2 * most - size) * total(outnumbered) + 2 * total(past_that)
+        sums[2, row] = (2 * majority - size) * total(outnumbered) + 2 * total(past_that)
     return sums
 
 

@@ -23,11 +23,11 @@ Array = np.ndarray
 registry.when_added("pairwise measure", add_objectives)
 
 
-def _ratio(top: Array, bottom: Array, undefined: Any) -> Array:
-    if np.count_nonzero(bottom) == np.size(bottom):
-        return top / bottom
-    defined = bottom != 0
-    return np.where(defined, top / np.where(defined, bottom, 1), undefined)
+def _ratio(numerator: Array, denominator: Array, undefined: Any) -> Array:
+    if np.count_nonzero(denominator) == np.size(denominator):
+        return numerator / denominator
+    defined = denominator != 0
+    return np.where(defined, numerator / np.where(defined, denominator, 1), undefined)
 
 
 @register.pairwise_measure("dm", better="higher", range=(0, 1))
@@ -109,7 +109,7 @@ def _register(
     better: register.Better,
     lowest: int = 0,
     count: Any = None,
-    in_pair: Callable[[Array, Array], Array] = lambda one, both: one + 4 * both,
+    in_pair: Callable[[Array, Array], Array] = lambda single, both: single + 4 * both,
 ) -> None:
     """``count`` makes the last sum, which is that of w squared by default.
 
@@ -134,5 +134,5 @@ _register("kw", kohavi_wolpert, "higher")
 _register("int", interrater, "lower", lowest=-1)
 _register("diff", difficulty, "lower")
 _register("gd", generalized, "higher")
-_register("en", entropy, "higher", count=ExcessWrong, in_pair=lambda one, both: 2 * both)
+_register("en", entropy, "higher", count=ExcessWrong, in_pair=lambda single, both: 2 * both)
 _register("cfd", coincident_failure, "higher", count=SamplesWithErrors, in_pair=np.add)

@@ -44,11 +44,11 @@ def _apply(part: Part, shares: list[np.ndarray], first_row: int) -> np.ndarray:
     np.fill_diagonal(bad[:, first_row:], False)  # A member with itself is not a pair.
     if bad.any():
         value, *at = (float(array[bad][0]) for array in (values, *shares))
-        cure = (
+        hint = (
             "declare its value at 0/0 with undefined=" if np.isnan(value) else "it is out of range"
         )
         shown = "NaN" if np.isnan(value) else value
-        raise ValueError(f"{part} gave {shown} at a, b, c, d = {np.round(at, 4).tolist()}: {cure}")
+        raise ValueError(f"{part} gave {shown} at a, b, c, d = {np.round(at, 4).tolist()}: {hint}")
     return values
 
 

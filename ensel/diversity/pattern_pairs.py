@@ -49,27 +49,27 @@ class SigmaPrime:
 
     def by_sample(self) -> np.ndarray:
         """(samples,): each sample's term, for the whole pool."""
-        everyone = Population.of(np.ones((1, self._outputs.n_members), bool))
+        whole_pool = Population.of(np.ones((1, self._outputs.n_members), bool))
         totals = np.zeros(self._outputs.n_samples)
-        for side, blocks in self._terms(everyone):
+        for side, blocks in self._terms(whole_pool):
             totals[side.rows] += next(blocks)[0, side.columns]
         return totals / len(self._problems)
 
     def _terms(self, population: Population) -> Iterator[tuple["_Side", Iterator[np.ndarray]]]:
-        held = population.masks.astype(float)
-        for ours, theirs in self._problems:
+        masks = population.masks.astype(float)
+        for side, other in self._problems:
             # Either class adds the same amount to the sums of A and of D over all samples.
-            sum_a = np.maximum(2 * held @ (1.0 * ours.hits * theirs.hits), 1)
-            sum_d = np.maximum(2 * held @ (1.0 * ours.misses * theirs.misses), 1)
-            yield ours, ours.terms(theirs, population, sum_a / sum_d)
-            yield theirs, theirs.terms(ours, population, sum_a / sum_d)
+            sum_a = np.maximum(2 * masks @ (1.0 * side.hits * other.hits), 1)
+            sum_d = np.maximum(2 * masks @ (1.0 * side.misses * other.misses), 1)
+            yield side, side.terms(other, population, sum_a / sum_d)
+            yield other, other.terms(side, population, sum_a / sum_d)
 
 
 class _Side:
     """The samples on one side of a two-class problem. Equal ones share a column."""
 
-    def __init__(self, right: np.ndarray, is_ours: np.ndarray) -> None:
-        self.rows = np.flatnonzero(is_ours)
+    def __init__(self, right: np.ndarray, on_side: np.ndarray) -> None:
+        self.rows = np.flatnonzero(on_side)
         wrong = ~right[self.rows]
         patterns, self.columns = Population.of(wrong).distinct()
         self.counts = np.bincount(self.columns).astype(float)
@@ -138,9 +138,9 @@ def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity
     members = right.shape[1]
     weight_at = np.concatenate([[0], np.arange(1.0, members + 1) ** -k])
     total = np.zeros(right.shape)
-    ours, theirs = (np.flatnonzero(rows) for rows in (inside, ~inside))
-    for first in np.array_split(ours, -(-len(ours) // _BLOCK)):
-        for second in np.array_split(theirs, -(-len(theirs) // _BLOCK)):
+    inside_rows, outside_rows = (np.flatnonzero(rows) for rows in (inside, ~inside))
+    for first in np.array_split(inside_rows, -(-len(inside_rows) // _BLOCK)):
+        for second in np.array_split(outside_rows, -(-len(outside_rows) // _BLOCK)):
             signs = [
                 np.where(right[rows], np.float32(1), np.float32(-1)) for rows in (first, second)
             ]

@@ -39,7 +39,7 @@ class Population(NamedTuple):
 
     @classmethod
     def join(cls, populations: list[Self]) -> Self:
-        return cls(np.concatenate([each.bits for each in populations]), populations[0].n_members)
+        return cls(np.concatenate([other.bits for other in populations]), populations[0].n_members)
 
     @property
     def masks(self) -> np.ndarray:
@@ -56,9 +56,9 @@ class Population(NamedTuple):
         order = np.lexsort(self.bits.T)  # Many times faster than np.unique along an axis.
         ordered = self.bits[order]
         is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
-        places = np.empty_like(order)
-        places[order] = np.cumsum(is_new) - 1
-        return self.take(order[is_new]), places
+        inverse = np.empty_like(order)
+        inverse[order] = np.cumsum(is_new) - 1
+        return self.take(order[is_new]), inverse
 
     def consensus(self) -> Self:
         """The one ensemble of the members that most hold."""
@@ -73,15 +73,15 @@ def consensus(bits: np.ndarray) -> np.ndarray:
     """
     step = max((len(bits) + 63) // 64, 1)
     voters = (len(bits) + step - 1) // step
-    usual = np.empty(bits.shape[1], np.uint64)
-    for word in range(len(usual)):
-        usual[word] = 0
-        for place in range(np.uint64(8)):
+    majority = np.empty(bits.shape[1], np.uint64)
+    for word in range(len(majority)):
+        majority[word] = 0
+        for bit in range(np.uint64(8)):
             counters = _LOW_BITS * np.uint64(127 - voters // 2)
             for voter in range(voters):
-                counters += (bits[voter * step, word] >> place) & _LOW_BITS
-            usual[word] |= ((counters >> np.uint64(7)) & _LOW_BITS) << place
-    return usual
+                counters += (bits[voter * step, word] >> bit) & _LOW_BITS
+            majority[word] |= ((counters >> np.uint64(7)) & _LOW_BITS) << bit
+    return majority
 
 
 @inlined
@@ -89,10 +89,10 @@ def list_members(words: np.ndarray, members: np.ndarray) -> int:
     """Write the positions of the set bits to the start of ``members``, and return their number."""
     count = 0
     for word in range(len(words)):
-        left = words[word]
-        while left:
-            members[np.uint64(count)] = np.uint64(64 * word) + lowest_bit(left)
-            left &= left - ONE
+        remaining = words[word]
+        while remaining:
+            members[np.uint64(count)] = np.uint64(64 * word) + lowest_bit(remaining)
+            remaining &= remaining - ONE
             count += 1
     return count
 
@@ -112,9 +112,9 @@ def member_sums(
     step = max(1, _BLOCK // table.shape[1])
     for start in range(0, len(population.bits), GROUP):
         group = population.take(slice(start, start + GROUP))
-        usual = group.consensus().masks * weights
-        base = add_rows(table, usual, np.zeros(table.shape[1], weights.dtype))[0]
-        changes = group.masks * weights - usual
+        majority = group.consensus().masks * weights
+        base = add_rows(table, majority, np.zeros(table.shape[1], weights.dtype))[0]
+        changes = group.masks * weights - majority
         for first in range(0, len(changes), step):
             yield add_rows(table, changes[first : first + step], base)
 
@@ -143,7 +143,7 @@ def add_rows(table: np.ndarray, weights: np.ndarray, start: np.ndarray) -> np.nd
             first, second = table[members[slot]], table[members[slot + 1]]
             third = table[members[slot + 2]]
             fourth = table[members[slot + 3]]
-            for at in range(len(start)):
-                so_far = total[at] + a * first[at] + b * second[at]
-                total[at] = so_far + c * third[at] + d * fourth[at]
+            for column in range(len(start)):
+                so_far = total[column] + a * first[column] + b * second[column]
+                total[column] = so_far + c * third[column] + d * fourth[column]
     return sums

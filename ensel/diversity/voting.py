@@ -48,7 +48,7 @@ def _camps(labels: np.ndarray, y: np.ndarray, order: np.ndarray, n_classes: int)
 
     bits = np.zeros((starts[-1], (members + 63) // 64), np.uint64)
     sizes = np.zeros(starts[-1], np.int32)
-    edges = np.zeros(starts[-1], np.int8)
+    wins_tie = np.zeros(starts[-1], np.int8)
     for position, row in enumerate(order):
         for label in labels[row]:
             votes[label] += 1
@@ -58,11 +58,11 @@ def _camps(labels: np.ndarray, y: np.ndarray, order: np.ndarray, n_classes: int)
             label = votes.argmax()
             slots[label] = camp
             sizes[camp] = votes[label]
-            edges[camp] = label < y[row]
+            wins_tie[camp] = label < y[row]
             votes[label] = 0
         for member, label in enumerate(labels[row]):
             bits[slots[label], member >> 6] |= np.uint64(1) << np.uint64(member & 63)
-    return starts, bits, sizes, edges
+    return starts, bits, sizes, wins_tie
 
 
 @kernel
@@ -73,7 +73,7 @@ def _lost(
     starts: np.ndarray,
     bits: np.ndarray,
     sizes: np.ndarray,
-    edges: np.ndarray,
+    wins_tie: np.ndarray,
 ) -> np.ndarray:
     """An ensemble that differs from ``base`` by d members moves any lead by at most d.
 
@@ -89,63 +89,64 @@ def _lost(
             distances[row] += popcount(packed[row, word] ^ base[word])
         smallest = min(smallest, size)
     farthest = int(distances.max())
-    as_far = np.zeros(64 * words + 3, np.int64)  # How many ensembles are at least d away.
+    n_as_far = np.zeros(64 * words + 3, np.int64)  # How many ensembles are at least d away.
     for row in range(count):
-        as_far[distances[row]] += 1
+        n_as_far[distances[row]] += 1
     for distance in range(farthest, 0, -1):
-        as_far[distance - 1] += as_far[distance]
+        n_as_far[distance - 1] += n_as_far[distance]
     order = np.empty(count, np.int64)  # The farthest first.
     masks = np.empty((words, count), np.uint64)
-    free = as_far.copy()
+    free = n_as_far.copy()
     for row in range(count):
         free[distances[row]] -= 1
-        place = free[distances[row]]
-        order[place] = row
+        position = free[distances[row]]
+        order[position] = row
         for word in range(words):
-            masks[word, place] = packed[row, word]
+            masks[word, position] = packed[row, word]
 
     lost = np.zeros(count, np.int64)
     settled = np.zeros(count + 1, np.int64)
-    true = np.empty(count, np.int64)
-    rival = np.empty(count, np.int64)
-    best = np.empty_like(lost)
+    true_votes = np.empty(count, np.int64)
+    rival_votes = np.empty(count, np.int64)
+    is_lost = np.empty_like(lost)
     leads = np.empty(64 * words + 1, np.int64)
     for sample in range(len(wrong)):
         if 2 * wrong[sample] < smallest:
             break
         first, last = starts[sample], starts[sample + 1]
-        ours = 0
+        base_true = 0
         lead = 64 * words
         for word in range(words):
-            ours += popcount(bits[first, word] & base[word])
+            base_true += popcount(bits[first, word] & base[word])
         for camp in range(first + 1, last):
-            if sizes[camp] < ours - farthest:  # No ensemble can lose to this rival or the rest.
+            # No ensemble can lose to this rival or the rest.
+            if sizes[camp] < base_true - farthest:
                 last = camp
                 break
-            theirs = np.int64(edges[camp])
+            base_rival = np.int64(wins_tie[camp])
             for word in range(words):
-                theirs += popcount(bits[camp, word] & base[word])
-            leads[camp - first] = ours - theirs
-            lead = min(lead, ours - theirs)
-        open_to = as_far[lead + 1 if lead >= 0 else -lead]
-        settled[open_to] += lead < 0
-        if not open_to:
+                base_rival += popcount(bits[camp, word] & base[word])
+            leads[camp - first] = base_true - base_rival
+            lead = min(lead, base_true - base_rival)
+        n_unsettled = n_as_far[lead + 1 if lead >= 0 else -lead]
+        settled[n_unsettled] += lead < 0
+        if not n_unsettled:
             continue
-        _count(masks, bits, first, open_to, true)
-        weakest = true[0]
-        for row in range(open_to):
-            weakest = min(weakest, true[row])
-            best[row] = 0
+        _count(masks, bits, first, n_unsettled, true_votes)
+        weakest = true_votes[0]
+        for row in range(n_unsettled):
+            weakest = min(weakest, true_votes[row])
+            is_lost[row] = 0
         for camp in range(first + 1, last):
             if sizes[camp] < weakest:
                 break
-            reach = min(open_to, as_far[max(leads[camp - first] + 1, 0)])
-            _count(masks, bits, camp, reach, rival)
-            edge = np.int64(edges[camp])
-            for row in range(reach):
-                best[row] |= rival[row] + edge > true[row]
-        for row in range(open_to):
-            lost[row] += best[row]
+            n_at_risk = min(n_unsettled, n_as_far[max(leads[camp - first] + 1, 0)])
+            _count(masks, bits, camp, n_at_risk, rival_votes)
+            tie_bonus = np.int64(wins_tie[camp])
+            for row in range(n_at_risk):
+                is_lost[row] |= rival_votes[row] + tie_bonus > true_votes[row]
+        for row in range(n_unsettled):
+            lost[row] += is_lost[row]
     result = np.empty(count)
     result[order] = lost + np.cumsum(settled)[:count]
     return result

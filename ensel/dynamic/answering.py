@@ -24,13 +24,13 @@ class DynamicMethod:
     state: dict[str, Any]
 
     @classmethod
-    def fit(cls, name: str, own: Regions) -> "DynamicMethod":
-        """``own`` holds the selection rows' regions, which only a trained method looks at."""
+    def fit(cls, name: str, regions: Regions) -> "DynamicMethod":
+        """``regions`` holds the selection rows' regions, which only a trained method looks at."""
         part = registry.get("dynamic", name)
         if not part.traits["fit"]:
             return cls(name, {})
         fit = replace(part, function=part.traits["fit"])  # So that its faults name the part.
-        return cls(name, fit(own))
+        return cls(name, fit(regions))
 
     def answer(self, regions: Regions) -> Answers:
         """Where the method leaves nobody, the whole pool votes."""

@@ -44,14 +44,14 @@ def ola(regions: Regions) -> np.ndarray:
 @register.dynamic("lca")
 def lca(regions: Regions) -> np.ndarray:
     """The member that is most accurate on the neighbours of the class that it names (the same)."""
-    is_named = regions.y.astype(regions.labels.dtype)[:, :, None] == regions.labels[:, None]
-    return _best(_count(regions.right & is_named) / np.maximum(_count(is_named), 1))
+    is_predicted = regions.y.astype(regions.labels.dtype)[:, :, None] == regions.labels[:, None]
+    return _best(_count(regions.right & is_predicted) / np.maximum(_count(is_predicted), 1))
 
 
 def _fit_meta_des(regions: Regions) -> dict[str, Any]:
     """Multinomial naive Bayes needs only each feature's sums, and is linear in the features."""
     right = regions.selection.oracle
-    sums = np.array([[own.sum(), (own * right).sum()] for own in _meta_features(regions)])
+    sums = np.array([[column.sum(), (column * right).sum()] for column in _meta_features(regions)])
     if_right = sums[:, 1] + 1  # With Laplace's smoothing.
     if_wrong = sums[:, 0] - sums[:, 1] + 1
     share = np.clip(right.mean(), 1e-12, 1 - 1e-12)
@@ -62,10 +62,10 @@ def _fit_meta_des(regions: Regions) -> dict[str, Any]:
 @register.dynamic("meta_des", probabilities="optional", fit=_fit_meta_des)
 def meta_des(regions: Regions, slopes: np.ndarray, bias: float) -> np.ndarray:
     """Those whom a trained classifier expects to be right (Cruz et al., 2015)."""
-    odds = np.full(regions.labels.shape, bias)
+    log_odds = np.full(regions.labels.shape, bias)
     for slope, feature in zip(slopes, _meta_features(regions), strict=True):
-        odds += slope * feature
-    return odds > 0
+        log_odds += slope * feature
+    return log_odds > 0
 
 
 def _meta_features(regions: Regions) -> Iterator[np.ndarray]:
@@ -74,16 +74,17 @@ def _meta_features(regions: Regions) -> Iterator[np.ndarray]:
     top = np.uint8(len(_EDGES))
     if regions.probabilities is None:
         for_true_class = selection.oracle * top
-        sureness = np.full(regions.labels.shape, top)
+        confidence = np.full(regions.labels.shape, top)
     else:
         for_true_class = _binned(selection.soft[np.arange(selection.n_samples), :, selection.y])
-        said = regions.labels[..., None] % selection.n_classes  # An abstention has 0 for any class.
-        sureness = _binned(np.take_along_axis(regions.probabilities, said, axis=2)[..., 0])
+        # An abstention has 0 for any class.
+        y_pred = regions.labels[..., None] % selection.n_classes
+        confidence = _binned(np.take_along_axis(regions.probabilities, y_pred, axis=2)[..., 0])
     yield from regions.right.swapaxes(0, 1) * top
     yield from for_true_class[regions.nearest.T]
     yield _binned(np.arange(regions.k + 1) / regions.k)[_count(regions.right)]
     yield from regions.right_by_profile(_PROFILES).swapaxes(0, 1) * top
-    yield sureness
+    yield confidence
 
 
 def _binned(values: np.ndarray) -> np.ndarray:

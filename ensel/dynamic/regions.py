@@ -51,27 +51,27 @@ class Regions:
 
     def __init__(
         self,
-        seen: SelectionRows,
+        reference: SelectionRows,
         outputs: Outputs | None = None,
         features: np.ndarray | None = None,
     ) -> None:
-        self._seen = seen
-        self._is_own = outputs is None
-        self._outputs = seen.outputs if outputs is None else outputs
-        self._features = seen.features if outputs is None else features
+        self._reference = reference
+        self._is_reference = outputs is None
+        self._outputs = reference.outputs if outputs is None else outputs
+        self._features = reference.features if outputs is None else features
         self.labels = self._outputs.labels
         self.probabilities = self._outputs.probabilities
-        self.selection = seen.outputs
-        self.k = seen.k
-        self._alike = np.empty((len(self.labels), 0), np.int64)
+        self.selection = reference.outputs
+        self.k = reference.k
+        self._similar = np.empty((len(self.labels), 0), np.int64)
 
     @cached_property
     def nearest(self) -> np.ndarray:
-        return self._found(self._seen.by_features, self._features, self.k)
+        return self._query(self._reference.by_features, self._features, self.k)
 
     @cached_property
     def right(self) -> np.ndarray:
-        return self._seen.oracle[self.nearest]
+        return self._reference.oracle[self.nearest]
 
     @property
     def y(self) -> np.ndarray:
@@ -79,36 +79,36 @@ class Regions:
 
     def right_by_profile(self, k: int) -> np.ndarray:
         """(rows, k, members), as ``right`` but on the rows of which the members say most alike."""
-        if self._alike.shape[1] < k:
+        if self._similar.shape[1] < k:
             count = min(max(k, self.k), self.selection.n_samples - 1)
-            self._alike = self._found(self._seen.by_profile, profiles(self._outputs), count)
-        return self._seen.oracle[self._alike[:, :k]]
+            self._similar = self._query(self._reference.by_profile, profiles(self._outputs), count)
+        return self._reference.oracle[self._similar[:, :k]]
 
-    def _found(self, index: Index, points: np.ndarray | None, k: int) -> np.ndarray:
+    def _query(self, index: Index, points: np.ndarray | None, k: int) -> np.ndarray:
         assert points is not None
-        if not self._is_own:
+        if not self._is_reference:
             return index.nearest(points, k)
-        found = index.nearest(points, k + 1)
-        is_itself = found == np.arange(len(found))[:, None]
+        indices = index.nearest(points, k + 1)
+        is_itself = indices == np.arange(len(indices))[:, None]
         is_itself[:, -1] |= ~is_itself.any(axis=1)  # Earlier copies of it took all the places.
-        return found[~is_itself].reshape(-1, k)
+        return indices[~is_itself].reshape(-1, k)
 
 
 def profiles(outputs: Outputs) -> np.ndarray:
     """(samples, numbers): all members' probabilities, end to end. Votes stand in for them."""
-    soft = outputs.probabilities
-    if soft is None:
-        soft = np.eye(outputs.n_classes + 1, outputs.n_classes, dtype=np.float32)[outputs.labels]
+    proba = outputs.probabilities
+    if proba is None:
+        proba = np.eye(outputs.n_classes + 1, outputs.n_classes, dtype=np.float32)[outputs.labels]
     # Of two classes, one's probability tells the other's.
-    is_told = outputs.n_classes == 2 and not outputs.abstains
-    return soft[:, :, 0] if is_told else soft.reshape(len(soft), -1)
+    is_redundant = outputs.n_classes == 2 and not outputs.abstains
+    return proba[:, :, 0] if is_redundant else proba.reshape(len(proba), -1)
 
 
 def in_blocks(
-    seen: SelectionRows, outputs: Outputs, features: np.ndarray | None
+    reference: SelectionRows, outputs: Outputs, features: np.ndarray | None
 ) -> Iterator[Regions]:
     """The regions of new rows, a block at a time, which bounds the memory."""
     step = max(1, _BLOCK // outputs.n_members)
     for start in range(0, outputs.n_samples, step):
         rows = slice(start, start + step)
-        yield Regions(seen, outputs.rows(rows), None if features is None else features[rows])
+        yield Regions(reference, outputs.rows(rows), None if features is None else features[rows])

@@ -19,7 +19,7 @@ from ensel.core.outputs import Outputs
 
 _WEIGHT_PENALTY, _BIAS_PENALTY = 10.0, 1.0  # Times their squares, against the summed log loss.
 _LEAST_SPREAD = 0.5  # Timid members' evidence is stretched to this, so that the penalty is fair.
-_SETTLED = 0.01  # A Newton step that gains less summed log loss than this is the last.
+_TOLERANCE = 0.01  # A Newton step that gains less summed log loss than this is the last.
 _RULED_OUT = 1e-3  # Classes that share this little probability add nothing to the Hessian.
 _MOST_ROWS = 100_000
 _BLOCK = 2**18  # Numbers that stay in the processor's cache.
@@ -28,15 +28,15 @@ _BLOCK = 2**18  # Numbers that stay in the processor's cache.
 class Solution(NamedTuple):
     """The fitted blend, and its loss near there as a function of the weights w alone.
 
-    That is ``floor - pull @ w + w @ curvature @ w / 2``, with the best biases for each w. These w
-    are the ``weights`` over the members' ``stretch``.
+    That is ``loss_at_zero - neg_gradient @ w + w @ hessian @ w / 2``, with the best biases for each
+    w. These w are the ``weights`` over the members' ``stretch``.
     """
 
     weights: np.ndarray
     bias: np.ndarray
-    floor: float
-    pull: np.ndarray
-    curvature: np.ndarray
+    loss_at_zero: float
+    neg_gradient: np.ndarray
+    hessian: np.ndarray
     total_weight: float
 
 
@@ -58,55 +58,57 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
     """For a metric of labels the probabilities stay true to the rows, and a decision follows."""
     if outputs.n_samples > _MOST_ROWS:
         outputs = outputs.rows(np.linspace(0, outputs.n_samples - 1, _MOST_ROWS).astype(int))
-    weights, members = outputs.row_weights, outputs.n_members
+    sample_weight, members = outputs.row_weights, outputs.n_members
     if metric and metric.needs_probabilities:
-        weights = metric.row_weights(outputs)
-    evidence, stretch = _evidence(outputs.soft, weights)
+        sample_weight = metric.row_weights(outputs)
+    evidence, stretch = _evidence(outputs.soft, sample_weight)
     penalty = np.repeat([_WEIGHT_PENALTY, _BIAS_PENALTY], [members, evidence.shape[1]])
-    point = np.where(np.arange(len(penalty)) < members, 1 / members, 0)
-    last = point
+    params = np.where(np.arange(len(penalty)) < members, 1 / members, 0)
+    previous = params
     last_loss = np.inf
     free = np.ones(members, bool)
     for _ in range(100):
-        loss, slope, hessian = _expand(evidence, outputs.y, weights, point)
-        loss += penalty @ point**2
+        loss, gradient, full_hessian = _derivatives(evidence, outputs.y, sample_weight, params)
+        loss += penalty @ params**2
         if loss > last_loss:  # The step was too long.
-            point = (point + last) / 2
+            params = (params + previous) / 2
             continue
-        slope += 2 * penalty * point
-        hessian.flat[:: len(point) + 1] += 2 * penalty
-        pull = hessian @ point - slope
+        gradient += 2 * penalty * params
+        full_hessian.flat[:: len(params) + 1] += 2 * penalty
+        neg_gradient = full_hessian @ params - gradient
         # The biases are free of bounds, so they can be solved for and left out.
-        own = hessian[members:, members:]
-        across = hessian[members:, :members]
-        tied = np.linalg.solve(own, np.column_stack([across, pull[members:]]))
-        curvature = hessian[:members, :members] - across.T @ tied[:, :-1]
-        pull = pull[:members] - across.T @ tied[:, -1]
-        found, free = best_weights(curvature, pull, free)
-        last, last_loss = point, loss
-        point = np.concatenate([found, tied[:, -1] - tied[:, :-1] @ found])
-        step = point - last
-        gain = -slope @ step - step @ hessian @ step / 2
-        if gain < _SETTLED:
+        bias_block = full_hessian[members:, members:]
+        cross_block = full_hessian[members:, :members]
+        solved = np.linalg.solve(bias_block, np.column_stack([cross_block, neg_gradient[members:]]))
+        hessian = full_hessian[:members, :members] - cross_block.T @ solved[:, :-1]
+        neg_gradient = neg_gradient[:members] - cross_block.T @ solved[:, -1]
+        weights, free = best_weights(hessian, neg_gradient, free)
+        previous, last_loss = params, loss
+        params = np.concatenate([weights, solved[:, -1] - solved[:, :-1] @ weights])
+        step = params - previous
+        gain = -gradient @ step - step @ full_hessian @ step / 2
+        if gain < _TOLERANCE:
             break
-    bias = np.append(0, point[members:])[-outputs.n_classes :]
-    floor = last_loss - gain + pull @ found / 2
-    return Solution(found * stretch, bias, floor, pull, curvature, weights.sum())
+    bias = np.append(0, params[members:])[-outputs.n_classes :]
+    loss_at_zero = last_loss - gain + neg_gradient @ weights / 2
+    return Solution(
+        weights * stretch, bias, loss_at_zero, neg_gradient, hessian, sample_weight.sum()
+    )
 
 
 def best_weights(
-    curvature: np.ndarray, pull: np.ndarray, free: np.ndarray
+    hessian: np.ndarray, neg_gradient: np.ndarray, free: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The w from 0 up that minimize ``w @ curvature @ w / 2 - pull @ w``, and which are above 0.
+    """The w from 0 up that minimize ``w @ hessian @ w / 2 - neg_gradient @ w``, and those above 0.
 
     ``free`` is a guess at that. This is block principal pivoting, with Murty's single pivots once
     it is slow to end.
     """
-    for turn in range(50 * len(pull)):
-        weights = np.zeros(len(pull))
-        rows = curvature[free]
-        weights[free] = np.linalg.solve(rows[:, free], pull[free])
-        wrong = np.where(free, weights < 0, pull - weights[free] @ rows > 1e-7)
+    for turn in range(50 * len(neg_gradient)):
+        weights = np.zeros(len(neg_gradient))
+        rows = hessian[free]
+        weights[free] = np.linalg.solve(rows[:, free], neg_gradient[free])
+        wrong = np.where(free, weights < 0, neg_gradient - weights[free] @ rows > 1e-7)
         if not wrong.any():
             break
         if turn > 10:
@@ -115,21 +117,21 @@ def best_weights(
     return np.maximum(weights, 0), free
 
 
-def _expand(
-    evidence: np.ndarray, y: np.ndarray, weights: np.ndarray, point: np.ndarray
+def _derivatives(
+    evidence: np.ndarray, y: np.ndarray, sample_weight: np.ndarray, params: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The summed log loss at the members' weights and the biases, its gradient and its Hessian."""
     n_rows, n_scores, members = evidence.shape
     loss = 0.0
-    slope = np.zeros(len(point))
-    hessian = np.zeros((len(point), len(point)))
+    gradient = np.zeros(len(params))
+    hessian = np.zeros((len(params), len(params)))
     step = max(64, _BLOCK // (n_scores * members))
-    own = point[:members].astype(np.float32)
-    bias = point[members:].astype(np.float32)
+    weights = params[:members].astype(np.float32)
+    bias = params[members:].astype(np.float32)
     for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
-        block, counts = evidence[rows], weights[rows]
+        block, counts = evidence[rows], sample_weight[rows]
         flat = block.reshape(-1, members)
-        scores = (flat @ own).reshape(-1, n_scores) + bias
+        scores = (flat @ weights).reshape(-1, n_scores) + bias
         if n_scores == 1:  # The second class's log odds. NumPy's exponentials are vectorized.
             signed = np.where(y[rows], -scores[:, 0], scores[:, 0])
             odds = np.exp(-np.abs(signed))
@@ -140,19 +142,19 @@ def _expand(
             _fill_scaled(flat, np.sqrt(counts * odds) / (1 + odds), roots)
         else:
             scores -= scores.max(axis=1, keepdims=True)
-            soft = np.exp(scores)
+            proba = np.exp(scores)
             true = (np.arange(len(scores)), y[rows])
-            totals = soft.sum(axis=1)
+            totals = proba.sum(axis=1)
             loss += counts @ (np.log(totals) - scores[true])
-            soft /= totals[:, None]
-            is_possible = soft > _RULED_OUT / n_scores
+            proba /= totals[:, None]
+            is_possible = proba > _RULED_OUT / n_scores
             roots = np.empty((np.count_nonzero(is_possible), members + n_scores), np.float32)
-            _fill_centred(block, soft, is_possible, counts, np.empty(members, np.float32), roots)
-            soft[true] -= 1
-            errors = soft * counts[:, None]
-        slope += np.concatenate([errors.astype(np.float32).ravel() @ flat, errors.sum(axis=0)])
+            _fill_centred(block, proba, is_possible, counts, np.empty(members, np.float32), roots)
+            proba[true] -= 1
+            errors = proba * counts[:, None]
+        gradient += np.concatenate([errors.astype(np.float32).ravel() @ flat, errors.sum(axis=0)])
         hessian += roots.T @ roots
-    return loss, slope, hessian
+    return loss, gradient, hessian
 
 
 @kernel
@@ -167,7 +169,7 @@ def _fill_scaled(evidence: np.ndarray, scales: np.ndarray, roots: np.ndarray) ->
 @kernel
 def _fill_centred(
     evidence: np.ndarray,
-    soft: np.ndarray,
+    proba: np.ndarray,
     is_possible: np.ndarray,
     counts: np.ndarray,
     mean: np.ndarray,
@@ -180,31 +182,33 @@ def _fill_centred(
         for member in range(members):
             mean[member] = 0
         for label in range(n_classes):
-            share = soft[row, label]
+            share = proba[row, label]
             for member in range(members):
                 mean[member] += share * evidence[row, label, member]
         for label in range(n_classes):
             if is_possible[row, label]:
-                scale = np.float32(np.sqrt(counts[row] * soft[row, label]))
+                scale = np.float32(np.sqrt(counts[row] * proba[row, label]))
                 for member in range(members):
                     roots[used, member] = scale * (evidence[row, label, member] - mean[member])
                 for other in range(n_classes):
-                    roots[used, members + other] = scale * ((other == label) - soft[row, other])
+                    roots[used, members + other] = scale * ((other == label) - proba[row, other])
                 used += 1
 
 
-def _evidence(soft: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _evidence(proba: np.ndarray, sample_weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(samples, classes, members) less their mean over classes, and each member's stretch.
 
     Two classes need only the second's evidence less the first's.
     """
-    n_rows, members, n_classes = soft.shape
+    n_rows, members, n_classes = proba.shape
     evidence = np.empty((n_rows, 1 if n_classes == 2 else n_classes, members), np.float32)
     squares = np.zeros(members)
     line = np.empty(members * n_classes, np.float32)
     mean = np.empty(members, np.float32)
-    _fill_evidence(soft.reshape(n_rows, -1), n_classes, weights, line, mean, evidence, squares)
-    spread = np.sqrt(squares / weights.sum() / evidence.shape[1])
+    _fill_evidence(
+        proba.reshape(n_rows, -1), n_classes, sample_weight, line, mean, evidence, squares
+    )
+    spread = np.sqrt(squares / sample_weight.sum() / evidence.shape[1])
     stretch = np.maximum(_LEAST_SPREAD / np.maximum(spread, 1e-5), 1)
     if stretch.max() > 1:
         evidence *= stretch.astype(np.float32)
@@ -218,20 +222,20 @@ def _root(probability: Any) -> Any:
 
 @kernel
 def _fill_evidence(
-    soft: np.ndarray,
+    proba: np.ndarray,
     n_classes: int,
-    weights: np.ndarray,
+    sample_weight: np.ndarray,
     line: np.ndarray,
     mean: np.ndarray,
     evidence: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    """``soft`` is (samples, members x classes). ``line`` and ``mean`` are scratch space."""
+    """``proba`` is (samples, members x classes). ``line`` and ``mean`` are scratch space."""
     first_label = n_classes - evidence.shape[1]
     n_averaged = 1 if n_classes == 2 else n_classes
-    for row in range(len(soft)):
-        for place in range(len(line)):
-            line[place] = _root(np.float32(soft[row, place]))
+    for row in range(len(proba)):
+        for index in range(len(line)):
+            line[index] = _root(np.float32(proba[row, index]))
         for member in range(len(mean)):
             summed = np.float32(0)
             for label in range(n_averaged):
@@ -241,12 +245,12 @@ def _fill_evidence(
             for member in range(len(mean)):
                 value = line[member * n_classes + first_label + label] - mean[member]
                 evidence[row, label, member] = value
-                squares[member] += weights[row] * value * value
+                squares[member] += sample_weight[row] * value * value
 
 
 @kernel
-def _add_evidence(soft: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
-    for row in range(len(soft)):
+def _add_evidence(proba: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
+    for row in range(len(proba)):
         for member in range(len(weights)):
             for label in range(scores.shape[1]):
-                scores[row, label] += weights[member] * _root(soft[row, member, label])
+                scores[row, label] += weights[member] * _root(proba[row, member, label])

@@ -36,26 +36,28 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
     logs = _log_mean(outputs)
     sizes = [1, 1, n, members, members * n * n if pairs else 0]
     spreads = np.repeat([_PLAIN, _PLAIN, _BIAS, _MEMBER, _PAIR], sizes)
-    # The search runs in units that even out the curvature, which saves most of its iterations.
-    pull = weights.sum() / 30
-    units = (np.repeat([0.1, 3, 1 / n, 1, 0.3 / n], sizes) * pull + spreads**-2) ** -0.5
+    # The search runs in units that even out the Hessian, which saves most of its iterations.
+    hessian_scale = weights.sum() / 30
+    units = (np.repeat([0.1, 3, 1 / n, 1, 0.3 / n], sizes) * hessian_scale + spreads**-2) ** -0.5
     share = outputs.counts / outputs.counts.sum()
     ends = np.cumsum(sizes)[:-1]
 
     def state_of(vector: np.ndarray) -> dict[str, Any]:
-        (plain,), (log_weight,), bias, own, across = np.split(vector, ends)
-        state = {"weights": own + plain * share, "bias": bias, "log_weight": log_weight}
-        return state | ({"matrix": across.reshape(members, n, n)} if pairs else {})
+        (plain,), (log_weight,), bias, by_member, by_pair = np.split(vector, ends)
+        state = {"weights": by_member + plain * share, "bias": bias, "log_weight": log_weight}
+        return state | ({"matrix": by_pair.reshape(members, n, n)} if pairs else {})
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         vector = point * units
         scores = _scores(outputs, logs, **state_of(vector))
         true = scores[np.arange(len(scores)), outputs.y]
         loss = _to_errors(np.exp(scores, out=scores), outputs.y, weights) - weights @ true
-        own, across = _pull_back(outputs, scores, pairs)
+        by_member, by_pair = _gradients(outputs, scores, pairs)
         log_weight = 0.0 if logs is None else np.vdot(logs, scores)
         bias = np.ones(len(scores), scores.dtype) @ scores
-        gradient = np.concatenate([[own @ share, log_weight], bias, own, across.ravel()])
+        gradient = np.concatenate(
+            [[by_member @ share, log_weight], bias, by_member, by_pair.ravel()]
+        )
         penalty = vector / spreads**2
         return loss + vector @ penalty / 2, (gradient + penalty) * units
 
@@ -95,8 +97,8 @@ def _condensed(outputs: Outputs, metric: Metric) -> tuple[Outputs, np.ndarray]:
         return outputs, weights
     table = np.column_stack([outputs.labels, outputs.y.astype(outputs.labels.dtype)])
     keys = table.view(f"V{table[0].nbytes}").ravel()
-    _, first, back = np.unique(keys, return_index=True, return_inverse=True)
-    return outputs.rows(first), np.bincount(back, weights)
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return outputs.rows(first), np.bincount(inverse, weights)
 
 
 def _log_mean(outputs: Outputs) -> np.ndarray | None:
@@ -135,20 +137,20 @@ def _scores(
     return scores
 
 
-def _pull_back(outputs: Outputs, errors: np.ndarray, pairs: bool) -> tuple[np.ndarray, np.ndarray]:
+def _gradients(outputs: Outputs, errors: np.ndarray, pairs: bool) -> tuple[np.ndarray, np.ndarray]:
     """The gradient for the members' weights, and for the weights of pairs of classes."""
-    soft, n = outputs.probabilities, outputs.n_classes
+    proba, n = outputs.probabilities, outputs.n_classes
     if not pairs:
-        if soft is None:
+        if proba is None:
             errors = np.pad(errors, ((0, 0), (0, 1)))  # For those who abstain.
             return np.take_along_axis(errors, outputs.labels, axis=1).sum(axis=0), np.empty(0)
-        return np.einsum("smc,sc->m", soft, errors), np.empty(0)
-    if soft is None:
-        across = np.zeros((outputs.n_members, n, n))
-        _scatter(outputs.labels, errors, across)
+        return np.einsum("smc,sc->m", proba, errors), np.empty(0)
+    if proba is None:
+        by_pair = np.zeros((outputs.n_members, n, n))
+        _scatter(outputs.labels, errors, by_pair)
     else:
-        across = (soft.reshape(len(soft), -1).T @ errors.astype(soft.dtype)).reshape(-1, n, n)
-    return np.trace(across, axis1=1, axis2=2), across
+        by_pair = (proba.reshape(len(proba), -1).T @ errors.astype(proba.dtype)).reshape(-1, n, n)
+    return np.trace(by_pair, axis1=1, axis2=2), by_pair
 
 
 @kernel
@@ -156,9 +158,9 @@ def _gather(labels: np.ndarray, table: np.ndarray, scores: np.ndarray) -> None:
     """Add to each sample's scores the (members, classes, classes) table's rows for its votes."""
     for row in range(len(labels)):
         for member in range(labels.shape[1]):
-            said = labels[row, member]
-            for label in range(table.shape[2] if said < table.shape[1] else 0):
-                scores[row, label] += table[member, said, label]
+            vote = labels[row, member]
+            for label in range(table.shape[2] if vote < table.shape[1] else 0):
+                scores[row, label] += table[member, vote, label]
 
 
 @kernel
@@ -166,9 +168,9 @@ def _scatter(labels: np.ndarray, errors: np.ndarray, table: np.ndarray) -> None:
     """The reverse of ``_gather``."""
     for row in range(len(labels)):
         for member in range(labels.shape[1]):
-            said = labels[row, member]
-            for label in range(errors.shape[1] if said < table.shape[1] else 0):
-                table[member, said, label] += errors[row, label]
+            vote = labels[row, member]
+            for label in range(errors.shape[1] if vote < table.shape[1] else 0):
+                table[member, vote, label] += errors[row, label]
 
 
 @kernel

@@ -32,21 +32,21 @@ def measure_costs(pool: Pool, X: Any, unit: str, probabilities: bool) -> np.ndar
     rows = take_rows(X, np.arange(_ROWS) % count_rows(X))
     blocks = [block for _, block in pool.blocks(rows)]
 
-    def ask(member: Member) -> None:
-        answer = member.probabilities if probabilities else member.labels
+    def predict(member: Member) -> None:
+        method = member.probabilities if probabilities else member.labels
         for block in blocks:
             view, options = pool.input_of(member, block)
-            answer(view, **options)
+            method(view, **options)
 
     with threadpool_limits(1):
-        return np.array([1000 * _seconds(ask, member) for member in pool.members])
+        return np.array([1000 * _seconds(predict, member) for member in pool.members])
 
 
-def _seconds(ask: Callable[[Member], None], member: Member) -> float:
+def _seconds(predict: Callable[[Member], None], member: Member) -> float:
     """A first run may compile or load, so there are always two."""
     times: list[float] = []
     while len(times) < _RUNS and sum(times[1:]) < _ENOUGH_SECONDS:
         start = time.perf_counter()
-        ask(member)
+        predict(member)
         times.append(time.perf_counter() - start)
     return min(times)

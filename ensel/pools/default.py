@@ -28,8 +28,8 @@ def default_members(rows: int, columns: int, classes: int) -> dict[str, dict[str
         members["qda"] = {"reg_param": 0.1}
     if rows > _SMALL and "booster" in members:  # More rows bear more trees, and larger ones.
         growth = min(math.sqrt(rows / _SMALL), 4)
-        usual = 60 if classes else 150  # The boosters' own max_iter.
-        rounds = {"max_iter": 10 * round(usual / 10 * growth), "max_bins": 255}
+        default_rounds = 60 if classes else 150  # The boosters' own max_iter.
+        rounds = {"max_iter": 10 * round(default_rounds / 10 * growth), "max_bins": 255}
         members["shallow_booster"] = rounds if classes else {}
         members["booster"] = rounds | {"max_leaf_nodes": round(24 * math.sqrt(growth))}
         members["booster"] |= {"min_samples_leaf": round(5 * growth), "max_features": 0.3}

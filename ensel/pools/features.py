@@ -18,7 +18,7 @@ from ensel.pools.preprocessing import (
 )
 
 _MOST_NUMBERS = 2**23  # In the encoded table. Past this, categories go one-hot only if few.
-_MOST_RATED = 10_000  # Categories of one column.
+_MOST_TARGET_ENCODED = 10_000  # Categories of one column.
 _PRIOR_ROWS = 20  # A category's class shares are drawn toward the table's, as by so many rows.
 _FOLDS = 5
 
@@ -39,28 +39,28 @@ def learn_features(
     is_large = len(table) * total_width(recipes) > _MOST_NUMBERS
     targets = _targets(y, n_classes)
     weights = np.ones(len(y)) if weights is None else weights
-    rated = {}  # Each such column's codes.
+    target_encoded = {}  # Each such column's codes.
     for name, recipe in recipes.items():
         if "categories" not in recipe:
             recipe |= {"centre": recipe["fill"], "tamed": True}
             recipe["flagged"] = bool(table[name].isna().any())
         elif width(recipe) > targets.shape[1] and (is_large or width(recipe) == MAX_CATEGORIES):
-            categories = commonest_categories(table[name], _MOST_RATED)
-            rated[name] = category_codes(categories, table[name])
-            rates = _rates(rated[name], len(categories), targets, weights)
-            recipe |= {"categories": categories, "values": rates.tolist()}
+            categories = commonest_categories(table[name], _MOST_TARGET_ENCODED)
+            target_encoded[name] = category_codes(categories, table[name])
+            encoding = _log_odds(target_encoded[name], len(categories), targets, weights)
+            recipe |= {"categories": categories, "values": encoding.tolist()}
 
     matrix = transform(recipes, table, np.float32)
-    if not rated:
+    if not target_encoded:
         return EncodedRows(recipes, matrix)
-    places = places_of(recipes)
-    for seen, held in Samples(y, Target(np.arange(n_classes)), groups=groups).kfold(
+    columns = places_of(recipes)
+    for train, test in Samples(y, Target(np.arange(n_classes)), groups=groups).kfold(
         _FOLDS, np.random.default_rng(0)
     ):
-        for name, codes in rated.items():
+        for name, codes in target_encoded.items():
             count = len(recipes[name]["categories"])
-            rates = _rates(codes[seen], count, targets[seen], weights[seen])
-            matrix[np.ix_(held, places[name])] = rates[codes[held]]
+            encoding = _log_odds(codes[train], count, targets[train], weights[train])
+            matrix[np.ix_(test, columns[name])] = encoding[codes[test]]
     return EncodedRows(recipes, matrix)
 
 
@@ -72,11 +72,11 @@ def _targets(y: np.ndarray, n_classes: int) -> np.ndarray:
     return is_class[:, 1:] if n_classes == 2 else is_class
 
 
-def _rates(codes: np.ndarray, count: int, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _log_odds(codes: np.ndarray, size: int, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(categories + 1, classes): the log odds of each class, less those in the whole table."""
-    codes = np.where(codes < 0, count, codes)  # Any other category comes last.
-    usual = (weights @ targets + 0.5) / (weights.sum() + 1)
-    hits = np.column_stack([np.bincount(codes, weights * own, count + 1) for own in targets.T])
-    rows = np.bincount(codes, weights, count + 1)[:, None]
-    shares = (hits + _PRIOR_ROWS * usual) / (rows + _PRIOR_ROWS)
-    return np.log(shares / (1 - shares) * (1 - usual) / usual).round(4)
+    codes = np.where(codes < 0, size, codes)  # Any other category comes last.
+    prior = (weights @ targets + 0.5) / (weights.sum() + 1)
+    hits = np.column_stack([np.bincount(codes, weights * y_k, size + 1) for y_k in targets.T])
+    rows = np.bincount(codes, weights, size + 1)[:, None]
+    shares = (hits + _PRIOR_ROWS * prior) / (rows + _PRIOR_ROWS)
+    return np.log(shares / (1 - shares) * (1 - prior) / prior).round(4)

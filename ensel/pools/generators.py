@@ -49,16 +49,16 @@ def random_forest(trainer: Trainer, size: int, rng: Rng, *, samples: Amount = 1.
 def boosting(trainer: Trainer, size: int, rng: Rng) -> list[Member]:
     """Each member sees more of the rows that earlier ones got wrong (SAMME, by resampling)."""
     members = []
-    chance = uniform = np.full(trainer.n_rows, 1 / trainer.n_rows)
+    weights = uniform = np.full(trainer.n_rows, 1 / trainer.n_rows)
     for _ in range(size):
-        members += trainer.fit([(rng.choice(trainer.n_rows, trainer.n_rows, p=chance), None)])
+        members += trainer.fit([(rng.choice(trainer.n_rows, trainer.n_rows, p=weights), None)])
         wrong = ~trainer.is_right(members[-1])
-        error = chance[wrong].sum()
+        error = weights[wrong].sum()
         if 1e-12 < error < 1 - 1 / trainer.n_classes:
-            chance = chance * np.where(wrong, (1 - error) / error * (trainer.n_classes - 1), 1)
-            chance /= chance.sum()
+            weights = weights * np.where(wrong, (1 - error) / error * (trainer.n_classes - 1), 1)
+            weights /= weights.sum()
         else:  # A perfect or useless member says nothing about which rows are hard.
-            chance = uniform
+            weights = uniform
     return members
 
 

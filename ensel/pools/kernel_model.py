@@ -34,10 +34,10 @@ class Landmarks(BaseEstimator):
     def _scores(self, X: np.ndarray) -> np.ndarray:
         X = np.asarray(X, float)
         landmarks = self.landmarks_.astype(float)
-        near = X @ (2 * self.gamma_ * landmarks.T)
-        near -= self.gamma_ * np.square(landmarks).sum(axis=1)
-        near -= self.gamma_ * np.square(X).sum(axis=1, keepdims=True)
-        return np.exp(near, out=near) @ self.weights_ + self.bias_
+        exponents = X @ (2 * self.gamma_ * landmarks.T)
+        exponents -= self.gamma_ * np.square(landmarks).sum(axis=1)
+        exponents -= self.gamma_ * np.square(X).sum(axis=1, keepdims=True)
+        return np.exp(exponents, out=exponents) @ self.weights_ + self.bias_
 
 
 class KernelModel(LikeliestClass, Landmarks):

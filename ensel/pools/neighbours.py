@@ -63,14 +63,14 @@ class Index:
         self._cells = (train[order], order, starts, screen, norms.max(), self._unit)
 
     def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
-        found = np.empty((len(queries), k), np.int64)
+        indices = np.empty((len(queries), k), np.int64)
         for start in range(0, len(queries), _BLOCK):
             block = np.ascontiguousarray(queries[start : start + _BLOCK], dtype=float)
             shifted = (block - self._centre) / self._unit
             projected = np.ascontiguousarray((shifted @ self._axes).T, dtype=np.float32)
-            gaps = _gaps(projected, self._low, self._high)
-            found[start : start + _BLOCK] = _search(block, shifted, gaps, k, *self._cells)
-        return found
+            to_boxes = _box_distances(projected, self._low, self._high)
+            indices[start : start + _BLOCK] = _search(block, shifted, to_boxes, k, *self._cells)
+        return indices
 
 
 def _principal_axes(centred: np.ndarray) -> np.ndarray:
@@ -89,12 +89,12 @@ def _cut(projected: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
 
 
 @kernel
-def _gaps(projected: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def _box_distances(projected: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """(cells, queries): squared distances to the cells' boxes, from (axes, queries)."""
-    gaps = np.zeros((len(low), projected.shape[1]), np.float32)
+    to_boxes = np.zeros((len(low), projected.shape[1]), np.float32)
     zero = np.float32(0)
     for cell in range(len(low)):
-        total = gaps[cell]
+        total = to_boxes[cell]
         for axis in range(len(projected)):
             values, lower, upper = projected[axis], low[cell, axis], high[cell, axis]
             first, last = np.float32(lower), np.float32(upper)
@@ -102,14 +102,14 @@ def _gaps(projected: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarra
                 below, above = first - values[query], values[query] - last
                 gap = (below if below > zero else zero) + (above if above > zero else zero)
                 total[query] += gap * gap
-    return gaps
+    return to_boxes
 
 
 @kernel
 def _search(
     queries: np.ndarray,
     shifted: np.ndarray,
-    gaps: np.ndarray,
+    to_boxes: np.ndarray,
     k: int,
     train: np.ndarray,
     order: np.ndarray,
@@ -131,23 +131,23 @@ def _search(
         for column in range(width):
             narrow[query, column] = shifted[query, column]
             norms[query] += shifted[query, column] ** 2
-        for cell in range(len(gaps)):
-            if gaps[cell, query] < gaps[home[query], query]:
+        for cell in range(len(to_boxes)):
+            if to_boxes[cell, query] < to_boxes[home[query], query]:
                 home[query] = cell
     # A bound on the rounding of a float32 product.
     slack = (width + 16) * 2.4e-7 * (norms + largest_norm)  # 2.4e-7 is two float32 epsilons.
     distances = np.full((count, k), np.inf)
-    found = np.zeros((count, k), np.int64)
+    indices = np.zeros((count, k), np.int64)
     reach = np.full(count, np.inf)  # To the k-th neighbour so far, plus the slack.
     active = np.empty(count + 1, np.int64)  # The queries that meet the cell at hand.
     gathered = np.empty_like(narrow)
 
     for at_home in (True, False):
-        for cell in range(len(gaps)):
+        for cell in range(len(to_boxes)):
             size = 0
             for query in range(count):  # With no branch, since none could be foreseen.
                 active[size] = query
-                size += ((home[query] == cell) == at_home) & (gaps[cell, query] <= reach[query])
+                size += ((home[query] == cell) == at_home) & (to_boxes[cell, query] <= reach[query])
             if not size:
                 continue
             for slot in range(size):
@@ -171,10 +171,10 @@ def _search(
                     if products[offset, slot] > bound:
                         continue
                     row = first + offset
-                    _offer(queries, query, train, row, order[row], distances, found)
+                    _offer(queries, query, train, row, order[row], distances, indices)
                     reach[query] = distances[query, k - 1] / unit**2 + slack[query]
                     bound = min(bound, reach[query] - norms[query])
-    return found
+    return indices
 
 
 @kernel
@@ -185,17 +185,17 @@ def _offer(
     row: int,
     position: int,
     distances: np.ndarray,
-    found: np.ndarray,
+    indices: np.ndarray,
 ) -> None:
     """Measure one training row exactly, and insert it among the query's nearest if it belongs."""
     distance = 0.0
     for column in range(queries.shape[1]):
         distance += (queries[query, column] - train[row, column]) ** 2
     rank = distances.shape[1]
-    while rank and (distance, position) < (distances[query, rank - 1], found[query, rank - 1]):
+    while rank and (distance, position) < (distances[query, rank - 1], indices[query, rank - 1]):
         rank -= 1
         if rank + 1 < distances.shape[1]:
             distances[query, rank + 1] = distances[query, rank]
-            found[query, rank + 1] = found[query, rank]
+            indices[query, rank + 1] = indices[query, rank]
     if rank < distances.shape[1]:
-        distances[query, rank], found[query, rank] = distance, position
+        distances[query, rank], indices[query, rank] = distance, position

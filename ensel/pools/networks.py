@@ -62,13 +62,13 @@ def fit_together(
 ) -> None:
     """Fit each network on its own (rows, columns) of X."""
     classes, codes = np.unique(y, return_inverse=True)
-    alike: dict[tuple[int, ...], list[int]] = {}
+    by_shape: dict[tuple[int, ...], list[int]] = {}
     for position, (network, (rows, columns)) in enumerate(zip(networks, draws, strict=True)):
         network.classes_ = classes
         shape = (len(rows), network.hidden, len(columns), network.epochs, *network.checkpoints)
-        alike.setdefault(shape, []).append(position)
+        by_shape.setdefault(shape, []).append(position)
     batches = []
-    for (n_rows, hidden, *_), positions in alike.items():
+    for (n_rows, hidden, *_), positions in by_shape.items():
         size = max(1, _CACHE_FLOATS // (n_rows * max(hidden, len(classes))))
         batches += [positions[start : start + size] for start in range(0, len(positions), size)]
 
@@ -87,8 +87,8 @@ def gradients(weights: Weights, inputs: np.ndarray, targets: np.ndarray) -> Weig
     error -= targets
     upper = error @ hidden.transpose(0, 2, 1)
     back = weights[1][:, :, :-1].transpose(0, 2, 1) @ error
-    slope = np.square(hidden[:, :-1], out=hidden[:, :-1])
-    back *= np.subtract(1, slope, out=slope)
+    derivative = np.square(hidden[:, :-1], out=hidden[:, :-1])
+    back *= np.subtract(1, derivative, out=derivative)
     return [back @ inputs.transpose(0, 2, 1), upper]
 
 
@@ -104,15 +104,15 @@ def _train(networks: list[Network], inputs: np.ndarray, targets: np.ndarray) -> 
     for network in networks:
         network.weights_ = {}
     for epoch in range(1, first.epochs + 1):
-        slopes = gradients(weights, inputs, targets)
-        for layer, step, before, slope in zip(weights, steps, signs, slopes, strict=True):
-            sign = np.sign(slope)
-            turn = sign * before
+        by_layer = gradients(weights, inputs, targets)
+        for layer, step, last_sign, gradient in zip(weights, steps, signs, by_layer, strict=True):
+            sign = np.sign(gradient)
+            turn = sign * last_sign
             # A step grows while its sign holds, and shrinks when it turns.
             step *= 1 + (turn > 0) * np.float32(_GROW - 1) + (turn < 0) * np.float32(_SHRINK - 1)
             np.clip(step, 1e-6, _LARGEST_STEP, out=step)
-            np.multiply(sign, turn >= 0, out=before)  # After a turn, the weight rests once.
-            layer -= before * step
+            np.multiply(sign, turn >= 0, out=last_sign)  # After a turn, the weight rests once.
+            layer -= last_sign * step
         if epoch == first.epochs or epoch in first.checkpoints:
             for position, network in enumerate(networks):
                 network.weights_[str(epoch)] = [layer[[position]] for layer in weights]
@@ -123,11 +123,11 @@ def _forward(weights: Weights, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarr
     hidden = np.empty((count, width + 1, inputs.shape[-1]), inputs.dtype)
     hidden[:, -1] = 1
     np.tanh(np.matmul(weights[0], inputs, out=hidden[:, :-1]), out=hidden[:, :-1])
-    soft = weights[1] @ hidden
-    soft -= soft.max(axis=1, keepdims=True)
-    np.exp(np.maximum(soft, LOWEST_SCORE, out=soft), out=soft)
-    soft /= soft.sum(axis=1, keepdims=True)
-    return hidden, soft
+    proba = weights[1] @ hidden
+    proba -= proba.max(axis=1, keepdims=True)
+    np.exp(np.maximum(proba, LOWEST_SCORE, out=proba), out=proba)
+    proba /= proba.sum(axis=1, keepdims=True)
+    return hidden, proba
 
 
 def _with_bias(X: np.ndarray, dtype: type) -> np.ndarray:

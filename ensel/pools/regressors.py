@@ -46,15 +46,20 @@ def booster(**params: Any) -> Any:
     """Boosted trees, with the parameters of scikit-learn's HistGradientBoostingRegressor."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-    own = {"max_leaf_nodes": 20, "min_samples_leaf": 5, "learning_rate": 0.07, "max_features": 0.35}
-    return FlatRegressionTrees(construct(HistGradientBoostingRegressor, _BOOSTER | own | params))
+    tuned = {
+        "max_leaf_nodes": 20,
+        "min_samples_leaf": 5,
+        "learning_rate": 0.07,
+        "max_features": 0.35,
+    }
+    return FlatRegressionTrees(construct(HistGradientBoostingRegressor, _BOOSTER | tuned | params))
 
 
 @register.learner("shallow_booster_regressor")
 def shallow_booster(**params: Any) -> Any:
     """As booster_regressor, with more trees, of four levels."""
-    own = {"max_iter": 450, "max_depth": 4, "min_samples_leaf": 2, "learning_rate": 0.1}
-    return booster(**own | {"max_features": 0.25, "l2_regularization": 3} | params)
+    tuned = {"max_iter": 450, "max_depth": 4, "min_samples_leaf": 2, "learning_rate": 0.1}
+    return booster(**tuned | {"max_features": 0.25, "l2_regularization": 3} | params)
 
 
 @register.learner("forest_regressor")
@@ -62,8 +67,8 @@ def forest(**params: Any) -> Any:
     """A whole forest as one member, with the parameters of RandomForestRegressor."""
     from sklearn.ensemble import RandomForestRegressor
 
-    own = {"max_features": 0.33, "min_samples_leaf": 3}
-    return FlatRegressionTrees(construct(RandomForestRegressor, _FOREST | own | params))
+    tuned = {"max_features": 0.33, "min_samples_leaf": 3}
+    return FlatRegressionTrees(construct(RandomForestRegressor, _FOREST | tuned | params))
 
 
 @register.learner("extra_trees_regressor")
@@ -83,8 +88,8 @@ def network(**params: Any) -> Any:
     from sklearn.neural_network import MLPRegressor
     from sklearn.preprocessing import StandardScaler
 
-    own = {"hidden_layer_sizes": (64, 64), "max_iter": 80, "learning_rate_init": 0.003}
-    inner = construct(MLPRegressor, own | {"alpha": 0.03} | params)
+    tuned = {"hidden_layer_sizes": (64, 64), "max_iter": 80, "learning_rate_init": 0.003}
+    inner = construct(MLPRegressor, tuned | {"alpha": 0.03} | params)
     return TransformedTargetRegressor(inner, transformer=StandardScaler(), check_inverse=False)
 
 

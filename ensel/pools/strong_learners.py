@@ -30,15 +30,15 @@ def logistic(**params: Any) -> Any:
 @register.learner("booster")
 def booster(**params: Any) -> Any:
     """Boosted trees, with the parameters of scikit-learn's HistGradientBoostingClassifier."""
-    own = {"max_leaf_nodes": 24, "min_samples_leaf": 5, "learning_rate": 0.12}
-    return _booster(own | {"max_features": 0.15, "l2_regularization": 0.3} | params)
+    tuned = {"max_leaf_nodes": 24, "min_samples_leaf": 5, "learning_rate": 0.12}
+    return _booster(tuned | {"max_features": 0.15, "l2_regularization": 0.3} | params)
 
 
 @register.learner("shallow_booster")
 def shallow_booster(**params: Any) -> Any:
     """As booster, with trees of two levels."""
-    own = {"max_depth": 2, "min_samples_leaf": 10, "learning_rate": 0.2}
-    return _booster(own | {"max_features": 0.3, "l2_regularization": 1} | params)
+    tuned = {"max_depth": 2, "min_samples_leaf": 10, "learning_rate": 0.2}
+    return _booster(tuned | {"max_features": 0.3, "l2_regularization": 1} | params)
 
 
 @register.learner("forest")
@@ -62,8 +62,8 @@ def network(**params: Any) -> Any:
     """A network trained in small batches, with the parameters of scikit-learn's MLPClassifier."""
     from sklearn.neural_network import MLPClassifier
 
-    own = {"hidden_layer_sizes": 64, "max_iter": 30, "learning_rate_init": 0.005, "alpha": 0.3}
-    return construct(MLPClassifier, own | params)
+    tuned = {"hidden_layer_sizes": 64, "max_iter": 30, "learning_rate_init": 0.005, "alpha": 0.3}
+    return construct(MLPClassifier, tuned | params)
 
 
 @register.learner("kernel")
@@ -96,8 +96,8 @@ def _catboost(kind: str, **params: Any) -> Any:
     with needs_extra("boosters", "the learner catboost"):
         import catboost
     rounds = {} if {"n_estimators", "num_trees"} & set(params) else {"iterations": 300}
-    own = rounds | {"thread_count": 1, "verbose": 0}
-    return construct(getattr(catboost, f"CatBoost{kind}"), own | params)
+    defaults = rounds | {"thread_count": 1, "verbose": 0}
+    return construct(getattr(catboost, f"CatBoost{kind}"), defaults | params)
 
 
 for _name, _make in [("lightgbm", _lightgbm), ("xgboost", _xgboost), ("catboost", _catboost)]:

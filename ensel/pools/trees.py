@@ -79,7 +79,7 @@ class SummedLeaves(BaseEstimator):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def _take_over(self, fitted: Any, n_scores: int) -> None:
+    def _store_trees(self, fitted: Any, n_scores: int) -> None:
         self.n_features_in_ = fitted.n_features_in_
         self.start_ = np.zeros(n_scores)
         is_booster = hasattr(fitted, "n_trees_per_iteration_")
@@ -87,11 +87,11 @@ class SummedLeaves(BaseEstimator):
         nodes = nodes_of(trees)
         values = values[nodes.is_leaf].astype(np.float32)
         as_bytes = values.view(f"V{values[0].nbytes}").ravel()  # Far quicker than unique's axis.
-        _, first, back = np.unique(as_bytes, return_index=True, return_inverse=True)
+        _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
         self.nodes_ = list(nodes)
         self.values_ = values[first]
         self.leaves_ = np.zeros(len(nodes.features), np.uint32)
-        self.leaves_[nodes.is_leaf] = back
+        self.leaves_[nodes.is_leaf] = inverse
 
     def _read_booster(self, fitted: Any) -> tuple[list[Any], np.ndarray]:
         """Its trees and their (nodes, 1) values. Of two classes, only the second has trees."""
@@ -128,7 +128,7 @@ class FlatTrees(LikeliestClass, SummedLeaves):
     def flatten(self, fitted: Any) -> Self:
         """Take over the trees of a fitted booster, forest or single tree."""
         self.classes_ = fitted.classes_
-        self._take_over(fitted, len(self.classes_))
+        self._store_trees(fitted, len(self.classes_))
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
@@ -150,7 +150,7 @@ class FlatRegressionTrees(RegressorMixin, SummedLeaves):
         return self
 
     def flatten(self, fitted: Any) -> Self:
-        self._take_over(fitted, 1)
+        self._store_trees(fitted, 1)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -171,18 +171,18 @@ def walk(X: np.ndarray, rows: np.ndarray, nodes: Nodes, root: int, ends: np.ndar
     width = np.uint64(X.shape[1])
 
     for first in range(0, len(rows), _ABREAST):
-        own = ends[first : min(first + _ABREAST, len(rows))]
+        current = ends[first : min(first + _ABREAST, len(rows))]
         starts = rows[first:]
-        own[:] = root
+        current[:] = root
         moved = np.uint32(1)
         while moved:
             moved = np.uint32(0)
-            for slot in range(len(own)):
-                node = np.uint64(own[slot])
+            for slot in range(len(current)):
+                node = np.uint64(current[slot])
                 value = values[starts[slot] * width + features[node]]
                 goes_right = value > thresholds[node] if value == value else not missing_left[node]
                 step = sides[node + node + np.uint64(goes_right)]
-                own[slot] = node + step
+                current[slot] = node + step
                 moved |= step
 
 

@@ -129,7 +129,7 @@ def search_around(kept: np.ndarray, problem: Problem, search: Callable[[Problem]
     can_add = budget is None or costs is None or costs[free].min(initial=np.inf) <= budget * SLACK
     if len(kept) == problem.max_size or not can_add:
         return Found(kept, objective=problem.objective)
-    rest = _Rest(
+    rest = _RemainingProblem(
         outputs=problem.outputs.members(free),
         objective=problem.objective,
         min_size=max(problem.min_size - len(kept), 1),
@@ -150,8 +150,8 @@ def search_around(kept: np.ndarray, problem: Problem, search: Callable[[Problem]
     for point in found.front:
         members = with_kept(point["members"]).tolist()
         point |= {"members": members, "size": len(members)}
-    for one in found.archive or ():
-        one[:] = problem.masks([with_kept(np.flatnonzero(one))])[0].tolist()
+    for individual in found.archive or ():
+        individual[:] = problem.masks([with_kept(np.flatnonzero(individual))])[0].tolist()
     if len(kept) >= problem.min_size:  # Nobody need be added.
         alone, together = problem.validation_loss(problem.masks([kept, found.members]))
         found.members = kept if alone <= together else found.members
@@ -159,7 +159,7 @@ def search_around(kept: np.ndarray, problem: Problem, search: Callable[[Problem]
 
 
 @dataclass(kw_only=True)
-class _Rest(Problem):
+class _RemainingProblem(Problem):
     whole: Problem
     free: np.ndarray
 
@@ -174,11 +174,11 @@ class _Rest(Problem):
                 whole = whole.judged_by(self.objective)
             rows = whole.outputs if outputs is self.outputs else whole.validation
             scorer = whole._prepared(rows or whole.outputs)
-            self._scorers[outputs] = _Beside(scorer, self.free, whole.n_members)
+            self._scorers[outputs] = _ScorerWithKept(scorer, self.free, whole.n_members)
         return self._scorers[outputs]
 
 
-class _Beside(Scorer):
+class _ScorerWithKept(Scorer):
     def __init__(self, scorer: Scorer, free: np.ndarray, n_members: int) -> None:
         self._scorer = scorer
         self._free = free
@@ -191,7 +191,7 @@ class _Beside(Scorer):
     def additions(self, counts: np.ndarray) -> np.ndarray:
         return self._scorer.additions(self._with_kept(counts))[self._free]
 
-    def _with_kept(self, given: np.ndarray) -> np.ndarray:
-        whole = np.ones((*given.shape[:-1], self._n_members), given.dtype)
-        whole[..., self._free] = given
+    def _with_kept(self, values: np.ndarray) -> np.ndarray:
+        whole = np.ones((*values.shape[:-1], self._n_members), values.dtype)
+        whole[..., self._free] = values
         return whole

@@ -46,13 +46,13 @@ def read_arff(path: Path, text: str) -> Table:
             f"{path}: its instance weights are not used; each row counts once", stacklevel=2
         )
     check_names(path, names)
-    written = from_frame(path, pd.DataFrame(rows.values(), columns=names, dtype=object))
-    written.rows = np.array(list(rows))
+    as_text = from_frame(path, pd.DataFrame(rows.values(), columns=names, dtype=object))
+    as_text.rows = np.array(list(rows))
     typed = {
-        name: _typed(written, name, kind) for name, kind in zip(written.columns, kinds, strict=True)
+        name: _typed(as_text, name, kind) for name, kind in zip(as_text.columns, kinds, strict=True)
     }
     table = from_frame(path, pd.DataFrame(typed))
-    table.rows = written.rows
+    table.rows = as_text.rows
     return table
 
 
@@ -73,32 +73,32 @@ def _row(tokens: list[str], kinds: list[list[str]], where: str) -> list[Any]:
         return [_value(token) for token in tokens]
     # A sparse row leaves out zeros, and the first value of a nominal attribute.
     row = [_value(kind[1]) if kind[0] == "{" else "0" for kind in kinds]
-    places, values = tokens[1:-1:2], tokens[2:-1:2]
-    if len(places) != len(values) or not all(p.isdigit() and int(p) < len(row) for p in places):
+    indices, values = tokens[1:-1:2], tokens[2:-1:2]
+    if len(indices) != len(values) or not all(p.isdigit() and int(p) < len(row) for p in indices):
         raise ValueError(f"{where} is not pairs of an attribute's position and its value")
-    for place, token in zip(places, values, strict=True):
-        row[int(place)] = _value(token)
+    for index, token in zip(indices, values, strict=True):
+        row[int(index)] = _value(token)
     return row
 
 
-def _typed(written: Table, name: str, kind: list[str]) -> pd.Series:
+def _typed(as_text: Table, name: str, kind: list[str]) -> pd.Series:
     """A column in its declared type. Weka reads an ``integer`` as any other number."""
-    words = pd.Series(written.text(name), dtype=object)
+    texts = pd.Series(as_text.text(name), dtype=object)
     declared = kind[0].lower()
     if declared == "string":
-        return words
+        return texts
     if declared == "{":
-        known = words.isin([(_value(token) or "").strip() for token in kind[1:-1]])
-        column = words.where(known).astype("category")
+        known = texts.isin([(_value(token) or "").strip() for token in kind[1:-1]])
+        column = texts.where(known).astype("category")
     elif declared in ("numeric", "real", "integer"):
-        column = words.where(pd.to_numeric(words, errors="coerce").notna()).astype(float)
+        column = texts.where(pd.to_numeric(texts, errors="coerce").notna()).astype(float)
     elif declared == "date":
         pattern = " ".join(map(_value, kind[1:]))
         parts = re.findall(r"('.*?'|(.)\2*)", pattern)
         format = "".join(_DATE_PARTS.get(part, part.strip("'")) for part, _ in parts)
-        column = pd.to_datetime(words, format=format or "ISO8601", errors="coerce")
+        column = pd.to_datetime(texts, format=format or "ISO8601", errors="coerce")
     else:
-        raise ValueError(f"{written.path}: attribute {name!r} is {kind[0]}, which cannot be read")
+        raise ValueError(f"{as_text.path}: attribute {name!r} is {kind[0]}, which cannot be read")
     problem = "does not fit the attribute's declaration. Correct one of them"
-    written.refuse((column.isna() & words.notna()).to_numpy(), name, problem)
+    as_text.refuse((column.isna() & texts.notna()).to_numpy(), name, problem)
     return column

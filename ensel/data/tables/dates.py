@@ -79,7 +79,7 @@ def stored_time(column: Any) -> tuple[str, np.ndarray]:
 
 def _days(cells: Any) -> np.ndarray:
     days = np.full(len(cells), np.nan)
-    words = cells.to_pandas()
+    texts = cells.to_pandas()
     # Only a month's name or a 12-hour clock needs the slow parser, which would swap day and month.
     slow = pc.match_substring_regex(cells, r"(?i)[a-z]{3}|[ap]m$|,")
     valid = pc.invert(pc.match_substring_regex(cells, r"^\d{4}\D(1[3-9]|[2-9]\d)"))
@@ -87,6 +87,6 @@ def _days(cells: Any) -> np.ndarray:
         rows = np.flatnonzero(pc.fill_null(chosen, False))
         if len(rows):
             with warnings.catch_warnings(action="ignore"):
-                times = pd.to_datetime(words.iloc[rows], format=format, utc=True, errors="coerce")
+                times = pd.to_datetime(texts.iloc[rows], format=format, utc=True, errors="coerce")
             days[rows] = stored_time(pa.array(times))[1]
     return days

@@ -24,13 +24,13 @@ def plain_numbers(cells: Any) -> np.ndarray | None:
         values = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
     except pa.ArrowInvalid:
         return None
-    if has_point(cells) and all(_fits(some, ",").all() for some in (cells[:100], cells)):
+    if has_point(cells) and all(_fits(subset, ",").all() for subset in (cells[:100], cells)):
         return None
     return values.to_numpy(zero_copy_only=False)
 
 
 def has_point(cells: Any) -> bool:
-    return any(pc.any(pc.match_substring(some, ".")).as_py() for some in (cells[:100], cells))
+    return any(pc.any(pc.match_substring(subset, ".")).as_py() for subset in (cells[:100], cells))
 
 
 def parse_numbers(cells: Any) -> tuple[dict[Any, np.ndarray], np.ndarray]:
@@ -56,8 +56,8 @@ def shared_unit(units: np.ndarray, counts: np.ndarray) -> str:
 
     A letter after a few numbers is a slip, and 1.5k is not on the scale of 900.
     """
-    names, which = np.unique(units, return_inverse=True)
-    totals = dict(zip(names, np.bincount(which, counts), strict=True))
+    names, inverse = np.unique(units, return_inverse=True)
+    totals = dict(zip(names, np.bincount(inverse, counts), strict=True))
     bare = totals.pop("", 0)
     unit = max(totals, key=totals.__getitem__, default="")
     if not unit or not bare or unit == "%" or is_currency(unit):

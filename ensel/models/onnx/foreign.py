@@ -31,7 +31,7 @@ def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, m
     """
     with warnings.catch_warnings(action="ignore"):
         expected = getattr(estimator, method)(sample)
-    problem: Any = None
+    last_error: Any = None
     for precision in (DOUBLE, FLOAT):
         try:
             with (
@@ -41,16 +41,16 @@ def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, m
                 model = _converted(estimator, sample, precision)
             _check(model, sample, precision, method, expected)
         except Exception as error:  # Converters and the runtime raise all kinds.
-            problem = error
+            last_error = error
             continue
         fed = {}
-        for own, (name, value) in zip(model.graph.input, inputs.items(), strict=True):
+        for port, (name, value) in zip(model.graph.input, inputs.items(), strict=True):
             is_text = isinstance(sample, pd.DataFrame) and sample[name].dtype == object
-            fed[own.name] = value if is_text else graph.Cast(value, to=precision)
+            fed[port.name] = value if is_text else graph.Cast(value, to=precision)
         result = _result(graph.include(model, fed), method)
         are_labels = method == "predict" and not is_regressor(estimator)
         return _positions(graph, result, estimator) if are_labels else graph.double(result)
-    first_sentence = str(problem).strip().split("\n")[0].split(". ")[0]
+    first_sentence = str(last_error).strip().split("\n")[0].split(". ")[0]
     raise ValueError(f"{type(estimator).__name__}: {first_sentence[:300].rstrip('.')}")
 
 
@@ -66,7 +66,7 @@ def dense(matrix: Any) -> np.ndarray:
 def _converted(estimator: Any, sample: Any, precision: int) -> Any:
     number = _TYPES[precision]
     if isinstance(sample, pd.DataFrame):
-        estimator = _with_gaps_as_text(estimator)
+        estimator = _with_missing_as_text(estimator)
         text = data_types.StringTensorType
         types = [
             (name, text([None, 1]) if column.dtype == object else number([None, 1]))
@@ -91,7 +91,7 @@ def fills_text(step: Any) -> bool:
     return isinstance(step, SimpleImputer) and isinstance(step.statistics_[0], str)
 
 
-def _with_gaps_as_text(columns: Any) -> Any:
+def _with_missing_as_text(columns: Any) -> Any:
     """A copy of a ColumnTransformer whose imputers of text look for the word for a gap."""
     columns = copy.deepcopy(columns)
     for step, _ in column_steps(columns):
@@ -129,17 +129,19 @@ def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) 
     parts = [sample[[name]].to_numpy() for name in sample] if is_table else [sample]
     number = np.float64 if precision == DOUBLE else np.float32
     feed = {
-        own.name: part.astype(str).astype(object) if part.dtype == object else part.astype(number)
-        for own, part in zip(model.graph.input, parts, strict=True)
+        port.name: part.astype(str).astype(object) if part.dtype == object else part.astype(number)
+        for port, part in zip(model.graph.input, parts, strict=True)
     }
-    found = _result(session.run(None, feed), method)
+    result = _result(session.run(None, feed), method)
     if method == "predict" and np.asarray(expected).dtype.kind == "f":
         tolerance = _TOLERANCE * np.std(expected)
-        agrees = np.isclose(np.ravel(found), np.ravel(expected), rtol=1e-6, atol=tolerance)
+        agrees = np.isclose(np.ravel(result), np.ravel(expected), rtol=1e-6, atol=tolerance)
     elif method == "predict":
-        agrees = np.ravel(found) == np.ravel(expected)
+        agrees = np.ravel(result) == np.ravel(expected)
     else:
-        close = np.isclose(found, dense(expected), rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True)
+        close = np.isclose(
+            result, dense(expected), rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True
+        )
         agrees = close.all(axis=1)
     if agrees.mean() < _AGREEING:
         raise ValueError("its converter gives other results than it does")
@@ -147,10 +149,10 @@ def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) 
 
 def _positions(graph: Graph, labels: str, estimator: Any) -> str:
     classes = np.asarray(estimator.classes_)
-    places = list(range(len(classes)))
+    indices = list(range(len(classes)))
     labels = graph.Reshape(labels, [-1])
     if classes.dtype.kind in "OU":
-        return graph.LabelEncoder(labels, keys_strings=classes.tolist(), values_int64s=places)
+        return graph.LabelEncoder(labels, keys_strings=classes.tolist(), values_int64s=indices)
     return graph.LabelEncoder(
-        labels, keys_int64s=classes.astype(int).tolist(), values_int64s=places
+        labels, keys_int64s=classes.astype(int).tolist(), values_int64s=indices
     )

@@ -31,7 +31,7 @@ class Graph:
 
     def __getattr__(self, operator: str) -> Callable[..., Any]:
         def add(*inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
-            names = [one if isinstance(one, str) else self.constant(one) for one in inputs]
+            names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
             results = [next(self._names) for _ in range(outputs)]
             domain = "ai.onnx.ml" if operator in _OF_ML else ""
             node = helper.make_node(operator, names, results, domain=domain, **attributes)
@@ -62,11 +62,11 @@ class Graph:
         """Add another model, fed with values by its own inputs' names. Return its outputs."""
         prefix = f"{next(self._names)}/"
         inner = compose.add_prefix(model, prefix).graph
-        for own, value in inputs.items():
-            self._nodes.append(helper.make_node("Identity", [value], [prefix + own]))
+        for name, value in inputs.items():
+            self._nodes.append(helper.make_node("Identity", [value], [prefix + name]))
         self._nodes += inner.node
         self._constants += inner.initializer
-        self._opsets = {each.domain: each.version for each in model.opset_import} | self._opsets
+        self._opsets = {opset.domain: opset.version for opset in model.opset_import} | self._opsets
         return [output.name for output in inner.output]
 
     def model(self, **outputs: tuple[str, int, list[int | None]]) -> Any:
@@ -78,7 +78,7 @@ class Graph:
         graph = helper.make_graph(
             [*self._nodes, *nodes], "ensel", self._inputs, described, self._constants
         )
-        opsets = [helper.make_opsetid(*each) for each in self._opsets.items()]
+        opsets = [helper.make_opsetid(*opset) for opset in self._opsets.items()]
         return helper.make_model(
             graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="ensel"
         )

@@ -33,29 +33,29 @@ def own_form(estimator: Any, graph: Graph, X: str) -> str | None:
 @own_form.register
 def _flat_trees(model: SummedLeaves, graph: Graph, X: str) -> str:
     nodes = Nodes(*model.nodes_)
-    every = np.arange(len(nodes.features))
-    tree = np.searchsorted(nodes.roots, every, side="right") - 1
-    own = every - nodes.roots[tree]
-    children = np.where(nodes.is_leaf[:, None], 0, own[:, None] + nodes.steps)
+    all_nodes = np.arange(len(nodes.features))
+    tree = np.searchsorted(nodes.roots, all_nodes, side="right") - 1
+    node_ids = all_nodes - nodes.roots[tree]
+    children = np.where(nodes.is_leaf[:, None], 0, node_ids[:, None] + nodes.steps)
     values = model.values_[model.leaves_[nodes.is_leaf]]
     is_listed = values != 0
     is_listed[0, 0] = True  # The lists must not be empty.
     leaf, offset = np.nonzero(is_listed)
-    holder = every[nodes.is_leaf][leaf]
+    leaf_nodes = all_nodes[nodes.is_leaf][leaf]
     sums = graph.TreeEnsembleRegressor(
         graph.Cast(X, to=FLOAT),
         n_targets=len(model.start_),
         nodes_treeids=tree.tolist(),
-        nodes_nodeids=own.tolist(),
+        nodes_nodeids=node_ids.tolist(),
         nodes_featureids=nodes.features.tolist(),
         nodes_modes=np.where(nodes.is_leaf, "LEAF", "BRANCH_LEQ").tolist(),
         nodes_values=nodes.thresholds.tolist(),
         nodes_truenodeids=children[:, 0].tolist(),
         nodes_falsenodeids=children[:, 1].tolist(),
         nodes_missing_value_tracks_true=nodes.missing_left.astype(int).tolist(),
-        target_treeids=tree[holder].tolist(),
-        target_nodeids=own[holder].tolist(),
-        target_ids=(model.columns_[tree[holder]] + offset).tolist(),
+        target_treeids=tree[leaf_nodes].tolist(),
+        target_nodeids=node_ids[leaf_nodes].tolist(),
+        target_ids=(model.columns_[tree[leaf_nodes]] + offset).tolist(),
         target_weights=values[leaf, offset].tolist(),
     )
     scores = graph.Add(graph.double(sums), model.start_)
@@ -95,8 +95,8 @@ def _network(model: Network, graph: Graph, X: str) -> str:
 @own_form.register
 def _kernel(model: Landmarks, graph: Graph, X: str) -> str:
     squares = graph.Add(_distances(graph, X, model.landmarks_), graph.ReduceSumSquare(X, [1]))
-    near = graph.Exp(graph.Mul(squares, -model.gamma_))
-    scores = graph.linear(near, model.weights_, model.bias_)
+    similarities = graph.Exp(graph.Mul(squares, -model.gamma_))
+    scores = graph.linear(similarities, model.weights_, model.bias_)
     return scores if is_regressor(model) else graph.Softmax(scores)
 
 
@@ -106,11 +106,11 @@ def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
     k = min(model.n_neighbors, len(model.rows_))
     rows = graph.double(graph.constant(model.rows_))
     count = min(k + _SPARE_NEIGHBOURS, len(model.rows_))
-    near = graph.TopK(_distances(graph, X, model.rows_), [count], largest=0, outputs=2)[1]
-    near = graph.TopK(near, [count], largest=0, outputs=2)[0]
-    gaps = graph.Sub(graph.Unsqueeze(X, [1]), graph.Gather(rows, near))
-    exact = graph.Gather(graph.CumSum(graph.Mul(gaps, gaps), 2), -1, axis=2)
-    nearest = graph.GatherElements(near, graph.TopK(exact, [k], largest=0, outputs=2)[1], axis=1)
+    close = graph.TopK(_distances(graph, X, model.rows_), [count], largest=0, outputs=2)[1]
+    close = graph.TopK(close, [count], largest=0, outputs=2)[0]
+    diffs = graph.Sub(graph.Unsqueeze(X, [1]), graph.Gather(rows, close))
+    exact = graph.Gather(graph.CumSum(graph.Mul(diffs, diffs), 2), -1, axis=2)
+    nearest = graph.GatherElements(close, graph.TopK(exact, [k], largest=0, outputs=2)[1], axis=1)
     votes = graph.Gather(np.eye(len(model.classes_)), graph.Gather(model.codes_, nearest))
     return graph.Div(graph.ReduceSum(votes, [1], keepdims=0), float(k))
 
@@ -120,8 +120,8 @@ def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
 def _dummy(model: Any, graph: Graph, X: str) -> str | None:
     if model.strategy in ("uniform", "stratified"):
         return None
-    said = model.constant_ if is_regressor(model) else model.predict_proba(np.zeros((1, 1)))
-    return graph.Tile(said.astype(float), graph.Concat(graph.Shape(X, end=1), [1], axis=0))
+    constant = model.constant_ if is_regressor(model) else model.predict_proba(np.zeros((1, 1)))
+    return graph.Tile(constant.astype(float), graph.Concat(graph.Shape(X, end=1), [1], axis=0))
 
 
 def _distances(graph: Graph, X: str, rows: np.ndarray) -> str:

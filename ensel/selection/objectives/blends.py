@@ -32,15 +32,17 @@ def blend_scorer(outputs: Outputs, metric: Metric | None = None) -> Scorer:
     count = outputs.n_members
     if count <= _MOST_MEMBERS:
         fit = solve(outputs, metric)
-        pull, curvature = fit.pull, fit.curvature
+        neg_gradient, hessian = fit.neg_gradient, fit.hessian
     else:
         used = np.argsort(outputs.errors, kind="stable")[:_MOST_MEMBERS]
         fit = solve(outputs.members(used), metric)
-        pull = np.full(count, -1.0)
-        curvature = np.eye(count)
-        pull[used] = fit.pull
-        curvature[np.ix_(used, used)] = fit.curvature
-    return Quadratic(pull, curvature, lambda gains: (fit.floor - gains) / fit.total_weight)
+        neg_gradient = np.full(count, -1.0)
+        hessian = np.eye(count)
+        neg_gradient[used] = fit.neg_gradient
+        hessian[np.ix_(used, used)] = fit.hessian
+    return Quadratic(
+        neg_gradient, hessian, lambda gains: (fit.loss_at_zero - gains) / fit.total_weight
+    )
 
 
 def weighted_error_scorer(outputs: Outputs, metric: Metric | None) -> Scorer:
@@ -52,33 +54,36 @@ def weighted_error_scorer(outputs: Outputs, metric: Metric | None) -> Scorer:
 class Quadratic(Scorer):
     """The whole pool is fitted once. Any ensemble's best weights then follow from one table.
 
-    Weights w from 0 up gain ``pull @ w - w @ curvature @ w / 2``, and ``loss`` takes such gains.
+    Weights w from 0 up gain ``neg_gradient @ w - w @ hessian @ w / 2``. ``loss`` takes such gains.
     """
 
     def __init__(
-        self, pull: np.ndarray, curvature: np.ndarray, loss: Callable[[np.ndarray], np.ndarray]
+        self,
+        neg_gradient: np.ndarray,
+        hessian: np.ndarray,
+        loss: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self._pull, self._curvature, self._loss = pull, curvature, loss
+        self._neg_gradient, self._hessian, self._loss = neg_gradient, hessian, loss
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         return self._loss(np.array([self._best(np.flatnonzero(mask))[2] for mask in masks]))
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
         """A newcomer's weight grows, as the others' adjust, until it is best or another's is 0."""
-        held, weights, gain = self._best(np.flatnonzero(counts))
-        rows = self._curvature[held]
-        yielded = np.linalg.solve(rows[:, held], rows)
-        pull = np.maximum(self._pull - weights @ rows, 0)
-        curvature = np.maximum(self._curvature.diagonal() - (rows * yielded).sum(axis=0), 1e-9)
-        steepest = (yielded / weights[:, None]).max(axis=0, initial=1e-300)
-        own = np.minimum(pull / curvature, 1 / steepest)
-        return self._loss(gain + own * (pull - own * curvature / 2))
+        active, weights, gain = self._best(np.flatnonzero(counts))
+        rows = self._hessian[active]
+        displaced = np.linalg.solve(rows[:, active], rows)
+        neg_gradient = np.maximum(self._neg_gradient - weights @ rows, 0)
+        hessian = np.maximum(self._hessian.diagonal() - (rows * displaced).sum(axis=0), 1e-9)
+        steepest = (displaced / weights[:, None]).max(axis=0, initial=1e-300)
+        step = np.minimum(neg_gradient / hessian, 1 / steepest)
+        return self._loss(gain + step * (neg_gradient - step * hessian / 2))
 
     def _best(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The members that get any weight, their weights, and the loss that they save."""
-        pull = self._pull[members]
-        curvature = self._curvature[members][:, members]
+        neg_gradient = self._neg_gradient[members]
+        hessian = self._hessian[members][:, members]
         if not len(members):
             return members, np.zeros(0), 0.0
-        weights, _ = best_weights(curvature, pull, np.ones(len(members), bool))
-        return members[weights > 0], weights[weights > 0], pull @ weights / 2
+        weights, _ = best_weights(hessian, neg_gradient, np.ones(len(members), bool))
+        return members[weights > 0], weights[weights > 0], neg_gradient @ weights / 2

@@ -59,47 +59,51 @@ class _Focal(Scorer):
         self._wrong = wrong[wrong.any(axis=1)].astype(np.float32)
         self._triples = None
         if outputs.n_members <= _MOST_FOR_TRIPLES and outputs.n_samples < 2**24:
-            own = (self._wrong[column > 0] for column in self._wrong.T)
-            self._triples = np.array([rows.T @ rows for rows in own], np.int32)
+            by_member = (self._wrong[column > 0] for column in self._wrong.T)
+            self._triples = np.array([rows.T @ rows for rows in by_member], np.int32)
             self._base = np.zeros(outputs.n_members, bool)
             self._pairs = np.zeros(self._common.shape, np.int64)
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
-        held = masks.astype(float)
+        float_masks = masks.astype(float)
         if self._triples is None:
-            squares = np.square(held @ self._wrong.T) @ self._wrong
+            squares = np.square(float_masks @ self._wrong.T) @ self._wrong
         else:
-            usual = Population.of(masks).consensus().masks[0]
-            squares = _squares(masks, usual, self._triples, self._base, self._pairs)
-        return _mean_diversity(masks, held @ self._common, squares)
+            majority = Population.of(masks).consensus().masks[0]
+            squares = _squares(masks, majority, self._triples, self._base, self._pairs)
+        return _mean_diversity(masks, float_masks @ self._common, squares)
 
 
 @kernel
 def _squares(
-    masks: np.ndarray, usual: np.ndarray, triples: np.ndarray, base: np.ndarray, pairs: np.ndarray
+    masks: np.ndarray,
+    new_base: np.ndarray,
+    triples: np.ndarray,
+    base: np.ndarray,
+    pairs: np.ndarray,
 ) -> np.ndarray:
     """(ensembles, members): the sum of w squared over each member's errors.
 
     ``pairs`` is ``triples`` summed over the members in ``base``. Both are brought up to the
-    population's ``usual`` members, and each ensemble then costs only its differences from those.
+    population's ``new_base`` members, and each ensemble then costs only its differences from those.
     """
-    for moved in np.flatnonzero(usual != base):
-        pairs += (1 if usual[moved] else -1) * triples[moved]
-        base[moved] = usual[moved]
+    for moved in np.flatnonzero(new_base != base):
+        pairs += (1 if new_base[moved] else -1) * triples[moved]
+        base[moved] = new_base[moved]
     start = np.zeros(len(base), np.int64)
     squares = np.empty(masks.shape, np.int64)
-    for held in np.flatnonzero(base):
-        start += pairs[held]
+    for base_member in np.flatnonzero(base):
+        start += pairs[base_member]
     for row in range(len(masks)):
         total = squares[row]
         changed = np.flatnonzero(masks[row] != base)
         total[:] = start
         for slot, first in enumerate(changed):
             sign = -2 if base[first] else 2
-            own = pairs[first]
+            with_base = pairs[first]
             alone = triples[first, first]
             for member in range(len(total)):
-                total[member] += sign * own[member] + alone[member]
+                total[member] += sign * with_base[member] + alone[member]
             for second in changed[:slot]:
                 both = 2 if base[first] == base[second] else -2
                 line = triples[first, second]

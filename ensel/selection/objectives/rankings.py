@@ -18,7 +18,7 @@ class _Ranking(MetricScorer):
     def classes(self) -> np.ndarray:
         raise NotImplementedError
 
-    def value(self, inside: np.ndarray, outside: np.ndarray) -> float:
+    def value(self, positive: np.ndarray, negative: np.ndarray) -> float:
         raise NotImplementedError
 
     def of_population(self, population: Population) -> np.ndarray:
@@ -26,22 +26,22 @@ class _Ranking(MetricScorer):
             return super().of_population(population)
         ones = np.ones(population.n_members)
         values = []
-        for table, n_inside in self._rounded:
+        for table, n_pos in self._rounded:
             blocks = member_sums(table, ones, population)
-            values.append([self._of(sums, n_inside) for block in blocks for sums in block])
+            values.append([self._of(sums, n_pos) for block in blocks for sums in block])
         return np.mean(values, axis=0)
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
         if not self._supports:
             return super().additions(counts)
         values = []
-        for table, n_inside in self._supports:
+        for table, n_pos in self._supports:
             so_far = add_rows(table, counts[None].astype(float), np.zeros(table.shape[1]))[0]
-            values.append([self._of(so_far + own, n_inside) for own in table])
+            values.append([self._of(so_far + row, n_pos) for row in table])
         return np.mean(values, axis=0)
 
-    def _of(self, sums: np.ndarray, n_inside: int) -> float:
-        return self.value(sums[:n_inside], sums[n_inside:])
+    def _of(self, sums: np.ndarray, n_pos: int) -> float:
+        return self.value(sums[:n_pos], sums[n_pos:])
 
     @cached_property
     def _supports(self) -> list[tuple[np.ndarray, int]]:
@@ -63,7 +63,7 @@ class _Ranking(MetricScorer):
         if self.outputs.probabilities is None:
             return self._supports
         large = np.float64(2 ** self.outputs.n_members.bit_length())
-        return [(table + large - large, n_inside) for table, n_inside in self._supports]
+        return [(table + large - large, n_pos) for table, n_pos in self._supports]
 
 
 class AreaScorer(_Ranking):
@@ -77,30 +77,30 @@ class AreaScorer(_Ranking):
             return super().of_population(population)
         ones = np.ones(population.n_members, np.int16)
         areas = []
-        for table, n_inside in self._voted:
+        for table, n_pos in self._voted:
             blocks = member_sums(table, ones, population)
-            n_outside = self.outputs.n_samples - n_inside
-            areas.append(np.concatenate([_areas_of_votes(b, n_inside, n_outside) for b in blocks]))
+            n_neg = self.outputs.n_samples - n_pos
+            areas.append(np.concatenate([_areas_of_votes(b, n_pos, n_neg) for b in blocks]))
         return np.mean(areas, axis=0)
 
     @cached_property
     def _voted(self) -> list[tuple[np.ndarray, int]]:
         """The supports, without the other samples on which nobody votes for the class."""
         voted = []
-        for table, n_inside in self._supports:
+        for table, n_pos in self._supports:
             is_needed = table.max(axis=0) > 0
-            is_needed[:n_inside] = True
-            voted.append((table.compress(is_needed, axis=1), n_inside))
+            is_needed[:n_pos] = True
+            voted.append((table.compress(is_needed, axis=1), n_pos))
         return voted
 
-    def value(self, inside: np.ndarray, outside: np.ndarray) -> float:
-        half_losses, crowded = _count_losses(inside, outside)
+    def value(self, positive: np.ndarray, negative: np.ndarray) -> float:
+        half_losses, crowded = _count_losses(positive, negative)
         if len(crowded):
             crowded.sort()
-            ranked = np.sort(inside)
+            ranked = np.sort(positive)
             half_losses += ranked.searchsorted(crowded, "left").sum()
             half_losses += ranked.searchsorted(crowded, "right").sum()
-        half_pairs = 2 * len(inside) * len(outside)
+        half_pairs = 2 * len(positive) * len(negative)
         return (half_pairs - half_losses) / half_pairs
 
 
@@ -110,22 +110,22 @@ class PrecisionScorer(_Ranking):
     def classes(self) -> np.ndarray:
         return precision_classes(self.outputs.samples)
 
-    def value(self, inside: np.ndarray, outside: np.ndarray) -> float:
-        return _mean_precision(np.sort(inside), np.sort(outside[outside >= inside.min()]))
+    def value(self, positive: np.ndarray, negative: np.ndarray) -> float:
+        return _mean_precision(np.sort(positive), np.sort(negative[negative >= positive.min()]))
 
 
 @kernel
-def _areas_of_votes(votes: np.ndarray, n_inside: int, n_outside: int) -> np.ndarray:
+def _areas_of_votes(votes: np.ndarray, n_pos: int, n_neg: int) -> np.ndarray:
     """Each row's AUC, from a tally of its samples by votes. Those that are left out have none."""
     areas = np.empty(len(votes))
     for row in range(len(votes)):
-        inside, outside = votes[row, :n_inside], votes[row, n_inside:]
+        positive, negative = votes[row, :n_pos], votes[row, n_pos:]
         most = 0
         for sample in range(votes.shape[1]):
             most = max(most, votes[row, sample])
         tally = np.zeros(most + 1, np.int64)
-        tally[0] = n_outside - len(outside)
-        for count in outside:
+        tally[0] = n_neg - len(negative)
+        for count in negative:
             tally[np.uint16(count)] += 1
         below = 0
         for count in range(most + 1):  # From here it holds the half pairs that a count wins.
@@ -133,22 +133,22 @@ def _areas_of_votes(votes: np.ndarray, n_inside: int, n_outside: int) -> np.ndar
             tally[count] = 2 * below + tied
             below += tied
         half_wins = 0
-        for count in inside:
+        for count in positive:
             half_wins += tally[np.uint16(count)]
-        areas[row] = half_wins / (2 * n_inside * n_outside)
+        areas[row] = half_wins / (2 * n_pos * n_neg)
     return areas
 
 
 @kernel
-def _count_losses(inside: np.ndarray, outside: np.ndarray) -> tuple[int, np.ndarray]:
+def _count_losses(positive: np.ndarray, negative: np.ndarray) -> tuple[int, np.ndarray]:
     """Two for each pair whose inside score is the lower, and one for each tie.
 
     The inside scores go into buckets, so that an outside score meets only those in its own. Those
     whose bucket is crowded are not counted, but returned.
     """
-    n_buckets = np.uint64(2 * len(inside))
-    lowest = highest = inside[0]
-    for score in inside:
+    n_buckets = np.uint64(2 * len(positive))
+    lowest = highest = positive[0]
+    for score in positive:
         lowest = score if score < lowest else lowest
         highest = score if score > highest else highest
     scale = (n_buckets - 1) / max(highest - lowest, 1e-300)
@@ -157,26 +157,26 @@ def _count_losses(inside: np.ndarray, outside: np.ndarray) -> tuple[int, np.ndar
         return np.uint64(np.int64((min(score, highest) - lowest) * scale))
 
     starts = np.zeros(n_buckets + np.uint64(1), np.uint32)
-    for score in inside:
+    for score in positive:
         starts[bucket_of(score)] += 1
     end = 0
     for bucket in range(len(starts)):
         end += starts[bucket]
         starts[bucket] = end
-    ranked = np.empty(len(inside) + 2)
+    ranked = np.empty(len(positive) + 2)
     ranked[-2] = ranked[-1] = np.inf
-    for score in inside:  # Filling each bucket from its end leaves its start behind.
-        own = bucket_of(score)
-        starts[own] -= 1
-        ranked[starts[own]] = score
+    for score in positive:  # Filling each bucket from its end leaves its start behind.
+        home = bucket_of(score)
+        starts[home] -= 1
+        ranked[starts[home]] = score
 
     half_losses = n_crowded = 0
-    crowded = np.empty(len(outside))
-    for score in outside:
+    crowded = np.empty(len(negative))
+    for score in negative:
         if score < lowest:
             continue
-        own = bucket_of(score)
-        start, stop = starts[own], starts[own + np.uint64(1)]
+        home = bucket_of(score)
+        start, stop = starts[home], starts[home + np.uint64(1)]
         if stop > start + _LONGEST_SCAN:
             crowded[n_crowded] = score
             n_crowded += 1
@@ -185,21 +185,21 @@ def _count_losses(inside: np.ndarray, outside: np.ndarray) -> tuple[int, np.ndar
         first, second = ranked[start], ranked[np.uint64(start + 1)]
         half_losses += 2 * np.int64(start) + (first < score) + (first <= score)
         half_losses += np.int64(second < score) + (second <= score)
-        for place in range(np.uint64(start + 2), np.uint64(stop)):
-            half_losses += np.int64(ranked[place] < score) + (ranked[place] <= score)
+        for index in range(np.uint64(start + 2), np.uint64(stop)):
+            half_losses += np.int64(ranked[index] < score) + (ranked[index] <= score)
     return half_losses, crowded[:n_crowded]
 
 
 @kernel
-def _mean_precision(inside: np.ndarray, outside: np.ndarray) -> float:
+def _mean_precision(positive: np.ndarray, negative: np.ndarray) -> float:
     """From sorted scores: the precision at each inside one's threshold, averaged."""
     first_tied = below = 0
     summed = 0.0
-    for place in range(len(inside)):
-        if inside[place] > inside[first_tied]:
-            first_tied = place
-        while below < len(outside) and outside[below] < inside[place]:
+    for index in range(len(positive)):
+        if positive[index] > positive[first_tied]:
+            first_tied = index
+        while below < len(negative) and negative[below] < positive[index]:
             below += 1
-        hits = len(inside) - first_tied
-        summed += hits / (hits + len(outside) - below)
-    return summed / len(inside)
+        hits = len(positive) - first_tied
+        summed += hits / (hits + len(negative) - below)
+    return summed / len(positive)

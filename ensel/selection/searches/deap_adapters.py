@@ -15,7 +15,7 @@ from ensel.parts import registry
 from ensel.parts.options import OptionError
 from ensel.selection.problem import INFEASIBLE
 
-_STOCK = {
+_DEAP_OPERATORS = {
     "select": ("selTournament", "selBest", "selRandom", "selWorst", "selRoulette",
                "selStochasticUniversalSampling", "selDoubleTournament", "selLexicase"),
     "mate": ("cxOnePoint", "cxTwoPoint", "cxUniform"),
@@ -40,21 +40,23 @@ class Fitness(base.Fitness):
 class Individual(list):
     """An ensemble as DEAP's tools expect it: a list of bits with a fitness."""
 
-    def __init__(self, bits: Any, losses: tuple[float, ...] = (), kind: type = Fitness) -> None:
+    def __init__(
+        self, bits: Any, losses: tuple[float, ...] = (), fitness_type: type = Fitness
+    ) -> None:
         super().__init__(bits)
-        self.fitness = kind(losses)
+        self.fitness = fitness_type(losses)
 
     def __deepcopy__(self, memo: Any) -> "Individual":
         return Individual(self, self.fitness.values, type(self.fitness))
 
 
-def individuals(population: Population, losses: np.ndarray) -> list[Individual]:
+def to_individuals(population: Population, losses: np.ndarray) -> list[Individual]:
     """``losses`` is (ensembles, objectives)."""
     pairs = zip(population.masks.tolist(), losses.tolist(), strict=True)
-    return [Individual(bits, tuple(own)) for bits, own in pairs]
+    return [Individual(bits, tuple(row)) for bits, row in pairs]
 
 
-class _Merit(base.Fitness):
+class _MaxFitness(base.Fitness):
     weights: Any = (1.0,)
 
 
@@ -65,7 +67,13 @@ def operator_name(choice: Any) -> str | None:
         return str(name).removeprefix("deap.").removeprefix("tools.")
     # DEAP's own functions get their usual arguments, as their names do.
     return next(
-        (own for names in _STOCK.values() for own in names if getattr(tools, own) is name), None
+        (
+            known
+            for names in _DEAP_OPERATORS.values()
+            for known in names
+            if getattr(tools, known) is name
+        ),
+        None,
     )
 
 
@@ -78,47 +86,51 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
     arguments = dict(choice) if isinstance(choice, Mapping) else {"name": choice}
     function = arguments.pop("name", None)
     name = operator_name(choice)
-    is_stock = name in _STOCK[role]
-    if is_stock:
+    is_deaps = name in _DEAP_OPERATORS[role]
+    if is_deaps:
         function = getattr(tools, str(name))
-    elif name in (own := registry.parts("operator")):
-        function = own[name]
+    elif name in (plugins := registry.parts("operator")):
+        function = plugins[name]
     elif name is not None:
-        raise OptionError(role, unknown("DEAP operator", name, [*_STOCK[role], *own]))
-    usual: Any = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(str(name), {})
+        raise OptionError(role, unknown("DEAP operator", name, [*_DEAP_OPERATORS[role], *plugins]))
+    defaults: Any = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(
+        str(name), {}
+    )
     if name in ("mutFlipBit", "mutShuffleIndexes"):
-        usual = {"indpb": rate}
-    operator = partial(function, **{**usual, **arguments})
-    kind = Fitness if sign > 0 else _Merit
+        defaults = {"indpb": rate}
+    operator = partial(function, **{**defaults, **arguments})
+    fitness_type = Fitness if sign > 0 else _MaxFitness
 
-    def people_of(population: np.ndarray) -> list[Individual]:
-        return [Individual(bits, (), kind) for bits in population.astype(np.int8).tolist()]
+    def from_masks(population: np.ndarray) -> list[Individual]:
+        return [Individual(bits, (), fitness_type) for bits in population.astype(np.int8).tolist()]
 
     def select(population: np.ndarray, losses: np.ndarray) -> np.ndarray:
-        values, own = (_merits(losses), _Merit) if is_stock else (sign * losses, kind)
-        pairs = zip(people_of(population), values.tolist(), strict=True)
-        people = [Individual(bits, (value,), own) for bits, value in pairs]
+        values, scored_type = (
+            (_positive_fitness(losses), _MaxFitness) if is_deaps else (sign * losses, fitness_type)
+        )
+        pairs = zip(from_masks(population), values.tolist(), strict=True)
+        individuals = [Individual(bits, (value,), scored_type) for bits, value in pairs]
         if name not in ("selBest", "selWorst"):
-            return _as_masks(role, operator(people, len(people)), population.shape)
+            return _as_masks(role, operator(individuals, len(individuals)), population.shape)
         # These return each individual once, so k of them share all the places, in random pairs.
-        chosen = operator(people, k=arguments.get("k", len(people) // 2))
-        places = random.sample(range(len(people)), len(people))
-        return np.array([chosen[place % len(chosen)] for place in places], dtype=bool)
+        chosen = operator(individuals, k=arguments.get("k", len(individuals) // 2))
+        indices = random.sample(range(len(individuals)), len(individuals))
+        return np.array([chosen[index % len(chosen)] for index in indices], dtype=bool)
 
     def mate(population: np.ndarray, rate: float = rate) -> None:
         for row in range(1, len(population), 2):
             if random.random() < rate:
                 pair = population[row - 1 : row + 1]
-                pair[:] = _as_masks(role, operator(*people_of(pair)), pair.shape)
+                pair[:] = _as_masks(role, operator(*from_masks(pair)), pair.shape)
 
     def mutate(population: np.ndarray) -> None:
-        for row, one in enumerate(people_of(population)):
+        for row, individual in enumerate(from_masks(population)):
             # An operator with no rate for each bit gets DEAP's rate for each individual.
             if name != "mutInversion" or random.random() < rate:
-                population[row] = _as_masks(role, operator(one), (1, len(one)))
+                population[row] = _as_masks(role, operator(individual), (1, len(individual)))
 
     wrapped: dict[str, Callable[..., Any]] = {"select": select, "mate": mate, "mutate": mutate}
-    if not is_stock:  # A user's own may count on the pool's size.
+    if not is_deaps:  # A user's own may count on the pool's size.
         return wrapped[role]
     trial = np.eye(4, dtype=bool)  # Wrong arguments should show before any work is done.
     try:
@@ -148,15 +160,15 @@ def on_population(operator: Callable[..., Any]) -> Callable[..., Population]:
     return wrapped
 
 
-def _as_masks(role: str, people: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _as_masks(role: str, individuals: Any, shape: tuple[int, ...]) -> np.ndarray:
     count, n_bits = shape
-    is_enough = isinstance(people, list | tuple) and len(people) == count
-    if not is_enough or any(np.shape(one) != (n_bits,) for one in people):
+    is_enough = isinstance(individuals, list | tuple) and len(individuals) == count
+    if not is_enough or any(np.shape(individual) != (n_bits,) for individual in individuals):
         raise OptionError(role, f"must return {count} individual(s) of {n_bits} bits, as in DEAP")
-    return np.array(people, dtype=bool)
+    return np.array(individuals, dtype=bool)
 
 
-def _merits(losses: np.ndarray) -> np.ndarray:
+def _positive_fitness(losses: np.ndarray) -> np.ndarray:
     """A fitness above 0, as roulette wheels need. Ensembles over the budget get next to none."""
     allowed = losses < INFEASIBLE
     scored = losses[allowed] if allowed.any() else losses

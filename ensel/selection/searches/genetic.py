@@ -14,7 +14,7 @@ from ensel.diversity.populations import Population
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import Found, Outline, Problem, random_masks
 from ensel.selection.searches import operators
-from ensel.selection.searches.deap_adapters import individuals, on_population, seeded, stock
+from ensel.selection.searches.deap_adapters import on_population, seeded, stock, to_individuals
 
 Operator = str | dict[str, Any] | Callable[..., Any] | None
 Options = Mapping[str, Any]
@@ -36,8 +36,8 @@ def evolve(toolbox: base.Toolbox, generations: int) -> Iterator[Generation]:
         toolbox.mate(offspring)
         toolbox.mutate(offspring)
         toolbox.repair(offspring)
-        fresh = toolbox.evaluate(offspring)
-        population, losses = toolbox.survive(population, losses, offspring, fresh)
+        new_losses = toolbox.evaluate(offspring)
+        population, losses = toolbox.survive(population, losses, offspring, new_losses)
         yield population, losses
 
 
@@ -144,27 +144,27 @@ class _Archive:
         self.history = History(problem.sign)
         self._problem = problem
         self._lowest = np.inf
-        self._bar = np.inf  # The loss that a newcomer to the hall must beat.
+        self._threshold = np.inf  # The loss that a newcomer to the hall must beat.
 
     def update(self, generations: list[Generation]) -> None:
         """Offer some generations to the hall, and record each."""
-        everyone = Population.join([population for population, _ in generations])
-        losses = np.array([own for _, own in generations])
-        checked = losses
+        joined = Population.join([population for population, _ in generations])
+        losses = np.array([values for _, values in generations])
+        validated = losses
         if self._problem.validation is not None:
-            checked = self._problem.validation_loss(everyone).reshape(losses.shape)
-        self._admit(everyone, checked.ravel())
-        bests = zip(losses.min(axis=1).tolist(), checked.min(axis=1).tolist(), strict=True)
-        for lowest, lowest_checked in bests:
-            self._lowest = min(self._lowest, lowest_checked)
-            self.history.add(lowest, lowest_checked, self._lowest)
+            validated = self._problem.validation_loss(joined).reshape(losses.shape)
+        self._admit(joined, validated.ravel())
+        bests = zip(losses.min(axis=1).tolist(), validated.min(axis=1).tolist(), strict=True)
+        for lowest, lowest_validated in bests:
+            self._lowest = min(self._lowest, lowest_validated)
+            self.history.add(lowest, lowest_validated, self._lowest)
 
     def _admit(self, population: Population, losses: np.ndarray) -> None:
-        rows = np.flatnonzero(losses < self._bar)
+        rows = np.flatnonzero(losses < self._threshold)
         if not len(rows):
             return
         if self.hall.maxsize == 1:
             rows = rows[[losses[rows].argmin()]]
-        self.hall.update(individuals(population.take(rows), losses[rows, None]))
+        self.hall.update(to_individuals(population.take(rows), losses[rows, None]))
         if len(self.hall) == self.hall.maxsize:
-            self._bar = self.hall[-1].fitness.values[0]
+            self._threshold = self.hall[-1].fitness.values[0]

@@ -48,16 +48,16 @@ def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
     order = []
     losses = []
     for step in range(problem.max_size if problem.fixed_size else max(steps, fewest)):
-        options = relaxed.additions(counts, repeats=True)
+        trials = relaxed.additions(counts, repeats=True)
         if np.count_nonzero(counts) == problem.max_size:
-            options[counts == 0] = np.inf
-        if np.isinf(options.min()):
+            trials[counts == 0] = np.inf
+        if np.isinf(trials.min()):
             break
-        tied = options <= options.min() + 1e-12 * abs(options.min())
-        tied_and_held = tied & (counts > 0)  # A tie keeps the ensemble small.
-        order.append(int(np.argmax(tied_and_held if tied_and_held.any() else tied)))
+        tied = trials <= trials.min() + 1e-12 * abs(trials.min())
+        tied_and_chosen = tied & (counts > 0)  # A tie keeps the ensemble small.
+        order.append(int(np.argmax(tied_and_chosen if tied_and_chosen.any() else tied)))
         counts[order[-1]] += 1
-        losses.append(options[order[-1]] if step + 1 >= fewest else np.inf)
+        losses.append(trials[order[-1]] if step + 1 >= fewest else np.inf)
     enough = [len(set(order[: step + 1])) >= fewest for step in range(len(order))]
     best = np.argmin(np.round(np.where(enough, losses, np.inf), 12)) if any(enough) else len(order)
     kept = order[: best + 1]
@@ -69,15 +69,15 @@ def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
 @register.search("backward", random=False, sample_weight=True)
 def backward(problem: Problem, rng: Rng) -> Found:
     """From the whole pool, drop the member that is missed least, and keep the best stage."""
-    held = np.ones(problem.n_members, bool)
+    mask = np.ones(problem.n_members, bool)
     stages = []
     while True:
-        if held.sum() <= problem.max_size:
-            stages.append(held)
-        if held.sum() == problem.min_size:
+        if mask.sum() <= problem.max_size:
+            stages.append(mask)
+        if mask.sum() == problem.min_size:
             break
-        masks = held & ~np.eye(problem.n_members, dtype=bool)[held]
-        held = masks[problem.loss(masks).argmin()]
+        masks = mask & ~np.eye(problem.n_members, dtype=bool)[mask]
+        mask = masks[problem.loss(masks).argmin()]
     stages.reverse()
     return Found(np.flatnonzero(stages[problem.validation_loss(np.array(stages)).argmin()]))
 
@@ -86,22 +86,24 @@ def backward(problem: Problem, rng: Rng) -> Found:
 def top(problem: Problem, rng: Rng) -> Found:
     """The members that are best alone or, for a measure of diversity, in pairs on average."""
     singles = np.eye(problem.n_members, dtype=np.int64)
-    free = problem.resized(problem.min_size, problem.max_size, keep_budget=False)
+    unbudgeted = problem.resized(problem.min_size, problem.max_size, keep_budget=False)
     if problem.smallest_scored == 2:
-        merit = np.array([free.additions(one)[one == 0].mean() for one in singles])
+        sort_key = np.array(
+            [unbudgeted.additions(counts)[counts == 0].mean() for counts in singles]
+        )
     else:
-        merit = free.additions(np.zeros(problem.n_members, np.int64))
-    order = rank(problem, merit)
+        sort_key = unbudgeted.additions(np.zeros(problem.n_members, np.int64))
+    order = rank(problem, sort_key)
     return Found(order[: best_prefix(problem, order)])
 
 
-def rank(problem: Problem, merit: np.ndarray) -> list[int]:
-    """Up to ``max_size`` members by rising ``merit``, passing over those that break the budget."""
-    held = np.zeros(problem.n_members, bool)
+def rank(problem: Problem, sort_key: np.ndarray) -> list[int]:
+    """Up to ``max_size`` members by rising ``sort_key``, skipping those that break the budget."""
+    mask = np.zeros(problem.n_members, bool)
     order = list[int]()
-    for member in np.argsort(merit, kind="stable"):
-        if len(order) < problem.max_size and problem.affordable(held)[member]:
-            held[member] = True
+    for member in np.argsort(sort_key, kind="stable"):
+        if len(order) < problem.max_size and problem.affordable(mask)[member]:
+            mask[member] = True
             order.append(int(member))
     return order
 
@@ -132,19 +134,19 @@ def grow(
     best = np.inf
     stale = 0
     while np.count_nonzero(counts) < problem.max_size and stale < _PATIENCE:
-        options = problem.additions(counts)
-        if np.isinf(options.min()):
+        trials = problem.additions(counts)
+        if np.isinf(trials.min()):
             break
-        choice = options.argmin()
+        choice = trials.argmin()
         if per_cost and problem.costs is not None:
             is_scored = len(order) >= problem.smallest_scored
-            before = losses[-1] if is_scored else options[np.isfinite(options)].max()
-            gains = before - options
+            before = losses[-1] if is_scored else trials[np.isfinite(trials)].max()
+            gains = before - trials
             if gains.max() > 0:
                 choice = np.argmax(gains / (problem.costs + 1e-9 * problem.costs.mean() + 1e-300))
         counts[choice] += 1
         order.append(int(choice))
-        losses.append(float(options[choice]))
+        losses.append(float(trials[choice]))
         if len(order) >= problem.min_size:
             stale = 0 if losses[-1] < best - 1e-4 * abs(losses[-1]) else stale + 1
             best = min(best, losses[-1])
@@ -156,15 +158,15 @@ def _swap(problem: Problem, members: list[int], loss: float) -> tuple[list[int],
     counts = np.bincount(members, minlength=problem.n_members)
     unchanged = 0
     for turn in range(_ROUNDS * len(members)):
-        place = turn % len(members)
-        counts[members[place]] = 0
-        options = problem.additions(counts)
+        index = turn % len(members)
+        counts[members[index]] = 0
+        trials = problem.additions(counts)
         unchanged += 1
-        if options.min() < loss - 1e-12 * abs(loss):
-            members[place] = int(options.argmin())
-            loss = float(options.min())
+        if trials.min() < loss - 1e-12 * abs(loss):
+            members[index] = int(trials.argmin())
+            loss = float(trials.min())
             unchanged = 1
-        counts[members[place]] = 1
+        counts[members[index]] = 1
         if unchanged == len(members):
             break
     return members, loss

@@ -40,24 +40,32 @@ def repair(population: Population, min_size: int, max_size: int, rng: Rng) -> No
 
 
 def keep_elite(
-    elite: int, parents: Population, losses: np.ndarray, offspring: Population, fresh: np.ndarray
+    elite: int,
+    parents: Population,
+    losses: np.ndarray,
+    offspring: Population,
+    new_losses: np.ndarray,
 ) -> tuple[Population, np.ndarray]:
-    """The offspring and their ``fresh`` losses, with the best parents in place of the first."""
-    _keep_elite(elite, parents.bits, losses, offspring.bits, fresh)
-    return offspring, fresh
+    """The offspring and their losses, with the best parents in place of the first."""
+    _keep_elite(elite, parents.bits, losses, offspring.bits, new_losses)
+    return offspring, new_losses
 
 
 @kernel
 def _keep_elite(
-    elite: int, parents: np.ndarray, losses: np.ndarray, offspring: np.ndarray, fresh: np.ndarray
+    elite: int,
+    parents: np.ndarray,
+    losses: np.ndarray,
+    offspring: np.ndarray,
+    new_losses: np.ndarray,
 ) -> None:
-    left = losses.copy()
-    for place in range(elite):
-        best = left.argmin()
-        left[best] = np.inf
-        fresh[place] = losses[best]
+    remaining = losses.copy()
+    for row in range(elite):
+        best = remaining.argmin()
+        remaining[best] = np.inf
+        new_losses[row] = losses[best]
         for word in range(parents.shape[1]):
-            offspring[place, word] = parents[best, word]
+            offspring[row, word] = parents[best, word]
 
 
 @kernel
@@ -115,7 +123,7 @@ def _count_missing(bits: np.ndarray, min_size: int, max_size: int, missing: np.n
 
 @kernel
 def _repair(bits: np.ndarray, n_members: int, missing: np.ndarray, draws: np.ndarray) -> None:
-    options = np.empty(n_members + 64, np.int64)
+    candidates = np.empty(n_members + 64, np.int64)
     free = np.empty(bits.shape[1], np.uint64)
     used = 0
     for row in range(len(bits)):
@@ -123,12 +131,12 @@ def _repair(bits: np.ndarray, n_members: int, missing: np.ndarray, draws: np.nda
             continue
         for word in range(len(free)):
             free[word] = ~bits[row, word] if missing[row] > 0 else bits[row, word]
-        count = list_members(free, options)
-        while options[count - 1] >= n_members:  # The last word's spare bits.
+        count = list_members(free, candidates)
+        while candidates[count - 1] >= n_members:  # The last word's spare bits.
             count -= 1
         for _ in range(abs(missing[row])):
             slot = int(draws[used] * count)
-            toggle(bits[row], options[slot])
+            toggle(bits[row], candidates[slot])
             used += 1
             count -= 1
-            options[slot] = options[count]
+            candidates[slot] = candidates[count]

@@ -13,7 +13,7 @@ from ensel.parts import registry
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import INFEASIBLE, Found, Outline, Problem
 from ensel.selection.searches import operators
-from ensel.selection.searches.deap_adapters import Individual, individuals
+from ensel.selection.searches.deap_adapters import Individual, to_individuals
 from ensel.selection.searches.genetic import (
     History,
     Options,
@@ -73,11 +73,11 @@ def nsga2(
     goals = {problem.objective: problem, **others}
     costs = np.zeros(problem.n_members) if problem.costs is None else problem.costs
 
-    def losses_of(people: Population, validated: bool = False) -> np.ndarray:
-        masks = people.masks
+    def losses_of(ensembles: Population, validated: bool = False) -> np.ndarray:
+        masks = ensembles.masks
         columns = {"size": masks.sum(axis=1), "cost": masks @ costs}
         for name, goal in goals.items():
-            columns[name] = goal.validation_loss(people) if validated else goal.loss(people)
+            columns[name] = goal.validation_loss(ensembles) if validated else goal.loss(ensembles)
         table = np.column_stack([columns[name] for name in names]).astype(float)
         return np.where(table[:, :1] >= INFEASIBLE, table[:, :1], table)
 
@@ -87,23 +87,23 @@ def nsga2(
     archive = _Archive(losses_of if problem.validation else None, problem.sign)
     ranks = np.arange(population, dtype=float)  # Survivors stand in order of merit.
     toolbox.register("population", first_population, problem, sizes, rng)
-    toolbox.register("select", lambda people, _: operators.tournament(people, ranks, rng))
+    toolbox.register("select", lambda ensembles, _: operators.tournament(ensembles, ranks, rng))
     toolbox.register("evaluate", losses_of)
     toolbox.register("survive", _survive)
-    for people, losses in evolve(toolbox, generations):
-        archive.update(people, losses)
+    for ensembles, losses in evolve(toolbox, generations):
+        archive.update(ensembles, losses)
 
     signs = [goals[name].sign if name in goals else 1 for name in names]
     front = []
-    for one in archive.front:
-        point = {"members": np.flatnonzero(one).tolist(), "size": sum(one)}
-        for name, sign, loss in zip(names, signs, one.fitness.values, strict=True):
+    for individual in archive.front:
+        point = {"members": np.flatnonzero(individual).tolist(), "size": sum(individual)}
+        for name, sign, loss in zip(names, signs, individual.fitness.values, strict=True):
             point.setdefault(name, sign * loss)
         front.append(point)
     return Found(front[0]["members"], archive.history.logbook, front, archive=archive.front)
 
 
-def _alike(one: Individual, other: Individual) -> bool:
+def _always_similar(individual: Individual, other: Individual) -> bool:
     """Of ensembles with equal losses, the front keeps one."""
     return True
 
@@ -111,27 +111,27 @@ def _alike(one: Individual, other: Individual) -> bool:
 def _dominance(losses: np.ndarray, others: np.ndarray) -> np.ndarray:
     """(losses, others): whether the first is nowhere worse than the second."""
     table = np.ones((len(losses), len(others)), bool)
-    for ours, theirs in zip(losses.T, others.T, strict=True):
-        table &= ours[:, None] <= theirs
+    for column, other_column in zip(losses.T, others.T, strict=True):
+        table &= column[:, None] <= other_column
     return table
 
 
 def _survive(
-    parents: Population, losses: np.ndarray, offspring: Population, fresh: np.ndarray
+    parents: Population, losses: np.ndarray, offspring: Population, new_losses: np.ndarray
 ) -> tuple[Population, np.ndarray]:
     """Fill the population front by front, the least crowded first. Ties, then copies, come last."""
     bits = np.concatenate([parents.bits, offspring.bits])
-    values = np.concatenate([losses, fresh])
+    values = np.concatenate([losses, new_losses])
     covers = _dominance(values, values)
     repeated = np.triu(covers & covers.T, 1).any(axis=0)
     beats = (covers & ~covers.T).astype(np.float32)
-    left = ~repeated
+    remaining = ~repeated
     order = list[int]()
-    while left.any() and len(order) < len(losses):
-        front = np.flatnonzero(left & (left @ beats == 0))
+    while remaining.any() and len(order) < len(losses):
+        front = np.flatnonzero(remaining & (remaining @ beats == 0))
         order += list(front[_least_crowded_first(values[front])])
-        left[front] = False
-    first_copy = {own.tobytes(): row for row, own in reversed(list(enumerate(bits)))}
+        remaining[front] = False
+    first_copy = {words.tobytes(): row for row, words in reversed(list(enumerate(bits)))}
     rest = sorted(
         np.flatnonzero(repeated).tolist(), key=lambda row: first_copy[bits[row].tobytes()] != row
     )
@@ -140,27 +140,27 @@ def _survive(
 
 
 def _least_crowded_first(losses: np.ndarray) -> np.ndarray:
-    people = [Individual((), tuple(own)) for own in losses.tolist()]
-    assignCrowdingDist(people)
-    return np.argsort([-one.fitness.crowding_dist for one in people], kind="stable")
+    points = [Individual((), tuple(row)) for row in losses.tolist()]
+    assignCrowdingDist(points)
+    return np.argsort([-point.fitness.crowding_dist for point in points], kind="stable")
 
 
 class _Archive:
     """The front on the validation rows so far."""
 
     def __init__(self, validate: Callable[..., np.ndarray] | None, sign: int) -> None:
-        self.front = tools.ParetoFront(similar=_alike)
+        self.front = tools.ParetoFront(similar=_always_similar)
         self.history = History(sign)
         self._validate = validate
         self._values: np.ndarray | None = None
 
     def update(self, population: Population, losses: np.ndarray) -> None:
-        checked = self._validate(population, validated=True) if self._validate else losses
-        news: Any = np.ones(len(checked), bool)
+        validated = self._validate(population, validated=True) if self._validate else losses
+        is_new: Any = np.ones(len(validated), bool)
         if self._values is not None:
-            news = ~_dominance(self._values, checked).any(axis=0)
-        if news.any():
-            self.front.update(individuals(population.take(news), checked[news]))
-            self._values = np.array([one.fitness.values for one in self.front])
+            is_new = ~_dominance(self._values, validated).any(axis=0)
+        if is_new.any():
+            self.front.update(to_individuals(population.take(is_new), validated[is_new]))
+            self._values = np.array([individual.fitness.values for individual in self.front])
         lowest = self.front[0].fitness.values[0]
-        self.history.add(float(losses[:, 0].min()), float(checked[:, 0].min()), lowest)
+        self.history.add(float(losses[:, 0].min()), float(validated[:, 0].min()), lowest)

@@ -119,21 +119,21 @@ def individual_contribution(problem: Problem, rng: Rng) -> list[int]:
     worth = (true - most)[:, None] - votes
     worth[rows, outputs.y] = np.where(true == most, second, 2 * most - true)
     worth = np.pad(worth, ((0, 0), (0, 1)))  # Abstaining is worth nothing.
-    return _prefix(problem, -np.array([worth[rows, said].sum() for said in outputs.labels.T]))
+    return _prefix(problem, -np.array([worth[rows, y_pred].sum() for y_pred in outputs.labels.T]))
 
 
 def kappa_table(outputs: Outputs) -> np.ndarray:
     """(members, members): Cohen's kappa between the members' labels; 1 where it is 0/0."""
     counts = np.array(
-        [np.bincount(said, minlength=outputs.n_classes + 1) for said in outputs.labels.T]
+        [np.bincount(y_pred, minlength=outputs.n_classes + 1) for y_pred in outputs.labels.T]
     )
     n = outputs.n_samples
     by_chance = n * n - counts.astype(float) @ counts.T
     return 1 - disagreements(outputs) * n / np.maximum(by_chance, 1)
 
 
-def _prefix(problem: Problem, merit: np.ndarray) -> list[int]:
-    order = rank(problem, merit)
+def _prefix(problem: Problem, sort_key: np.ndarray) -> list[int]:
+    order = rank(problem, sort_key)
     return order[: best_prefix(problem.judged_by("mve"), order)]
 
 
