@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +15,28 @@ _RUNS = re.compile(r"\s*(=|[+\-@].*([^\W\d][\w.]*\s*\(|\||!\S|\[))", re.S)
 # What ``restore`` takes an apostrophe from. Format 1 began with one before every sign.
 _ESCAPED = re.compile(r"'+(\s*[=@]|[\t\r]|\s*[+-](?!\d*\.?\d*([eE][+-]?\d+)?\Z))")
 _COMPRESSION = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
+# The compressions that each binary format takes. Text takes any.
+_ALLOWED: dict[str, list[str | None]] = {".xlsx": [None], ".parquet": [None, "gzip"]}
 _UNWRITTEN = {".xls", ".xlsm", ".ods", ".arff", ".json", ".jsonl"}
 _UNWRITTEN |= {".npy", ".npz", ".pkl", ".feather", ".zst", ".tar"}
 
 
 def to_csv(frame: pd.DataFrame) -> str:
     """A table of results, with an apostrophe before text that could run. ``restore`` undoes it."""
-    safe = _map_text(frame, lambda t: "'" + t if _RUNS.match(t) or _ESCAPED.match(t) else t)
-    return safe.to_csv(index=False, lineterminator="\n")
+
+    def escape(text: str) -> str:
+        return "'" + text if _RUNS.match(text) or _ESCAPED.match(text) else text
+
+    return _map_text(frame, escape).to_csv(index=False, lineterminator="\n")
 
 
 def restore(frame: pd.DataFrame) -> pd.DataFrame:
     """A table that was read back from ``to_csv``, without those apostrophes."""
-    return _map_text(frame, lambda text: text[1:] if _ESCAPED.match(text) else text)
+
+    def unescape(text: str) -> str:
+        return text[1:] if _ESCAPED.match(text) else text
+
+    return _map_text(frame, unescape)
 
 
 def guarded(frame: pd.DataFrame) -> pd.DataFrame:
@@ -56,11 +66,7 @@ def format_of(path: str) -> tuple[str, str | None]:
     kind = Path(name.stem).suffix if compression else name.suffix
     if kind == ".pq":
         kind = ".parquet"
-    compressions: dict[str, list[Any]] = {
-        ".xlsx": [None],
-        ".parquet": [None, "gzip"],
-    }  # Text takes any.
-    if kind in _UNWRITTEN or compression not in compressions.get(kind, [compression]):
+    if kind in _UNWRITTEN or compression not in _ALLOWED.get(kind, [compression]):
         raise ValueError(f"cannot write {path}: name a .csv, .tsv, .csv.gz, .xlsx or .parquet file")
     return kind, compression
 
@@ -76,7 +82,8 @@ def write_table(frame: pd.DataFrame, path: str) -> None:
         else:
             packing = {"method": method}
             if method == "zip":
-                packing["archive_name"] = Path(path).stem + ("" if kind else ".csv")
+                stem = Path(path).stem
+                packing["archive_name"] = stem if kind else f"{stem}.csv"
             separator = "\t" if kind in (".tsv", ".tab") else ","
             guarded(frame).to_csv(
                 scratch, sep=separator, index=False, lineterminator="\n", compression=packing
@@ -106,14 +113,12 @@ def _map_text(frame: pd.DataFrame, change: Any) -> pd.DataFrame:
     for name, column in frame.items():
         if column.dtype.kind in "iufb":
             continue
-        texts = dict.fromkeys(filter(_is_text, column))
+        texts = dict.fromkeys(cell for cell in column if isinstance(cell, str))
         changed = {text: change(text) for text in texts}
         if any(old != new for old, new in changed.items()):
-            frame[name] = column.map(
-                lambda cell, new=changed: new[cell] if _is_text(cell) else cell
-            )
+            frame[name] = column.map(partial(_replace_text, changed))
     return frame.rename(columns=lambda name: change(str(name)))
 
 
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str)
+def _replace_text(changed: dict[str, str], cell: object) -> object:
+    return changed[cell] if isinstance(cell, str) else cell

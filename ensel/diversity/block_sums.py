@@ -29,16 +29,9 @@ class BlockSums:
 
     def __call__(self, population: Population) -> np.ndarray:
         """(3, ensembles): the size, and the sums of ``values`` and of the block times the unit."""
-        sums = np.empty((3, len(population.bits)))
-        _sum_groups(
-            population.bits,
-            self._base,
-            self._constants,
-            self._values,
-            self._terms,
-            self._unit,
-            sums,
-        )
+        bits = population.bits
+        sums = np.empty((3, len(bits)))
+        _sum_groups(bits, self._base, self._constants, self._values, self._terms, self._unit, sums)
         return sums
 
 

@@ -65,9 +65,8 @@ def kohavi_wolpert(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
 
 def interrater(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
     """Interrater agreement."""
-    return 1 - _ratio(
-        (size * wrong - squares) * n * size, (size - 1) * wrong * (n * size - wrong), 0
-    )
+    by_chance = (size - 1) * wrong * (n * size - wrong)
+    return 1 - _ratio((size * wrong - squares) * n * size, by_chance, 0)
 
 
 def difficulty(size: Any, n: Any, wrong: Array, squares: Array) -> Array:

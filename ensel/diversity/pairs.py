@@ -44,11 +44,10 @@ def _apply(part: Part, shares: list[np.ndarray], first_row: int) -> np.ndarray:
     np.fill_diagonal(bad[:, first_row:], False)  # A member with itself is not a pair.
     if bad.any():
         value, *at = (float(array[bad][0]) for array in (values, *shares))
-        hint = (
-            "declare its value at 0/0 with undefined=" if np.isnan(value) else "it is out of range"
-        )
-        shown = "NaN" if np.isnan(value) else value
-        raise ValueError(f"{part} gave {shown} at a, b, c, d = {np.round(at, 4).tolist()}: {hint}")
+        where = f"at a, b, c, d = {np.round(at, 4).tolist()}"
+        if np.isnan(value):
+            raise ValueError(f"{part} gave NaN {where}: declare its value at 0/0 with undefined=")
+        raise ValueError(f"{part} gave {value} {where}: it is out of range")
     return values
 
 
@@ -69,9 +68,8 @@ def add_objectives(measure: Part) -> None:
 
     def plain(outputs: Outputs) -> Scorer:
         table = pair_table(outputs, measure.name)
-        return TableScorer(
-            np.nan_to_num((table + table.T) / 2, posinf=0, neginf=0), mean_over_pairs
-        )
+        symmetric = np.nan_to_num((table + table.T) / 2, posinf=0, neginf=0)
+        return TableScorer(symmetric, mean_over_pairs)
 
     def compound(outputs: Outputs) -> Scorer:
         low, high = measure.traits["range"]

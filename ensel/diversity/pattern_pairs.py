@@ -141,9 +141,7 @@ def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity
     inside_rows, outside_rows = (np.flatnonzero(rows) for rows in (inside, ~inside))
     for first in np.array_split(inside_rows, -(-len(inside_rows) // _BLOCK)):
         for second in np.array_split(outside_rows, -(-len(outside_rows) // _BLOCK)):
-            signs = [
-                np.where(right[rows], np.float32(1), np.float32(-1)) for rows in (first, second)
-            ]
+            signs = [2 * right[rows].astype(np.float32) - 1 for rows in (first, second)]
             weights = weight_at[(signs[0] @ signs[1].T + members).astype(np.int32) >> 1]
             for rows, others, pairs in [(first, second, weights), (second, first, weights.T)]:
                 alike = pairs @ np.hstack([right[others], ~right[others]])

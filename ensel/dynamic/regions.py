@@ -100,8 +100,9 @@ def profiles(outputs: Outputs) -> np.ndarray:
     if proba is None:
         proba = np.eye(outputs.n_classes + 1, outputs.n_classes, dtype=np.float32)[outputs.labels]
     # Of two classes, one's probability tells the other's.
-    is_redundant = outputs.n_classes == 2 and not outputs.abstains
-    return proba[:, :, 0] if is_redundant else proba.reshape(len(proba), -1)
+    if outputs.n_classes == 2 and not outputs.abstains:
+        return proba[:, :, 0]
+    return proba.reshape(len(proba), -1)
 
 
 def in_blocks(
@@ -111,4 +112,5 @@ def in_blocks(
     step = max(1, _BLOCK // outputs.n_members)
     for start in range(0, outputs.n_samples, step):
         rows = slice(start, start + step)
-        yield Regions(reference, outputs.rows(rows), None if features is None else features[rows])
+        block = None if features is None else features[rows]
+        yield Regions(reference, outputs.rows(rows), block)

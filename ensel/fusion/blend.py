@@ -91,9 +91,8 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
             break
     bias = np.append(0, params[members:])[-outputs.n_classes :]
     loss_at_zero = last_loss - gain + neg_gradient @ weights / 2
-    return Solution(
-        weights * stretch, bias, loss_at_zero, neg_gradient, hessian, sample_weight.sum()
-    )
+    total_weight = sample_weight.sum()
+    return Solution(weights * stretch, bias, loss_at_zero, neg_gradient, hessian, total_weight)
 
 
 def best_weights(
@@ -128,7 +127,8 @@ def _derivatives(
     step = max(64, _BLOCK // (n_scores * members))
     weights = params[:members].astype(np.float32)
     bias = params[members:].astype(np.float32)
-    for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
+    for start in range(0, n_rows, step):
+        rows = slice(start, start + step)
         block, counts = evidence[rows], sample_weight[rows]
         flat = block.reshape(-1, members)
         scores = (flat @ weights).reshape(-1, n_scores) + bias
@@ -201,14 +201,14 @@ def _evidence(proba: np.ndarray, sample_weight: np.ndarray) -> tuple[np.ndarray,
     Two classes need only the second's evidence less the first's.
     """
     n_rows, members, n_classes = proba.shape
-    evidence = np.empty((n_rows, 1 if n_classes == 2 else n_classes, members), np.float32)
+    n_scores = 1 if n_classes == 2 else n_classes
+    evidence = np.empty((n_rows, n_scores, members), np.float32)
     squares = np.zeros(members)
     line = np.empty(members * n_classes, np.float32)
     mean = np.empty(members, np.float32)
-    _fill_evidence(
-        proba.reshape(n_rows, -1), n_classes, sample_weight, line, mean, evidence, squares
-    )
-    spread = np.sqrt(squares / sample_weight.sum() / evidence.shape[1])
+    flat = proba.reshape(n_rows, -1)
+    _fill_evidence(flat, n_classes, sample_weight, line, mean, evidence, squares)
+    spread = np.sqrt(squares / sample_weight.sum() / n_scores)
     stretch = np.maximum(_LEAST_SPREAD / np.maximum(spread, 1e-5), 1)
     if stretch.max() > 1:
         evidence *= stretch.astype(np.float32)

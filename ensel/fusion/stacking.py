@@ -34,7 +34,8 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
     pairs = pairs and members * n * n <= _MOST_PAIR_WEIGHTS
     outputs, weights = _condensed(outputs, metric)
     logs = _log_mean(outputs)
-    sizes = [1, 1, n, members, members * n * n if pairs else 0]
+    n_pair_weights = members * n * n if pairs else 0
+    sizes = [1, 1, n, members, n_pair_weights]
     spreads = np.repeat([_PLAIN, _PLAIN, _BIAS, _MEMBER, _PAIR], sizes)
     # The search runs in units that even out the Hessian, which saves most of its iterations.
     hessian_scale = weights.sum() / 30
@@ -45,7 +46,9 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
     def state_of(vector: np.ndarray) -> dict[str, Any]:
         (plain,), (log_weight,), bias, by_member, by_pair = np.split(vector, ends)
         state = {"weights": by_member + plain * share, "bias": bias, "log_weight": log_weight}
-        return state | ({"matrix": by_pair.reshape(members, n, n)} if pairs else {})
+        if pairs:
+            state["matrix"] = by_pair.reshape(members, n, n)
+        return state
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         vector = point * units
@@ -55,9 +58,8 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
         by_member, by_pair = _gradients(outputs, scores, pairs)
         log_weight = 0.0 if logs is None else np.vdot(logs, scores)
         bias = np.ones(len(scores), scores.dtype) @ scores
-        gradient = np.concatenate(
-            [[by_member @ share, log_weight], bias, by_member, by_pair.ravel()]
-        )
+        plain = by_member @ share
+        gradient = np.concatenate([[plain, log_weight], bias, by_member, by_pair.ravel()])
         penalty = vector / spreads**2
         return loss + vector @ penalty / 2, (gradient + penalty) * units
 
@@ -105,7 +107,8 @@ def _log_mean(outputs: Outputs) -> np.ndarray | None:
     if outputs.probabilities is None:
         return None
     total = outputs.support()
-    return np.log((shares(total) if outputs.abstains else total / outputs.counts.sum()) + FLOOR)
+    mean = shares(total) if outputs.abstains else total / outputs.counts.sum()
+    return np.log(mean + FLOOR)
 
 
 def _scores(

@@ -15,7 +15,8 @@ def default_members(rows: int, columns: int, classes: int) -> dict[str, dict[str
 
     With no classes, they are regressors.
     """
-    members: dict[str, dict[str, Any]] = {"logistic" if classes else "linear": {}, "network": {}}
+    linear = "logistic" if classes else "linear"
+    members: dict[str, dict[str, Any]] = {linear: {}, "network": {}}
     if classes <= _MOST_BOOSTED_CLASSES and rows * columns * classes <= _MOST_BOOSTED:
         members |= {"shallow_booster": {}, "booster": {}}
     if rows <= _LARGE and rows * classes <= _MOST_IN_FORESTS:

@@ -31,10 +31,7 @@ class QuadraticDiscriminant(LikeliestClass):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        scores = [
-            offset - np.square((X - mean) @ whitener).sum(axis=1) / 2
-            for mean, whitener, offset in zip(
-                self.means_, self.whiteners_, self.offsets_, strict=True
-            )
-        ]
+        scores = []
+        for mean, whitener, offset in zip(self.means_, self.whiteners_, self.offsets_, strict=True):
+            scores.append(offset - np.square((X - mean) @ whitener).sum(axis=1) / 2)
         return softmax(np.column_stack(scores), axis=1)

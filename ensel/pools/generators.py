@@ -30,12 +30,11 @@ def random_patches(
 ) -> list[Member]:
     """Each member sees some rows of some columns (Louppe and Geurts, 2012)."""
     count = count_of(samples, trainer.n_rows)
-    return trainer.fit(
-        [
-            (rng.permutation(trainer.n_rows)[:count], _columns(trainer, features, rng))
-            for _ in range(size)
-        ]
-    )
+    draws = []
+    for _ in range(size):
+        rows = rng.permutation(trainer.n_rows)[:count]
+        draws.append((rows, _columns(trainer, features, rng)))
+    return trainer.fit(draws)
 
 
 @register.generator("random_forest")

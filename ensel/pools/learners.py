@@ -40,9 +40,9 @@ def make_learner(name: str, params: Mapping[str, Any]) -> Any:
         estimator, origin = construct(kind, params), name
     else:
         part = registry.get("learner", name)
-        takes_any = inspect.getfullargspec(part.function).varkw
-        estimator = part(**(params if takes_any else options.resolve(part, params)))
-        origin = str(part)
+        if not inspect.getfullargspec(part.function).varkw:
+            params = options.resolve(part, params)
+        estimator, origin = part(**params), str(part)
     if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
         raise ValueError(f"{origin} does not give a scikit-learn classifier")
     return estimator

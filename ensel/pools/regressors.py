@@ -46,13 +46,9 @@ def booster(**params: Any) -> Any:
     """Boosted trees, with the parameters of scikit-learn's HistGradientBoostingRegressor."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-    tuned = {
-        "max_leaf_nodes": 20,
-        "min_samples_leaf": 5,
-        "learning_rate": 0.07,
-        "max_features": 0.35,
-    }
-    return FlatRegressionTrees(construct(HistGradientBoostingRegressor, _BOOSTER | tuned | params))
+    tuned = {"max_leaf_nodes": 20, "min_samples_leaf": 5, "learning_rate": 0.07}
+    params = _BOOSTER | tuned | {"max_features": 0.35} | params
+    return FlatRegressionTrees(construct(HistGradientBoostingRegressor, params))
 
 
 @register.learner("shallow_booster_regressor")
@@ -76,9 +72,8 @@ def extra_trees(**params: Any) -> Any:
     """Extremely randomized trees as one member, with the parameters of ExtraTreesRegressor."""
     from sklearn.ensemble import ExtraTreesRegressor
 
-    return FlatRegressionTrees(
-        construct(ExtraTreesRegressor, _FOREST | {"max_features": 0.6} | params)
-    )
+    tuned = {"max_features": 0.6}
+    return FlatRegressionTrees(construct(ExtraTreesRegressor, _FOREST | tuned | params))
 
 
 @register.learner("network_regressor")

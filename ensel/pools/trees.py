@@ -140,10 +140,10 @@ class FlatRegressionTrees(RegressorMixin, SummedLeaves):
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         """scikit-learn's trees lose small differences beside a large mean, so that is taken out."""
         estimator = clone(self.estimator)
-        needs_positive_target = {"poisson", "gamma"} & set(
-            map(str, estimator.get_params().values())
-        )
-        centre, spread = (0, 1) if needs_positive_target else (np.mean(y), np.std(y) or 1)
+        settings = set(map(str, estimator.get_params().values()))
+        centre, spread = np.mean(y), np.std(y) or 1
+        if settings & {"poisson", "gamma"}:  # These losses need a positive target.
+            centre, spread = 0, 1
         self.flatten(estimator.fit(np.asarray(X, np.float32), (y - centre) / spread, sample_weight))
         self.start_ = self.start_ * spread + centre
         self.values_ *= np.float32(spread)

@@ -38,10 +38,8 @@ def size_bounds(
     fewest = size or min_size or max(needed, min(most, search.traits["min_size"]))
     if size is not None and not (min_size or 1) <= size <= (max_size or size):
         raise ValueError(f"size {size} is outside min_size {min_size} and max_size {max_size}")
-    if min(fewest, most) < needed:
-        raise ValueError(
-            f"{objective.name} needs a size of at least {needed}, not {min(fewest, most)}"
-        )
+    if (smallest := min(fewest, most)) < needed:
+        raise ValueError(f"{objective.name} needs a size of at least {needed}, not {smallest}")
     if fewest > most:
         raise ValueError(f"min_size {fewest} is above max_size {most}")
     return int(fewest), int(most)
@@ -81,8 +79,10 @@ def kept_positions(keep: Any, names: Sequence[str] | None) -> list[int]:
     """Members by name or by position, as positions."""
     if keep is None:
         return []
+    if isinstance(keep, str | Integral):
+        keep = [keep]
     positions = []
-    for member in [keep] if isinstance(keep, str | Integral) else keep:
+    for member in keep:
         if names and str(member) in names:
             positions.append(names.index(str(member)))
         elif isinstance(member, Integral) and not isinstance(member, bool):

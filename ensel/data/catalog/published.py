@@ -14,6 +14,9 @@ from ensel.data.dataset import Dataset
 _UCI = "https://archive.ics.uci.edu/"
 _MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 _QMNIST = "https://raw.githubusercontent.com/facebookresearch/qmnist/master/"
+_MNIST_BY = (
+    "MNIST by LeCun, Cortes and Burges, with NIST's labels; series from QMNIST by Yadav and Bottou"
+)
 
 
 @dataclass(frozen=True)
@@ -112,20 +115,22 @@ def _read_uci_file(entry: _Entry, name: str) -> pd.DataFrame:
 
 
 def _read_uci(entry: _Entry, official_split: bool) -> Dataset:
-    files = entry.files[1:] if entry.test_repeats_training and not official_split else entry.files
+    files = entry.files
+    if entry.test_repeats_training and not official_split:
+        files = files[1:]
     frames = [_read_uci_file(entry, name) for name in files]
     table = pd.concat(frames, ignore_index=True)
     labels = table.pop(table.columns[entry.target]).to_numpy()
     if entry.has_id:
         table = table.iloc[:, 1:]
     table.columns = [f"x{position + 1}" for position in range(table.shape[1])]
-    has_test = official_split and len(frames) == 2
-    return Dataset(
-        table,
-        (labels > 0).astype(int) if entry.zero_against_rest else labels,
-        is_test=np.arange(len(table)) >= len(frames[0]) if has_test else None,
-        credit=f"UCI Machine Learning Repository (CC BY 4.0), by {entry.credit}",
-    )
+    if entry.zero_against_rest:
+        labels = (labels > 0).astype(int)
+    is_test = None
+    if official_split and len(frames) == 2:
+        is_test = np.arange(len(table)) >= len(frames[0])
+    credit = f"UCI Machine Learning Repository (CC BY 4.0), by {entry.credit}"
+    return Dataset(table, labels, is_test=is_test, credit=credit)
 
 
 def _uci_source(entry: _Entry) -> Callable[..., Dataset]:
@@ -156,10 +161,5 @@ def nist_digits(*, official_split: bool = True) -> Dataset:
         features.append(digit_features(images))
         labels.append(read(_MNIST, f"{part}-labels-idx1-ubyte.gz", "u1", 8))
         series.append(origin.reshape(-1, 8)[: len(images), 1])
-    return Dataset(
-        pd.concat(features),
-        np.concatenate(labels),
-        is_test=np.concatenate(series) == 4 if official_split else None,
-        credit="MNIST by LeCun, Cortes and Burges, with NIST's labels; series from QMNIST by "
-        "Yadav and Bottou",
-    )
+    is_test = np.concatenate(series) == 4 if official_split else None
+    return Dataset(pd.concat(features), np.concatenate(labels), is_test=is_test, credit=_MNIST_BY)

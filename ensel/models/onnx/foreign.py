@@ -1,10 +1,10 @@
 """Other libraries' estimators in ONNX, by skl2onnx. Each is tried before it is trusted."""
 
-import contextlib
 import copy
 import io
 import warnings
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -34,10 +34,7 @@ def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, m
     last_error: Any = None
     for precision in (DOUBLE, FLOAT):
         try:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                contextlib.redirect_stdout(io.StringIO()),
-            ):
+            with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
                 model = _converted(estimator, sample, precision)
             _check(model, sample, precision, method, expected)
         except Exception as error:  # Converters and the runtime raise all kinds.
@@ -67,11 +64,10 @@ def _converted(estimator: Any, sample: Any, precision: int) -> Any:
     number = _TYPES[precision]
     if isinstance(sample, pd.DataFrame):
         estimator = _with_missing_as_text(estimator)
-        text = data_types.StringTensorType
-        types = [
-            (name, text([None, 1]) if column.dtype == object else number([None, 1]))
-            for name, column in sample.items()
-        ]
+        types = []
+        for name, column in sample.items():
+            tensor = data_types.StringTensorType if column.dtype == object else number
+            types.append((name, tensor([None, 1])))
     else:
         types = [("X", number([None, sample.shape[1]]))]
     final = final_step(estimator)
@@ -103,13 +99,13 @@ def _with_missing_as_text(columns: Any) -> Any:
 def _register_booster(kind: type) -> None:
     """LightGBM's and XGBoost's converters are in onnxmltools."""
     if kind.__name__ in ("LGBMClassifier", "LGBMRegressor"):
-        from onnxmltools.convert.lightgbm.operator_converters.LightGbm import (
-            convert_lightgbm as converter,
-        )
+        from onnxmltools.convert.lightgbm.operator_converters import LightGbm
+
+        converter = LightGbm.convert_lightgbm
     elif kind.__name__ in ("XGBClassifier", "XGBRegressor"):
-        from onnxmltools.convert.xgboost.operator_converters.XGBoost import (
-            convert_xgboost as converter,
-        )
+        from onnxmltools.convert.xgboost.operator_converters import XGBoost
+
+        converter = XGBoost.convert_xgboost
     else:
         return
     shapes = shape_calculator.calculate_linear_classifier_output_shapes
@@ -128,10 +124,10 @@ def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) 
     is_table = isinstance(sample, pd.DataFrame)
     parts = [sample[[name]].to_numpy() for name in sample] if is_table else [sample]
     number = np.float64 if precision == DOUBLE else np.float32
-    feed = {
-        port.name: part.astype(str).astype(object) if part.dtype == object else part.astype(number)
-        for port, part in zip(model.graph.input, parts, strict=True)
-    }
+    feed = {}
+    for port, part in zip(model.graph.input, parts, strict=True):
+        is_text = part.dtype == object
+        feed[port.name] = part.astype(str).astype(object) if is_text else part.astype(number)
     result = _result(session.run(None, feed), method)
     if method == "predict" and np.asarray(expected).dtype.kind == "f":
         tolerance = _TOLERANCE * np.std(expected)
@@ -139,9 +135,8 @@ def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) 
     elif method == "predict":
         agrees = np.ravel(result) == np.ravel(expected)
     else:
-        close = np.isclose(
-            result, dense(expected), rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True
-        )
+        expected = dense(expected)
+        close = np.isclose(result, expected, rtol=_TOLERANCE, atol=_TOLERANCE, equal_nan=True)
         agrees = close.all(axis=1)
     if agrees.mean() < _AGREEING:
         raise ValueError("its converter gives other results than it does")
@@ -153,6 +148,5 @@ def _positions(graph: Graph, labels: str, estimator: Any) -> str:
     labels = graph.Reshape(labels, [-1])
     if classes.dtype.kind in "OU":
         return graph.LabelEncoder(labels, keys_strings=classes.tolist(), values_int64s=indices)
-    return graph.LabelEncoder(
-        labels, keys_int64s=classes.astype(int).tolist(), values_int64s=indices
-    )
+    keys = classes.astype(int).tolist()
+    return graph.LabelEncoder(labels, keys_int64s=keys, values_int64s=indices)

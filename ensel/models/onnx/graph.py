@@ -31,7 +31,7 @@ class Graph:
 
     def __getattr__(self, operator: str) -> Callable[..., Any]:
         def add(*inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
-            names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+            names = [self._name_of(value) for value in inputs]
             results = [next(self._names) for _ in range(outputs)]
             domain = "ai.onnx.ml" if operator in _OF_ML else ""
             node = helper.make_node(operator, names, results, domain=domain, **attributes)
@@ -39,6 +39,9 @@ class Graph:
             return results[0] if outputs == 1 else results
 
         return add
+
+    def _name_of(self, value: Any) -> str:
+        return value if isinstance(value, str) else self.constant(value)
 
     def input(self, name: str, kind: int, width: int) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, kind, [None, width]))

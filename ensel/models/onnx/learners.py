@@ -1,7 +1,7 @@
 """ensel's own learners and trees in ONNX: from doubles to probabilities, or a column of numbers."""
 
 from functools import singledispatch
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import is_regressor
@@ -22,6 +22,8 @@ from ensel.pools.networks import LOWEST_SCORE, Network
 from ensel.pools.trees import FlatRegressionTrees, FlatTrees, Nodes, SummedLeaves
 
 _SPARE_NEIGHBOURS = 30  # Measured exactly, besides those that a matrix product finds nearest.
+_ClassTrees: TypeAlias = DecisionTreeClassifier | ExtraTreesClassifier | RandomForestClassifier
+_RegressionTrees: TypeAlias = DecisionTreeRegressor | ExtraTreesRegressor | RandomForestRegressor
 
 
 @singledispatch
@@ -64,13 +66,8 @@ def _flat_trees(model: SummedLeaves, graph: Graph, X: str) -> str:
     return graph.Softmax(scores) if model.are_logs_ else graph.Div(scores, graph.total(scores))
 
 
-@own_form.register(DecisionTreeClassifier)
-@own_form.register(ExtraTreesClassifier)
-@own_form.register(RandomForestClassifier)
-@own_form.register(DecisionTreeRegressor)
-@own_form.register(ExtraTreesRegressor)
-@own_form.register(RandomForestRegressor)
-def _trees(model: Any, graph: Graph, X: str) -> str:
+@own_form.register
+def _trees(model: _ClassTrees | _RegressionTrees, graph: Graph, X: str) -> str:
     kind = FlatRegressionTrees if is_regressor(model) else FlatTrees
     return _flat_trees(kind(None).flatten(model), graph, X)
 
@@ -115,9 +112,8 @@ def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
     return graph.Div(graph.ReduceSum(votes, [1], keepdims=0), float(k))
 
 
-@own_form.register(DummyClassifier)
-@own_form.register(DummyRegressor)
-def _dummy(model: Any, graph: Graph, X: str) -> str | None:
+@own_form.register
+def _dummy(model: DummyClassifier | DummyRegressor, graph: Graph, X: str) -> str | None:
     if model.strategy in ("uniform", "stratified"):
         return None
     constant = model.constant_ if is_regressor(model) else model.predict_proba(np.zeros((1, 1)))

@@ -12,6 +12,7 @@ from ensel.fusion.blend import best_weights, solve
 from ensel.fusion.least_error import least_error
 
 _MOST_MEMBERS = 1000  # Of a larger pool, only the most accurate are given any weight.
+_Loss = Callable[[np.ndarray], np.ndarray]  # From gains to an objective's values.
 
 
 @register.objective("blend", better="lower", probabilities=True, prepared=True, sample_weight=True)
@@ -40,9 +41,8 @@ def blend_scorer(outputs: Outputs, metric: Metric | None = None) -> Scorer:
         hessian = np.eye(count)
         neg_gradient[used] = fit.neg_gradient
         hessian[np.ix_(used, used)] = fit.hessian
-    return Quadratic(
-        neg_gradient, hessian, lambda gains: (fit.loss_at_zero - gains) / fit.total_weight
-    )
+    at_zero, total_weight = fit.loss_at_zero, fit.total_weight
+    return Quadratic(neg_gradient, hessian, lambda gains: (at_zero - gains) / total_weight)
 
 
 def weighted_error_scorer(outputs: Outputs, metric: Metric | None) -> Scorer:
@@ -57,12 +57,7 @@ class Quadratic(Scorer):
     Weights w from 0 up gain ``neg_gradient @ w - w @ hessian @ w / 2``. ``loss`` takes such gains.
     """
 
-    def __init__(
-        self,
-        neg_gradient: np.ndarray,
-        hessian: np.ndarray,
-        loss: Callable[[np.ndarray], np.ndarray],
-    ) -> None:
+    def __init__(self, neg_gradient: np.ndarray, hessian: np.ndarray, loss: _Loss) -> None:
         self._neg_gradient, self._hessian, self._loss = neg_gradient, hessian, loss
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:

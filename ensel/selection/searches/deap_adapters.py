@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -66,15 +67,8 @@ def operator_name(choice: Any) -> str | None:
     if not callable(name):
         return str(name).removeprefix("deap.").removeprefix("tools.")
     # DEAP's own functions get their usual arguments, as their names do.
-    return next(
-        (
-            known
-            for names in _DEAP_OPERATORS.values()
-            for known in names
-            if getattr(tools, known) is name
-        ),
-        None,
-    )
+    known = chain.from_iterable(_DEAP_OPERATORS.values())
+    return next((candidate for candidate in known if getattr(tools, candidate) is name), None)
 
 
 def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., Any]:
@@ -93,21 +87,21 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
         function = plugins[name]
     elif name is not None:
         raise OptionError(role, unknown("DEAP operator", name, [*_DEAP_OPERATORS[role], *plugins]))
-    defaults: Any = {"selTournament": {"tournsize": 2}, "cxUniform": {"indpb": 0.5}}.get(
-        str(name), {}
-    )
-    if name in ("mutFlipBit", "mutShuffleIndexes"):
-        defaults = {"indpb": rate}
-    operator = partial(function, **{**defaults, **arguments})
+    defaults: dict[str | None, dict[str, float]] = {
+        "selTournament": {"tournsize": 2},
+        "cxUniform": {"indpb": 0.5},
+        "mutFlipBit": {"indpb": rate},
+        "mutShuffleIndexes": {"indpb": rate},
+    }
+    operator = partial(function, **{**defaults.get(name, {}), **arguments})
     fitness_type = Fitness if sign > 0 else _MaxFitness
 
     def from_masks(population: np.ndarray) -> list[Individual]:
         return [Individual(bits, (), fitness_type) for bits in population.astype(np.int8).tolist()]
 
     def select(population: np.ndarray, losses: np.ndarray) -> np.ndarray:
-        values, scored_type = (
-            (_positive_fitness(losses), _MaxFitness) if is_deaps else (sign * losses, fitness_type)
-        )
+        values = _positive_fitness(losses) if is_deaps else sign * losses
+        scored_type = _MaxFitness if is_deaps else fitness_type
         pairs = zip(from_masks(population), values.tolist(), strict=True)
         individuals = [Individual(bits, (value,), scored_type) for bits, value in pairs]
         if name not in ("selBest", "selWorst"):

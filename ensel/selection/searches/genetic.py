@@ -84,9 +84,8 @@ def variation(
 
 
 def check_population(outline: Outline, options: Options) -> None:
-    limits.check(
-        "bits in a population (individuals x members)", options["population"] * outline.n_members
-    )
+    n_bits = options["population"] * outline.n_members
+    limits.check("bits in a population (individuals x members)", n_bits)
 
 
 def _check(outline: Outline, options: Options) -> None:

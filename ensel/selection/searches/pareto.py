@@ -12,21 +12,13 @@ from ensel.diversity.populations import Population
 from ensel.parts import registry
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import INFEASIBLE, Found, Outline, Problem
-from ensel.selection.searches import operators
+from ensel.selection.searches import genetic, operators
 from ensel.selection.searches.deap_adapters import Individual, to_individuals
-from ensel.selection.searches.genetic import (
-    History,
-    Options,
-    PopulationSize,
-    check_population,
-    evolve,
-    first_population,
-    variation,
-)
+from ensel.selection.searches.genetic import History, Options, PopulationSize
 
 
 def _check(outline: Outline, options: Options) -> None:
-    check_population(outline, options)
+    genetic.check_population(outline, options)
     if options["population"] > 2000:
         raise OptionError("population", "must be at most 2000, since all pairs are compared")
     if "cost" in _listed(options["against"]) and not outline.has_costs:
@@ -82,15 +74,15 @@ def nsga2(
         return np.where(table[:, :1] >= INFEASIBLE, table[:, :1], table)
 
     rate = 1 / problem.n_members if mutation is None else mutation
-    toolbox = variation(problem, rng, population, crossover, rate)
+    toolbox = genetic.variation(problem, rng, population, crossover, rate)
     sizes = np.geomspace(problem.min_size, problem.max_size, population).round()
     archive = _Archive(losses_of if problem.validation else None, problem.sign)
     ranks = np.arange(population, dtype=float)  # Survivors stand in order of merit.
-    toolbox.register("population", first_population, problem, sizes, rng)
+    toolbox.register("population", genetic.first_population, problem, sizes, rng)
     toolbox.register("select", lambda ensembles, _: operators.tournament(ensembles, ranks, rng))
     toolbox.register("evaluate", losses_of)
     toolbox.register("survive", _survive)
-    for ensembles, losses in evolve(toolbox, generations):
+    for ensembles, losses in genetic.evolve(toolbox, generations):
         archive.update(ensembles, losses)
 
     signs = [goals[name].sign if name in goals else 1 for name in names]
