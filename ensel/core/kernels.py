@@ -18,7 +18,7 @@ from numba.core import event
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., object]) -> Callable[..., Any]:
     """Compile on first use, and cache beside the source or else in the user's cache folder."""
     function.__qualname__ += f"_{_stamp_of_imports(function)}"  # It names the cache's files.
     try:
@@ -27,7 +27,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(**_OPTIONS)(function)
 
 
-def _stamp_of_imports(function: Callable[..., Any]) -> int:
+def _stamp_of_imports(function: Callable[..., object]) -> int:
     """Numba goes by the date of a kernel's own file, and would miss an edit to what it calls."""
     imported = [
         value.__wrapped__

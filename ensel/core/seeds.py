@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ensel.core.types import RandomState
+
 
 def derive(seed: int, *names: object) -> int:
     """A 48-bit seed for the piece of work called ``names``."""
@@ -18,7 +20,7 @@ def generator(seed: int, *names: object) -> np.random.Generator:
     return np.random.default_rng(derive(seed, *names))
 
 
-def from_random_state(random_state: Any) -> np.random.Generator:
+def from_random_state(random_state: RandomState) -> np.random.Generator:
     """A generator from any of the forms that NumPy and scikit-learn take."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31)

@@ -9,14 +9,21 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing.templates import Signature
 from numba.extending import intrinsic, models, overload, register_model
 
 LANE_WORDS = 8
 LANE_SAMPLES = 64 * LANE_WORDS
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANE_WORDS)
+_Args = tuple[ir.Value, ...]
+# An intrinsic is called with its arguments' Numba types. It returns its signature, and a function
+# that emits its LLVM code from the arguments' values.
+_Definition = tuple[Signature, Callable[..., object]]
 _instruction: Callable[[Any], Any] = intrinsic
 
 
@@ -29,13 +36,13 @@ register_model(_LaneType)(lambda manager, kind: models.PrimitiveModel(manager, k
 
 
 @_instruction
-def popcount(_: Any, word: Any) -> Any:
+def popcount(_: object, word: types.Type) -> _Definition:
     """The number of set bits in a word."""
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @_instruction
-def lowest_bit(_: Any, word: Any) -> Any:
+def lowest_bit(_: object, word: types.Type) -> _Definition:
     """The position of the lowest set bit in a word that is not 0."""
     is_never_zero = cgutils.true_bit
     signature = types.uint64(types.uint64)
@@ -43,70 +50,70 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 
 @_instruction
-def load(_: Any, lanes: Any, position: Any) -> Any:
+def load(_: object, lanes: types.Type, position: types.Type) -> _Definition:
     """One lane of a contiguous array of words, counting through the whole array."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=8, typ=_VECTOR)
+    def emit(context: BaseContext, builder: IRBuilder, sig: Signature, args: _Args) -> ir.Value:
+        return builder.load(_address(context, builder, sig, args), align=8, typ=_VECTOR)
 
     return _LANE(lanes, types.int64), emit
 
 
 @_instruction
-def store(_: Any, lanes: Any, position: Any, lane: Any) -> Any:
+def store(_: object, lanes: types.Type, position: types.Type, lane: types.Type) -> _Definition:
     """The reverse of ``load``."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
+    def emit(context: BaseContext, builder: IRBuilder, sig: Signature, args: _Args) -> None:
+        builder.store(args[2], _address(context, builder, sig, args), align=8)
 
     return types.void(lanes, types.int64, _LANE), emit
 
 
 @_instruction
-def filled(_: Any, is_set: Any) -> Any:
+def filled(_: object, is_set: types.Type) -> _Definition:
     """A lane whose bits are all set, or all clear."""
 
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+    def emit(_: object, builder: IRBuilder, __: object, args: _Args) -> ir.Value:
         return builder.select(args[0], _VECTOR([-1] * LANE_WORDS), _VECTOR(None))
 
     return _LANE(types.boolean), emit
 
 
 @_instruction
-def popcounts(_: Any, lane: Any) -> Any:
+def popcounts(_: object, lane: types.Type) -> _Definition:
     """A lane of each word's number of set bits."""
     return _LANE(_LANE), lambda _, builder, __, args: _call(builder, "ctpop", _VECTOR, args)
 
 
 @_instruction
-def total(_: Any, lane: Any) -> Any:
+def total(_: object, lane: types.Type) -> _Definition:
     """The sum of a lane's words."""
     name = "vector.reduce.add"
     return types.int64(_LANE), lambda _, builder, __, args: _call(builder, name, _WORD, args)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
+def _address(context: BaseContext, builder: IRBuilder, sig: Signature, args: _Args) -> ir.Value:
+    array = context.make_array(sig.args[0])(context, builder, args[0])
     return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [args[1]])
 
 
-def _call(builder: Any, name: str, result: Any, args: Any) -> Any:
+def _call(builder: IRBuilder, name: str, result: ir.Type, args: _Args) -> ir.Value:
     kind = ir.FunctionType(result, [_VECTOR])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANE_WORDS}i64")
     return builder.call(function, args)
 
 
-def _define(symbol: Any, instruction: str) -> None:
+def _define(symbol: Callable[..., object], instruction: str) -> None:
     """Let an operator work on two lanes."""
 
     @_instruction
-    def apply(_: Any, first: Any, second: Any) -> Any:
+    def apply(_: object, first: types.Type, second: types.Type) -> _Definition:
         signature = _LANE(_LANE, _LANE)
         return signature, lambda _, builder, __, args: getattr(builder, instruction)(*args)
 
     @overload(symbol)
-    def on_lanes(first: Any, second: Any) -> Any:
-        def implementation(first: Any, second: Any) -> Any:
+    def on_lanes(first: object, second: object) -> object:
+        def implementation(first: object, second: object) -> object:
             return apply(first, second)
 
         return implementation if first == second == _LANE else None

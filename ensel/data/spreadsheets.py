@@ -2,9 +2,9 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -108,7 +108,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
                     cell.data_type = "s"
 
 
-def _map_text(frame: pd.DataFrame, change: Any) -> pd.DataFrame:
+def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
     frame = frame.copy()
     for name, column in frame.items():
         if column.dtype.kind in "iufb":

@@ -5,7 +5,6 @@ gives their pairwise form, so each formula stands once.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -19,11 +18,13 @@ from ensel.diversity.scorers import BitScorer, Scorer, TableScorer
 from ensel.parts import registry
 
 Array = np.ndarray
+_Size = Array | int  # Each ensemble's, or 2 for pairs.
+_Counter = type[ExcessWrong | SamplesWithErrors]
 
 registry.when_added("pairwise measure", add_objectives)
 
 
-def _ratio(numerator: Array, denominator: Array, undefined: Any) -> Array:
+def _ratio(numerator: Array, denominator: Array, undefined: Array | float) -> Array:
     if np.count_nonzero(denominator) == np.size(denominator):
         return numerator / denominator
     defined = denominator != 0
@@ -58,33 +59,33 @@ def correlation(a: Array, b: Array, c: Array, d: Array) -> Array:
 # samples, the sum of w, and one more sum over samples.
 
 
-def kohavi_wolpert(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
+def kohavi_wolpert(size: _Size, n: int, wrong: Array, squares: Array) -> Array:
     """Kohavi-Wolpert variance."""
     return (size * wrong - squares) / (n * size**2)
 
 
-def interrater(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
+def interrater(size: _Size, n: int, wrong: Array, squares: Array) -> Array:
     """Interrater agreement."""
     by_chance = (size - 1) * wrong * (n * size - wrong)
     return 1 - _ratio((size * wrong - squares) * n * size, by_chance, 0)
 
 
-def difficulty(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
+def difficulty(size: _Size, n: int, wrong: Array, squares: Array) -> Array:
     """Difficulty: the variance, over samples, of the share of members that are right."""
     return (squares * n - wrong**2) / (n * size) ** 2
 
 
-def generalized(size: Any, n: Any, wrong: Array, squares: Array) -> Array:
+def generalized(size: _Size, n: int, wrong: Array, squares: Array) -> Array:
     """Generalized diversity."""
     return 1 - _ratio(squares - wrong, (size - 1) * wrong, 1)
 
 
-def entropy(size: Any, n: Any, wrong: Array, excess: Array) -> Array:
+def entropy(size: _Size, n: int, wrong: Array, excess: Array) -> Array:
     """Entropy: how near the members come to an even split between right and wrong."""
     return (wrong - excess) / (n * (size // 2))
 
 
-def coincident_failure(size: Any, n: Any, wrong: Array, failed: Array) -> Array:
+def coincident_failure(size: _Size, n: int, wrong: Array, failed: Array) -> Array:
     """Coincident failure diversity."""
     return _ratio(size * failed - wrong, (size - 1) * failed, 0)
 
@@ -92,7 +93,7 @@ def coincident_failure(size: Any, n: Any, wrong: Array, failed: Array) -> Array:
 class _Counted(BitScorer):
     """A formula whose last sum needs a pass over the samples."""
 
-    def __init__(self, outputs: Outputs, formula: Callable[..., Array], count: Any) -> None:
+    def __init__(self, outputs: Outputs, formula: Callable[..., Array], count: _Counter) -> None:
         self._n = outputs.n_samples
         self._formula = formula
         self._count = count(outputs)
@@ -107,7 +108,7 @@ def _register(
     formula: Callable[..., Array],
     better: register.Better,
     lowest: int = 0,
-    count: Any = None,
+    count: _Counter | None = None,
     in_pair: Callable[[Array, Array], Array] = lambda single, both: single + 4 * both,
 ) -> None:
     """``count`` makes the last sum, which is that of w squared by default.

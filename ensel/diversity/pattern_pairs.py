@@ -5,7 +5,7 @@ two classes. Averaging them over one-against-rest problems is our extension.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -150,7 +150,7 @@ def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity
 
 
 @kernel
-def _term(p: Any, q: Any) -> Any:
+def _term(p: np.ndarray | float, q: np.ndarray | float) -> np.ndarray:
     """How far the evidence for a sample's class outweighs that against, from 0 to 1."""
     return np.maximum(p - q, 0.0) / (p + q + 1e-300)
 

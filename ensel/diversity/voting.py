@@ -1,7 +1,5 @@
 """Counting the samples on which many ensembles lose the plurality vote."""
 
-from typing import Any
-
 import numpy as np
 
 from ensel.core.kernels import inlined, kernel
@@ -29,7 +27,7 @@ class LostVotes:
 
 
 @kernel
-def _camps(labels: np.ndarray, y: np.ndarray, order: np.ndarray, n_classes: int) -> Any:
+def _camps(labels: np.ndarray, y: np.ndarray, order: np.ndarray, n_classes: int) -> tuple:
     """For each sample in ``order``: its true class's camp, then its rivals', largest first.
 
     Returns where each sample's camps start, and each camp's members, size and edge at a tie.

@@ -1,7 +1,7 @@
 """A method of dynamic selection, fitted to the selection rows."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Answers(NamedTuple):
 @dataclass
 class DynamicMethod:
     name: str
-    state: dict[str, Any]
+    state: dict[str, object]
 
     @classmethod
     def fit(cls, name: str, regions: Regions) -> "DynamicMethod":

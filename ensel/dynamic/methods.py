@@ -1,7 +1,6 @@
 """The built-in methods. Each gives every member's weight in each row's vote."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -48,7 +47,7 @@ def lca(regions: Regions) -> np.ndarray:
     return _best(_count(regions.right & is_predicted) / np.maximum(_count(is_predicted), 1))
 
 
-def _fit_meta_des(regions: Regions) -> dict[str, Any]:
+def _fit_meta_des(regions: Regions) -> dict[str, np.ndarray | float]:
     """Multinomial naive Bayes needs only each feature's sums, and is linear in the features."""
     right = regions.selection.oracle
     sums = np.array([[column.sum(), (column * right).sum()] for column in _meta_features(regions)])

@@ -8,7 +8,7 @@ The loss is convex, and is minimized by Newton's method. The constants were chos
 half of ``benchmarks/blends.py``, where halving or doubling any moves the loss by about 1% or less.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Solution(NamedTuple):
     total_weight: float
 
 
-def _fit(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
     solution = solve(outputs, metric)
     return {"weights": solution.weights, "bias": solution.bias}
 
@@ -216,7 +216,7 @@ def _evidence(proba: np.ndarray, sample_weight: np.ndarray) -> tuple[np.ndarray,
 
 
 @inlined
-def _root(probability: Any) -> Any:
+def _root(probability: np.floating) -> np.floating:
     return np.float32(8) * np.sqrt(np.sqrt(np.sqrt(probability)))
 
 

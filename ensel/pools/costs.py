@@ -3,12 +3,12 @@
 import pickle
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ensel.core.messages import unknown
+from ensel.core.types import Features
 from ensel.pools.fitting import count_rows, take_rows
 from ensel.pools.pool import Member, Pool
 
@@ -22,7 +22,7 @@ def check_unit(unit: str) -> None:
         raise ValueError(f"costs: {unknown('unit', unit, UNITS)}")
 
 
-def measure_costs(pool: Pool, X: Any, unit: str, probabilities: bool) -> np.ndarray:
+def measure_costs(pool: Pool, X: Features, unit: str, probabilities: bool) -> np.ndarray:
     """(members,): bytes when pickled, or milliseconds for 1,000 rows like X's on one core.
 
     The encoding that members share is not counted.

@@ -1,7 +1,6 @@
 """The pool that ``ensel init`` proposes, by the size of the table."""
 
 import math
-from typing import Any
 
 _SMALL, _LARGE = 5_000, 50_000  # Rows.
 _MOST_BOOSTED = 2e9  # Rows times columns times classes: each class has its own trees.
@@ -9,14 +8,16 @@ _MOST_BOOSTED_CLASSES = 50
 _MOST_IN_FORESTS = 1_000_000  # Rows times classes: each node holds a number for each class.
 _MOST_IN_COVARIANCES = 3_000_000  # Classes times columns squared.
 
+_Members = dict[str, dict[str, float]]  # Each learner's parameters.
 
-def default_members(rows: int, columns: int, classes: int) -> dict[str, dict[str, Any]]:
+
+def default_members(rows: int, columns: int, classes: int) -> _Members:
     """The learners, with any parameters that are not their defaults. ``columns`` are encoded.
 
     With no classes, they are regressors.
     """
     linear = "logistic" if classes else "linear"
-    members: dict[str, dict[str, Any]] = {linear: {}, "network": {}}
+    members: _Members = {linear: {}, "network": {}}
     if classes <= _MOST_BOOSTED_CLASSES and rows * columns * classes <= _MOST_BOOSTED:
         members |= {"shallow_booster": {}, "booster": {}}
     if rows <= _LARGE and rows * classes <= _MOST_IN_FORESTS:
@@ -30,7 +31,10 @@ def default_members(rows: int, columns: int, classes: int) -> dict[str, dict[str
     if rows > _SMALL and "booster" in members:  # More rows bear more trees, and larger ones.
         growth = min(math.sqrt(rows / _SMALL), 4)
         default_rounds = 60 if classes else 150  # The boosters' own max_iter.
-        rounds = {"max_iter": 10 * round(default_rounds / 10 * growth), "max_bins": 255}
+        rounds: dict[str, float] = {
+            "max_iter": 10 * round(default_rounds / 10 * growth),
+            "max_bins": 255,
+        }
         members["shallow_booster"] = rounds if classes else {}
         members["booster"] = rounds | {"max_leaf_nodes": round(24 * math.sqrt(growth))}
         members["booster"] |= {"min_samples_leaf": round(5 * growth), "max_features": 0.3}

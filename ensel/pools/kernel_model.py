@@ -1,6 +1,6 @@
 """A kernel machine whose cost grows only linearly with the rows."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
@@ -20,7 +20,9 @@ class Landmarks(BaseEstimator):
     width: float
     random_state: int | None
 
-    def _fit(self, model: Any, X: np.ndarray, y: np.ndarray, sample_weight: Any) -> None:
+    def _fit(
+        self, model: BaseEstimator, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None
+    ) -> None:
         from sklearn.kernel_approximation import Nystroem
 
         self.gamma_ = 1 / (self.width * float(X.var(axis=0).sum()))

@@ -3,10 +3,9 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
-from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
@@ -19,7 +18,7 @@ from ensel.pools.neighbours import NearestNeighbours
 from ensel.pools.networks import Network
 
 
-def make_learner(name: str, params: Mapping[str, Any]) -> Any:
+def make_learner(name: str, params: Mapping[str, object]) -> BaseEstimator:
     """An unfitted model, from a registered name or an import path.
 
     With the parameter ``log_target``, a regressor learns the logarithm of 1 plus the target.
@@ -48,13 +47,13 @@ def make_learner(name: str, params: Mapping[str, Any]) -> Any:
     return estimator
 
 
-def gives_numbers(estimator: Any) -> bool:
+def gives_numbers(estimator: object) -> bool:
     if hasattr(estimator, "__sklearn_tags__"):
         return is_regressor(estimator)
     return getattr(estimator, "_estimator_type", None) == "regressor"
 
 
-def construct(kind: type, params: Mapping[str, Any]) -> Any:
+def construct(kind: type, params: Mapping[str, object]) -> BaseEstimator:
     """An estimator of a class, or an error that names a parameter which it does not have."""
     accepted = inspect.signature(kind).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
@@ -67,35 +66,35 @@ def construct(kind: type, params: Mapping[str, Any]) -> Any:
 
 
 @register.learner("knn")
-def knn(**params: Any) -> Any:
+def knn(**params: object) -> BaseEstimator:
     """Nearest neighbours, with the parameters of scikit-learn's KNeighborsClassifier."""
     count = params.get("n_neighbors", 5)
     if set(params) <= {"n_neighbors"} and isinstance(count, int) and count > 0:
-        return NearestNeighbours(**params)
+        return NearestNeighbours(count)
     from sklearn.neighbors import KNeighborsClassifier
 
     return construct(KNeighborsClassifier, {"algorithm": "brute", **params})
 
 
 @register.learner("naive_bayes")
-def naive_bayes(**params: Any) -> Any:
+def naive_bayes(**params: object) -> BaseEstimator:
     """Gaussian naive Bayes, with the parameters of scikit-learn's GaussianNB."""
     return construct(GaussianNB, params)
 
 
 @register.learner("qda")
-def qda(*, reg_param: Chance = 1e-3) -> Any:
+def qda(*, reg_param: Chance = 1e-3) -> QuadraticDiscriminant:
     """Quadratic discriminant, regularized so that constant features and rare classes work."""
     return QuadraticDiscriminant(reg_param)
 
 
 @register.learner("mlp")
-def mlp(*, hidden: Count = 20, epochs: Count = 100, checkpoints: Sequence[Count] = ()) -> Any:
+def mlp(*, hidden: Count = 20, epochs: Count = 100, checkpoints: Sequence[Count] = ()) -> Network:
     """A network with one hidden layer, trained by resilient backpropagation."""
     return Network(hidden, epochs, tuple(checkpoints))
 
 
 @register.learner("tree")
-def tree(**params: Any) -> Any:
+def tree(**params: object) -> BaseEstimator:
     """A decision tree, with the parameters of scikit-learn's DecisionTreeClassifier."""
     return construct(DecisionTreeClassifier, params)

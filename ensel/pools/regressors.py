@@ -3,9 +3,8 @@
 Their defaults come from the tuning half of ``benchmarks/regression.py``.
 """
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ensel import register
 from ensel.parts.options import Count, Positive
@@ -18,7 +17,7 @@ _BOOSTER = {"max_iter": 150, "early_stopping": False}
 
 
 @register.learner("linear")
-def linear(**params: Any) -> Any:
+def linear(**params: object) -> BaseEstimator:
     """Ridge regression, with the parameters of scikit-learn's RidgeCV."""
     from sklearn.linear_model import RidgeCV
 
@@ -26,7 +25,7 @@ def linear(**params: Any) -> Any:
 
 
 @register.learner("tree_regressor")
-def tree(**params: Any) -> Any:
+def tree(**params: object) -> BaseEstimator:
     """A regression tree, with the parameters of scikit-learn's DecisionTreeRegressor."""
     from sklearn.tree import DecisionTreeRegressor
 
@@ -34,7 +33,7 @@ def tree(**params: Any) -> Any:
 
 
 @register.learner("knn_regressor")
-def knn(**params: Any) -> Any:
+def knn(**params: object) -> BaseEstimator:
     """Nearest neighbours, with the parameters of scikit-learn's KNeighborsRegressor."""
     from sklearn.neighbors import KNeighborsRegressor
 
@@ -42,7 +41,7 @@ def knn(**params: Any) -> Any:
 
 
 @register.learner("booster_regressor")
-def booster(**params: Any) -> Any:
+def booster(**params: object) -> BaseEstimator:
     """Boosted trees, with the parameters of scikit-learn's HistGradientBoostingRegressor."""
     from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -52,14 +51,14 @@ def booster(**params: Any) -> Any:
 
 
 @register.learner("shallow_booster_regressor")
-def shallow_booster(**params: Any) -> Any:
+def shallow_booster(**params: object) -> BaseEstimator:
     """As booster_regressor, with more trees, of four levels."""
     tuned = {"max_iter": 450, "max_depth": 4, "min_samples_leaf": 2, "learning_rate": 0.1}
     return booster(**tuned | {"max_features": 0.25, "l2_regularization": 3} | params)
 
 
 @register.learner("forest_regressor")
-def forest(**params: Any) -> Any:
+def forest(**params: object) -> BaseEstimator:
     """A whole forest as one member, with the parameters of RandomForestRegressor."""
     from sklearn.ensemble import RandomForestRegressor
 
@@ -68,7 +67,7 @@ def forest(**params: Any) -> Any:
 
 
 @register.learner("extra_trees_regressor")
-def extra_trees(**params: Any) -> Any:
+def extra_trees(**params: object) -> BaseEstimator:
     """Extremely randomized trees as one member, with the parameters of ExtraTreesRegressor."""
     from sklearn.ensemble import ExtraTreesRegressor
 
@@ -77,7 +76,7 @@ def extra_trees(**params: Any) -> Any:
 
 
 @register.learner("network_regressor")
-def network(**params: Any) -> Any:
+def network(**params: object) -> BaseEstimator:
     """A network on the standardized target, with the parameters of MLPRegressor."""
     from sklearn.compose import TransformedTargetRegressor
     from sklearn.neural_network import MLPRegressor
@@ -89,6 +88,6 @@ def network(**params: Any) -> Any:
 
 
 @register.learner("kernel_regressor")
-def kernel(*, landmarks: Count = 400, width: Positive = 4.0) -> Any:
+def kernel(*, landmarks: Count = 400, width: Positive = 4.0) -> KernelRegressor:
     """Ridge regression on a Gaussian kernel, by Nystroem's approximation."""
     return KernelRegressor(landmarks, width)

@@ -4,7 +4,8 @@ Each takes the parameters of its scikit-learn class.
 """
 
 from functools import partial
-from typing import Any
+
+from sklearn.base import BaseEstimator
 
 from ensel import register
 from ensel.core.messages import needs_extra
@@ -20,7 +21,7 @@ _XGBOOST = {"n_estimators": 200, "learning_rate": 0.05, "max_depth": 5, "colsamp
 
 
 @register.learner("logistic")
-def logistic(**params: Any) -> Any:
+def logistic(**params: object) -> BaseEstimator:
     """Logistic regression, with the parameters of scikit-learn's LogisticRegression."""
     from sklearn.linear_model import LogisticRegression
 
@@ -28,21 +29,21 @@ def logistic(**params: Any) -> Any:
 
 
 @register.learner("booster")
-def booster(**params: Any) -> Any:
+def booster(**params: object) -> BaseEstimator:
     """Boosted trees, with the parameters of scikit-learn's HistGradientBoostingClassifier."""
     tuned = {"max_leaf_nodes": 24, "min_samples_leaf": 5, "learning_rate": 0.12}
     return _booster(tuned | {"max_features": 0.15, "l2_regularization": 0.3} | params)
 
 
 @register.learner("shallow_booster")
-def shallow_booster(**params: Any) -> Any:
+def shallow_booster(**params: object) -> BaseEstimator:
     """As booster, with trees of two levels."""
     tuned = {"max_depth": 2, "min_samples_leaf": 10, "learning_rate": 0.2}
     return _booster(tuned | {"max_features": 0.3, "l2_regularization": 1} | params)
 
 
 @register.learner("forest")
-def forest(**params: Any) -> Any:
+def forest(**params: object) -> BaseEstimator:
     """A whole forest as one member, with the parameters of RandomForestClassifier."""
     from sklearn.ensemble import RandomForestClassifier
 
@@ -50,7 +51,7 @@ def forest(**params: Any) -> Any:
 
 
 @register.learner("extra_trees")
-def extra_trees(**params: Any) -> Any:
+def extra_trees(**params: object) -> BaseEstimator:
     """Extremely randomized trees as one member, with the parameters of ExtraTreesClassifier."""
     from sklearn.ensemble import ExtraTreesClassifier
 
@@ -58,7 +59,7 @@ def extra_trees(**params: Any) -> Any:
 
 
 @register.learner("network")
-def network(**params: Any) -> Any:
+def network(**params: object) -> BaseEstimator:
     """A network trained in small batches, with the parameters of scikit-learn's MLPClassifier."""
     from sklearn.neural_network import MLPClassifier
 
@@ -67,12 +68,12 @@ def network(**params: Any) -> Any:
 
 
 @register.learner("kernel")
-def kernel(*, landmarks: Count = 300, width: Positive = 2.0, C: Positive = 30.0) -> Any:
+def kernel(*, landmarks: Count = 300, width: Positive = 2.0, C: Positive = 30.0) -> KernelModel:
     """Logistic regression on a Gaussian kernel, by Nystroem's approximation."""
     return KernelModel(landmarks, width, C)
 
 
-def _booster(params: dict[str, Any]) -> FlatTrees:
+def _booster(params: dict[str, object]) -> FlatTrees:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     if params.get("categorical_features") is not None:
@@ -80,19 +81,19 @@ def _booster(params: dict[str, Any]) -> FlatTrees:
     return FlatTrees(construct(HistGradientBoostingClassifier, _BOOSTER | params))
 
 
-def _lightgbm(kind: str, **params: Any) -> Any:
+def _lightgbm(kind: str, **params: object) -> BaseEstimator:
     with needs_extra("boosters", "the learner lightgbm"):
         import lightgbm
     return construct(getattr(lightgbm, f"LGBM{kind}"), _LIGHTGBM | {"n_jobs": 1} | params)
 
 
-def _xgboost(kind: str, **params: Any) -> Any:
+def _xgboost(kind: str, **params: object) -> BaseEstimator:
     with needs_extra("boosters", "the learner xgboost"):
         import xgboost
     return construct(getattr(xgboost, f"XGB{kind}"), _XGBOOST | {"n_jobs": 1} | params)
 
 
-def _catboost(kind: str, **params: Any) -> Any:
+def _catboost(kind: str, **params: object) -> BaseEstimator:
     with needs_extra("boosters", "the learner catboost"):
         import catboost
     rounds = {} if {"n_estimators", "num_trees"} & set(params) else {"iterations": 300}

@@ -76,10 +76,10 @@ class SummedLeaves(BaseEstimator):
     are_logs_ : whether the scores are logarithms
     """
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: BaseEstimator | None) -> None:
         self.estimator = estimator
 
-    def _store_trees(self, fitted: Any, n_scores: int) -> None:
+    def _store_trees(self, fitted: BaseEstimator, n_scores: int) -> None:
         self.n_features_in_ = fitted.n_features_in_
         self.start_ = np.zeros(n_scores)
         is_booster = hasattr(fitted, "n_trees_per_iteration_")
@@ -93,7 +93,7 @@ class SummedLeaves(BaseEstimator):
         self.leaves_ = np.zeros(len(nodes.features), np.uint32)
         self.leaves_[nodes.is_leaf] = inverse
 
-    def _read_booster(self, fitted: Any) -> tuple[list[Any], np.ndarray]:
+    def _read_booster(self, fitted: BaseEstimator) -> tuple[list[np.ndarray], np.ndarray]:
         """Its trees and their (nodes, 1) values. Of two classes, only the second has trees."""
         scored = np.arange(len(self.start_))[-fitted.n_trees_per_iteration_ :]
         self.start_[scored] = fitted._baseline_prediction.ravel()
@@ -102,7 +102,7 @@ class SummedLeaves(BaseEstimator):
         trees = [tree.nodes for step in fitted._predictors for tree in step]
         return trees, np.concatenate([tree["value"] for tree in trees])[:, None]
 
-    def _read_forest(self, fitted: Any) -> tuple[list[Any], np.ndarray]:
+    def _read_forest(self, fitted: BaseEstimator) -> tuple[list[object], np.ndarray]:
         """Its trees and their (nodes, scores) parts of the mean. One tree is a forest too."""
         trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
         values = np.concatenate([tree.value[:, 0] for tree in trees])
@@ -125,7 +125,7 @@ class FlatTrees(LikeliestClass, SummedLeaves):
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         return self.flatten(clone(self.estimator).fit(np.asarray(X, np.float32), y, sample_weight))
 
-    def flatten(self, fitted: Any) -> Self:
+    def flatten(self, fitted: BaseEstimator) -> Self:
         """Take over the trees of a fitted booster, forest or single tree."""
         self.classes_ = fitted.classes_
         self._store_trees(fitted, len(self.classes_))
@@ -149,7 +149,7 @@ class FlatRegressionTrees(RegressorMixin, SummedLeaves):
         self.values_ *= np.float32(spread)
         return self
 
-    def flatten(self, fitted: Any) -> Self:
+    def flatten(self, fitted: BaseEstimator) -> Self:
         self._store_trees(fitted, 1)
         return self
 

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.messages import unknown
 from ensel.core.outputs import Outputs
@@ -58,7 +59,9 @@ def costs_in_order(costs: Any, names: Sequence[str] | None) -> Any:
     return [by_name[name] for name in names]
 
 
-def checked_costs(costs: Any, budget: float | None, n_members: int, fewest: int) -> Any:
+def checked_costs(
+    costs: ArrayLike | None, budget: float | None, n_members: int, fewest: int
+) -> np.ndarray | None:
     """The costs as an array, if the budget can buy the ``fewest`` members allowed."""
     if costs is None:
         if budget is not None:
@@ -143,7 +146,7 @@ def search_around(kept: np.ndarray, problem: Problem, search: Callable[[Problem]
     )
     found = search(rest)
 
-    def with_kept(members: Any) -> np.ndarray:
+    def with_kept(members: Sequence[int] | np.ndarray) -> np.ndarray:
         return np.sort(np.concatenate([kept, free[members]]))
 
     found.members = with_kept(found.members)

@@ -1,14 +1,13 @@
 """The small data sets that come with scikit-learn, and loading any source by name."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from ensel import register
 from ensel.data.dataset import Dataset
 from ensel.parts import registry
 
 
-def load_source(name: str, options: Mapping[str, Any] | None = None) -> Dataset:
+def load_source(name: str, options: Mapping[str, object] | None = None) -> Dataset:
     """Run a registered source."""
     part = registry.get("source", name)
     result = part(**(options or {}))

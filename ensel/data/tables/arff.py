@@ -63,7 +63,7 @@ def _value(token: str) -> Any:
     return re.sub(r"\\(.)", lambda match: escapes.get(match[1], match[1]), token[1:-1])
 
 
-def _row(tokens: list[str], kinds: list[list[str]], where: str) -> list[Any]:
+def _row(tokens: list[str], kinds: list[list[str]], where: str) -> list[str | None]:
     if tokens[0] != "{":
         if len(tokens) != len(kinds):
             raise ValueError(

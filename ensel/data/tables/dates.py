@@ -26,7 +26,7 @@ _DAY_AND_MONTH = rf"(?i)^(\d{{1,2}}[-/](?:\d{{1,2}}|{_MONTH})[-/]|\d\d\.\d\d\.)"
 _SPAN = re.compile(r"(?i)(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?")
 
 
-def parse_dates(cells: Any) -> dict[Any, np.ndarray]:
+def parse_dates(cells: pa.Array) -> dict[Any, np.ndarray]:
     """The cells with the day first and with the month first, and NaN where one is no date."""
     # A year of two digits is taken to lie from 1940 to 2039.
     for decades, century in [("[0-3]", "20"), ("[4-9]", "19")]:
@@ -44,7 +44,7 @@ def parse_dates(cells: Any) -> dict[Any, np.ndarray]:
     return {True: days, False: _days(pc.if_else(is_dotted, None, month_first))}
 
 
-def parse_times(cells: Any) -> np.ndarray:
+def parse_times(cells: pa.Array) -> np.ndarray:
     """Hours, from 13:45, 1:45:10 PM or 2 days 03:00:00; and NaN from any other cell."""
     hours = np.full(len(cells), np.nan)
     lacks_seconds = np.zeros(len(cells), bool)
@@ -62,7 +62,7 @@ def parse_times(cells: Any) -> np.ndarray:
     return hours
 
 
-def stored_time(column: Any) -> tuple[str, np.ndarray]:
+def stored_time(column: pa.Array) -> tuple[str, np.ndarray]:
     """The kind and the values of a column whose type is a date, a time or a duration."""
     kind = "time"
     if pa.types.is_time(column.type):
@@ -77,7 +77,7 @@ def stored_time(column: Any) -> tuple[str, np.ndarray]:
     return kind, seconds / (86400 if kind == "date" else 3600)
 
 
-def _days(cells: Any) -> np.ndarray:
+def _days(cells: pa.Array) -> np.ndarray:
     days = np.full(len(cells), np.nan)
     texts = cells.to_pandas()
     # Only a month's name or a 12-hour clock needs the slow parser, which would swap day and month.

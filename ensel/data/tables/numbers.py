@@ -18,7 +18,7 @@ _CELL = (
 _MULTIPLIERS = ("k", "m", "b", "mn", "bn", "mio")
 
 
-def plain_numbers(cells: Any) -> np.ndarray | None:
+def plain_numbers(cells: pa.Array) -> np.ndarray | None:
     """The quick way: a column as machines write it, if a decimal comma is out of the question."""
     try:
         values = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
@@ -29,11 +29,11 @@ def plain_numbers(cells: Any) -> np.ndarray | None:
     return values.to_numpy(zero_copy_only=False)
 
 
-def has_point(cells: Any) -> bool:
+def has_point(cells: pa.Array) -> bool:
     return any(pc.any(pc.match_substring(subset, ".")).as_py() for subset in (cells[:100], cells))
 
 
-def parse_numbers(cells: Any) -> tuple[dict[Any, np.ndarray], np.ndarray]:
+def parse_numbers(cells: pa.Array) -> tuple[dict[Any, np.ndarray], np.ndarray]:
     """The cells under each decimal mark, with NaN where one is no number; and each one's unit."""
     parts = pc.extract_regex(pc.replace_substring(cells, "\u2212", "-"), _CELL)
     sign, before, number, after = (pc.fill_null(part, "") for part in parts.flatten())
@@ -69,7 +69,7 @@ def is_currency(unit: str) -> bool:
     return bool(re.fullmatch(_CURRENCY, unit))
 
 
-def _fits(cells: Any, mark: str) -> np.ndarray:
+def _fits(cells: pa.Array, mark: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, f"^$|{_number_pattern(mark)}"))
 
 

@@ -3,27 +3,31 @@
 import copy
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
 import onnxruntime
 import pandas as pd
+from onnx import ModelProto
 from scipy.sparse import issparse
 from skl2onnx import convert_sklearn, update_registered_converter
 from skl2onnx.common import data_types, shape_calculator
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.impute import SimpleImputer
 
+from ensel.core.types import Features
 from ensel.models.onnx.graph import DOUBLE, FLOAT, OPSETS, Graph
 from ensel.pools.adapters import final_step
 
-_TYPES: dict[int, Any] = {DOUBLE: data_types.DoubleTensorType, FLOAT: data_types.FloatTensorType}
+_TYPES: dict[int, type] = {DOUBLE: data_types.DoubleTensorType, FLOAT: data_types.FloatTensorType}
 _TOLERANCE, _AGREEING = 1e-3, 0.95  # In float32, a few rows may fall across a threshold.
 
 
-def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, method: str) -> str:
+def convert(
+    graph: Graph, estimator: BaseEstimator, inputs: dict[str, str], sample: Features, method: str
+) -> str:
     """The result of ``transform``, ``predict_proba``, or ``predict`` as positions of classes.
 
     ``sample`` is a matrix for the one input, or a data frame with a column for each. Numbers come
@@ -31,7 +35,7 @@ def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, m
     """
     with warnings.catch_warnings(action="ignore"):
         expected = getattr(estimator, method)(sample)
-    last_error: Any = None
+    last_error: Exception | None = None
     for precision in (DOUBLE, FLOAT):
         try:
             with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
@@ -51,7 +55,7 @@ def convert(graph: Graph, estimator: Any, inputs: dict[str, str], sample: Any, m
     raise ValueError(f"{type(estimator).__name__}: {first_sentence[:300].rstrip('.')}")
 
 
-def _result(outputs: Any, method: str) -> Any:
+def _result(outputs: Sequence[Any], method: str) -> Any:
     """A converted classifier gives its labels, and then its probabilities."""
     return outputs[1] if method == "predict_proba" else outputs[0]
 
@@ -60,7 +64,7 @@ def dense(matrix: Any) -> np.ndarray:
     return matrix.toarray() if issparse(matrix) else np.asarray(matrix, float)
 
 
-def _converted(estimator: Any, sample: Any, precision: int) -> Any:
+def _converted(estimator: BaseEstimator, sample: Features, precision: int) -> ModelProto:
     number = _TYPES[precision]
     if isinstance(sample, pd.DataFrame):
         estimator = _with_missing_as_text(estimator)
@@ -76,18 +80,18 @@ def _converted(estimator: Any, sample: Any, precision: int) -> Any:
     return convert_sklearn(estimator, "member", types, target_opset=OPSETS, options=options)
 
 
-def column_steps(transformer: Any) -> Iterator[tuple[Any, list[Any]]]:
+def column_steps(transformer: BaseEstimator) -> Iterator[tuple[BaseEstimator, list[str | int]]]:
     """Each step within a ColumnTransformer, with its columns. Anything else has none."""
     for _, inner, columns in getattr(transformer, "transformers_", ()):
         for _, step in getattr(inner, "steps", [("", inner)]):
             yield step, np.atleast_1d(columns).tolist()
 
 
-def fills_text(step: Any) -> bool:
+def fills_text(step: BaseEstimator) -> bool:
     return isinstance(step, SimpleImputer) and isinstance(step.statistics_[0], str)
 
 
-def _with_missing_as_text(columns: Any) -> Any:
+def _with_missing_as_text(columns: BaseEstimator) -> BaseEstimator:
     """A copy of a ColumnTransformer whose imputers of text look for the word for a gap."""
     columns = copy.deepcopy(columns)
     for step, _ in column_steps(columns):
@@ -109,20 +113,21 @@ def _register_booster(kind: type) -> None:
     else:
         return
     shapes = shape_calculator.calculate_linear_classifier_output_shapes
-    options: Any = {"nocl": [True, False], "zipmap": [True, False]}
+    options: dict[str, list[bool] | None] = {"nocl": [True, False], "zipmap": [True, False]}
     if kind.__name__.endswith("Regressor"):
         options = {"split": None}
         shapes = shape_calculator.calculate_linear_regressor_output_shapes
     update_registered_converter(kind, kind.__name__, shapes, converter, options=options)
 
 
-def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) -> None:
+def _check(model: ModelProto, sample: Features, precision: int, method: str, expected: Any) -> None:
     settings = onnxruntime.SessionOptions()
     settings.log_severity_level = 4  # Only what is fatal.
     settings.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
-    is_table = isinstance(sample, pd.DataFrame)
-    parts = [sample[[name]].to_numpy() for name in sample] if is_table else [sample]
+    parts = [sample]
+    if isinstance(sample, pd.DataFrame):
+        parts = [sample[[name]].to_numpy() for name in sample]
     number = np.float64 if precision == DOUBLE else np.float32
     feed = {}
     for port, part in zip(model.graph.input, parts, strict=True):
@@ -142,7 +147,7 @@ def _check(model: Any, sample: Any, precision: int, method: str, expected: Any) 
         raise ValueError("its converter gives other results than it does")
 
 
-def _positions(graph: Graph, labels: str, estimator: Any) -> str:
+def _positions(graph: Graph, labels: str, estimator: BaseEstimator) -> str:
     classes = np.asarray(estimator.classes_)
     indices = list(range(len(classes)))
     labels = graph.Reshape(labels, [-1])

@@ -5,7 +5,8 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, compose, helper, numpy_helper
+from numpy.typing import ArrayLike
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, compose, helper, numpy_helper
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}
 DOUBLE = TensorProto.DOUBLE
@@ -23,14 +24,14 @@ class Graph:
     """
 
     def __init__(self) -> None:
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-        self._inputs: list[Any] = []
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._inputs: list[ValueInfoProto] = []
         self._opsets = dict(OPSETS)
         self._names = (f"ensel/{number}" for number in count())
 
     def __getattr__(self, operator: str) -> Callable[..., Any]:
-        def add(*inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
+        def add(*inputs: ArrayLike, outputs: int = 1, **attributes: Any) -> str | list[str]:
             names = [self._name_of(value) for value in inputs]
             results = [next(self._names) for _ in range(outputs)]
             domain = "ai.onnx.ml" if operator in _OF_ML else ""
@@ -40,28 +41,28 @@ class Graph:
 
         return add
 
-    def _name_of(self, value: Any) -> str:
+    def _name_of(self, value: ArrayLike) -> str:
         return value if isinstance(value, str) else self.constant(value)
 
     def input(self, name: str, kind: int, width: int) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, kind, [None, width]))
         return name
 
-    def constant(self, value: Any) -> str:
+    def constant(self, value: ArrayLike) -> str:
         self._constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
         return self._constants[-1].name
 
     def double(self, value: str) -> str:
         return self.Cast(value, to=DOUBLE)
 
-    def linear(self, X: str, weights: np.ndarray, bias: Any) -> str:
+    def linear(self, X: str, weights: np.ndarray, bias: ArrayLike) -> str:
         return self.Add(self.MatMul(X, weights.astype(float)), np.asarray(bias, float))
 
     def total(self, X: str) -> str:
         """The sum over the second axis, which stays."""
         return self.ReduceSum(X, [1])
 
-    def include(self, model: Any, inputs: Mapping[str, str]) -> list[str]:
+    def include(self, model: ModelProto, inputs: Mapping[str, str]) -> list[str]:
         """Add another model, fed with values by its own inputs' names. Return its outputs."""
         prefix = f"{next(self._names)}/"
         inner = compose.add_prefix(model, prefix).graph
@@ -72,7 +73,7 @@ class Graph:
         self._opsets = {opset.domain: opset.version for opset in model.opset_import} | self._opsets
         return [output.name for output in inner.output]
 
-    def model(self, **outputs: tuple[str, int, list[int | None]]) -> Any:
+    def model(self, **outputs: tuple[str, int, list[int | None]]) -> ModelProto:
         """The finished model. Each output is a value with its type and shape."""
         nodes, described = [], []
         for name, (value, kind, shape) in outputs.items():

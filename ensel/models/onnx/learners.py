@@ -1,7 +1,7 @@
 """ensel's own learners and trees in ONNX: from doubles to probabilities, or a column of numbers."""
 
 from functools import singledispatch
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from sklearn.base import is_regressor
@@ -27,7 +27,7 @@ _RegressionTrees: TypeAlias = DecisionTreeRegressor | ExtraTreesRegressor | Rand
 
 
 @singledispatch
-def own_form(estimator: Any, graph: Graph, X: str) -> str | None:
+def own_form(estimator: object, graph: Graph, X: str) -> str | None:
     """None for a learner that is left to skl2onnx."""
     return None
 

@@ -1,7 +1,7 @@
 """Ensembles as DEAP's individuals, and DEAP's operators on an array of masks."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -27,14 +27,14 @@ _DEAP_OPERATORS = {
 class Fitness(base.Fitness):
     """Losses, as many as it is given."""
 
-    weights: Any = (-1.0,)
+    weights: tuple[float, ...] = (-1.0,)
 
     def __init__(self, values: tuple[float, ...] = ()) -> None:
         if len(values) > 1:
             self.weights = (-1.0,) * len(values)
         super().__init__(values)
 
-    def __deepcopy__(self, memo: Any) -> "Fitness":
+    def __deepcopy__(self, memo: object) -> "Fitness":
         return type(self)(self.values)
 
 
@@ -42,12 +42,12 @@ class Individual(list):
     """An ensemble as DEAP's tools expect it: a list of bits with a fitness."""
 
     def __init__(
-        self, bits: Any, losses: tuple[float, ...] = (), fitness_type: type = Fitness
+        self, bits: Iterable[int], losses: tuple[float, ...] = (), fitness_type: type = Fitness
     ) -> None:
         super().__init__(bits)
         self.fitness = fitness_type(losses)
 
-    def __deepcopy__(self, memo: Any) -> "Individual":
+    def __deepcopy__(self, memo: object) -> "Individual":
         return Individual(self, self.fitness.values, type(self.fitness))
 
 
@@ -58,10 +58,10 @@ def to_individuals(population: Population, losses: np.ndarray) -> list[Individua
 
 
 class _MaxFitness(base.Fitness):
-    weights: Any = (1.0,)
+    weights: tuple[float, ...] = (1.0,)
 
 
-def operator_name(choice: Any) -> str | None:
+def operator_name(choice: object) -> str | None:
     """The name by which an operator is given, alone or with its arguments."""
     name = choice.get("name") if isinstance(choice, Mapping) else choice
     if not callable(name):
@@ -140,7 +140,7 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
     return wrapped[role]
 
 
-def on_population(operator: Callable[..., Any]) -> Callable[..., Population]:
+def on_population(operator: Callable[..., np.ndarray | None]) -> Callable[..., Population]:
     """An operator on masks, as one on a ``Population``. It may return them or change them."""
 
     def wrapped(population: Population, *losses: np.ndarray) -> Population:
@@ -154,7 +154,7 @@ def on_population(operator: Callable[..., Any]) -> Callable[..., Population]:
     return wrapped
 
 
-def _as_masks(role: str, individuals: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _as_masks(role: str, individuals: Sequence[Individual], shape: tuple[int, ...]) -> np.ndarray:
     count, n_bits = shape
     is_enough = isinstance(individuals, list | tuple) and len(individuals) == count
     if not is_enough or any(np.shape(individual) != (n_bits,) for individual in individuals):
