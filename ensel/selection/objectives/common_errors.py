@@ -76,20 +76,16 @@ class _Focal(Scorer):
 
 @kernel
 def _squares(
-    masks: np.ndarray,
-    new_base: np.ndarray,
-    triples: np.ndarray,
-    base: np.ndarray,
-    pairs: np.ndarray,
+    masks: np.ndarray, target: np.ndarray, triples: np.ndarray, base: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
     """(ensembles, members): the sum of w squared over each member's errors.
 
     ``pairs`` is ``triples`` summed over the members in ``base``. Both are brought up to the
-    population's ``new_base`` members, and each ensemble then costs only its differences from those.
+    population's ``target`` members, and each ensemble then costs only its differences from those.
     """
-    for moved in np.flatnonzero(new_base != base):
-        pairs += (1 if new_base[moved] else -1) * triples[moved]
-        base[moved] = new_base[moved]
+    for moved in np.flatnonzero(target != base):
+        pairs += (1 if target[moved] else -1) * triples[moved]
+        base[moved] = target[moved]
     start = np.zeros(len(base), np.int64)
     squares = np.empty(masks.shape, np.int64)
     for base_member in np.flatnonzero(base):

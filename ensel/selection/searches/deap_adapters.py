@@ -68,7 +68,7 @@ def operator_name(choice: object) -> str | None:
         return str(name).removeprefix("deap.").removeprefix("tools.")
     # DEAP's own functions get their usual arguments, as their names do.
     known = chain.from_iterable(_DEAP_OPERATORS.values())
-    return next((candidate for candidate in known if getattr(tools, candidate) is name), None)
+    return next((deap_name for deap_name in known if getattr(tools, deap_name) is name), None)
 
 
 def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., Any]:

@@ -86,13 +86,11 @@ def backward(problem: Problem, rng: Rng) -> Found:
 def top(problem: Problem, rng: Rng) -> Found:
     """The members that are best alone or, for a measure of diversity, in pairs on average."""
     singles = np.eye(problem.n_members, dtype=np.int64)
-    unbudgeted = problem.resized(problem.min_size, problem.max_size, keep_budget=False)
+    no_budget = problem.resized(problem.min_size, problem.max_size, keep_budget=False)
     if problem.smallest_scored == 2:
-        sort_key = np.array(
-            [unbudgeted.additions(counts)[counts == 0].mean() for counts in singles]
-        )
+        sort_key = np.array([no_budget.additions(counts)[counts == 0].mean() for counts in singles])
     else:
-        sort_key = unbudgeted.additions(np.zeros(problem.n_members, np.int64))
+        sort_key = no_budget.additions(np.zeros(problem.n_members, np.int64))
     order = rank(problem, sort_key)
     return Found(order[: best_prefix(problem, order)])
 

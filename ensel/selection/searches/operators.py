@@ -40,32 +40,24 @@ def repair(population: Population, min_size: int, max_size: int, rng: Rng) -> No
 
 
 def keep_elite(
-    elite: int,
-    parents: Population,
-    losses: np.ndarray,
-    offspring: Population,
-    new_losses: np.ndarray,
+    elite: int, old: Population, old_losses: np.ndarray, new: Population, new_losses: np.ndarray
 ) -> tuple[Population, np.ndarray]:
     """The offspring and their losses, with the best parents in place of the first."""
-    _keep_elite(elite, parents.bits, losses, offspring.bits, new_losses)
-    return offspring, new_losses
+    _keep_elite(elite, old.bits, old_losses, new.bits, new_losses)
+    return new, new_losses
 
 
 @kernel
 def _keep_elite(
-    elite: int,
-    parents: np.ndarray,
-    losses: np.ndarray,
-    offspring: np.ndarray,
-    new_losses: np.ndarray,
+    elite: int, old: np.ndarray, old_losses: np.ndarray, new: np.ndarray, new_losses: np.ndarray
 ) -> None:
-    remaining = losses.copy()
+    remaining = old_losses.copy()
     for row in range(elite):
         best = remaining.argmin()
         remaining[best] = np.inf
-        new_losses[row] = losses[best]
-        for word in range(parents.shape[1]):
-            offspring[row, word] = parents[best, word]
+        new_losses[row] = old_losses[best]
+        for word in range(old.shape[1]):
+            new[row, word] = old[best, word]
 
 
 @kernel
