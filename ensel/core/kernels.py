@@ -1,4 +1,4 @@
-"""Compiling Numba kernels, and timing work without that compilation.
+"""Compile Numba kernels, and time work without that compilation.
 
 A kernel that most runs need is given its arrays, and keeps to plain loops. Each NumPy function or
 slice assignment inside it is compiled too, which a new user waits for.
@@ -19,7 +19,10 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wra
 
 
 def kernel(function: Callable[..., object]) -> Callable[..., Any]:
-    """Compile on first use, and cache beside the source or else in the user's cache folder."""
+    """Make a function a Numba kernel, which is compiled on first use.
+
+    It is cached beside the source, or else in the user's cache folder.
+    """
     function.__qualname__ += f"_{_stamp_of_imports(function)}"  # It names the cache's files.
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
@@ -28,7 +31,10 @@ def kernel(function: Callable[..., object]) -> Callable[..., Any]:
 
 
 def _stamp_of_imports(function: Callable[..., object]) -> int:
-    """Numba goes by the date of a kernel's own file, and would miss an edit to what it calls."""
+    """Return a checksum of the names and file dates of the kernels that a module imports.
+
+    Numba goes by the date of a kernel's own file, and would miss an edit to what it calls.
+    """
     imported = [
         value.__wrapped__
         for value in function.__globals__.values()
@@ -40,11 +46,14 @@ def _stamp_of_imports(function: Callable[..., object]) -> int:
 
 
 inlined: Callable[[Any], Callable[..., Any]] = numba.njit(inline="always")
-"""For a step of a kernel's inner loop, where a call would cost more than the work."""
+"""Inline a step of a kernel's inner loop, where a call would cost more than the work."""
 
 
 class Stopwatch(ExitStack):
-    """``seconds`` adds up over every ``with`` block."""
+    """Time ``with`` blocks, leaving out Numba's compilation.
+
+    ``seconds`` adds up over every block.
+    """
 
     seconds = 0.0
 

@@ -1,4 +1,4 @@
-"""Sizes past which ensel refuses to start, before it allocates anything."""
+"""Refuse work that is too large, before anything is allocated for it."""
 
 import os
 import resource

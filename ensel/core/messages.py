@@ -1,4 +1,4 @@
-"""Wording that error messages share."""
+"""Word the errors that many modules share."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ def absent(what: str, name: object, choices: Iterable[object]) -> str:
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:
-    """The first few items, quoted."""
+    """Return the first ``most`` items in quotes, and say how many more there are."""
     names = [repr(str(item)) for item in items]
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

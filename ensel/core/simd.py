@@ -1,4 +1,6 @@
-"""The processor's instructions for bits, which Numba lacks. For use inside kernels only.
+"""Give kernels the processor's instructions for bits, which Numba lacks.
+
+They work inside kernels only, and a kernel calls them without their first parameter.
 
 A *lane* is eight 64-bit words that are handled as one value, with ``&``, ``|``, ``^`` and ``+``.
 It stays in vector registers, where a loop over the words would go through memory at each step.
@@ -28,6 +30,8 @@ _instruction: Callable[[Any], Any] = intrinsic
 
 
 class _LaneType(types.Type):
+    """Numba's type for a lane."""
+
     pass
 
 
@@ -37,13 +41,13 @@ register_model(_LaneType)(lambda manager, kind: models.PrimitiveModel(manager, k
 
 @_instruction
 def popcount(_: object, word: types.Type) -> _Definition:
-    """The number of set bits in a word."""
+    """Count the set bits in a word."""
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @_instruction
 def lowest_bit(_: object, word: types.Type) -> _Definition:
-    """The position of the lowest set bit in a word that is not 0."""
+    """Return the position of the lowest set bit in a word that is not 0."""
     is_never_zero = cgutils.true_bit
     signature = types.uint64(types.uint64)
     return signature, lambda _, builder, __, args: builder.cttz(args[0], is_never_zero)
@@ -51,7 +55,7 @@ def lowest_bit(_: object, word: types.Type) -> _Definition:
 
 @_instruction
 def load(_: object, lanes: types.Type, position: types.Type) -> _Definition:
-    """One lane of a contiguous array of words, counting through the whole array."""
+    """Read one lane of a contiguous array of words. ``position`` counts lanes from its start."""
 
     def emit(context: BaseContext, builder: IRBuilder, sig: Signature, args: _Args) -> ir.Value:
         return builder.load(_address(context, builder, sig, args), align=8, typ=_VECTOR)
@@ -61,7 +65,7 @@ def load(_: object, lanes: types.Type, position: types.Type) -> _Definition:
 
 @_instruction
 def store(_: object, lanes: types.Type, position: types.Type, lane: types.Type) -> _Definition:
-    """The reverse of ``load``."""
+    """Write one lane, where ``load`` would read it."""
 
     def emit(context: BaseContext, builder: IRBuilder, sig: Signature, args: _Args) -> None:
         builder.store(args[2], _address(context, builder, sig, args), align=8)
@@ -71,7 +75,7 @@ def store(_: object, lanes: types.Type, position: types.Type, lane: types.Type) 
 
 @_instruction
 def filled(_: object, is_set: types.Type) -> _Definition:
-    """A lane whose bits are all set, or all clear."""
+    """Return a lane whose bits are all set, or all clear."""
 
     def emit(_: object, builder: IRBuilder, __: object, args: _Args) -> ir.Value:
         return builder.select(args[0], _VECTOR([-1] * LANE_WORDS), _VECTOR(None))
@@ -81,23 +85,25 @@ def filled(_: object, is_set: types.Type) -> _Definition:
 
 @_instruction
 def popcounts(_: object, lane: types.Type) -> _Definition:
-    """A lane of each word's number of set bits."""
+    """Return a lane of each word's number of set bits."""
     return _LANE(_LANE), lambda _, builder, __, args: _call(builder, "ctpop", _VECTOR, args)
 
 
 @_instruction
 def total(_: object, lane: types.Type) -> _Definition:
-    """The sum of a lane's words."""
+    """Sum a lane's words."""
     name = "vector.reduce.add"
     return types.int64(_LANE), lambda _, builder, __, args: _call(builder, name, _WORD, args)
 
 
 def _address(context: BaseContext, builder: IRBuilder, sig: Signature, args: _Args) -> ir.Value:
+    """Emit the address of lane ``args[1]`` in the array ``args[0]``."""
     array = context.make_array(sig.args[0])(context, builder, args[0])
     return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [args[1]])
 
 
 def _call(builder: IRBuilder, name: str, result: ir.Type, args: _Args) -> ir.Value:
+    """Emit a call to one of LLVM's intrinsics on a lane."""
     kind = ir.FunctionType(result, [_VECTOR])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANE_WORDS}i64")
     return builder.call(function, args)

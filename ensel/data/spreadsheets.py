@@ -1,4 +1,4 @@
-"""Writing tables that a spreadsheet can open without running anything."""
+"""Write tables that a spreadsheet can open without running anything."""
 
 import re
 import warnings
@@ -22,7 +22,10 @@ _UNWRITTEN |= {".npy", ".npz", ".pkl", ".feather", ".zst", ".tar"}
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """A table of results, with an apostrophe before text that could run. ``restore`` undoes it."""
+    """Return results as CSV, with an apostrophe before text that could run.
+
+    ``restore`` undoes it.
+    """
 
     def escape(text: str) -> str:
         return "'" + text if _RUNS.match(text) or _ESCAPED.match(text) else text
@@ -31,7 +34,7 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 
 def restore(frame: pd.DataFrame) -> pd.DataFrame:
-    """A table that was read back from ``to_csv``, without those apostrophes."""
+    """Remove the apostrophes of ``to_csv`` from a table that was read back."""
 
     def unescape(text: str) -> str:
         return text[1:] if _ESCAPED.match(text) else text
@@ -40,7 +43,7 @@ def restore(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def guarded(frame: pd.DataFrame) -> pd.DataFrame:
-    """A user's table for a text file: exact but for text that could run, which is reported."""
+    """Escape the text in a user's table that could run, with a warning. The rest stays exact."""
     escaped = []
 
     def escape(text: str) -> str:
@@ -60,7 +63,10 @@ def guarded(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def format_of(path: str) -> tuple[str, str | None]:
-    """The suffix that tells an output's format, and its compression. Any other name means CSV."""
+    """Return the suffix that tells an output's format, and its compression.
+
+    A name with no known suffix means CSV.
+    """
     name = Path(path.lower())
     compression = _COMPRESSION.get(name.suffix)
     kind = Path(name.stem).suffix if compression else name.suffix
@@ -91,6 +97,7 @@ def write_table(frame: pd.DataFrame, path: str) -> None:
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    """Write an .xlsx file in which no text is a formula."""
     from openpyxl.utils.exceptions import IllegalCharacterError
 
     if len(frame) >= 2**20:
@@ -104,11 +111,13 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
             raise ValueError("a workbook cannot hold control characters: write .parquet") from None
         for row in writer.book.active.iter_rows():
             for cell in row:
+                # openpyxl took this text for a formula or an error code.
                 if cell.data_type in ("f", "e"):
                     cell.data_type = "s"
 
 
 def _map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    """Return a copy with ``change`` applied to the column names and to each distinct text."""
     frame = frame.copy()
     for name, column in frame.items():
         if column.dtype.kind in "iufb":

@@ -1,1 +1,1 @@
-"""Measures of an ensemble, computed from its members' outputs."""
+"""Measure an ensemble from its members' outputs."""

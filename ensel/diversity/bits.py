@@ -1,4 +1,4 @@
-"""Outputs as bits, so that popcount does the counting and every count is exact."""
+"""Pack outputs into bits, so that popcount does the counting and every count is exact."""
 
 import numpy as np
 
@@ -8,15 +8,16 @@ from ensel.core.simd import LANE_SAMPLES, LANE_WORDS, filled, load, popcounts, t
 
 
 def wrong_bits(outputs: Outputs) -> np.ndarray:
-    """(members, lanes, words): the samples that each member gets wrong."""
+    """Return (members, lanes, words) bits, set for the samples that each member gets wrong."""
     return _planes((~outputs.oracle).view(np.uint8), depth=1)[:, 0]
 
 
 def common_errors(outputs: Outputs) -> np.ndarray:
-    """(members, members): the number of samples that both members get wrong."""
+    """Count the samples that both members get wrong, as a (members, members) table."""
     if "common_errors" not in outputs.pair_counts:
         wrong = wrong_bits(outputs)[:, None]
         errors = np.bitwise_count(wrong).sum(axis=(1, 2, 3), dtype=np.int64)
+        # For two sets of errors, 2 |A and B| = |A| + |B| - |A xor B|.
         table = errors[:, None] + errors
         table -= _differences(wrong)
         table >>= 1
@@ -25,7 +26,7 @@ def common_errors(outputs: Outputs) -> np.ndarray:
 
 
 def disagreements(outputs: Outputs) -> np.ndarray:
-    """(members, members): the number of samples on which the two members' labels differ."""
+    """Count the samples on which two members' labels differ, as a (members, members) table."""
     if "disagreements" not in outputs.pair_counts:
         highest_label = outputs.n_classes if outputs.abstains else outputs.n_classes - 1
         planes = _planes(outputs.labels, highest_label.bit_length())
@@ -34,7 +35,10 @@ def disagreements(outputs: Outputs) -> np.ndarray:
 
 
 def _planes(codes: np.ndarray, depth: int) -> np.ndarray:
-    """(members, planes, lanes, words): the lowest ``depth`` bits of (samples, members) codes."""
+    """Pack the lowest ``depth`` bits of (samples, members) codes, with a bit for each sample.
+
+    The result is (members, planes, lanes, words). Plane p holds bit p of each code.
+    """
     n_samples, n_members = codes.shape
     n_lanes = (n_samples + LANE_SAMPLES - 1) // LANE_SAMPLES
     planes = np.zeros((n_members, max(depth, 1), n_lanes * LANE_WORDS), np.uint64)
@@ -43,7 +47,7 @@ def _planes(codes: np.ndarray, depth: int) -> np.ndarray:
 
 
 def _differences(planes: np.ndarray) -> np.ndarray:
-    """(members, members): the number of samples on which any of the two members' planes differ."""
+    """Count the samples on which two members differ in any plane, as (members, members)."""
     table = np.zeros((len(planes), len(planes)), np.int64)
     _fill_differences(planes, table)
     return table
@@ -51,7 +55,10 @@ def _differences(planes: np.ndarray) -> np.ndarray:
 
 @kernel
 def _fill_planes(codes: np.ndarray, words: np.ndarray, planes: np.ndarray) -> None:
-    """``words`` is scratch space, all 0, for each member's next 64 samples."""
+    """Fill (members, planes, words) with the codes' bits, 64 samples to a word.
+
+    ``words`` is scratch space, all 0, for each member's next 64 samples.
+    """
     n_samples, n_members = codes.shape
     for start in range(0, n_samples, 64):
         stop = start + 64 if start + 64 < n_samples else n_samples
@@ -67,13 +74,16 @@ def _fill_planes(codes: np.ndarray, words: np.ndarray, planes: np.ndarray) -> No
 
 @kernel
 def _fill_differences(planes: np.ndarray, table: np.ndarray) -> None:
+    """Fill ``table`` with each pair's number of differing samples."""
     n_members, depth, n_lanes, _ = planes.shape
     for first in range(n_members):
         for second in range(first):
+            # The two members' first lanes, counted through the whole array.
             start_a = first * depth * n_lanes
             start_b = second * depth * n_lanes
             counts = filled(False)
             for lane in range(n_lanes):
+                # Two codes differ if any of their bits do.
                 differ = load(planes, start_a + lane) ^ load(planes, start_b + lane)
                 for plane in range(1, depth):
                     at = plane * n_lanes + lane

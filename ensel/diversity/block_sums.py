@@ -1,4 +1,6 @@
-"""The sum of each ensemble's block of a table, at the cost of its differences from the consensus.
+"""Sum each ensemble's block of a table, at the cost of its differences from the consensus.
+
+An ensemble's block is its members' rows and columns.
 
 A block's sum is a constant, plus a term for each member in which the ensemble differs from some
 *base*, plus a term for each pair of those. The base starts empty, and follows the consensus.
@@ -11,11 +13,14 @@ from ensel.core.simd import lowest_bit, popcount
 from ensel.diversity.populations import GROUP, ONE, Population, consensus, toggle
 
 _BAND = 64  # Rows of the table that serve all ensembles in turn, while they are in the cache.
-_VALUES, _BLOCK = 0, 1  # The constants.
+_VALUES, _BLOCK = 0, 1  # Indices into the constants, which are the base's two sums.
 
 
 class BlockSums:
-    """For a table of whole numbers, and one more whole number of each member's ``values``."""
+    """Sum a (members, members) table and (members,) ``values`` over many ensembles.
+
+    Both hold whole numbers, which count in steps of ``unit``.
+    """
 
     def __init__(self, table: np.ndarray, values: np.ndarray, unit: float) -> None:
         n_members = len(table)
@@ -28,7 +33,7 @@ class BlockSums:
         _fill_terms(table, self._terms)
 
     def __call__(self, population: Population) -> np.ndarray:
-        """(3, ensembles): the size, and the sums of ``values`` and of the block times the unit."""
+        """Return (3, ensembles): the size, the sum of ``values`` and the block's sum."""
         bits = population.bits
         sums = np.empty((3, len(bits)))
         _sum_groups(bits, self._base, self._constants, self._values, self._terms, self._unit, sums)
@@ -37,6 +42,7 @@ class BlockSums:
 
 @kernel
 def _fill_terms(table: np.ndarray, terms: np.ndarray) -> None:
+    """Fill in the terms for an empty base, where a pair's is the sum of its two cells."""
     for member in range(len(table)):
         for earlier in range(member):
             terms[member, earlier] = table[member, earlier] + table[earlier, member]
@@ -47,11 +53,16 @@ def _fill_terms(table: np.ndarray, terms: np.ndarray) -> None:
 def _move_base(
     member: int, base: np.ndarray, constants: np.ndarray, values: np.ndarray, terms: np.ndarray
 ) -> None:
-    """Where the member counted as a difference it no longer does, and the other way round."""
+    """Add a member to the base or remove it, and update the terms to match.
+
+    Where the member counted as a difference it no longer does, and the other way round.
+    """
+    # The new base is the old one with this single difference.
     constants[_VALUES] += values[member]
     constants[_BLOCK] += terms[member, member]
     toggle(base, member)
     values[member] = -values[member]
+    # Each other member's term takes in its pair with this one, and this one's terms change sign.
     for other in range(len(values)):
         row = max(member, other)
         column = min(member, other)
@@ -70,6 +81,7 @@ def _sum_groups(
     unit: float,
     sums: np.ndarray,
 ) -> None:
+    """Fill ``sums`` a group of ensembles at a time, with the group's consensus as the base."""
     for start in range(0, len(bits), GROUP):
         group = bits[start : start + GROUP]
         majority = consensus(group)
@@ -90,11 +102,13 @@ def _sum(
     unit: float,
     sums: np.ndarray,
 ) -> None:
+    """Fill ``sums`` from each ensemble's differences from the base."""
     count, n_words = bits.shape
     n_members = len(values)
 
     # Each ensemble's differences in rising order, and then the row of zeros as padding.
     changed = np.empty((count, n_members + 4), np.uint16)
+    # How many of each ensemble's differences have been summed.
     done = np.empty(count, np.uint64)
     blocks = np.empty(count, np.int64)
     for row in range(count):
@@ -108,7 +122,7 @@ def _sum(
                 difference = np.uint64(64 * word) + lowest_bit(remaining)
                 changed[row, slot] = difference
                 value_sum += values[difference]
-                remaining &= remaining - ONE
+                remaining &= remaining - ONE  # Clear the lowest set bit.
                 slot += ONE
         for extra in range(np.uint64(4)):
             changed[row, slot + extra] = n_members
@@ -117,6 +131,8 @@ def _sum(
         done[row] = 0
         blocks[row] = constants[_BLOCK]
 
+    # Add the terms of the differences and of their pairs. Cells above the diagonal are 0, so each
+    # pair counts once.
     for start in range(0, n_members, _BAND):
         stop = min(start + _BAND, n_members)
         for row in range(count):

@@ -1,4 +1,4 @@
-"""The sums over samples that no pair table gives, counted a lane of 512 samples at a time.
+"""Count the sums over samples that no pair table gives, a lane of 512 samples at a time.
 
 Each class prepares a pool. Called with a population, it gives (3, ensembles): each ensemble's
 size, its sum of w (the number of wrong members on a sample), and the sum in question.
@@ -25,13 +25,17 @@ from ensel.diversity.populations import Population, list_members
 
 
 class SamplesWithErrors:
-    """Counts the samples with w > 0. Every four members' 16 ensembles are worked out ahead."""
+    """Count the samples on which any of an ensemble's members is wrong.
+
+    Members are taken in fours, and the errors of all 16 subsets of each four are worked out ahead.
+    """
 
     def __init__(self, outputs: Outputs) -> None:
         wrong, errors, _ = _hardest_first(outputs)
         n_fours = (outputs.n_members + 3) // 4
         self._unions = np.zeros((wrong.shape[0], n_fours, 16, LANE_WORDS), np.uint64)
         self._errors = np.zeros((n_fours, 16), np.int64)
+        # The subsets with one more member are the subsets so far, each joined with that member.
         for bit in range(4):
             members = slice(bit, 4 * n_fours, 4)
             without = slice(0, 1 << bit)
@@ -44,7 +48,7 @@ class SamplesWithErrors:
 
 
 class ExcessWrong:
-    """Sums by how many the wrong members outnumber the right ones, where they do."""
+    """Sum by how many the wrong members outnumber the right ones, where they do."""
 
     def __init__(self, outputs: Outputs) -> None:
         self._wrong, self._errors, self._above = _hardest_first(outputs)
@@ -54,7 +58,10 @@ class ExcessWrong:
 
 
 def _hardest_first(outputs: Outputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The members' errors as (lanes, members, words), their totals, and ``above``.
+    """Pack the members' errors, with the samples that most members get wrong first.
+
+    Returns the errors as (lanes, members, words), their totals, and ``above``. Samples that every
+    member gets right are left out.
 
     ``above[k]`` is the number of samples with more than k wrong, which are the first. The members
     are followed by three that never err, as padding.
@@ -71,18 +78,21 @@ def _hardest_first(outputs: Outputs) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 @kernel
 def _any_wrong(bits: np.ndarray, unions: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Return (3, ensembles), whose last row counts the samples with w > 0."""
     n_lanes, n_fours = unions.shape[:2]
     sums = np.empty((3, len(bits)))
-    indices = np.zeros((len(bits), n_fours), np.uint32)  # Of the unions that each is made of.
+    # The unions that each ensemble is made of. The padding, 0, is an empty subset.
+    indices = np.zeros((len(bits), n_fours), np.uint32)
     most_used = 0
     for row in range(len(bits)):
         size = wrong = used = 0
         for four in range(np.uint64(n_fours)):
+            # The ensemble's four bits for these members. A word holds 16 such fours.
             subset = bits[row, four >> np.uint64(4)] >> np.uint64(4 * (four & 15)) & np.uint64(15)
             size += popcount(subset)
             wrong += errors[four, subset]
             indices[row, np.uint64(used)] = np.uint64(16) * four + subset
-            used += subset != 0
+            used += subset != 0  # An empty subset is overwritten by the next.
         sums[0, row] = size
         sums[1, row] = wrong
         most_used = max(most_used, used)
@@ -101,7 +111,7 @@ def _any_wrong(bits: np.ndarray, unions: np.ndarray, errors: np.ndarray) -> np.n
 
 @inlined
 def _full_add(first: Any, second: Any, third: Any) -> tuple[Any, Any]:
-    """The sum of three bits, as its low digit and its carry."""
+    """Add three lanes bit by bit, and return the low digits and the carries."""
     one_of_two = first ^ second
     return one_of_two ^ third, (first & second) | (one_of_two & third)
 
@@ -110,7 +120,9 @@ def _full_add(first: Any, second: Any, third: Any) -> tuple[Any, Any]:
 def _excess(
     bits: np.ndarray, wrong: np.ndarray, errors: np.ndarray, above: np.ndarray
 ) -> np.ndarray:
-    """Adds the members' errors into a binary counter for each sample, one lane for each digit.
+    """Return (3, ensembles), whose last row sums max(wrong - right, 0) over the samples.
+
+    The members' errors are added into a binary counter for each sample, one lane for each digit.
 
     The counters start where the top digit turns on once most members are wrong. The lower digits
     then hold the count past that point.
@@ -121,6 +133,7 @@ def _excess(
     digits = np.empty((16, LANE_WORDS), np.uint64)
     for row in range(len(bits)):
         size = list_members(bits[row], members)
+        # Pad to a multiple of four, with a member that never errs.
         for extra in range(3):
             members[size + extra] = width - 1
         majority = size // 2 + 1
@@ -129,6 +142,7 @@ def _excess(
             top += 1
         start = (1 << top) - majority
         outnumbered = past_that = filled(False)
+        # On later samples, too few of the whole pool are wrong to make a majority.
         for lane in range((above[majority - 1] + LANE_SAMPLES - 1) // LANE_SAMPLES):
             origin = lane * width
             ones = filled(start & 1)
@@ -150,6 +164,7 @@ def _excess(
             store(digits, 1, twos)
             store(digits, 2, fours)
             is_outnumbered = load(digits, top)
+            # Sum the lower digits where the top one is on, doubling from the highest down.
             count = filled(False)
             for digit in range(top - 1, -1, -1):
                 count = count + count + popcounts(load(digits, digit) & is_outnumbered)
@@ -160,6 +175,7 @@ def _excess(
             n_wrong += errors[np.uint64(members[slot])]
         sums[0, row] = size
         sums[1, row] = n_wrong
+        # With w = majority + k, wrong less right is 2 w - size = (2 majority - size) + 2 k.
         sums[2, row] = (2 * majority - size) * total(outnumbered) + 2 * total(past_that)
     return sums
 
@@ -168,7 +184,7 @@ def _excess(
 def _add_four(
     wrong: np.ndarray, origin: int, members: np.ndarray, slot: int, ones: Any, twos: Any
 ) -> tuple[Any, Any, Any]:
-    """The two lowest digits with four more members added, and their carry."""
+    """Add four members' errors to the two lowest digits, and return those and their carry."""
     a, b = members[np.uint64(slot)], members[np.uint64(slot + 1)]
     c = members[np.uint64(slot + 2)]
     d = members[np.uint64(slot + 3)]

@@ -1,7 +1,10 @@
-"""The ten diversity measures of Kuncheva and Whitaker (2003), as Ko et al. use them.
+"""Define the ten diversity measures of Kuncheva and Whitaker (2003), as Ko et al. use them.
 
 Four are defined on pairs. The other six are defined on an ensemble; taking the ensemble of two
 gives their pairwise form, so each formula stands once.
+
+For a pair, ``a`` is the share of samples that both get right, ``b`` only the first, ``c`` only the
+second, and ``d`` neither.
 """
 
 from collections.abc import Callable
@@ -25,6 +28,7 @@ registry.when_added("pairwise measure", add_objectives)
 
 
 def _ratio(numerator: Array, denominator: Array, undefined: Array | float) -> Array:
+    """Divide, and give ``undefined`` where the denominator is 0."""
     if np.count_nonzero(denominator) == np.size(denominator):
         return numerator / denominator
     defined = denominator != 0
@@ -56,11 +60,13 @@ def correlation(a: Array, b: Array, c: Array, d: Array) -> Array:
 
 
 # With w of an ensemble's members wrong on a sample, these take the ensemble's size, the number of
-# samples, the sum of w, and one more sum over samples.
+# samples, the sum of w, and one more sum over samples: of w squared (`squares`), of
+# max(2 w - size, 0) (`excess`), or of w > 0 (`failed`).
 
 
 def kohavi_wolpert(size: _Size, n: int, wrong: Array, squares: Array) -> Array:
     """Kohavi-Wolpert variance."""
+    # The numerator is the sum of w (size - w), the pairs with one right and one wrong.
     return (size * wrong - squares) / (n * size**2)
 
 
@@ -77,11 +83,13 @@ def difficulty(size: _Size, n: int, wrong: Array, squares: Array) -> Array:
 
 def generalized(size: _Size, n: int, wrong: Array, squares: Array) -> Array:
     """Generalized diversity."""
+    # 1 - P(two random members are both wrong) / P(one is wrong).
     return 1 - _ratio(squares - wrong, (size - 1) * wrong, 1)
 
 
 def entropy(size: _Size, n: int, wrong: Array, excess: Array) -> Array:
     """Entropy: how near the members come to an even split between right and wrong."""
+    # The numerator is the sum of min(w, size - w).
     return (wrong - excess) / (n * (size // 2))
 
 
@@ -91,7 +99,7 @@ def coincident_failure(size: _Size, n: int, wrong: Array, failed: Array) -> Arra
 
 
 class _Counted(BitScorer):
-    """A formula whose last sum needs a pass over the samples."""
+    """Score by a formula whose last sum needs a pass over the samples."""
 
     def __init__(self, outputs: Outputs, formula: Callable[..., Array], count: _Counter) -> None:
         self._n = outputs.n_samples
@@ -111,7 +119,9 @@ def _register(
     count: _Counter | None = None,
     in_pair: Callable[[Array, Array], Array] = lambda single, both: single + 4 * both,
 ) -> None:
-    """``count`` makes the last sum, which is that of w squared by default.
+    """Register a formula both as a pairwise measure and as an objective on ensembles.
+
+    ``count`` makes the last sum, which is that of w squared by default.
 
     ``in_pair`` gives that sum for a pair, from the shares with one and with both members wrong.
     """
@@ -123,6 +133,7 @@ def _register(
         if count:
             return _Counted(outputs, formula, count)
         n = outputs.n_samples
+        # The block of common errors sums to that of w squared, and its diagonal to that of w.
         return TableScorer(common_errors(outputs), lambda size, *sums: formula(size, n, *sums))
 
     on_pair.__doc__ = on_ensemble.__doc__ = formula.__doc__

@@ -1,4 +1,4 @@
-"""The two papers' objectives by name. Those of Ko et al. are in the order of their Table II."""
+"""Name the objectives of the two papers. Those of Ko et al. are in the order of their Table II."""
 
 MEASURES = ("dm", "df", "kw", "int", "en", "diff", "gd", "cfd", "q", "cor")
 PAPER = ("me", "mve", *MEASURES, *(f"compound_{name}" for name in MEASURES))
@@ -7,7 +7,7 @@ WINDEATT = ("sigma_prime", "sigma", "q", "cor", "dm", "df")
 
 
 def twins(size: int) -> dict[str, str]:
-    """Objectives that order ensembles of a size (0 for any size) just as another one does."""
+    """Map objectives to others that order ensembles of a size (0 for any) in the same way."""
     same = {"compound_en": "compound_dm"}
     if size:
         same["kw"] = "dm"

@@ -1,4 +1,4 @@
-"""Pair tables, and the two objectives that a pairwise measure gives: its mean and its compound."""
+"""Build pair tables, and a pairwise measure's two objectives: its mean and its compound."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ _BLOCK = 2**13  # Pairs handled together, so that their shares stay in the proce
 
 
 def pair_table(outputs: Outputs, name: str) -> np.ndarray:
-    """(members, members): the pairwise measure ``name`` of every pair."""
+    """Return the pairwise measure ``name`` of every pair, as a (members, members) table."""
     if name not in outputs.pair_tables:
         part = registry.get("pairwise measure", name)
         common = common_errors(outputs)
@@ -24,6 +24,7 @@ def pair_table(outputs: Outputs, name: str) -> np.ndarray:
         table = np.empty(common.shape)
         step = max(1, _BLOCK // len(common))
         for start in range(0, len(common), step):
+            # Both members are wrong on d samples, only the column's on b and only the row's on c.
             d = common[start : start + step]
             b, c = wrong - d, wrong[start : start + step, None] - d
             shares = [(n - b - c - d) / n, b / n, c / n, d / n]
@@ -33,6 +34,7 @@ def pair_table(outputs: Outputs, name: str) -> np.ndarray:
 
 
 def _apply(part: Part, shares: list[np.ndarray], first_row: int) -> np.ndarray:
+    """Apply a pairwise measure to some rows of the table, and refuse values out of its range."""
     with np.errstate(divide="ignore", invalid="ignore"):
         values = np.asarray(part(*shares), dtype=float)
     if values.shape != shares[0].shape:
@@ -72,11 +74,13 @@ def add_objectives(measure: Part) -> None:
         return TableScorer(symmetric, mean_over_pairs)
 
     def compound(outputs: Outputs) -> Scorer:
+        # Rescale the measure to run from 0, the most diverse, to 1, the most alike.
         low, high = measure.traits["range"]
         similarity = pair_table(outputs, measure.name) - low  # In place from here: it may be large.
         similarity /= high - low
         if measure.traits["better"] == "higher":
             np.subtract(1, similarity, out=similarity)
+        # Half a sample's share stands in for 0, whose logarithm would decide everything.
         floor = 1 / (2 * outputs.n_samples)
         logs = np.log(np.maximum(similarity, floor, out=similarity), out=similarity)
         return _Compound(logs, np.log(np.maximum(outputs.errors, floor)))
@@ -93,12 +97,12 @@ WHOLE_ENSEMBLE = ("kw", "int", "en", "diff", "gd", "cfd")
 
 
 def mean_over_pairs(size: np.ndarray, diagonal: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """Finishes a ``TableScorer`` with the mean over pairs of two different members."""
+    """Finish a ``TableScorer`` with the mean over pairs of two different members."""
     return (block - diagonal) / (size * (size - 1))
 
 
 class _Compound(TableScorer):
-    """Ko et al.'s equations 29 and 30, in logarithms."""
+    """Score by Ko et al.'s equations 29 and 30, in logarithms."""
 
     repeats = False
 
@@ -111,6 +115,11 @@ class _Compound(TableScorer):
 
 @kernel
 def _compound_values(size: np.ndarray, errors: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Return the compound function from the sums of log errors and of log similarities.
+
+    It is size / (size - 1), times the geometric mean of the members' errors, times that of their
+    pairs' similarities.
+    """
     values = np.empty(len(size))
     for row in range(len(size)):
         others = size[row] - 1

@@ -1,4 +1,4 @@
-"""Windeatt's (2005) measures over pairs of samples from different classes.
+"""Compute Windeatt's (2005) measures over pairs of samples from different classes.
 
 The formulas are reconstructed, and were not checked against the full paper. They are defined for
 two classes. Averaging them over one-against-rest problems is our extension.
@@ -31,7 +31,7 @@ class Sensitivity(NamedTuple):
 
 
 class SigmaPrime:
-    """``sigma_prime`` for ensembles of one pool, in time that is linear in the samples."""
+    """Compute ``sigma_prime`` for ensembles of one pool, in time linear in the samples."""
 
     def __init__(self, outputs: Outputs) -> None:
         self._outputs = outputs
@@ -41,14 +41,14 @@ class SigmaPrime:
         ]
 
     def __call__(self, population: Population) -> np.ndarray:
-        """(ensembles,): the mean term."""
+        """Return each ensemble's mean term over the samples."""
         totals = np.zeros(len(population.bits))
         for side, blocks in self._terms(population):
             totals += np.concatenate([terms @ side.counts for terms in blocks])
         return totals / (len(self._problems) * self._outputs.n_samples)
 
     def by_sample(self) -> np.ndarray:
-        """(samples,): each sample's term, for the whole pool."""
+        """Return each sample's term, for the whole pool."""
         whole_pool = Population.of(np.ones((1, self._outputs.n_members), bool))
         totals = np.zeros(self._outputs.n_samples)
         for side, blocks in self._terms(whole_pool):
@@ -56,6 +56,7 @@ class SigmaPrime:
         return totals / len(self._problems)
 
     def _terms(self, population: Population) -> Iterator[tuple["_Side", Iterator[np.ndarray]]]:
+        """Yield each side of each two-class problem, with its blocks of terms."""
         masks = population.masks.astype(float)
         for side, other in self._problems:
             # Either class adds the same amount to the sums of A and of D over all samples.
@@ -66,7 +67,10 @@ class SigmaPrime:
 
 
 class _Side:
-    """The samples on one side of a two-class problem. Equal ones share a column."""
+    """The samples on one side of a two-class problem.
+
+    Samples on which the same members are wrong share a column.
+    """
 
     def __init__(self, right: np.ndarray, on_side: np.ndarray) -> None:
         self.rows = np.flatnonzero(on_side)
@@ -78,7 +82,9 @@ class _Side:
         self.hits = len(self.rows) - self.misses
 
     def terms(self, other: Self, population: Population, ratio: np.ndarray) -> Iterator[np.ndarray]:
-        """Blocks of (ensembles, columns). ``ratio`` is each ensemble's sum of A over that of D.
+        """Yield the samples' terms, in blocks of (ensembles, columns).
+
+        ``ratio`` is each ensemble's sum of A over that of D.
 
         A counts the members that are right on a sample and on one of the other side, over all of
         those. D is the same for being wrong. One sum over the wrong members gives both: its low
@@ -88,6 +94,7 @@ class _Side:
         weights = (other.misses << low_bits) + 1
         if weights.sum() < 2**31:
             weights = weights.astype(np.int32)
+        # A, for a sample on which all the ensemble's members are right.
         highest_a = population.masks @ other.hits.astype(float)
         start = 0
         for sums in member_sums(self._wrong, weights, population):
@@ -97,7 +104,7 @@ class _Side:
 
 
 def sigma_by_sample(outputs: Outputs) -> np.ndarray:
-    """(samples,): each sample's term of ``sigma``."""
+    """Return each sample's term of ``sigma``."""
     terms = []
     for inside, right in _two_class_problems(outputs):
         excitatory, inhibitory = _sensitivity(inside, right, 2)
@@ -106,13 +113,16 @@ def sigma_by_sample(outputs: Outputs) -> np.ndarray:
 
 
 def _summed_shares(table: np.ndarray) -> np.ndarray:
-    """(samples,): the sample's share of each member's total, summed over the members."""
+    """Return each sample's share of each member's total, summed over the members."""
     totals = table.sum(axis=0)
     return table @ (1 / np.where(totals > 0, totals, 1))
 
 
 def sensitivity(outputs: Outputs, k: float = 2) -> Sensitivity:
-    """Sums of 1 / Hamming distance to the power ``k``. Infinity counts only distance 1."""
+    """Sum 1 / Hamming distance to the power ``k``, over the other classes' samples.
+
+    With an infinite ``k``, only distance 1 counts.
+    """
     total = np.zeros((2, *outputs.labels.shape))
     problems = 0
     for inside, right in _two_class_problems(outputs):
@@ -122,7 +132,7 @@ def sensitivity(outputs: Outputs, k: float = 2) -> Sensitivity:
 
 
 def _two_class_problems(outputs: Outputs) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Which samples are of the class, and where each member is right about that."""
+    """Yield, for each class against the rest, its samples and where each member is right."""
     labels = ranked_classes(outputs.y, outputs.n_classes)
     if not len(labels):
         raise ValueError("measures over pairs of samples need samples of two classes")
@@ -133,6 +143,7 @@ def _two_class_problems(outputs: Outputs) -> Iterator[tuple[np.ndarray, np.ndarr
 
 
 def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity:
+    """Return the sensitivity for one two-class problem."""
     # Across classes, a member's outputs differ just where it is right on both or wrong on both.
     limits.check("rows for a measure over all pairs of rows", len(right))
     members = right.shape[1]
@@ -142,8 +153,11 @@ def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity
     for first in np.array_split(inside_rows, -(-len(inside_rows) // _BLOCK)):
         for second in np.array_split(outside_rows, -(-len(outside_rows) // _BLOCK)):
             signs = [2 * right[rows].astype(np.float32) - 1 for rows in (first, second)]
+            # The product is alike less unlike members. So this index counts those that are right on
+            # both or wrong on both, which is the Hamming distance.
             weights = weight_at[(signs[0] @ signs[1].T + members).astype(np.int32) >> 1]
             for rows, others, pairs in [(first, second, weights), (second, first, weights.T)]:
+                # Each member takes the weights of the pairs on which its outputs differ.
                 alike = pairs @ np.hstack([right[others], ~right[others]])
                 total[rows] += np.where(right[rows], alike[:, :members], alike[:, members:])
     return Sensitivity(total * right, total * ~right)
@@ -151,7 +165,7 @@ def _sensitivity(inside: np.ndarray, right: np.ndarray, k: float) -> Sensitivity
 
 @kernel
 def _term(p: np.ndarray | float, q: np.ndarray | float) -> np.ndarray:
-    """How far the evidence for a sample's class outweighs that against, from 0 to 1."""
+    """Return how far ``p``, the evidence for a sample's class, outweighs ``q``, from 0 to 1."""
     return np.maximum(p - q, 0.0) / (p + q + 1e-300)
 
 
@@ -159,6 +173,7 @@ def _term(p: np.ndarray | float, q: np.ndarray | float) -> np.ndarray:
 def _terms_of_sums(
     sums: np.ndarray, low_bits: int, n_others: int, highest_a: np.ndarray, ratio: np.ndarray
 ) -> np.ndarray:
+    """Unpack the sums that ``_Side.terms`` describes, and return their terms."""
     terms = np.empty(sums.shape)
     down, up = 0.5**low_bits, 2.0**low_bits  # Shifts, in floats, which the processor vectorizes.
     for row in range(len(sums)):
@@ -166,5 +181,6 @@ def _terms_of_sums(
         for column in range(sums.shape[1]):
             d = np.floor(sums[row, column] * down)
             n_wrong = sums[row, column] - d * up
+            # Each wrong member takes its hits on the other side, n_others less its misses, from A.
             terms[row, column] = _term(highest - n_wrong * n_others + d, scale * d)
     return terms

@@ -1,4 +1,4 @@
-"""Many ensembles of one pool, with a bit for each member.
+"""Hold many ensembles of one pool, with a bit for each member.
 
 The ensembles of a genetic search differ little from each other. So most scorers work out the
 population's *consensus* once, and each ensemble from its few differences.
@@ -23,14 +23,17 @@ _BLOCK = 2**15  # Sums that stay in the processor's cache.
 
 
 class Population(NamedTuple):
-    """``bits`` is (ensembles, words). Member ``m`` is bit ``m % 64`` of word ``m // 64``."""
+    """Ensembles of one pool, packed into bits.
+
+    ``bits`` is (ensembles, words). Member ``m`` is bit ``m % 64`` of word ``m // 64``.
+    """
 
     bits: np.ndarray
     n_members: int
 
     @classmethod
     def of(cls, masks: np.ndarray) -> Self:
-        """From (ensembles, members) booleans."""
+        """Pack (ensembles, members) booleans."""
         count, n_members = masks.shape
         packed = np.packbits(masks, axis=1, bitorder="little")
         padded = np.zeros((count, 8 * ((n_members + 63) // 64)), np.uint8)
@@ -43,16 +46,16 @@ class Population(NamedTuple):
 
     @property
     def masks(self) -> np.ndarray:
-        """(ensembles, members) booleans."""
+        """The ensembles as (ensembles, members) booleans."""
         packed = self.bits.view(np.uint8)
         return np.unpackbits(packed, axis=1, count=self.n_members, bitorder="little").view(bool)
 
     def take(self, rows: np.ndarray | list[int] | slice) -> Self:
-        """Some of the ensembles."""
+        """Return some of the ensembles."""
         return self._replace(bits=self.bits[rows])
 
     def distinct(self) -> tuple[Self, np.ndarray]:
-        """Each ensemble once, and where each of the given ones stands among those."""
+        """Return each ensemble once, and the inverse indices, as ``np.unique`` does."""
         order = np.lexsort(self.bits.T)  # Many times faster than np.unique along an axis.
         ordered = self.bits[order]
         is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
@@ -61,13 +64,13 @@ class Population(NamedTuple):
         return self.take(order[is_new]), inverse
 
     def consensus(self) -> Self:
-        """The one ensemble of the members that most hold."""
+        """Return the one ensemble of the members that most ensembles hold."""
         return self._replace(bits=consensus(self.bits)[None])
 
 
 @kernel
 def consensus(bits: np.ndarray) -> np.ndarray:
-    """(words,): the members that most ensembles hold, going by up to 64 of them.
+    """Return the words of the members that most ensembles hold, going by up to 64 of them.
 
     Each byte of a word counts for one member, and starts where its top bit marks a majority.
     """
@@ -92,26 +95,28 @@ def list_members(words: np.ndarray, members: np.ndarray) -> int:
         remaining = words[word]
         while remaining:
             members[np.uint64(count)] = np.uint64(64 * word) + lowest_bit(remaining)
-            remaining &= remaining - ONE
+            remaining &= remaining - ONE  # Clear the lowest set bit.
             count += 1
     return count
 
 
 @inlined
 def toggle(words: np.ndarray, member: int) -> None:
+    """Flip a member's bit."""
     words[member >> 6] ^= ONE << np.uint64(member & 63)
 
 
 def member_sums(
     table: np.ndarray, weights: np.ndarray, population: Population
 ) -> Iterator[np.ndarray]:
-    """``(masks * weights) @ table`` in blocks of ensembles, and in the type of ``weights``.
+    """Yield ``(masks * weights) @ table`` in blocks of ensembles, in the type of ``weights``.
 
     ``table`` is (members, samples). Members are subtracted too, so the sums must be exact.
     """
     step = max(1, _BLOCK // table.shape[1])
     for start in range(0, len(population.bits), GROUP):
         group = population.take(slice(start, start + GROUP))
+        # Sum the consensus once, and then add or subtract each ensemble's differences.
         majority = group.consensus().masks * weights
         base = add_rows(table, majority, np.zeros(table.shape[1], weights.dtype))[0]
         changes = group.masks * weights - majority
@@ -121,12 +126,13 @@ def member_sums(
 
 @kernel
 def add_rows(table: np.ndarray, weights: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """``start + weights @ table``, for (ensembles, members) weights that are mostly 0."""
+    """Return ``start + weights @ table``, for (ensembles, members) weights that are mostly 0."""
     sums = np.empty((len(weights), len(start)), start.dtype)
     members = np.zeros(len(table) + 3, np.int64)
     factors = np.zeros(len(table) + 3, weights.dtype)
     for row in range(len(weights)):
         count = 0
+        # List the members whose weight is not 0, without a branch, and pad with zeros.
         for member in range(len(table)):
             members[count] = member
             factors[count] = weights[row, member]

@@ -67,7 +67,7 @@ class Scorer:
         return values
 
     def of_population(self, population: Population) -> np.ndarray:
-        """The same as a call, for ensembles that are packed into bits.
+        """Value some ensembles that are packed into bits.
 
         Parameters
         ----------
@@ -78,7 +78,7 @@ class Scorer:
 
 
 class BitScorer(Scorer):
-    """A scorer that defines ``of_population`` instead, as it works on bits."""
+    """A scorer that works on bits, and so defines ``of_population`` in place of ``__call__``."""
 
     def __call__(self, masks: np.ndarray) -> np.ndarray:
         return self.of_population(Population.of(masks))
@@ -132,6 +132,7 @@ class TableScorer(BitScorer):
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
         inside = np.flatnonzero(counts)
+        # Adding a member adds its row, its column and its diagonal cell to the block.
         across = counts[inside] @ self._table[inside]
         block = across @ counts + 2 * across + np.diagonal(self._table)
         own = counts @ self._own + self._own

@@ -1,4 +1,8 @@
-"""Counting the samples on which many ensembles lose the plurality vote."""
+"""Count the samples on which many ensembles lose the plurality vote.
+
+A *camp* is the members that vote for one class on one sample. A *rival* is a wrong class, and the
+*lead* is the true class's votes less a rival's.
+"""
 
 import numpy as np
 
@@ -9,7 +13,7 @@ from ensel.diversity.populations import Population, consensus
 
 
 class LostVotes:
-    """Keeps, for each sample, the members behind each class as bits.
+    """Count each ensemble's wrong votes, from each sample's camps as bits.
 
     A vote is lost when a rival class has more of the ensemble's members than the true one, or as
     many if it sorts first.
@@ -17,25 +21,28 @@ class LostVotes:
 
     def __init__(self, outputs: Outputs) -> None:
         right = outputs.oracle.sum(axis=1)
+        # The samples that any member gets wrong, the hardest first.
         order = np.argsort(right, kind="stable")[: np.sum(right < outputs.n_members)]
         self._wrong = outputs.n_members - right[order]
         self._camps = _camps(outputs.labels, outputs.y, order, outputs.n_classes)
 
     def __call__(self, population: Population) -> np.ndarray:
-        """(ensembles,): the number of samples that each gets wrong."""
+        """Return the number of samples that each ensemble gets wrong."""
         return _lost(population.bits, consensus(population.bits), self._wrong, *self._camps)
 
 
 @kernel
 def _camps(labels: np.ndarray, y: np.ndarray, order: np.ndarray, n_classes: int) -> tuple:
-    """For each sample in ``order``: its true class's camp, then its rivals', largest first.
+    """List the camps of each sample in ``order``: the true class's, then the largest first.
 
-    Returns where each sample's camps start, and each camp's members, size and edge at a tie.
+    Returns where each sample's camps start, and each camp's members as bits. Then come each rival
+    camp's size, and whether it wins a tie with the true class.
     """
     members = labels.shape[1]
     votes = np.zeros(n_classes, np.int64)
     slots = np.zeros(n_classes, np.int64)
     starts = np.zeros(len(order) + 1, np.int64)
+    # First count each sample's camps. A slot notes the last sample on which a class was met.
     for position, row in enumerate(order):
         slots[y[row]] = position + 1
         camps = 1
@@ -44,6 +51,7 @@ def _camps(labels: np.ndarray, y: np.ndarray, order: np.ndarray, n_classes: int)
             slots[label] = position + 1
         starts[position + 1] = starts[position] + camps
 
+    # Then fill them in. From here, a class's slot is its camp on the sample at hand.
     bits = np.zeros((starts[-1], (members + 63) // 64), np.uint64)
     sizes = np.zeros(starts[-1], np.int32)
     wins_tie = np.zeros(starts[-1], np.int8)
@@ -73,9 +81,10 @@ def _lost(
     sizes: np.ndarray,
     wins_tie: np.ndarray,
 ) -> np.ndarray:
-    """An ensemble that differs from ``base`` by d members moves any lead by at most d.
+    """Count the lost votes of each ensemble in ``packed``.
 
-    So each sample is settled for ``base``, and recounted only for the ensembles far enough away.
+    An ensemble that differs from ``base`` by d members moves any lead by at most d. So each sample
+    is settled for ``base``, and recounted only for the ensembles far enough away.
     """
     count, words = packed.shape
     distances = np.zeros(count, np.int64)
@@ -92,6 +101,7 @@ def _lost(
         n_as_far[distances[row]] += 1
     for distance in range(farthest, 0, -1):
         n_as_far[distance - 1] += n_as_far[distance]
+    # Sort the ensembles by counting, so that those at least d away are a prefix.
     order = np.empty(count, np.int64)  # The farthest first.
     masks = np.empty((words, count), np.uint64)
     free = n_as_far.copy()
@@ -103,12 +113,14 @@ def _lost(
             masks[word, position] = packed[row, word]
 
     lost = np.zeros(count, np.int64)
+    # settled[k] counts the samples that all but the k farthest ensembles are sure to lose.
     settled = np.zeros(count + 1, np.int64)
     true_votes = np.empty(count, np.int64)
     rival_votes = np.empty(count, np.int64)
     is_lost = np.empty_like(lost)
     leads = np.empty(64 * words + 1, np.int64)
     for sample in range(len(wrong)):
+        # From here on, the wrong members are a minority in every ensemble.
         if 2 * wrong[sample] < smallest:
             break
         first, last = starts[sample], starts[sample + 1]
@@ -126,6 +138,7 @@ def _lost(
                 base_rival += popcount(bits[camp, word] & base[word])
             leads[camp - first] = base_true - base_rival
             lead = min(lead, base_true - base_rival)
+        # Only the ensembles that are far enough to turn the lead's sign can vote otherwise.
         n_unsettled = n_as_far[lead + 1 if lead >= 0 else -lead]
         settled[n_unsettled] += lead < 0
         if not n_unsettled:
@@ -138,6 +151,7 @@ def _lost(
         for camp in range(first + 1, last):
             if sizes[camp] < weakest:
                 break
+            # Only these can lose to this rival.
             n_at_risk = min(n_unsettled, n_as_far[max(leads[camp - first] + 1, 0)])
             _count(masks, bits, camp, n_at_risk, rival_votes)
             tie_bonus = np.int64(wins_tie[camp])
@@ -152,6 +166,7 @@ def _lost(
 
 @inlined
 def _count(masks: np.ndarray, bits: np.ndarray, camp: int, rows: int, out: np.ndarray) -> None:
+    """Write the number of a camp's members in each of the first ``rows`` ensembles to ``out``."""
     members = bits[camp, 0]
     for row in range(rows):
         out[row] = popcount(masks[0, row] & members)

@@ -1,1 +1,1 @@
-"""Dynamic selection: choosing members for each row, by how they did on rows like it."""
+"""Select members dynamically: for each row, by how they did on rows like it."""

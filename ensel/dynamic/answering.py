@@ -1,4 +1,4 @@
-"""A method of dynamic selection, fitted to the selection rows."""
+"""Fit a method of dynamic selection to the selection rows, and predict with it."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ensel.parts import registry
 
 
 class Answers(NamedTuple):
-    """(samples, classes) shares of the vote, and (samples,) how many members had a say."""
+    """The (samples, classes) shares of the vote, and how many members voted on each sample."""
 
     probabilities: np.ndarray
     sizes: np.ndarray
@@ -20,12 +20,14 @@ class Answers(NamedTuple):
 
 @dataclass
 class DynamicMethod:
+    """A registered method of dynamic selection, with the state that its ``fit`` gave."""
+
     name: str
     state: dict[str, object]
 
     @classmethod
     def fit(cls, name: str, regions: Regions) -> "DynamicMethod":
-        """``regions`` holds the selection rows' regions, which only a trained method looks at."""
+        """Fit a method to the selection rows' regions, which only a trained one looks at."""
         part = registry.get("dynamic", name)
         if not part.traits["fit"]:
             return cls(name, {})
@@ -33,7 +35,7 @@ class DynamicMethod:
         return cls(name, fit(regions))
 
     def answer(self, regions: Regions) -> Answers:
-        """Where the method leaves nobody, the whole pool votes."""
+        """Vote on each row with the method's weights. Where all are 0, the whole pool votes."""
         part = registry.get("dynamic", self.name)
         selection = regions.selection
         weights = np.asarray(part(regions, **self.state))
@@ -47,6 +49,7 @@ class DynamicMethod:
 
 @kernel
 def _vote(labels: np.ndarray, weights: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (rows, classes) weighted votes, and each row's number of voters."""
     votes = np.zeros((len(labels), n_classes + 1))  # The last column takes abstentions.
     sizes = np.zeros(len(labels), np.int64)
     for row in range(len(labels)):

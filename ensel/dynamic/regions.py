@@ -1,4 +1,7 @@
-"""Each row's nearest selection rows. They are found once, and serve every method."""
+"""Find each row's *region*, its nearest selection rows, once for all the methods.
+
+Rows are near by their features, or by their *profile*, which is all the members' outputs.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -36,7 +39,7 @@ class SelectionRows:
 
 
 class Regions:
-    """Some rows as a method sees them.
+    """Some rows with their nearest selection rows, as a method sees them.
 
     Without ``outputs`` they are the selection rows themselves, each left out of its own region.
 
@@ -78,24 +81,25 @@ class Regions:
         return self.selection.y[self.nearest]
 
     def right_by_profile(self, k: int) -> np.ndarray:
-        """(rows, k, members), as ``right`` but on the rows of which the members say most alike."""
+        """Return (rows, k, members), as ``right`` but on the rows with the nearest profiles."""
         if self._similar.shape[1] < k:
             count = min(max(k, self.k), self.selection.n_samples - 1)
             self._similar = self._query(self._reference.by_profile, profiles(self._outputs), count)
         return self._reference.oracle[self._similar[:, :k]]
 
     def _query(self, index: Index, points: np.ndarray | None, k: int) -> np.ndarray:
+        """Return the indices of each point's k nearest selection rows, without the row itself."""
         assert points is not None
         if not self._is_reference:
             return index.nearest(points, k)
         indices = index.nearest(points, k + 1)
         is_itself = indices == np.arange(len(indices))[:, None]
-        is_itself[:, -1] |= ~is_itself.any(axis=1)  # Earlier copies of it took all the places.
+        is_itself[:, -1] |= ~is_itself.any(axis=1)  # Its earlier copies crowded it out.
         return indices[~is_itself].reshape(-1, k)
 
 
 def profiles(outputs: Outputs) -> np.ndarray:
-    """(samples, numbers): all members' probabilities, end to end. Votes stand in for them."""
+    """Return each sample's probabilities from all members, end to end, or else one-hot votes."""
     proba = outputs.probabilities
     if proba is None:
         proba = np.eye(outputs.n_classes + 1, outputs.n_classes, dtype=np.float32)[outputs.labels]
@@ -108,7 +112,7 @@ def profiles(outputs: Outputs) -> np.ndarray:
 def in_blocks(
     reference: SelectionRows, outputs: Outputs, features: np.ndarray | None
 ) -> Iterator[Regions]:
-    """The regions of new rows, a block at a time, which bounds the memory."""
+    """Yield the regions of new rows a block at a time, which bounds the memory."""
     step = max(1, _BLOCK // outputs.n_members)
     for start in range(0, outputs.n_samples, step):
         rows = slice(start, start + step)

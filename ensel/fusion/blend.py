@@ -1,4 +1,4 @@
-"""The blend: a logistic model with one weight, not below 0, for each member's probabilities.
+"""Fit the blend: a logistic model with a weight, not below 0, for each member's probabilities.
 
 A class's score is a bias plus the weighted sum of its members' *evidence*, which is the eighth root
 of their probability. That is close to the logarithm, so confident members count for more, but a
@@ -29,7 +29,9 @@ class Solution(NamedTuple):
     """The fitted blend, and its loss near there as a function of the weights w alone.
 
     That is ``loss_at_zero - neg_gradient @ w + w @ hessian @ w / 2``, with the best biases for each
-    w. These w are the ``weights`` over the members' ``stretch``.
+    w. So ``loss_at_zero`` and ``neg_gradient`` are this quadratic's value and minus its gradient at
+    w = 0. These w are the ``weights`` over the members' stretch (see ``_evidence``).
+    ``total_weight`` is the sum of the rows' weights.
     """
 
     weights: np.ndarray
@@ -55,7 +57,11 @@ def blend(outputs: Outputs, weights: np.ndarray, bias: np.ndarray) -> np.ndarray
 
 
 def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
-    """For a metric of labels the probabilities stay true to the rows, and a decision follows."""
+    """Fit the blend's weights and biases by Newton's method.
+
+    Only a metric of probabilities weighs the rows in its own way. For a metric of labels the
+    probabilities stay true to the rows, and a decision follows.
+    """
     if outputs.n_samples > _MOST_ROWS:
         outputs = outputs.rows(np.linspace(0, outputs.n_samples - 1, _MOST_ROWS).astype(int))
     sample_weight, members = outputs.row_weights, outputs.n_members
@@ -63,6 +69,7 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
         sample_weight = metric.row_weights(outputs)
     evidence, stretch = _evidence(outputs.soft, sample_weight)
     penalty = np.repeat([_WEIGHT_PENALTY, _BIAS_PENALTY], [members, evidence.shape[1]])
+    # The members' weights and then the biases. The start is an even mean.
     params = np.where(np.arange(len(penalty)) < members, 1 / members, 0)
     previous = params
     last_loss = np.inf
@@ -75,8 +82,9 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
             continue
         gradient += 2 * penalty * params
         full_hessian.flat[:: len(params) + 1] += 2 * penalty
+        # Minus the gradient that the quadratic approximation around params has at 0.
         neg_gradient = full_hessian @ params - gradient
-        # The biases are free of bounds, so they can be solved for and left out.
+        # The biases are free of bounds, so they are solved for and left out (a Schur complement).
         bias_block = full_hessian[members:, members:]
         cross_block = full_hessian[members:, :members]
         solved = np.linalg.solve(bias_block, np.column_stack([cross_block, neg_gradient[members:]]))
@@ -86,9 +94,11 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
         previous, last_loss = params, loss
         params = np.concatenate([weights, solved[:, -1] - solved[:, :-1] @ weights])
         step = params - previous
+        # By how much the approximation falls along the step.
         gain = -gradient @ step - step @ full_hessian @ step / 2
         if gain < _TOLERANCE:
             break
+    # Of two classes only the second has a score, and the first's bias is 0.
     bias = np.append(0, params[members:])[-outputs.n_classes :]
     loss_at_zero = last_loss - gain + neg_gradient @ weights / 2
     total_weight = sample_weight.sum()
@@ -98,15 +108,16 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
 def best_weights(
     hessian: np.ndarray, neg_gradient: np.ndarray, free: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The w from 0 up that minimize ``w @ hessian @ w / 2 - neg_gradient @ w``, and those above 0.
+    """Minimize ``w @ hessian @ w / 2 - neg_gradient @ w`` over the weights w from 0 up.
 
-    ``free`` is a guess at that. This is block principal pivoting, with Murty's single pivots once
-    it is slow to end.
+    Returns w, and a mask of the weights that are not held at 0. ``free`` is a guess at that mask.
+    This is block principal pivoting, with Murty's single pivots once it is slow to end.
     """
     for turn in range(50 * len(neg_gradient)):
         weights = np.zeros(len(neg_gradient))
         rows = hessian[free]
         weights[free] = np.linalg.solve(rows[:, free], neg_gradient[free])
+        # A free weight must not be below 0, and the loss must not fall as a fixed one rises.
         wrong = np.where(free, weights < 0, neg_gradient - weights[free] @ rows > 1e-7)
         if not wrong.any():
             break
@@ -119,7 +130,10 @@ def best_weights(
 def _derivatives(
     evidence: np.ndarray, y: np.ndarray, sample_weight: np.ndarray, params: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """The summed log loss at the members' weights and the biases, its gradient and its Hessian."""
+    """Return the summed log loss at ``params``, its gradient and its Hessian.
+
+    ``params`` holds the members' weights, and then the biases.
+    """
     n_rows, n_scores, members = evidence.shape
     loss = 0.0
     gradient = np.zeros(len(params))
@@ -133,11 +147,15 @@ def _derivatives(
         flat = block.reshape(-1, members)
         scores = (flat @ weights).reshape(-1, n_scores) + bias
         if n_scores == 1:  # The second class's log odds. NumPy's exponentials are vectorized.
+            # The log odds of the wrong class. The loss is log(1 + exp(signed)), without overflow.
             signed = np.where(y[rows], -scores[:, 0], scores[:, 0])
             odds = np.exp(-np.abs(signed))
             loss += counts @ (np.log1p(odds) + np.maximum(signed, 0))
+            # The wrong class's probability. `errors` is the loss's gradient in the scores.
             missed = np.where(signed > 0, 1, odds) / (1 + odds)
             errors = (counts * np.where(y[rows], -missed, missed))[:, None]
+            # The Hessian is roots.T @ roots, with each row scaled by the root of weight x p (1 -
+            # p).
             roots = np.empty((len(flat), members + 1), np.float32)
             _fill_scaled(flat, np.sqrt(counts * odds) / (1 + odds), roots)
         else:
@@ -150,7 +168,7 @@ def _derivatives(
             is_possible = proba > _RULED_OUT / n_scores
             roots = np.empty((np.count_nonzero(is_possible), members + n_scores), np.float32)
             _fill_centred(block, proba, is_possible, counts, np.empty(members, np.float32), roots)
-            proba[true] -= 1
+            proba[true] -= 1  # Less the one-hot truth, it is the gradient in the scores.
             errors = proba * counts[:, None]
         gradient += np.concatenate([errors.astype(np.float32).ravel() @ flat, errors.sum(axis=0)])
         hessian += roots.T @ roots
@@ -159,7 +177,7 @@ def _derivatives(
 
 @kernel
 def _fill_scaled(evidence: np.ndarray, scales: np.ndarray, roots: np.ndarray) -> None:
-    """Rows whose products sum to the Hessian, for two classes."""
+    """Fill ``roots`` so that ``roots.T @ roots`` is the Hessian, for two classes."""
     for row in range(len(evidence)):
         roots[row, -1] = scale = np.float32(scales[row])
         for member in range(evidence.shape[1]):
@@ -175,7 +193,11 @@ def _fill_centred(
     mean: np.ndarray,
     roots: np.ndarray,
 ) -> None:
-    """The same for more classes, with a row for each possible one. ``mean`` is scratch space."""
+    """Fill ``roots`` for more classes, with a row for each possible class of each sample.
+
+    A sample's Hessian is the covariance of its inputs under ``proba``. So a row is the class's
+    inputs less their mean, times the root of its weighted probability. ``mean`` is scratch space.
+    """
     n_rows, n_classes, members = evidence.shape
     used = 0
     for row in range(n_rows):
@@ -196,7 +218,10 @@ def _fill_centred(
 
 
 def _evidence(proba: np.ndarray, sample_weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(samples, classes, members) less their mean over classes, and each member's stretch.
+    """Return the (samples, classes, members) evidence, centred, and each member's stretch.
+
+    The evidence is less its mean over classes, and multiplied by the stretch, which brings its
+    spread up to ``_LEAST_SPREAD``.
 
     Two classes need only the second's evidence less the first's.
     """
@@ -217,6 +242,7 @@ def _evidence(proba: np.ndarray, sample_weight: np.ndarray) -> tuple[np.ndarray,
 
 @inlined
 def _root(probability: np.floating) -> np.floating:
+    """Return 8 times the eighth root, which near 1 is the logarithm plus a constant."""
     return np.float32(8) * np.sqrt(np.sqrt(np.sqrt(probability)))
 
 
@@ -230,7 +256,11 @@ def _fill_evidence(
     evidence: np.ndarray,
     squares: np.ndarray,
 ) -> None:
-    """``proba`` is (samples, members x classes). ``line`` and ``mean`` are scratch space."""
+    """Fill in the centred ``evidence``, and add each member's weighted ``squares`` of it.
+
+    ``proba`` is (samples, members x classes). ``line`` and ``mean`` are scratch space.
+    """
+    # Of two classes, the "mean" is the first's evidence, and only the second is kept.
     first_label = n_classes - evidence.shape[1]
     n_averaged = 1 if n_classes == 2 else n_classes
     for row in range(len(proba)):
@@ -250,6 +280,7 @@ def _fill_evidence(
 
 @kernel
 def _add_evidence(proba: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
+    """Add the members' weighted evidence to the (samples, classes) scores."""
     for row in range(len(proba)):
         for member in range(len(weights)):
             for label in range(scores.shape[1]):

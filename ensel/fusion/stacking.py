@@ -1,4 +1,4 @@
-"""Logistic models over the members' votes or probabilities.
+"""Fit logistic models over the members' votes or probabilities.
 
 A class's score is the sum of three terms, each penalized more than the last:
 
@@ -28,6 +28,7 @@ _MOST_ROWS = 50_000
 
 
 def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]:
+    """Fit the weights by L-BFGS on the penalized log loss. ``pairs`` allows the third term."""
     from scipy.optimize import minimize
 
     members, n = outputs.n_members, outputs.n_classes
@@ -35,6 +36,8 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
     outputs, weights = _condensed(outputs, metric)
     logs = _log_mean(outputs)
     n_pair_weights = members * n * n if pairs else 0
+    # The parameters are one vector: the weights of the plain vote and of the log mean, the biases,
+    # the members' weights, and those of pairs of classes.
     sizes = [1, 1, n, members, n_pair_weights]
     spreads = np.repeat([_PLAIN, _PLAIN, _BIAS, _MEMBER, _PAIR], sizes)
     # The search runs in units that even out the Hessian, which saves most of its iterations.
@@ -54,6 +57,8 @@ def _fit(outputs: Outputs, metric: Metric, pairs: bool = True) -> dict[str, Any]
         vector = point * units
         scores = _scores(outputs, logs, **state_of(vector))
         true = scores[np.arange(len(scores)), outputs.y]
+        # A sample's loss is log(sum(exp(scores))) less its true class's score. After this line,
+        # `scores` holds the loss's gradient in the scores.
         loss = _to_errors(np.exp(scores, out=scores), outputs.y, weights) - weights @ true
         by_member, by_pair = _gradients(outputs, scores, pairs)
         log_weight = 0.0 if logs is None else np.vdot(logs, scores)
@@ -90,7 +95,7 @@ def trained(outputs: Outputs, **state: Any) -> np.ndarray:
 
 
 def _condensed(outputs: Outputs, metric: Metric) -> tuple[Outputs, np.ndarray]:
-    """Fewer rows with weights: a sample of a large table, and equal votes merged."""
+    """Return fewer rows, with weights: a sample of a large table, and equal votes merged."""
     if outputs.n_samples > _MOST_ROWS:
         sample = np.random.default_rng(0).choice(outputs.n_samples, _MOST_ROWS, replace=False)
         outputs = outputs.rows(np.sort(sample))
@@ -104,6 +109,7 @@ def _condensed(outputs: Outputs, metric: Metric) -> tuple[Outputs, np.ndarray]:
 
 
 def _log_mean(outputs: Outputs) -> np.ndarray | None:
+    """Return the logarithm of the members' mean probabilities, or None if they only vote."""
     if outputs.probabilities is None:
         return None
     total = outputs.support()
@@ -119,7 +125,7 @@ def _scores(
     log_weight: float,
     matrix: np.ndarray | None = None,
 ) -> np.ndarray:
-    """(samples, classes), with each sample's highest at zero."""
+    """Return the (samples, classes) scores, with each sample's highest at zero."""
     if matrix is None:
         scores = outputs.support(weights)
     else:
@@ -141,7 +147,10 @@ def _scores(
 
 
 def _gradients(outputs: Outputs, errors: np.ndarray, pairs: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient for the members' weights, and for the weights of pairs of classes."""
+    """Return the gradient for the members' weights, and for the weights of pairs of classes.
+
+    ``errors`` is the loss's gradient in the scores.
+    """
     proba, n = outputs.probabilities, outputs.n_classes
     if not pairs:
         if proba is None:
@@ -153,6 +162,7 @@ def _gradients(outputs: Outputs, errors: np.ndarray, pairs: bool) -> tuple[np.nd
         _scatter(outputs.labels, errors, by_pair)
     else:
         by_pair = (proba.reshape(len(proba), -1).T @ errors.astype(proba.dtype)).reshape(-1, n, n)
+    # A member's weight is added along the diagonal of its table.
     return np.trace(by_pair, axis1=1, axis2=2), by_pair
 
 
@@ -168,7 +178,7 @@ def _gather(labels: np.ndarray, table: np.ndarray, scores: np.ndarray) -> None:
 
 @kernel
 def _scatter(labels: np.ndarray, errors: np.ndarray, table: np.ndarray) -> None:
-    """The reverse of ``_gather``."""
+    """Add each sample's errors to the table's rows for its votes: the reverse of ``_gather``."""
     for row in range(len(labels)):
         for member in range(labels.shape[1]):
             vote = labels[row, member]

@@ -1,4 +1,4 @@
-"""Measuring what each member costs, so that a budget can be in real units."""
+"""Measure what each member costs, so that a budget can be in real units."""
 
 import pickle
 import time
@@ -23,7 +23,9 @@ def check_unit(unit: str) -> None:
 
 
 def measure_costs(pool: Pool, X: Features, unit: str, probabilities: bool) -> np.ndarray:
-    """(members,): bytes when pickled, or milliseconds for 1,000 rows like X's on one core.
+    """Return each member's bytes when pickled, or milliseconds for 1,000 rows on one core.
+
+    The rows are X's, repeated as needed.
 
     The encoding that members share is not counted.
     """
@@ -43,7 +45,10 @@ def measure_costs(pool: Pool, X: Features, unit: str, probabilities: bool) -> np
 
 
 def _seconds(predict: Callable[[Member], None], member: Member) -> float:
-    """A first run may compile or load, so there are always two."""
+    """Return the time of the quickest of a few runs.
+
+    A first run may compile or load, so there are always two.
+    """
     times: list[float] = []
     while len(times) < _RUNS and sum(times[1:]) < _ENOUGH_SECONDS:
         start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""The pool that ``ensel init`` proposes, by the size of the table."""
+"""Choose the pool that ``ensel init`` proposes, by the size of the table."""
 
 import math
 
@@ -12,9 +12,9 @@ _Members = dict[str, dict[str, float]]  # Each learner's parameters.
 
 
 def default_members(rows: int, columns: int, classes: int) -> _Members:
-    """The learners, with any parameters that are not their defaults. ``columns`` are encoded.
+    """Return the learners, with any parameters that are not their defaults.
 
-    With no classes, they are regressors.
+    ``columns`` counts the encoded columns. With no classes, the learners are regressors.
     """
     linear = "logistic" if classes else "linear"
     members: _Members = {linear: {}, "network": {}}

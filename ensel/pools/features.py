@@ -1,4 +1,4 @@
-"""Encoding a table for strong learners, which gain from more care than a pool of weak ones."""
+"""Encode a table for strong learners, which gain from more care than a pool of weak ones."""
 
 import numpy as np
 import pandas as pd
@@ -30,10 +30,11 @@ def learn_features(
     groups: np.ndarray | None = None,
     weights: np.ndarray | None = None,
 ) -> EncodedRows:
-    """Numbers are tamed and flagged, and the matrix is in float32.
+    """Learn how to encode each column, and return that with the table as a float32 matrix.
 
-    A column of many categories becomes their class shares. In the matrix those come from other
-    folds, since a row's own class would make them look better than they are.
+    Numbers have their tails squashed, and a flag where they are missing. A column of many
+    categories is target-encoded. In the matrix its values come from other folds, since a row's own
+    class would make them look better than they are.
     """
     recipes = learn_recipes(table, scale=True)
     is_large = len(table) * total_width(recipes) > _MOST_NUMBERS
@@ -65,7 +66,10 @@ def learn_features(
 
 
 def _targets(y: np.ndarray, n_classes: int) -> np.ndarray:
-    """(rows, classes), of two classes only the second. A number's rank serves as a share."""
+    """Return the (rows, classes) one-hot targets, and of two classes only the second.
+
+    For regression, the target's rank from 0 to 1 serves as a class's share.
+    """
     if not n_classes:
         return pd.Series(y).rank(pct=True).to_numpy()[:, None]
     is_class = np.eye(n_classes, dtype=bool)[y]
@@ -73,7 +77,10 @@ def _targets(y: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 def _log_odds(codes: np.ndarray, size: int, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(categories + 1, classes): the log odds of each class, less those in the whole table."""
+    """Target-encode ``size`` categories, as each class's log odds less those in the table.
+
+    The result is (categories + 1, classes).
+    """
     codes = np.where(codes < 0, size, codes)  # Any other category comes last.
     prior = (weights @ targets + 0.5) / (weights.sum() + 1)
     hits = np.column_stack([np.bincount(codes, weights * y_k, size + 1) for y_k in targets.T])

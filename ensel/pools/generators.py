@@ -1,4 +1,4 @@
-"""Ways to make members differ."""
+"""Define the ways to make a pool's members differ."""
 
 import numpy as np
 
@@ -54,6 +54,7 @@ def boosting(trainer: Trainer, size: int, rng: Rng) -> list[Member]:
         wrong = ~trainer.is_right(members[-1])
         error = weights[wrong].sum()
         if 1e-12 < error < 1 - 1 / trainer.n_classes:
+            # SAMME multiplies the weights of the wrong rows by exp(alpha), which is this.
             weights = weights * np.where(wrong, (1 - error) / error * (trainer.n_classes - 1), 1)
             weights /= weights.sum()
         else:  # A perfect or useless member says nothing about which rows are hard.
@@ -68,6 +69,7 @@ def restarts(trainer: Trainer, size: int, rng: Rng) -> list[Member]:
 
 
 def _columns(trainer: Trainer, features: float, rng: Rng) -> np.ndarray:
+    """Draw some distinct columns."""
     count = count_of(features, trainer.n_columns)
     if count > trainer.n_columns:
         raise ValueError(f"features is {count}, but the data has {trainer.n_columns} columns")
@@ -75,4 +77,5 @@ def _columns(trainer: Trainer, features: float, rng: Rng) -> np.ndarray:
 
 
 def _bootstrap(trainer: Trainer, samples: float, rng: Rng) -> np.ndarray:
+    """Draw rows with replacement."""
     return rng.integers(trainer.n_rows, size=count_of(samples, trainer.n_rows))

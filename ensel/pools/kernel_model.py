@@ -1,4 +1,4 @@
-"""A kernel machine whose cost grows only linearly with the rows."""
+"""Fit kernel machines whose cost grows only linearly with the rows."""
 
 from typing import Self
 
@@ -23,6 +23,7 @@ class Landmarks(BaseEstimator):
     def _fit(
         self, model: BaseEstimator, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None
     ) -> None:
+        """Fit a linear ``model`` on Nystroem's features, and keep only what predicts."""
         from sklearn.kernel_approximation import Nystroem
 
         self.gamma_ = 1 / (self.width * float(X.var(axis=0).sum()))
@@ -34,8 +35,10 @@ class Landmarks(BaseEstimator):
         self.weights_ = (np.atleast_2d(model.coef_).astype(float) @ mapping.normalization_).T
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
+        """Return the linear model's (samples, scores)."""
         X = np.asarray(X, float)
         landmarks = self.landmarks_.astype(float)
+        # -gamma |x - landmark|^2, expanded so that one matrix product does most of it.
         exponents = X @ (2 * self.gamma_ * landmarks.T)
         exponents -= self.gamma_ * np.square(landmarks).sum(axis=1)
         exponents -= self.gamma_ * np.square(X).sum(axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""The learners that have short names, and making any learner from its name."""
+"""Make any learner from its name, and register the simple ones."""
 
 import inspect
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ from ensel.pools.networks import Network
 
 
 def make_learner(name: str, params: Mapping[str, object]) -> BaseEstimator:
-    """An unfitted model, from a registered name or an import path.
+    """Return an unfitted estimator, from a registered name or an import path.
 
     With the parameter ``log_target``, a regressor learns the logarithm of 1 plus the target.
     """
@@ -48,13 +48,14 @@ def make_learner(name: str, params: Mapping[str, object]) -> BaseEstimator:
 
 
 def gives_numbers(estimator: object) -> bool:
+    """Tell whether an estimator is a regressor, even one without scikit-learn's tags."""
     if hasattr(estimator, "__sklearn_tags__"):
         return is_regressor(estimator)
     return getattr(estimator, "_estimator_type", None) == "regressor"
 
 
 def construct(kind: type, params: Mapping[str, object]) -> BaseEstimator:
-    """An estimator of a class, or an error that names a parameter which it does not have."""
+    """Return ``kind(**params)``, or refuse a parameter that the class does not have."""
     accepted = inspect.signature(kind).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         for key in params:

@@ -1,4 +1,4 @@
-"""Exact Euclidean nearest neighbours, by float32 matrix products over the cells that matter.
+"""Find exact Euclidean nearest neighbours, by float32 products over the cells that matter.
 
 The training rows are cut into cells along their principal axes. A query meets its own cell first,
 and then only the cells whose box is nearer than its k-th neighbour so far. The float32 products
@@ -26,6 +26,7 @@ class NearestNeighbours(LikeliestClass):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.classes_, self.codes_ = np.unique(y, return_inverse=True)
+        # Keep the rows in float32 if that loses nothing.
         narrow = X.astype(np.float32)
         self.rows_ = narrow if np.array_equal(narrow, X) else np.array(X, dtype=float)
         return self
@@ -38,7 +39,7 @@ class NearestNeighbours(LikeliestClass):
 
 
 def nearest(train: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
-    """(queries, k): the positions of each query's nearest training rows, the nearest first."""
+    """Return (queries, k) indices of the nearest training rows, the nearest first."""
     return Index(train).nearest(queries, k)
 
 
@@ -63,6 +64,7 @@ class Index:
         self._cells = (train[order], order, starts, screen, norms.max(), self._unit)
 
     def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
+        """Return (queries, k) indices of the nearest training rows, the nearest first."""
         indices = np.empty((len(queries), k), np.int64)
         for start in range(0, len(queries), _BLOCK):
             block = np.ascontiguousarray(queries[start : start + _BLOCK], dtype=float)
@@ -74,6 +76,7 @@ class Index:
 
 
 def _principal_axes(centred: np.ndarray) -> np.ndarray:
+    """Return the leading principal axes of a sample of the rows, as columns."""
     sample = centred[:: max(1, len(centred) // 1000)]
     if sample.shape[1] > len(sample):
         return np.linalg.svd(sample, full_matrices=False)[2][:_AXES].T
@@ -81,6 +84,7 @@ def _principal_axes(centred: np.ndarray) -> np.ndarray:
 
 
 def _cut(projected: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """Split rows into cells, by halving them again and again along the axis of most variance."""
     if len(rows) <= max(_CELL, len(projected) // 512):
         return [rows]
     values = projected[rows]
@@ -90,7 +94,10 @@ def _cut(projected: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
 
 @kernel
 def _box_distances(projected: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """(cells, queries): squared distances to the cells' boxes, from (axes, queries)."""
+    """Return (cells, queries) squared distances to the cells' boxes, from (axes, queries).
+
+    The axes are orthonormal, so no row in a cell is nearer than its box.
+    """
     to_boxes = np.zeros((len(low), projected.shape[1]), np.float32)
     zero = np.float32(0)
     for cell in range(len(low)):
@@ -118,7 +125,9 @@ def _search(
     largest_norm: float,
     unit: float,
 ) -> np.ndarray:
-    """(queries, k). ``shifted`` holds the queries less the centre, in units of ``unit``.
+    """Return (queries, k) indices of the nearest training rows.
+
+    ``shifted`` holds the queries less the centre, in units of ``unit``.
 
     ``train`` and ``screen`` run cell by cell: ``starts`` says where each cell begins, and ``order``
     each row's original position.
@@ -142,6 +151,7 @@ def _search(
     active = np.empty(count + 1, np.int64)  # The queries that meet the cell at hand.
     gathered = np.empty_like(narrow)
 
+    # Each query meets its nearest cell first, which shortens its reach for all the others.
     for at_home in (True, False):
         for cell in range(len(to_boxes)):
             size = 0
@@ -155,6 +165,7 @@ def _search(
                 for column in range(width + 1):
                     target[column] = source[column]
             first = starts[cell]
+            # (the cell's rows, active queries): rough squared distances, less the query's norm.
             products = np.dot(screen[first : starts[cell + 1]], gathered[:size].T)
             lowest = products[0].copy()
             for line in products:
@@ -165,6 +176,7 @@ def _search(
                 bound = reach[query] - norms[query]
                 if lowest[slot] > bound:
                     continue
+                # Only a row within rounding of the cell's nearest can be the nearest.
                 if k == 1:
                     bound = min(bound, lowest[slot] + 2 * slack[query])
                 for offset in range(len(products)):

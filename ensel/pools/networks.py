@@ -1,4 +1,4 @@
-"""Networks with one hidden layer, trained many at a time as one array.
+"""Train networks with one hidden layer, many at a time as one array.
 
 Training is full-batch resilient backpropagation (Igel and Hüsken's iRprop-) on cross-entropy.
 """
@@ -22,7 +22,10 @@ Weights = list[np.ndarray]
 
 
 class Network(LikeliestClass):
-    """``hidden`` tanh nodes and a softmax output. Weights are also kept at ``checkpoints``."""
+    """A network of ``hidden`` tanh nodes and a softmax output.
+
+    Its weights are also kept at the epochs in ``checkpoints``.
+    """
 
     weights_: dict[str, Weights]  # By epoch.
 
@@ -43,7 +46,7 @@ class Network(LikeliestClass):
         return self
 
     def at(self, epochs: int) -> "Network":
-        """This network as it stood at a checkpoint."""
+        """Return this network as it stood at a checkpoint."""
         earlier = copy.copy(self)
         earlier.epochs = epochs
         return earlier
@@ -62,6 +65,7 @@ def fit_together(
 ) -> None:
     """Fit each network on its own (rows, columns) of X."""
     classes, codes = np.unique(y, return_inverse=True)
+    # Only networks of the same shape and schedule can be stacked.
     by_shape: dict[tuple[int, ...], list[int]] = {}
     for position, (network, (rows, columns)) in enumerate(zip(networks, draws, strict=True)):
         network.classes_ = classes
@@ -82,17 +86,22 @@ def fit_together(
 
 
 def gradients(weights: Weights, inputs: np.ndarray, targets: np.ndarray) -> Weights:
-    """Of the summed cross-entropy. ``inputs`` and ``targets`` are networks by nodes by samples."""
+    """Return the gradient of the summed cross-entropy for each layer, by backpropagation.
+
+    ``inputs`` and ``targets`` are networks by nodes by samples.
+    """
     hidden, error = _forward(weights, inputs)
-    error -= targets
+    error -= targets  # Probabilities less targets: the gradient in the output scores.
     upper = error @ hidden.transpose(0, 2, 1)
     back = weights[1][:, :, :-1].transpose(0, 2, 1) @ error
+    # The derivative of tanh is 1 - tanh^2. The hidden layer's last row is the bias's 1.
     derivative = np.square(hidden[:, :-1], out=hidden[:, :-1])
     back *= np.subtract(1, derivative, out=derivative)
     return [back @ inputs.transpose(0, 2, 1), upper]
 
 
 def _train(networks: list[Network], inputs: np.ndarray, targets: np.ndarray) -> None:
+    """Train networks of one shape together, and set each one's ``weights_``."""
     first = networks[0]
     rngs = [np.random.default_rng(network.random_state) for network in networks]
     weights = [
@@ -119,6 +128,7 @@ def _train(networks: list[Network], inputs: np.ndarray, targets: np.ndarray) -> 
 
 
 def _forward(weights: Weights, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the hidden activations and the probabilities, as networks by nodes by samples."""
     count, width, _ = weights[0].shape
     hidden = np.empty((count, width + 1, inputs.shape[-1]), inputs.dtype)
     hidden[:, -1] = 1
@@ -131,6 +141,7 @@ def _forward(weights: Weights, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _with_bias(X: np.ndarray, dtype: type) -> np.ndarray:
+    """Return X transposed, with a last row of ones."""
     inputs: np.ndarray = np.ones((X.shape[1] + 1, len(X)), dtype)
     inputs[:-1] = X.T
     return inputs

@@ -1,4 +1,4 @@
-"""The learners of a regression. A config's ``NAME`` stands for ``NAME_regressor`` there.
+"""Register the regressors. In a regression, a config's ``NAME`` means ``NAME_regressor``.
 
 Their defaults come from the tuning half of ``benchmarks/regression.py``.
 """

@@ -1,6 +1,7 @@
-"""Learners that are strong alone. Their defaults come from the tuning half of the table benchmark.
+"""Register the learners that are strong alone.
 
-Each takes the parameters of its scikit-learn class.
+Each takes the parameters of its scikit-learn class. Their defaults come from the tuning half of the
+table benchmark.
 """
 
 from functools import partial

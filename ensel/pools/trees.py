@@ -1,4 +1,4 @@
-"""scikit-learn's trees as a few flat arrays, which are small on disk and quick to walk."""
+"""Store scikit-learn's trees as a few flat arrays, which are small on disk and quick to walk."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -37,7 +37,7 @@ class Nodes(NamedTuple):
 
 
 def nodes_of(trees: Sequence[Any]) -> Nodes:
-    """From the ``tree_`` of decision trees, or the node tables of a histogram booster."""
+    """Join the ``tree_`` of decision trees, or a histogram booster's node tables, end to end."""
     if isinstance(trees[0], np.ndarray):
         keys = ("feature_idx", "num_threshold", "left", "right", "missing_go_to_left")
         columns = [[tree[key] for tree in trees] for key in keys]
@@ -80,6 +80,7 @@ class SummedLeaves(BaseEstimator):
         self.estimator = estimator
 
     def _store_trees(self, fitted: BaseEstimator, n_scores: int) -> None:
+        """Store a fitted model's nodes, and each distinct row of leaf values once."""
         self.n_features_in_ = fitted.n_features_in_
         self.start_ = np.zeros(n_scores)
         is_booster = hasattr(fitted, "n_trees_per_iteration_")
@@ -94,7 +95,10 @@ class SummedLeaves(BaseEstimator):
         self.leaves_[nodes.is_leaf] = inverse
 
     def _read_booster(self, fitted: BaseEstimator) -> tuple[list[np.ndarray], np.ndarray]:
-        """Its trees and their (nodes, 1) values. Of two classes, only the second has trees."""
+        """Return a booster's trees and their (nodes, 1) values, and note how they are summed.
+
+        Of two classes, only the second has trees.
+        """
         scored = np.arange(len(self.start_))[-fitted.n_trees_per_iteration_ :]
         self.start_[scored] = fitted._baseline_prediction.ravel()
         self.columns_ = np.tile(scored, fitted.n_iter_)
@@ -103,7 +107,10 @@ class SummedLeaves(BaseEstimator):
         return trees, np.concatenate([tree["value"] for tree in trees])[:, None]
 
     def _read_forest(self, fitted: BaseEstimator) -> tuple[list[object], np.ndarray]:
-        """Its trees and their (nodes, scores) parts of the mean. One tree is a forest too."""
+        """Return a forest's trees and their (nodes, scores) parts of the mean.
+
+        One tree is a forest too.
+        """
         trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
         values = np.concatenate([tree.value[:, 0] for tree in trees])
         if is_regressor(fitted):  # Single precision is then spent on what varies.
@@ -113,6 +120,7 @@ class SummedLeaves(BaseEstimator):
         return trees, (values - self.start_) / len(trees)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
+        """Return (samples, scores): ``start_`` plus the values of the leaves that are reached."""
         X = np.ascontiguousarray(X, np.float32)
         if X.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {X.shape[1]} features, not {self.n_features_in_}")
@@ -122,6 +130,8 @@ class SummedLeaves(BaseEstimator):
 
 
 class FlatTrees(LikeliestClass, SummedLeaves):
+    """A classifier that fits a forest or a booster, and keeps it as flat arrays."""
+
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         return self.flatten(clone(self.estimator).fit(np.asarray(X, np.float32), y, sample_weight))
 
@@ -137,8 +147,13 @@ class FlatTrees(LikeliestClass, SummedLeaves):
 
 
 class FlatRegressionTrees(RegressorMixin, SummedLeaves):
+    """A regressor that fits a forest or a booster, and keeps it as flat arrays."""
+
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        """scikit-learn's trees lose small differences beside a large mean, so that is taken out."""
+        """Fit the trees to the standardized target, and scale their values back.
+
+        scikit-learn's trees lose small differences beside a large mean.
+        """
         estimator = clone(self.estimator)
         settings = set(map(str, estimator.get_params().values()))
         centre, spread = np.mean(y), np.std(y) or 1
@@ -175,11 +190,13 @@ def walk(X: np.ndarray, rows: np.ndarray, nodes: Nodes, root: int, ends: np.ndar
         starts = rows[first:]
         current[:] = root
         moved = np.uint32(1)
+        # A leaf's steps are 0, so a row stays there until all of the group have arrived.
         while moved:
             moved = np.uint32(0)
             for slot in range(len(current)):
                 node = np.uint64(current[slot])
                 value = values[starts[slot] * width + features[node]]
+                # Only NaN differs from itself.
                 goes_right = value > thresholds[node] if value == value else not missing_left[node]
                 step = sides[node + node + np.uint64(goes_right)]
                 current[slot] = node + step
@@ -195,6 +212,7 @@ def _add_leaves(
     columns: np.ndarray,
     scores: np.ndarray,
 ) -> None:
+    """Add to each row's scores the values of the leaf that it reaches in each tree."""
     ends = np.empty(_BLOCK, np.uint32)
     for start in range(0, len(X), _BLOCK):
         rows = np.arange(start, min(start + _BLOCK, len(X))).astype(np.uint32)

@@ -1,4 +1,4 @@
-"""The sizes, the budget and the members to keep, which an ensemble must respect."""
+"""Check the sizes, the budget and the members to keep, and search within them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ def size_bounds(
     min_size: int | None = None,
     max_size: int | None = None,
 ) -> tuple[int, int]:
-    """The fewest and the most members that a search may return."""
+    """Return the fewest and the most members that a search may choose."""
     if n_members < 2:
         raise ValueError("the pool has one member: there is nothing to select from")
     for name, value in [("size", size), ("min_size", min_size), ("max_size", max_size)]:
@@ -47,7 +47,7 @@ def size_bounds(
 
 
 def costs_in_order(costs: Any, names: Sequence[str] | None) -> Any:
-    """Costs that are keyed by the members' names, as a list. Others stay as they are."""
+    """Turn costs that are keyed by the members' names into a list. Others stay as they are."""
     if not (names and hasattr(costs, "items")):
         return costs
     by_name = {str(key): cost for key, cost in costs.items()}
@@ -62,7 +62,7 @@ def costs_in_order(costs: Any, names: Sequence[str] | None) -> Any:
 def checked_costs(
     costs: ArrayLike | None, budget: float | None, n_members: int, fewest: int
 ) -> np.ndarray | None:
-    """The costs as an array, if the budget can buy the ``fewest`` members allowed."""
+    """Return the costs as an array, and refuse a budget too low for the ``fewest`` members."""
     if costs is None:
         if budget is not None:
             raise ValueError("a budget needs costs, one for each member")
@@ -79,7 +79,7 @@ def checked_costs(
 
 
 def kept_positions(keep: Any, names: Sequence[str] | None) -> list[int]:
-    """Members by name or by position, as positions."""
+    """Return the sorted positions of members that are given by name or by position."""
     if keep is None:
         return []
     if isinstance(keep, str | Integral):
@@ -108,7 +108,7 @@ def check_kept(kept: list[int], outline: Outline, costs: Any, budget: float | No
 
 
 def checked_members(search: Part, problem: Problem, members: np.ndarray) -> np.ndarray:
-    """A search's result in rising order, if it keeps to the problem's sizes and budget."""
+    """Return a search's members in rising order. Refuse any that break the sizes or budget."""
     is_list = members.ndim == 1 and len(members) and members.dtype.kind in "iu"
     if not is_list or members.min() < 0 or members.max() >= problem.n_members:
         raise ValueError(f"{search} must return member positions from 0 to {problem.n_members - 1}")
@@ -149,6 +149,7 @@ def search_around(kept: np.ndarray, problem: Problem, search: Callable[[Problem]
     def with_kept(members: Sequence[int] | np.ndarray) -> np.ndarray:
         return np.sort(np.concatenate([kept, free[members]]))
 
+    # The search numbered only the free members, so translate all that it returned.
     found.members = with_kept(found.members)
     for point in found.front:
         members = with_kept(point["members"]).tolist()
@@ -163,6 +164,8 @@ def search_around(kept: np.ndarray, problem: Problem, search: Callable[[Problem]
 
 @dataclass(kw_only=True)
 class _RemainingProblem(Problem):
+    """The problem of choosing among the ``free`` members, those that are not kept anyway."""
+
     whole: Problem
     free: np.ndarray
 
@@ -182,6 +185,8 @@ class _RemainingProblem(Problem):
 
 
 class _ScorerWithKept(Scorer):
+    """Score ensembles of the free members together with the kept ones."""
+
     def __init__(self, scorer: Scorer, free: np.ndarray, n_members: int) -> None:
         self._scorer = scorer
         self._free = free
@@ -195,6 +200,7 @@ class _ScorerWithKept(Scorer):
         return self._scorer.additions(self._with_kept(counts))[self._free]
 
     def _with_kept(self, values: np.ndarray) -> np.ndarray:
+        """Widen masks or counts to the whole pool, with 1 for each kept member."""
         whole = np.ones((*values.shape[:-1], self._n_members), values.dtype)
         whole[..., self._free] = values
         return whole

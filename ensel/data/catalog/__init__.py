@@ -1,1 +1,1 @@
-"""Data sets by name: bundled, published and from OpenML."""
+"""Load data sets by name: bundled, published and from OpenML."""

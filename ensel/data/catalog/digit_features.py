@@ -1,4 +1,4 @@
-"""Concavity, contour and surface features of handwritten digits.
+"""Compute concavity, contour and surface features of handwritten digits.
 
 The digit's bounding box is cut into 3 rows by 2 columns. Each zone gives 22 numbers:
 
@@ -23,7 +23,7 @@ _KINDS = [f"concavity{k}" for k in range(13)] + [f"contour{k}" for k in range(8)
 
 
 def digit_features(images: np.ndarray) -> pd.DataFrame:
-    """The 132 features of each grey-scale image in (digits, height, width)."""
+    """Return the 132 features of each grey-scale image in (digits, height, width)."""
     values = np.zeros((len(images), 6, len(_KINDS)), np.float32)
     _describe_all(np.pad(images >= 128, ((0, 0), (1, 1), (1, 1))), values)
     names = [f"zone{zone}_{kind}" for zone in range(6) for kind in _KINDS]
@@ -32,6 +32,7 @@ def digit_features(images: np.ndarray) -> pd.DataFrame:
 
 @kernel
 def _describe_all(inks: np.ndarray, values: np.ndarray) -> None:
+    """Fill the (digits, zones, features) ``values`` from each image's bounding box."""
     for digit in range(len(inks)):
         rows, columns = np.nonzero(inks[digit])
         if len(rows):
@@ -41,7 +42,10 @@ def _describe_all(inks: np.ndarray, values: np.ndarray) -> None:
 
 @kernel
 def _describe(ink: np.ndarray, zones: np.ndarray) -> None:
-    """``ink`` is the bounding box with a margin of one background pixel."""
+    """Fill one digit's (zones, features): 0 to 12 are concavity, 13 to 20 contour and 21 ink.
+
+    ``ink`` is the bounding box with a margin of one background pixel.
+    """
     height, width = ink.shape[0] - 2, ink.shape[1] - 2
     areas = np.zeros(6)
     for row in range(1, height + 1):
@@ -56,6 +60,7 @@ def _describe(ink: np.ndarray, zones: np.ndarray) -> None:
             concavity = _concavity(ink, row, column)
             if concavity >= 0:
                 zones[zone, concavity] += 1
+    # Turn the counts into shares.
     for zone in range(6):
         zones[zone, :13] /= max(areas[zone], 1.0)
         zones[zone, 13:21] /= max(zones[zone, 13:21].sum(), 1.0)
@@ -64,6 +69,7 @@ def _describe(ink: np.ndarray, zones: np.ndarray) -> None:
 
 @kernel
 def _concavity(ink: np.ndarray, row: int, column: int) -> int:
+    """Return a background pixel's concavity bin, or -1 if it has none."""
     sides = 0
     for side in range(4):
         sides |= _sees_ink(ink, row, column, 2 * side) << side
@@ -77,6 +83,7 @@ def _concavity(ink: np.ndarray, row: int, column: int) -> int:
 
 @kernel
 def _sees_ink(ink: np.ndarray, row: int, column: int, way: int) -> int:
+    """Return 1 if a ray from the pixel in direction ``way`` meets ink, and 0 otherwise."""
     while 0 < row < ink.shape[0] - 1 and 0 < column < ink.shape[1] - 1:
         if ink[row, column]:
             return 1
@@ -86,7 +93,7 @@ def _sees_ink(ink: np.ndarray, row: int, column: int, way: int) -> int:
 
 @kernel
 def _contour_goes(ink: np.ndarray, row: int, column: int, way: int) -> bool:
-    """Whether, turning clockwise from a side of background, the first ink lies that way."""
+    """Tell whether, turning clockwise from a side of background, the first ink lies that way."""
     for back in range(1, 3 - way % 2):
         if ink[row + _DOWN[way - back], column + _RIGHT[way - back]]:
             return False

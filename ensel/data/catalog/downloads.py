@@ -1,4 +1,4 @@
-"""Finding a published file: in ``ENSEL_DATA``, in the download cache, or on the network."""
+"""Find a published file: in ``ENSEL_DATA``, in the download cache, or on the network."""
 
 import io
 import os
@@ -35,7 +35,7 @@ SHA256 = {
 
 
 def locate(url: str, sha256: str, archive: str | None = None) -> Path:
-    """The local path of the file at ``url``, with its checksum verified.
+    """Return the local path of the file at ``url``, with its checksum verified.
 
     ``archive`` is the address of a zip file that holds it too, and is tried first.
     """
@@ -60,17 +60,19 @@ def locate(url: str, sha256: str, archive: str | None = None) -> Path:
 
 
 def _download_member(name: str, archive: str, output: str, _pooch: object) -> None:
+    """Download a zip file and write its file ``name`` to ``output``, as a downloader of pooch."""
     response = requests.get(archive, timeout=TIMEOUT)
     response.raise_for_status()
     Path(output).write_bytes(zipfile.ZipFile(io.BytesIO(response.content)).read(name))
 
 
 def cache_folder() -> Path:
-    """Where downloads are kept."""
+    """Return the folder in which downloads are kept."""
     return Path(os.environ.get("ENSEL_CACHE") or pooch.os_cache("ensel"))
 
 
 def _cause(error: Exception) -> str:
+    """Say in a few words why a download failed."""
     if isinstance(error, requests.HTTPError):
         return f"the server answered {error.response.status_code}"
     if isinstance(error, requests.exceptions.ChunkedEncodingError):

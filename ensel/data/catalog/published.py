@@ -1,4 +1,4 @@
-"""The public data sets of the two papers, by name."""
+"""Register the public data sets of the two papers by name."""
 
 import gzip
 from collections.abc import Callable
@@ -21,7 +21,10 @@ _MNIST_BY = (
 
 @dataclass(frozen=True)
 class _Entry:
-    """``archive`` is its zip file at UCI, and ``folder`` its older place there."""
+    """Where a UCI data set is, and how to read it.
+
+    ``archive`` is its zip file at UCI, and ``folder`` its older address there.
+    """
 
     archive: str
     folder: str
@@ -115,6 +118,7 @@ def _read_uci_file(entry: _Entry, name: str) -> pd.DataFrame:
 
 
 def _read_uci(entry: _Entry, official_split: bool) -> Dataset:
+    """Read a UCI data set's files into one table, and mark its official test rows if asked."""
     files = entry.files
     if entry.test_repeats_training and not official_split:
         files = files[1:]
@@ -134,6 +138,8 @@ def _read_uci(entry: _Entry, official_split: bool) -> Dataset:
 
 
 def _uci_source(entry: _Entry) -> Callable[..., Dataset]:
+    """Return the function to register for a UCI data set."""
+
     def load(*, official_split: bool = True) -> Dataset:
         return _read_uci(entry, official_split)
 
@@ -160,6 +166,7 @@ def nist_digits(*, official_split: bool = True) -> Dataset:
         origin = read(_QMNIST, f"qmnist-{qmnist_part}-labels-idx2-int.gz", ">i4", 12)
         features.append(digit_features(images))
         labels.append(read(_MNIST, f"{part}-labels-idx1-ubyte.gz", "u1", 8))
+        # QMNIST's second column is the NIST series that each digit came from.
         series.append(origin.reshape(-1, 8)[: len(images), 1])
     is_test = np.concatenate(series) == 4 if official_split else None
     return Dataset(pd.concat(features), np.concatenate(labels), is_test=is_test, credit=_MNIST_BY)

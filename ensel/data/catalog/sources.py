@@ -1,4 +1,4 @@
-"""The small data sets that come with scikit-learn, and loading any source by name."""
+"""Load any source by name, and register the small data sets that come with scikit-learn."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Reading Weka's ARFF files, dense or sparse."""
+"""Read Weka's ARFF files, dense or sparse."""
 
 import re
 import warnings
@@ -19,6 +19,7 @@ _DATE_PARTS |= {"SSS": "%f", "a": "%p", "Z": "%z", "XXX": "%z"}
 
 
 def read_arff(path: Path, text: str) -> Table:
+    """Parse the ``text`` of an ARFF file into a table with its declared types."""
     names = []
     kinds: list[list[str]] = []  # The tokens that declare each attribute's type.
     rows = {}  # By their numbers in the file.
@@ -28,6 +29,7 @@ def read_arff(path: Path, text: str) -> Table:
         if not tokens:
             continue
         if in_data:
+            # A row may end with its weight in braces.
             if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
                 is_weighted |= tokens[-2] not in ("1", "1.0")
                 tokens = tokens[:-3]
@@ -57,6 +59,7 @@ def read_arff(path: Path, text: str) -> Table:
 
 
 def _value(token: str) -> Any:
+    """Return a token's text without quotes and escapes, or None for the missing value ``?``."""
     if token[0] not in "'\"" or len(token) < 2 or token[-1] != token[0]:
         return None if token == "?" else token
     escapes = {"n": "\n", "t": "\t", "r": "\r"}
@@ -64,6 +67,7 @@ def _value(token: str) -> Any:
 
 
 def _row(tokens: list[str], kinds: list[list[str]], where: str) -> list[str | None]:
+    """Return one value for each attribute, from the tokens of a dense or a sparse row."""
     if tokens[0] != "{":
         if len(tokens) != len(kinds):
             raise ValueError(
@@ -82,7 +86,7 @@ def _row(tokens: list[str], kinds: list[list[str]], where: str) -> list[str | No
 
 
 def _typed(as_text: Table, name: str, kind: list[str]) -> pd.Series:
-    """A column in its declared type. Weka reads an ``integer`` as any other number."""
+    """Return a column in its declared type. Weka reads an ``integer`` as any other number."""
     texts = pd.Series(as_text.text(name), dtype=object)
     declared = kind[0].lower()
     if declared == "string":
@@ -94,6 +98,7 @@ def _typed(as_text: Table, name: str, kind: list[str]) -> pd.Series:
         column = texts.where(pd.to_numeric(texts, errors="coerce").notna()).astype(float)
     elif declared == "date":
         pattern = " ".join(map(_value, kind[1:]))
+        # Translate Java's date pattern, which is quoted text and runs of one character.
         parts = re.findall(r"('.*?'|(.)\2*)", pattern)
         format = "".join(_DATE_PARTS.get(part, part.strip("'")) for part, _ in parts)
         column = pd.to_datetime(texts, format=format or "ISO8601", errors="coerce")

@@ -1,4 +1,7 @@
-"""Dates as days since 1970, and times of day and durations as hours. pandas does the parsing."""
+"""Read dates as days since 1970, and times of day and durations as hours.
+
+pandas does the parsing.
+"""
 
 import re
 import warnings
@@ -27,11 +30,15 @@ _SPAN = re.compile(r"(?i)(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)
 
 
 def parse_dates(cells: pa.Array) -> dict[Any, np.ndarray]:
-    """The cells with the day first and with the month first, and NaN where one is no date."""
+    """Return the cells as days, with NaN where one is no date.
+
+    The key True has them read with the day first, and False with the month first.
+    """
     # A year of two digits is taken to lie from 1940 to 2039.
     for decades, century in [("[0-3]", "20"), ("[4-9]", "19")]:
         short = rf"{_DAY_AND_MONTH}({decades}\d)($|[ ,T])"
         cells = pc.replace_substring_regex(cells, short, rf"\1{century}\2\3")
+    # Write 03/2021 and 2021/03 as 2021-03.
     cells = pc.replace_substring_regex(cells, r"^(\d\d)/(\d{4})$|^(\d{4})/(\d\d)$", r"\2\3-\1\4")
     cells = pc.if_else(pc.match_substring_regex(cells, _DATE), cells, None)
     day_first = pc.replace_substring_regex(cells, f"^{_YEAR_LAST}", r"\3-\2-\1")
@@ -45,7 +52,7 @@ def parse_dates(cells: pa.Array) -> dict[Any, np.ndarray]:
 
 
 def parse_times(cells: pa.Array) -> np.ndarray:
-    """Hours, from 13:45, 1:45:10 PM or 2 days 03:00:00; and NaN from any other cell."""
+    """Return hours from 13:45, 1:45:10 PM or 2 days 03:00:00, and NaN from any other cell."""
     hours = np.full(len(cells), np.nan)
     lacks_seconds = np.zeros(len(cells), bool)
     for position in np.flatnonzero(pc.match_substring(cells, ":")):
@@ -63,7 +70,7 @@ def parse_times(cells: pa.Array) -> np.ndarray:
 
 
 def stored_time(column: pa.Array) -> tuple[str, np.ndarray]:
-    """The kind and the values of a column whose type is a date, a time or a duration."""
+    """Return the kind and the values of a column whose type is a date, a time or a duration."""
     kind = "time"
     if pa.types.is_time(column.type):
         in_microseconds = pa.time64("us")
@@ -78,6 +85,7 @@ def stored_time(column: pa.Array) -> tuple[str, np.ndarray]:
 
 
 def _days(cells: pa.Array) -> np.ndarray:
+    """Parse dates into days since 1970, with NaN where that fails."""
     days = np.full(len(cells), np.nan)
     texts = cells.to_pandas()
     # Only a month's name or a 12-hour clock needs the slow parser, which would swap day and month.

@@ -1,4 +1,4 @@
-"""Text as numbers, under either decimal mark."""
+"""Read text as numbers, under either decimal mark."""
 
 import re
 from typing import Any
@@ -19,7 +19,10 @@ _MULTIPLIERS = ("k", "m", "b", "mn", "bn", "mio")
 
 
 def plain_numbers(cells: pa.Array) -> np.ndarray | None:
-    """The quick way: a column as machines write it, if a decimal comma is out of the question."""
+    """Quickly read a column of numbers as machines write them.
+
+    Return None if any cell is no such number, or if the points might group thousands.
+    """
     try:
         values = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
     except pa.ArrowInvalid:
@@ -30,11 +33,15 @@ def plain_numbers(cells: pa.Array) -> np.ndarray | None:
 
 
 def has_point(cells: pa.Array) -> bool:
+    """Tell whether any cell has a point. The first 100 are tried first, to save time."""
     return any(pc.any(pc.match_substring(subset, ".")).as_py() for subset in (cells[:100], cells))
 
 
 def parse_numbers(cells: pa.Array) -> tuple[dict[Any, np.ndarray], np.ndarray]:
-    """The cells under each decimal mark, with NaN where one is no number; and each one's unit."""
+    """Return the cells' values under each decimal mark, and each cell's unit.
+
+    A value is NaN where the cell is no number under that mark.
+    """
     parts = pc.extract_regex(pc.replace_substring(cells, "\u2212", "-"), _CELL)
     sign, before, number, after = (pc.fill_null(part, "") for part in parts.flatten())
     after = pc.replace_substring_regex(after, r"^([a-z]{2,})s$", r"\1")  # 1 year, 2 years.
@@ -52,7 +59,7 @@ def parse_numbers(cells: pa.Array) -> tuple[dict[Any, np.ndarray], np.ndarray]:
 
 
 def shared_unit(units: np.ndarray, counts: np.ndarray) -> str:
-    """The commonest unit, if the numbers without any may be taken to have it too.
+    """Return the commonest unit if the numbers without any may have it too, and else nothing.
 
     A letter after a few numbers is a slip, and 1.5k is not on the scale of 900.
     """
@@ -70,11 +77,12 @@ def is_currency(unit: str) -> bool:
 
 
 def _fits(cells: pa.Array, mark: str) -> np.ndarray:
+    """Return a mask of the cells that are empty, or a number with this decimal mark."""
     return np.asarray(pc.match_substring_regex(cells, f"^$|{_number_pattern(mark)}"))
 
 
 def _number_pattern(mark: str) -> str:
-    """A regular expression for a number with this decimal mark, perhaps with grouped thousands."""
+    """Return a pattern for a number with this decimal mark, perhaps with grouped thousands."""
     grouping = _GROUPING + ("," if mark == "." else ".")
     whole = rf"(\d+|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+)"
     return rf"^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"

@@ -1,4 +1,4 @@
-"""Other libraries' estimators in ONNX, by skl2onnx. Each is tried before it is trusted."""
+"""Convert other libraries' estimators to ONNX by skl2onnx, and test each before it is used."""
 
 import copy
 import io
@@ -28,7 +28,9 @@ _TOLERANCE, _AGREEING = 1e-3, 0.95  # In float32, a few rows may fall across a t
 def convert(
     graph: Graph, estimator: BaseEstimator, inputs: dict[str, str], sample: Features, method: str
 ) -> str:
-    """The result of ``transform``, ``predict_proba``, or ``predict`` as positions of classes.
+    """Add an estimator's ``method`` to the graph, and return the name of its result.
+
+    That is ``transform``, ``predict_proba``, or ``predict``, which gives classes as positions.
 
     ``sample`` is a matrix for the one input, or a data frame with a column for each. Numbers come
     as doubles, and stay so if the converter allows.
@@ -56,7 +58,10 @@ def convert(
 
 
 def _result(outputs: Sequence[Any], method: str) -> Any:
-    """A converted classifier gives its labels, and then its probabilities."""
+    """Pick a method's result from a converted model's outputs.
+
+    A converted classifier gives its labels, and then its probabilities.
+    """
     return outputs[1] if method == "predict_proba" else outputs[0]
 
 
@@ -65,6 +70,7 @@ def dense(matrix: Any) -> np.ndarray:
 
 
 def _converted(estimator: BaseEstimator, sample: Features, precision: int) -> ModelProto:
+    """Return skl2onnx's model of an estimator, with inputs like ``sample`` in this precision."""
     number = _TYPES[precision]
     if isinstance(sample, pd.DataFrame):
         estimator = _with_missing_as_text(estimator)
@@ -81,18 +87,19 @@ def _converted(estimator: BaseEstimator, sample: Features, precision: int) -> Mo
 
 
 def column_steps(transformer: BaseEstimator) -> Iterator[tuple[BaseEstimator, list[str | int]]]:
-    """Each step within a ColumnTransformer, with its columns. Anything else has none."""
+    """Yield each step within a ColumnTransformer, with its columns. Anything else has none."""
     for _, inner, columns in getattr(transformer, "transformers_", ()):
         for _, step in getattr(inner, "steps", [("", inner)]):
             yield step, np.atleast_1d(columns).tolist()
 
 
 def fills_text(step: BaseEstimator) -> bool:
+    """Tell whether a step is an imputer of text."""
     return isinstance(step, SimpleImputer) and isinstance(step.statistics_[0], str)
 
 
 def _with_missing_as_text(columns: BaseEstimator) -> BaseEstimator:
-    """A copy of a ColumnTransformer whose imputers of text look for the word for a gap."""
+    """Copy a ColumnTransformer, so that its imputers of text look for their marker as text."""
     columns = copy.deepcopy(columns)
     for step, _ in column_steps(columns):
         if fills_text(step):
@@ -101,7 +108,7 @@ def _with_missing_as_text(columns: BaseEstimator) -> BaseEstimator:
 
 
 def _register_booster(kind: type) -> None:
-    """LightGBM's and XGBoost's converters are in onnxmltools."""
+    """Tell skl2onnx of LightGBM's or XGBoost's converter, which are in onnxmltools."""
     if kind.__name__ in ("LGBMClassifier", "LGBMRegressor"):
         from onnxmltools.convert.lightgbm.operator_converters import LightGbm
 
@@ -121,6 +128,7 @@ def _register_booster(kind: type) -> None:
 
 
 def _check(model: ModelProto, sample: Features, precision: int, method: str, expected: Any) -> None:
+    """Run a converted model on ``sample``, and refuse it unless nearly all rows are as expected."""
     settings = onnxruntime.SessionOptions()
     settings.log_severity_level = 4  # Only what is fatal.
     settings.intra_op_num_threads = 1
@@ -148,6 +156,7 @@ def _check(model: ModelProto, sample: Features, precision: int, method: str, exp
 
 
 def _positions(graph: Graph, labels: str, estimator: BaseEstimator) -> str:
+    """Add nodes that turn predicted labels into their positions in ``classes_``."""
     classes = np.asarray(estimator.classes_)
     indices = list(range(len(classes)))
     labels = graph.Reshape(labels, [-1])

@@ -1,4 +1,4 @@
-"""Writing an ONNX graph as plain calls, such as ``graph.Mul(x, 2.0)``."""
+"""Write an ONNX graph as plain calls, such as ``graph.Mul(x, 2.0)``."""
 
 from collections.abc import Callable, Mapping
 from itertools import count
@@ -18,7 +18,7 @@ _OF_ML = ("LabelEncoder", "TreeEnsembleRegressor")
 
 
 class Graph:
-    """Each operator is a method, which gives the name of its output.
+    """An ONNX graph in the making. Each operator is a method, which returns its output's name.
 
     An argument is the name of a value, or else a constant: floats are doubles, and ints are int64.
     """
@@ -42,9 +42,11 @@ class Graph:
         return add
 
     def _name_of(self, value: ArrayLike) -> str:
+        """Return an argument's name, and add it as a constant if it has none."""
         return value if isinstance(value, str) else self.constant(value)
 
     def input(self, name: str, kind: int, width: int) -> str:
+        """Declare an input of (rows, ``width``) with the element type ``kind``."""
         self._inputs.append(helper.make_tensor_value_info(name, kind, [None, width]))
         return name
 
@@ -53,13 +55,15 @@ class Graph:
         return self._constants[-1].name
 
     def double(self, value: str) -> str:
+        """Cast a value to float64."""
         return self.Cast(value, to=DOUBLE)
 
     def linear(self, X: str, weights: np.ndarray, bias: ArrayLike) -> str:
+        """Compute ``X @ weights + bias``."""
         return self.Add(self.MatMul(X, weights.astype(float)), np.asarray(bias, float))
 
     def total(self, X: str) -> str:
-        """The sum over the second axis, which stays."""
+        """Sum over the second axis, and keep that axis."""
         return self.ReduceSum(X, [1])
 
     def include(self, model: ModelProto, inputs: Mapping[str, str]) -> list[str]:
@@ -74,7 +78,7 @@ class Graph:
         return [output.name for output in inner.output]
 
     def model(self, **outputs: tuple[str, int, list[int | None]]) -> ModelProto:
-        """The finished model. Each output is a value with its type and shape."""
+        """Return the finished model. Each output is a value with its type and shape."""
         nodes, described = [], []
         for name, (value, kind, shape) in outputs.items():
             nodes.append(helper.make_node("Identity", [value], [name]))

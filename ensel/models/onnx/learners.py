@@ -1,4 +1,7 @@
-"""ensel's own learners and trees in ONNX: from doubles to probabilities, or a column of numbers."""
+"""Write ensel's own learners, and scikit-learn's trees, in ONNX.
+
+Each goes from doubles to probabilities, or to a column of numbers.
+"""
 
 from functools import singledispatch
 from typing import TypeAlias
@@ -28,18 +31,21 @@ _RegressionTrees: TypeAlias = DecisionTreeRegressor | ExtraTreesRegressor | Rand
 
 @singledispatch
 def own_form(estimator: object, graph: Graph, X: str) -> str | None:
-    """None for a learner that is left to skl2onnx."""
+    """Add a learner to the graph and return its output, or None if it is left to skl2onnx."""
     return None
 
 
 @own_form.register
 def _flat_trees(model: SummedLeaves, graph: Graph, X: str) -> str:
+    """Write all the trees as one ``TreeEnsembleRegressor``, which sums their leaves."""
     nodes = Nodes(*model.nodes_)
     all_nodes = np.arange(len(nodes.features))
+    # ONNX names a node by its tree, and by its number within that tree.
     tree = np.searchsorted(nodes.roots, all_nodes, side="right") - 1
     node_ids = all_nodes - nodes.roots[tree]
     children = np.where(nodes.is_leaf[:, None], 0, node_ids[:, None] + nodes.steps)
     values = model.values_[model.leaves_[nodes.is_leaf]]
+    # Only the leaves' values that are not 0 are listed.
     is_listed = values != 0
     is_listed[0, 0] = True  # The lists must not be empty.
     leaf, offset = np.nonzero(is_listed)
@@ -99,10 +105,14 @@ def _kernel(model: Landmarks, graph: Graph, X: str) -> str:
 
 @own_form.register
 def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
-    """Candidates are put in order and summed column by column, so that ties fall as in Python."""
+    """Write the vote of the nearest neighbours.
+
+    Candidates are put in order and summed column by column, so that ties fall as in Python.
+    """
     k = min(model.n_neighbors, len(model.rows_))
     rows = graph.double(graph.constant(model.rows_))
     count = min(k + _SPARE_NEIGHBOURS, len(model.rows_))
+    # Screen by a matrix product, and sort the candidates by their index.
     close = graph.TopK(_distances(graph, X, model.rows_), [count], largest=0, outputs=2)[1]
     close = graph.TopK(close, [count], largest=0, outputs=2)[0]
     diffs = graph.Sub(graph.Unsqueeze(X, [1]), graph.Gather(rows, close))
@@ -114,6 +124,7 @@ def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
 
 @own_form.register
 def _dummy(model: DummyClassifier | DummyRegressor, graph: Graph, X: str) -> str | None:
+    """Write a dummy's constant prediction. One that draws at random is left to skl2onnx."""
     if model.strategy in ("uniform", "stratified"):
         return None
     constant = model.constant_ if is_regressor(model) else model.predict_proba(np.zeros((1, 1)))
@@ -121,6 +132,6 @@ def _dummy(model: DummyClassifier | DummyRegressor, graph: Graph, X: str) -> str
 
 
 def _distances(graph: Graph, X: str, rows: np.ndarray) -> str:
-    """Squared distances to the rows, less each sample's own squared length."""
+    """Compute squared distances to the rows, less each sample's own squared length."""
     weights = graph.Mul(graph.double(graph.constant(rows.T)), -2.0)
     return graph.Add(graph.MatMul(X, weights), np.square(rows.astype(float)).sum(axis=1))

@@ -1,4 +1,4 @@
-"""Choosing members by how well they blend."""
+"""Score ensembles by how well their members blend."""
 
 from collections.abc import Callable
 
@@ -30,6 +30,7 @@ def weighted_error(outputs: Outputs) -> Scorer:
 
 
 def blend_scorer(outputs: Outputs, metric: Metric | None = None) -> Scorer:
+    """Fit the whole pool's blend, and return a scorer of the loss around it."""
     count = outputs.n_members
     if count <= _MOST_MEMBERS:
         fit = solve(outputs, metric)
@@ -37,6 +38,7 @@ def blend_scorer(outputs: Outputs, metric: Metric | None = None) -> Scorer:
     else:
         used = np.argsort(outputs.errors, kind="stable")[:_MOST_MEMBERS]
         fit = solve(outputs.members(used), metric)
+        # The others get a loss that only rises with their weight, which so stays 0.
         neg_gradient = np.full(count, -1.0)
         hessian = np.eye(count)
         neg_gradient[used] = fit.neg_gradient
@@ -46,13 +48,16 @@ def blend_scorer(outputs: Outputs, metric: Metric | None = None) -> Scorer:
 
 
 def weighted_error_scorer(outputs: Outputs, metric: Metric | None) -> Scorer:
-    """Weights that need not sum to 1 gain half the inverse of the error of those that do."""
+    """Return a scorer of the error of each ensemble's best weighted mean.
+
+    Weights that need not sum to 1 gain half the inverse of the error of those that do.
+    """
     fit = least_error(outputs, metric or METRICS["rmse"], most_rows=20_000, rounds=3)
     return Quadratic(np.ones(outputs.n_members), fit.table, lambda gains: fit.scale / (2 * gains))
 
 
 class Quadratic(Scorer):
-    """The whole pool is fitted once. Any ensemble's best weights then follow from one table.
+    """Score ensembles by their best weights, under a quadratic that was fitted to the pool.
 
     Weights w from 0 up gain ``neg_gradient @ w - w @ hessian @ w / 2``. ``loss`` takes such gains.
     """
@@ -64,18 +69,24 @@ class Quadratic(Scorer):
         return self._loss(np.array([self._best(np.flatnonzero(mask))[2] for mask in masks]))
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
-        """A newcomer's weight grows, as the others' adjust, until it is best or another's is 0."""
+        """Value the ensemble with each member added, by one step along that member's weight.
+
+        The new weight grows, as the others adjust, until it is best or another's is 0.
+        """
         active, weights, gain = self._best(np.flatnonzero(counts))
         rows = self._hessian[active]
+        # (active, members): how far each active weight falls for a unit of a new member's.
         displaced = np.linalg.solve(rows[:, active], rows)
+        # Minus the slope along that direction, and the second derivative.
         neg_gradient = np.maximum(self._neg_gradient - weights @ rows, 0)
         hessian = np.maximum(self._hessian.diagonal() - (rows * displaced).sum(axis=0), 1e-9)
+        # The first active weight reaches 0 at a step of 1 / steepest.
         steepest = (displaced / weights[:, None]).max(axis=0, initial=1e-300)
         step = np.minimum(neg_gradient / hessian, 1 / steepest)
         return self._loss(gain + step * (neg_gradient - step * hessian / 2))
 
     def _best(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """The members that get any weight, their weights, and the loss that they save."""
+        """Return the members that get any weight, their weights, and the loss that they save."""
         neg_gradient = self._neg_gradient[members]
         hessian = self._hessian[members][:, members]
         if not len(members):

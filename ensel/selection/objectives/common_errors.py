@@ -1,4 +1,4 @@
-"""Later objectives, which follow from the errors that members share."""
+"""Define objectives from later papers, which follow from the errors that members share."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _MOST_FOR_TRIPLES = 320  # Members. Their table then takes 131 MB.
 
 
 def _mean_of_block(table: np.ndarray) -> Scorer:
-    """Over all ordered pairs, each member with itself included."""
+    """Return a scorer of the mean over all ordered pairs, each member with itself included."""
     return TableScorer(table, lambda size, _, block: block / size**2)
 
 
@@ -37,6 +37,7 @@ def quadratic(outputs: Outputs) -> Scorer:
 @register.objective("margin_distance", better="lower", prepared=True)
 def margin_distance(outputs: Outputs) -> Scorer:
     """The distance from a small, even margin on every sample (Martínez-Muñoz, Suárez, 2004)."""
+    # A member's signature is +1 where it is right, and -1 where it is wrong.
     # A signature less the aim is `top - 2 * wrong`, and the table holds their mean products.
     top = 1 - _AIMED_MARGIN
     errors = outputs.errors
@@ -51,7 +52,10 @@ def focal(outputs: Outputs) -> Scorer:
 
 
 class _Focal(Scorer):
-    """With w members wrong on a sample, gd needs the sums of w and of its square."""
+    """Score by the mean of generalized diversity (gd) over each member's errors.
+
+    With w members wrong on a sample, gd needs the sums of w and of its square.
+    """
 
     def __init__(self, outputs: Outputs) -> None:
         self._common = common_errors(outputs).astype(float)
@@ -59,6 +63,7 @@ class _Focal(Scorer):
         self._wrong = wrong[wrong.any(axis=1)].astype(np.float32)
         self._triples = None
         if outputs.n_members <= _MOST_FOR_TRIPLES and outputs.n_samples < 2**24:
+            # triples[i, j, k] counts the samples that all three get wrong, exactly in float32.
             by_member = (self._wrong[column > 0] for column in self._wrong.T)
             self._triples = np.array([rows.T @ rows for rows in by_member], np.int32)
             self._base = np.zeros(outputs.n_members, bool)
@@ -78,7 +83,7 @@ class _Focal(Scorer):
 def _squares(
     masks: np.ndarray, target: np.ndarray, triples: np.ndarray, base: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
-    """(ensembles, members): the sum of w squared over each member's errors.
+    """Return (ensembles, members): the sum of w squared over each member's errors.
 
     ``pairs`` is ``triples`` summed over the members in ``base``. Both are brought up to the
     population's ``target`` members, and each ensemble then costs only its differences from those.
@@ -90,6 +95,8 @@ def _squares(
     squares = np.empty(masks.shape, np.int64)
     for base_member in np.flatnonzero(base):
         start += pairs[base_member]
+    # With w = w_base + the signed differences, its square is w_base squared, twice each difference
+    # times w_base, each difference squared, and twice each pair of differences.
     for row in range(len(masks)):
         total = squares[row]
         changed = np.flatnonzero(masks[row] != base)
@@ -110,6 +117,10 @@ def _squares(
 
 @kernel
 def _mean_diversity(masks: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Return each ensemble's mean gd, over those of its members that make any error.
+
+    On one member's errors, gd is 1 - (sum of w squared / sum of w - 1) / (size - 1).
+    """
     values = np.zeros(len(masks))
     for row in range(len(masks)):
         size = masks[row].sum()

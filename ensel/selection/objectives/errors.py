@@ -1,4 +1,4 @@
-"""The two objectives of Ko et al. that are not diversity measures."""
+"""Define the two objectives of Ko et al. that are not diversity measures."""
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from ensel.selection.objectives.sums import TallyScorer
 
 
 class _MeanError(BitScorer):
+    """Score by the members' mean error, from their exact counts of errors."""
+
     repeats = True
 
     def __init__(self, outputs: Outputs) -> None:
@@ -39,6 +41,8 @@ def _mean_errors(bits: np.ndarray, wrong: np.ndarray, n_samples: int) -> np.ndar
 
 
 class _VoteError(BitScorer):
+    """Score by the error of the plurality vote."""
+
     repeats = True
 
     def __init__(self, outputs: Outputs) -> None:

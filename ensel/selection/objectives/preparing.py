@@ -1,4 +1,4 @@
-"""Preparing a named objective for a pool."""
+"""Find an objective by name, and prepare it for a pool."""
 
 from dataclasses import replace
 from functools import partial
@@ -15,7 +15,10 @@ from ensel.selection.objectives.metrics import objective_of
 
 
 def find_objective(name: str, metric: Metric | None = None) -> Part:
-    """A scikit-learn scorer is an objective too. The blends follow the metric."""
+    """Return the objective called ``name``.
+
+    A scikit-learn scorer is an objective too. The blends follow the metric.
+    """
     if scorer := {"blend": blend_scorer, "weighted_error": weighted_error_scorer}.get(name):
         return replace(registry.get("objective", name), function=partial(scorer, metric=metric))
     if metric and metric.name == name and metric is not METRICS.get(name):
@@ -24,7 +27,7 @@ def find_objective(name: str, metric: Metric | None = None) -> Part:
 
 
 def prepare(objective: str | Part, outputs: Outputs) -> Scorer:
-    """A scorer of an objective for ensembles of this pool."""
+    """Return a scorer of an objective for ensembles of this pool."""
     part = registry.get("objective", objective) if isinstance(objective, str) else objective
     if part.traits["probabilities"] is True and outputs.probabilities is None:
         raise ValueError(f"{part} needs probabilities, but the members give only labels")
@@ -41,7 +44,7 @@ def prepare(objective: str | Part, outputs: Outputs) -> Scorer:
 
 
 def value_of_all(name: str, outputs: Outputs) -> float:
-    """The objective's value for the ensemble of every member."""
+    """Return the objective's value for the ensemble of every member."""
     smallest = registry.get("objective", name).traits["min_size"]
     if outputs.n_members < smallest:
         raise ValueError(f"{name} needs at least {smallest} members, not {outputs.n_members}")
@@ -49,6 +52,8 @@ def value_of_all(name: str, outputs: Outputs) -> float:
 
 
 class _OneByOne(Scorer):
+    """Call an objective that is not prepared on each ensemble, and remember its values."""
+
     def __init__(self, part: Part, outputs: Outputs) -> None:
         self._part, self._outputs = part, outputs
         self._known: dict[bytes, object] = {}
@@ -62,6 +67,8 @@ class _OneByOne(Scorer):
 
 
 class _Checked(Scorer):
+    """Check the values that a plugin's scorer gives."""
+
     def __init__(self, part: Part, scorer: Scorer) -> None:
         self._part = part
         self._scorer = scorer
@@ -75,6 +82,7 @@ class _Checked(Scorer):
 
 
 def _check(part: Part, values: object, count: int) -> np.ndarray:
+    """Return the values as floats, or refuse them unless they are ``count`` finite numbers."""
     array = np.asarray(values)
     if array.shape != (count,) or array.dtype.kind not in "fiub":
         raise ValueError(f"{part} must give one number for each ensemble")

@@ -1,4 +1,8 @@
-"""Metrics of how the summed support ranks the samples, as objectives."""
+"""Score ensembles by how their summed support ranks the samples.
+
+A member's support for a class is its probability, or else its vote. Each class in turn is positive,
+and the rest are negative.
+"""
 
 from functools import cached_property
 
@@ -13,12 +17,14 @@ _LONGEST_SCAN = 48  # Past this, comparing with each score in a bucket is slower
 
 
 class _Ranking(MetricScorer):
-    """The mean over some classes of a value of the class's samples' scores against the others'."""
+    """Average a ranking metric over some classes, each against the rest."""
 
     def classes(self) -> np.ndarray:
+        """Return the classes to average over."""
         raise NotImplementedError
 
     def value(self, positive: np.ndarray, negative: np.ndarray) -> float:
+        """Return the metric, from the scores of the positive and of the negative samples."""
         raise NotImplementedError
 
     def of_population(self, population: Population) -> np.ndarray:
@@ -45,7 +51,7 @@ class _Ranking(MetricScorer):
 
     @cached_property
     def _supports(self) -> list[tuple[np.ndarray, int]]:
-        """Each class's (members, samples) support with its own samples first, and their number."""
+        """Each class's (members, samples) support with the positives first, and their number."""
         outputs = self.outputs
         supports = []
         for label in self.classes():
@@ -59,15 +65,16 @@ class _Ranking(MetricScorer):
 
     @cached_property
     def _rounded(self) -> list[tuple[np.ndarray, int]]:
-        """The same, as precise as the whole pool's sum can be. Any sum of them is then exact."""
+        """The supports, rounded to the precision of the pool's sum, so that any sum is exact."""
         if self.outputs.probabilities is None:
             return self._supports
+        # Adding and subtracting this drops the bits that such a sum has no room for.
         large = np.float64(2 ** self.outputs.n_members.bit_length())
         return [(table + large - large, n_pos) for table, n_pos in self._supports]
 
 
 class AreaScorer(_Ranking):
-    """``roc_auc``."""
+    """Score by ``roc_auc``: the share of pairs in which the positive sample ranks higher."""
 
     def classes(self) -> np.ndarray:
         return ranked_classes(self.outputs.y, self.outputs.n_classes)
@@ -85,7 +92,7 @@ class AreaScorer(_Ranking):
 
     @cached_property
     def _voted(self) -> list[tuple[np.ndarray, int]]:
-        """The supports, without the other samples on which nobody votes for the class."""
+        """The supports, without the negative samples on which nobody votes for the class."""
         voted = []
         for table, n_pos in self._supports:
             is_needed = table.max(axis=0) > 0
@@ -97,6 +104,7 @@ class AreaScorer(_Ranking):
         half_losses, crowded = _count_losses(positive, negative)
         if len(crowded):
             crowded.sort()
+            # The two searches count each lower positive twice, and each tied one once.
             ranked = np.sort(positive)
             half_losses += ranked.searchsorted(crowded, "left").sum()
             half_losses += ranked.searchsorted(crowded, "right").sum()
@@ -105,7 +113,7 @@ class AreaScorer(_Ranking):
 
 
 class PrecisionScorer(_Ranking):
-    """``average_precision``."""
+    """Score by ``average_precision``."""
 
     def classes(self) -> np.ndarray:
         return precision_classes(self.outputs.samples)
@@ -116,7 +124,10 @@ class PrecisionScorer(_Ranking):
 
 @kernel
 def _areas_of_votes(votes: np.ndarray, n_pos: int, n_neg: int) -> np.ndarray:
-    """Each row's AUC, from a tally of its samples by votes. Those that are left out have none."""
+    """Return each row's AUC, from a tally of its negative samples by their votes.
+
+    The negative samples that are left out of ``votes`` have none.
+    """
     areas = np.empty(len(votes))
     for row in range(len(votes)):
         positive, negative = votes[row, :n_pos], votes[row, n_pos:]
@@ -141,10 +152,10 @@ def _areas_of_votes(votes: np.ndarray, n_pos: int, n_neg: int) -> np.ndarray:
 
 @kernel
 def _count_losses(positive: np.ndarray, negative: np.ndarray) -> tuple[int, np.ndarray]:
-    """Two for each pair whose inside score is the lower, and one for each tie.
+    """Count two for each pair whose positive score is the lower, and one for each tie.
 
-    The inside scores go into buckets, so that an outside score meets only those in its own. Those
-    whose bucket is crowded are not counted, but returned.
+    The positive scores go into buckets, so that a negative score meets only those in its own.
+    Negative scores whose bucket is crowded are not counted, but returned.
     """
     n_buckets = np.uint64(2 * len(positive))
     lowest = highest = positive[0]
@@ -156,6 +167,7 @@ def _count_losses(positive: np.ndarray, negative: np.ndarray) -> tuple[int, np.n
     def bucket_of(score: float) -> np.uint64:
         return np.uint64(np.int64((min(score, highest) - lowest) * scale))
 
+    # A counting sort of the positive scores, by bucket.
     starts = np.zeros(n_buckets + np.uint64(1), np.uint32)
     for score in positive:
         starts[bucket_of(score)] += 1
@@ -183,6 +195,7 @@ def _count_losses(positive: np.ndarray, negative: np.ndarray) -> tuple[int, np.n
             continue
         # Later buckets add nothing. Always reading two scores saves a branch that is hard to guess.
         first, second = ranked[start], ranked[np.uint64(start + 1)]
+        # The `start` scores in earlier buckets are all lower.
         half_losses += 2 * np.int64(start) + (first < score) + (first <= score)
         half_losses += np.int64(second < score) + (second <= score)
         for index in range(np.uint64(start + 2), np.uint64(stop)):
@@ -192,7 +205,7 @@ def _count_losses(positive: np.ndarray, negative: np.ndarray) -> tuple[int, np.n
 
 @kernel
 def _mean_precision(positive: np.ndarray, negative: np.ndarray) -> float:
-    """From sorted scores: the precision at each inside one's threshold, averaged."""
+    """Average the precision at each positive sample's threshold. Both arrays are sorted."""
     first_tied = below = 0
     summed = 0.0
     for index in range(len(positive)):
@@ -200,6 +213,7 @@ def _mean_precision(positive: np.ndarray, negative: np.ndarray) -> float:
             first_tied = index
         while below < len(negative) and negative[below] < positive[index]:
             below += 1
+        # The positives at or above the threshold. `below` counts the negatives under it.
         hits = len(positive) - first_tied
         summed += hits / (hits + len(negative) - below)
     return summed / len(positive)

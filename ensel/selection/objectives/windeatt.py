@@ -1,4 +1,4 @@
-"""Windeatt's measures as objectives."""
+"""Register Windeatt's measures as objectives."""
 
 import numpy as np
 

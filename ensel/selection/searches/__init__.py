@@ -1,1 +1,1 @@
-"""Ways to find a good ensemble."""
+"""Search a pool for a good ensemble."""

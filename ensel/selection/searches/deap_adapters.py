@@ -1,4 +1,4 @@
-"""Ensembles as DEAP's individuals, and DEAP's operators on an array of masks."""
+"""Turn ensembles into DEAP's individuals, and run DEAP's operators on arrays of masks."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ _DEAP_OPERATORS = {
 
 
 class Fitness(base.Fitness):
-    """Losses, as many as it is given."""
+    """A fitness that minimizes each of its losses, however many it is given."""
 
     weights: tuple[float, ...] = (-1.0,)
 
@@ -52,17 +52,22 @@ class Individual(list):
 
 
 def to_individuals(population: Population, losses: np.ndarray) -> list[Individual]:
-    """``losses`` is (ensembles, objectives)."""
+    """Return a population as DEAP's individuals. ``losses`` is (ensembles, objectives)."""
     pairs = zip(population.masks.tolist(), losses.tolist(), strict=True)
     return [Individual(bits, tuple(row)) for bits, row in pairs]
 
 
 class _MaxFitness(base.Fitness):
+    """A fitness of one value, where higher is better."""
+
     weights: tuple[float, ...] = (1.0,)
 
 
 def operator_name(choice: object) -> str | None:
-    """The name by which an operator is given, alone or with its arguments."""
+    """Return the name of an operator, given alone or with its arguments.
+
+    A function that is not DEAP's has none.
+    """
     name = choice.get("name") if isinstance(choice, Mapping) else choice
     if not callable(name):
         return str(name).removeprefix("deap.").removeprefix("tools.")
@@ -72,7 +77,7 @@ def operator_name(choice: object) -> str | None:
 
 
 def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., Any]:
-    """An operator that is written for DEAP, wrapped to work on an array of masks.
+    """Wrap an operator that is written for DEAP, so that it works on an array of masks.
 
     ``choice`` is a function, the name of DEAP's or a plugin's, or a mapping of ``name`` and its
     arguments. ``sign`` is -1 where a higher objective is better.
@@ -106,7 +111,7 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
         individuals = [Individual(bits, (value,), scored_type) for bits, value in pairs]
         if name not in ("selBest", "selWorst"):
             return _as_masks(role, operator(individuals, len(individuals)), population.shape)
-        # These return each individual once, so k of them share all the places, in random pairs.
+        # These return each individual once, so k of them fill the population, in random order.
         chosen = operator(individuals, k=arguments.get("k", len(individuals) // 2))
         indices = random.sample(range(len(individuals)), len(individuals))
         return np.array([chosen[index % len(chosen)] for index in indices], dtype=bool)
@@ -141,7 +146,10 @@ def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., A
 
 
 def on_population(operator: Callable[..., np.ndarray | None]) -> Callable[..., Population]:
-    """An operator on masks, as one on a ``Population``. It may return them or change them."""
+    """Wrap an operator on masks, so that it works on a ``Population``.
+
+    The operator may return new masks, or change them in place.
+    """
 
     def wrapped(population: Population, *losses: np.ndarray) -> Population:
         masks = population.masks
@@ -155,6 +163,7 @@ def on_population(operator: Callable[..., np.ndarray | None]) -> Callable[..., P
 
 
 def _as_masks(role: str, individuals: Sequence[Individual], shape: tuple[int, ...]) -> np.ndarray:
+    """Return an operator's individuals as masks, and refuse the wrong number or length."""
     count, n_bits = shape
     is_enough = isinstance(individuals, list | tuple) and len(individuals) == count
     if not is_enough or any(np.shape(individual) != (n_bits,) for individual in individuals):
@@ -163,7 +172,10 @@ def _as_masks(role: str, individuals: Sequence[Individual], shape: tuple[int, ..
 
 
 def _positive_fitness(losses: np.ndarray) -> np.ndarray:
-    """A fitness above 0, as roulette wheels need. Ensembles over the budget get next to none."""
+    """Turn losses into a fitness above 0, as roulette wheels need.
+
+    It is the distance from the worst allowed loss. Ensembles over the budget get next to none.
+    """
     allowed = losses < INFEASIBLE
     scored = losses[allowed] if allowed.any() else losses
     least = 1e-12 * (np.ptp(scored) or 1)

@@ -1,4 +1,4 @@
-"""Searches that try ensembles without learning from them."""
+"""Search by trying ensembles, without learning from them."""
 
 import itertools
 import math
@@ -36,6 +36,7 @@ def exhaustive(problem: Problem, rng: np.random.Generator) -> np.ndarray:
 
 
 def _all_masks(problem: Problem) -> Iterator[np.ndarray]:
+    """Yield every ensemble of the allowed sizes in batches, the smallest first."""
     for size in range(problem.min_size, problem.max_size + 1):
         stream = itertools.chain.from_iterable(
             itertools.combinations(range(problem.n_members), size)
@@ -47,6 +48,7 @@ def _all_masks(problem: Problem) -> Iterator[np.ndarray]:
 
 
 def _best(problem: Problem, batches: Iterable[np.ndarray]) -> np.ndarray:
+    """Return the members of the first ensemble with the lowest loss."""
     lowest = np.inf
     best = np.empty(0)
     for masks in batches:

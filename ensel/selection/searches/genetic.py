@@ -1,4 +1,4 @@
-"""The genetic algorithm of Ko et al., with its validation archive."""
+"""Run the genetic algorithm of Ko et al., with its validation archive."""
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
@@ -26,7 +26,10 @@ _BATCH = 24  # Generations that are validated in one call. The archive does not 
 
 
 def evolve(toolbox: base.Toolbox, generations: int) -> Iterator[Generation]:
-    """The generational loop. Each step handles the whole population at once."""
+    """Yield the first generation, and each that follows.
+
+    Each step handles the whole population at once.
+    """
     population = toolbox.population()
     toolbox.repair(population)
     losses = toolbox.evaluate(population)
@@ -42,7 +45,10 @@ def evolve(toolbox: base.Toolbox, generations: int) -> Iterator[Generation]:
 
 
 class History:
-    """Each generation's best, in DEAP's ``logbook``. ``sign`` turns losses back into values."""
+    """Record each generation's best in DEAP's ``logbook``.
+
+    ``sign`` turns losses back into the objective's values.
+    """
 
     def __init__(self, sign: int) -> None:
         self.logbook = tools.Logbook()
@@ -61,7 +67,7 @@ class History:
 
 
 def first_population(problem: Problem, sizes: np.ndarray, rng: np.random.Generator) -> Population:
-    """Random ensembles. Under a budget the cheapest is among them, so that one is allowed."""
+    """Draw random ensembles. Under a budget the cheapest is among them, so that one is allowed."""
     masks = random_masks(sizes, problem.n_members, rng)
     if problem.costs is not None and problem.budget is not None:
         masks[:1] = problem.masks([np.argsort(problem.costs)[: problem.min_size]])
@@ -71,7 +77,7 @@ def first_population(problem: Problem, sizes: np.ndarray, rng: np.random.Generat
 def variation(
     problem: Problem, rng: np.random.Generator, population: int, crossover: float, mutation: float
 ) -> base.Toolbox:
-    """A toolbox with the default ways to make and vary a population."""
+    """Return a toolbox with the default ways to make and vary a population."""
     sizes = rng.binomial(problem.n_members, 0.5, population)
     toolbox = base.Toolbox()
     toolbox.register("population", first_population, problem, sizes, rng)
@@ -84,11 +90,13 @@ def variation(
 
 
 def check_population(outline: Outline, options: Options) -> None:
+    """Refuse a population with too many bits."""
     n_bits = options["population"] * outline.n_members
     limits.check("bits in a population (individuals x members)", n_bits)
 
 
 def _check(outline: Outline, options: Options) -> None:
+    """Refuse bad options, and try any operators, before the search starts."""
     check_population(outline, options)
     if options["elite"] >= options["population"]:
         raise OptionError("elite", f"must be below population, which is {options['population']}")
@@ -159,6 +167,7 @@ class _Archive:
             self.history.add(lowest, lowest_validated, self._lowest)
 
     def _admit(self, population: Population, losses: np.ndarray) -> None:
+        """Offer the hall of fame those individuals that could enter it."""
         rows = np.flatnonzero(losses < self._threshold)
         if not len(rows):
             return

@@ -1,4 +1,4 @@
-"""Searches that change one member at a time."""
+"""Search by changing one member at a time."""
 
 from collections.abc import Sequence
 
@@ -27,6 +27,7 @@ def swap(problem: Problem, rng: Rng, *, tolerance: Chance = 0.01) -> Found:
     Without a size, it stops at the first prefix whose loss is within ``tolerance`` of the best.
     """
     results = []
+    # Under a budget, also try adding by gain per cost, and keep the better result.
     for per_cost in [False] if problem.budget is None else [False, True]:
         order, losses = grow(problem, per_cost=per_cost)
         size = best_prefix(problem, order, losses, tolerance)
@@ -58,6 +59,7 @@ def caruana(problem: Problem, rng: Rng, *, steps: Count = 50) -> Found:
         order.append(int(np.argmax(tied_and_chosen if tied_and_chosen.any() else tied)))
         counts[order[-1]] += 1
         losses.append(trials[order[-1]] if step + 1 >= fewest else np.inf)
+    # Keep the first best prefix that has enough distinct members, or else top them up.
     enough = [len(set(order[: step + 1])) >= fewest for step in range(len(order))]
     best = np.argmin(np.round(np.where(enough, losses, np.inf), 12)) if any(enough) else len(order)
     kept = order[: best + 1]
@@ -96,7 +98,7 @@ def top(problem: Problem, rng: Rng) -> Found:
 
 
 def rank(problem: Problem, sort_key: np.ndarray) -> list[int]:
-    """Up to ``max_size`` members by rising ``sort_key``, skipping those that break the budget."""
+    """Return up to ``max_size`` members by rising key, skipping those that break the budget."""
     mask = np.zeros(problem.n_members, bool)
     order = list[int]()
     for member in np.argsort(sort_key, kind="stable"):
@@ -109,7 +111,10 @@ def rank(problem: Problem, sort_key: np.ndarray) -> list[int]:
 def best_prefix(
     problem: Problem, order: Sequence[int], losses: Sequence[float] = (), tolerance: float = 0
 ) -> int:
-    """The length of the shortest best prefix, judged on the validation rows if there are any."""
+    """Return the length of the shortest prefix within ``tolerance`` of the best loss.
+
+    Losses are taken on the validation rows, if there are any.
+    """
     sizes = np.arange(problem.min_size, len(order) + 1)
     if len(sizes) == 1:
         return len(order)
@@ -117,7 +122,7 @@ def best_prefix(
         values = np.array(losses)[sizes - 1]
     else:
         values = problem.validation_loss(problem.masks([order[:size] for size in sizes.tolist()]))
-    # A score such as accuracy is judged by its distance from 1.
+    # The tolerance is a share of the loss or, for a score such as accuracy, of its distance from 1.
     scale = abs(values.min()) if problem.sign > 0 else min(-values.min(), abs(1 + values.min()))
     return int(sizes[np.argmax(values <= values.min() + tolerance * abs(scale))])
 
@@ -125,7 +130,10 @@ def best_prefix(
 def grow(
     problem: Problem, per_cost: bool = False, start: Sequence[int] = ()
 ) -> tuple[list[int], list[float]]:
-    """The order in which members are added, and the loss after each."""
+    """Add the best member at each step. Return their order, and the loss after each.
+
+    With ``per_cost``, the best is the one that gains most for its cost.
+    """
     counts = np.bincount(np.array(start, dtype=np.int64), minlength=problem.n_members)
     order = list(start)
     losses = list[float]()
@@ -152,7 +160,7 @@ def grow(
 
 
 def _swap(problem: Problem, members: list[int], loss: float) -> tuple[list[int], float]:
-    """Offer each place in turn to the best outsider, until a whole round changes nothing."""
+    """Swap each member in turn for the best outsider, until a whole round changes nothing."""
     counts = np.bincount(members, minlength=problem.n_members)
     unchanged = 0
     for turn in range(_ROUNDS * len(members)):
@@ -171,6 +179,7 @@ def _swap(problem: Problem, members: list[int], loss: float) -> tuple[list[int],
 
 
 def _found(problem: Problem, members: Sequence[int], losses: Sequence[float]) -> Found:
+    """Return the members, with the objective's value at each step as their history."""
     steps = enumerate(losses, start=1)
     history = [
         {"step": step, "optimization": problem.sign * float(loss)}

@@ -1,4 +1,4 @@
-"""Genetic operators on a whole population at once. All but ``tournament`` work in place."""
+"""Apply genetic operators to a whole population at once. All but ``tournament`` work in place."""
 
 import numpy as np
 
@@ -10,14 +10,14 @@ Rng = np.random.Generator
 
 
 def tournament(population: Population, losses: np.ndarray, rng: Rng) -> Population:
-    """Each place goes to the better of two random individuals."""
+    """Return a new population, in which each is the better of two random individuals."""
     winners = np.empty_like(population.bits)
     _tournament(population.bits, losses, rng.random(2 * len(winners)), winners)
     return Population(winners, population.n_members)
 
 
 def one_point(population: Population, rate: float, rng: Rng) -> None:
-    """Neighbours exchange their tails, with probability ``rate``."""
+    """Cross each pair of neighbours at one random point, with probability ``rate``."""
     _one_point(population.bits, population.n_members, rate, rng.random(len(population.bits)))
 
 
@@ -42,7 +42,7 @@ def repair(population: Population, min_size: int, max_size: int, rng: Rng) -> No
 def keep_elite(
     elite: int, old: Population, old_losses: np.ndarray, new: Population, new_losses: np.ndarray
 ) -> tuple[Population, np.ndarray]:
-    """The offspring and their losses, with the best parents in place of the first."""
+    """Overwrite the first ``elite`` new individuals with the best old ones, losses included."""
     _keep_elite(elite, old.bits, old_losses, new.bits, new_losses)
     return new, new_losses
 
@@ -78,6 +78,7 @@ def _one_point(bits: np.ndarray, n_members: int, rate: float, draws: np.ndarray)
     for row in range(1, len(bits), 2):
         if draws[row - 1] < rate:
             cut = 1 + int(draws[row] * (n_members - 1))
+            # Exchange the bits from the cut on: part of its word, and all of each later one.
             tail = ~np.uint64(0) << np.uint64(cut % 64)
             for word in range(cut // 64, bits.shape[1]):
                 differ = (bits[row - 1, word] ^ bits[row, word]) & tail
@@ -88,8 +89,12 @@ def _one_point(bits: np.ndarray, n_members: int, rate: float, draws: np.ndarray)
 
 @kernel
 def _flip(bits: np.ndarray, n_members: int, position: int, gaps: np.ndarray, rate: float) -> int:
-    """``position`` runs through all the individuals' members. Returns where the gaps ended."""
+    """Flip a bit after each gap, and return the position at which the gaps ended.
+
+    ``position`` runs through all the individuals' members.
+    """
     length = len(bits) * n_members
+    # Scaled by this and rounded down, an exponential draw is a geometric one.
     scale = -1 / np.log1p(-rate)
     for gap in gaps:
         position += 1 + int(min(gap * scale, length))
@@ -115,6 +120,7 @@ def _count_missing(bits: np.ndarray, min_size: int, max_size: int, missing: np.n
 
 @kernel
 def _repair(bits: np.ndarray, n_members: int, missing: np.ndarray, draws: np.ndarray) -> None:
+    """Flip as many distinct random bits as each ensemble is ``missing``, or has too many."""
     candidates = np.empty(n_members + 64, np.int64)
     free = np.empty(bits.shape[1], np.uint64)
     used = 0
@@ -126,6 +132,7 @@ def _repair(bits: np.ndarray, n_members: int, missing: np.ndarray, draws: np.nda
         count = list_members(free, candidates)
         while candidates[count - 1] >= n_members:  # The last word's spare bits.
             count -= 1
+        # Draw without replacement: the last candidate fills the gap.
         for _ in range(abs(missing[row])):
             slot = int(draws[used] * count)
             toggle(bits[row], candidates[slot])

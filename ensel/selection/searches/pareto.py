@@ -1,4 +1,4 @@
-"""NSGA-II (Deb et al., 2002): the front of the objective against size, cost or other objectives."""
+"""Run NSGA-II (Deb et al., 2002), to trade the objective against size, cost or other ones."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +18,7 @@ from ensel.selection.searches.genetic import History, Options, PopulationSize
 
 
 def _check(outline: Outline, options: Options) -> None:
+    """Refuse options that the pool or the sizes rule out."""
     genetic.check_population(outline, options)
     if options["population"] > 2000:
         raise OptionError("population", "must be at most 2000, since all pairs are compared")
@@ -71,6 +72,7 @@ def nsga2(
         for name, goal in goals.items():
             columns[name] = goal.validation_loss(ensembles) if validated else goal.loss(ensembles)
         table = np.column_stack([columns[name] for name in names]).astype(float)
+        # An ensemble over the budget is as bad in every column, so any allowed one beats it.
         return np.where(table[:, :1] >= INFEASIBLE, table[:, :1], table)
 
     rate = 1 / problem.n_members if mutation is None else mutation
@@ -96,12 +98,12 @@ def nsga2(
 
 
 def _always_similar(individual: Individual, other: Individual) -> bool:
-    """Of ensembles with equal losses, the front keeps one."""
+    """Call any two ensembles with equal losses similar, so that the front keeps only one."""
     return True
 
 
 def _dominance(losses: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(losses, others): whether the first is nowhere worse than the second."""
+    """Return (losses, others): whether the first is nowhere worse than the second."""
     table = np.ones((len(losses), len(others)), bool)
     for column, other_column in zip(losses.T, others.T, strict=True):
         table &= column[:, None] <= other_column
@@ -115,11 +117,13 @@ def _survive(
     bits = np.concatenate([parents.bits, offspring.bits])
     values = np.concatenate([losses, new_losses])
     covers = _dominance(values, values)
+    # Whether an earlier row has just the same losses.
     repeated = np.triu(covers & covers.T, 1).any(axis=0)
     beats = (covers & ~covers.T).astype(np.float32)
     remaining = ~repeated
     order = list[int]()
     while remaining.any() and len(order) < len(losses):
+        # The next front is those that no remaining one beats.
         front = np.flatnonzero(remaining & (remaining @ beats == 0))
         order += list(front[_least_crowded_first(values[front])])
         remaining[front] = False
@@ -132,6 +136,7 @@ def _survive(
 
 
 def _least_crowded_first(losses: np.ndarray) -> np.ndarray:
+    """Return the order of a front's points by falling crowding distance."""
     points = [Individual((), tuple(row)) for row in losses.tolist()]
     assignCrowdingDist(points)
     return np.argsort([-point.fitness.crowding_dist for point in points], kind="stable")
@@ -147,6 +152,7 @@ class _Archive:
         self._values: np.ndarray | None = None
 
     def update(self, population: Population, losses: np.ndarray) -> None:
+        """Offer the front those individuals that it does not cover, and record the generation."""
         validated = self._validate(population, validated=True) if self._validate else losses
         is_new: Any = np.ones(len(validated), bool)
         if self._values is not None:

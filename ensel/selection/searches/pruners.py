@@ -1,4 +1,4 @@
-"""Classic pruning methods. Each orders the members by a criterion of its own.
+"""Prune by the classic methods, each of which orders the members by a criterion of its own.
 
 Without a size, the prefix with the lowest vote error is kept, except where noted.
 """
@@ -34,6 +34,7 @@ def kappa(problem: Problem, rng: Rng) -> list[int]:
     """Take the pairs that agree least beyond chance (Margineantu and Dietterich, 1997)."""
     first, second = np.triu_indices(problem.n_members, 1)
     by_kappa = np.argsort(kappa_table(problem.outputs)[first, second], kind="stable")
+    # Order the members by their first appearance among the sorted pairs.
     appearances = np.column_stack([first[by_kappa], second[by_kappa]]).ravel()
     return _prefix(problem, np.unique(appearances, return_index=True)[1])
 
@@ -68,7 +69,10 @@ def drep(problem: Problem, rng: Rng, *, rho: Share = 0.25) -> list[int]:
 
 
 def _load_clustering(*_: object) -> None:
-    """SciPy loads it on first use, which should not count as the search's time."""
+    """Load SciPy's clustering ahead of the search.
+
+    SciPy loads it on first use, which should not count as the search's time.
+    """
     scipy.cluster.hierarchy  # noqa: B018
 
 
@@ -98,8 +102,11 @@ def orientation(problem: Problem, rng: Rng) -> list[int]:
     n = problem.outputs.n_samples
     common = common_errors(problem.outputs)
     wrong = np.diagonal(common)
+    # Each signature's dot product with the mean signature, and with the all-right one.
     with_mean = (n - 2 * (wrong[:, None] + wrong - 2 * common)).mean(axis=1)
     with_all_right = n - 2 * wrong
+    # The reference is all-right less `share` times the mean. `length` is its norm times a
+    # signature's.
     share = with_all_right.mean() / with_mean.mean() if with_mean.mean() else 0
     length = np.sqrt(n * max(n - share * with_all_right.mean(), 1e-9))
     angles = np.arccos(np.clip((with_all_right - share * with_mean) / length, -1, 1))
@@ -116,6 +123,7 @@ def individual_contribution(problem: Problem, rng: Rng) -> list[int]:
     votes = outputs.votes()
     second, most = np.sort(votes, axis=1)[:, -2:].T
     true = votes[rows, outputs.y]
+    # (samples, classes): what a vote for each class earns on each sample.
     worth = (true - most)[:, None] - votes
     worth[rows, outputs.y] = np.where(true == most, second, 2 * most - true)
     worth = np.pad(worth, ((0, 0), (0, 1)))  # Abstaining is worth nothing.
@@ -123,22 +131,27 @@ def individual_contribution(problem: Problem, rng: Rng) -> list[int]:
 
 
 def kappa_table(outputs: Outputs) -> np.ndarray:
-    """(members, members): Cohen's kappa between the members' labels; 1 where it is 0/0."""
+    """Return Cohen's kappa between the members' labels as (members, members), with 1 for 0/0."""
     counts = np.array(
         [np.bincount(y_pred, minlength=outputs.n_classes + 1) for y_pred in outputs.labels.T]
     )
     n = outputs.n_samples
+    # Kappa is 1 - disagreement / disagreement by chance. Both are times n squared here.
     by_chance = n * n - counts.astype(float) @ counts.T
     return 1 - disagreements(outputs) * n / np.maximum(by_chance, 1)
 
 
 def _prefix(problem: Problem, sort_key: np.ndarray) -> list[int]:
+    """Order the members by rising key, and return the prefix with the lowest vote error."""
     order = rank(problem, sort_key)
     return order[: best_prefix(problem.judged_by("mve"), order)]
 
 
 def _one_by_one(problem: Problem, pick: Callable[..., int]) -> list[int]:
-    """``pick(allowed, counts, vote)`` names the next member, given the vote so far."""
+    """Add members one at a time, and return the prefix with the lowest vote error.
+
+    ``pick(allowed, counts, vote)`` names the next member, given the vote so far.
+    """
     votes = RunningSum(problem.outputs.without_probabilities())
     counts = np.zeros(problem.n_members, np.int64)
     order = list[int]()
