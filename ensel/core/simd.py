@@ -32,8 +32,6 @@ _instruction: Callable[[Any], Any] = intrinsic
 class _LaneType(types.Type):
     """Numba's type for a lane."""
 
-    pass
-
 
 _LANE = _LaneType("Lane")
 register_model(_LaneType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))

@@ -18,10 +18,9 @@ class SelectionRows:
     """The pool's outputs on rows that it was not trained on, and those rows' features if any."""
 
     def __init__(self, outputs: Outputs, features: np.ndarray | None, k: int) -> None:
-        if not 0 < k < outputs.n_samples:
-            raise ValueError(
-                f"k must be from 1 to below the {outputs.n_samples} selection rows, not {k}"
-            )
+        n_rows = outputs.n_samples
+        if not 0 < k < n_rows:
+            raise ValueError(f"k must be from 1 to below the {n_rows} selection rows, not {k}")
         self.outputs = outputs
         self.features = features
         self.k = k

@@ -130,10 +130,8 @@ def _scores(
         scores = outputs.support(weights)
     else:
         table = matrix + weights[:, None, None] * np.eye(outputs.n_classes)
-        if len(table) != outputs.n_members:
-            raise ValueError(
-                f"stacking was fitted to {len(table)} members, not {outputs.n_members}"
-            )
+        if len(table) != (members := outputs.n_members):
+            raise ValueError(f"stacking was fitted to {len(table)} members, not {members}")
         if outputs.probabilities is None:
             scores = np.zeros((outputs.n_samples, outputs.n_classes))
             _gather(outputs.labels, table, scores)

@@ -31,10 +31,8 @@ def default_members(rows: int, columns: int, classes: int) -> _Members:
     if rows > _SMALL and "booster" in members:  # More rows bear more trees, and larger ones.
         growth = min(math.sqrt(rows / _SMALL), 4)
         default_rounds = 60 if classes else 150  # The boosters' own max_iter.
-        rounds: dict[str, float] = {
-            "max_iter": 10 * round(default_rounds / 10 * growth),
-            "max_bins": 255,
-        }
+        max_iter = 10 * round(default_rounds / 10 * growth)
+        rounds: dict[str, float] = {"max_iter": max_iter, "max_bins": 255}
         members["shallow_booster"] = rounds if classes else {}
         members["booster"] = rounds | {"max_leaf_nodes": round(24 * math.sqrt(growth))}
         members["booster"] |= {"min_samples_leaf": round(5 * growth), "max_features": 0.3}

@@ -1,7 +1,6 @@
 """Register the public data sets of the two papers by name."""
 
 import gzip
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -137,18 +136,16 @@ def _read_uci(entry: _Entry, official_split: bool) -> Dataset:
     return Dataset(table, labels, is_test=is_test, credit=credit)
 
 
-def _uci_source(entry: _Entry) -> Callable[..., Dataset]:
-    """Return the function to register for a UCI data set."""
-
+def _register_uci(name: str, entry: _Entry) -> None:
     def load(*, official_split: bool = True) -> Dataset:
         return _read_uci(entry, official_split)
 
     load.__doc__ = f"UCI data by {entry.credit}."
-    return load
+    register.source(name)(load)
 
 
 for _name, _entry in _ENTRIES.items():
-    register.source(_name)(_uci_source(_entry))
+    _register_uci(_name, _entry)
 
 
 @register.source("nist_digits")
