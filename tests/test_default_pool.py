@@ -164,7 +164,7 @@ def test_learners_that_do_not_scale_are_left_out():
 def test_a_rows_own_class_does_not_rate_its_category():
     y = np.random.default_rng(0).integers(2, size=3000)
     table = pd.DataFrame({"c": [f"c{k % 1000}" for k in range(3000)]}, dtype=object)
-    recipes, matrix = learn_features(table, y, 2)
+    recipes, matrix = learn_features(table, samples_of(y))
     assert abs(np.corrcoef(matrix[:, 0], y)[0, 1]) < 0.06
     assert np.corrcoef(transform(recipes, table)[:, 0], y)[0, 1] > 0.4
     assert transform(recipes, pd.DataFrame({"c": ["new"]})).tolist() == [[0]]

@@ -1,10 +1,11 @@
 """Encode a table for strong learners, which gain from more care than a pool of weak ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from ensel.core.samples import Samples
-from ensel.core.target import Target
 from ensel.pools.preprocessing import (
     MAX_CATEGORIES,
     EncodedRows,
@@ -23,13 +24,7 @@ _PRIOR_ROWS = 20  # A category's class shares are drawn toward the table's, as b
 _FOLDS = 5
 
 
-def learn_features(
-    table: pd.DataFrame,
-    y: np.ndarray,
-    n_classes: int,
-    groups: np.ndarray | None = None,
-    weights: np.ndarray | None = None,
-) -> EncodedRows:
+def learn_features(table: pd.DataFrame, samples: Samples) -> EncodedRows:
     """Learn how to encode each column, and return that with the table as a float32 matrix.
 
     Numbers have their tails squashed, and a flag where they are missing. A column of many
@@ -38,8 +33,8 @@ def learn_features(
     """
     recipes = learn_recipes(table, scale=True)
     is_large = len(table) * total_width(recipes) > _MOST_NUMBERS
-    targets = _targets(y, n_classes)
-    weights = np.ones(len(y)) if weights is None else weights
+    targets = _targets(samples)
+    weights = np.ones(len(table)) if samples.sample_weight is None else samples.sample_weight
     target_encoded = {}  # Each such column's codes.
     for name, recipe in recipes.items():
         if "categories" not in recipe:
@@ -55,9 +50,7 @@ def learn_features(
     if not target_encoded:
         return EncodedRows(recipes, matrix)
     columns = places_of(recipes)
-    for train, test in Samples(y, Target(np.arange(n_classes)), groups=groups).kfold(
-        _FOLDS, np.random.default_rng(0)
-    ):
+    for train, test in replace(samples, times=None).kfold(_FOLDS, np.random.default_rng(0)):
         for name, codes in target_encoded.items():
             count = len(recipes[name]["categories"])
             encoding = _log_odds(codes[train], count, targets[train], weights[train])
@@ -65,12 +58,13 @@ def learn_features(
     return EncodedRows(recipes, matrix)
 
 
-def _targets(y: np.ndarray, n_classes: int) -> np.ndarray:
+def _targets(samples: Samples) -> np.ndarray:
     """Return the (rows, classes) one-hot targets, and of two classes only the second.
 
     For regression, the target's rank from 0 to 1 serves as a class's share.
     """
-    if not n_classes:
+    y, n_classes = samples.y, len(samples.target.classes)
+    if samples.target.is_regression:
         return pd.Series(y).rank(pct=True).to_numpy()[:, None]
     is_class = np.eye(n_classes, dtype=bool)[y]
     return is_class[:, 1:] if n_classes == 2 else is_class

@@ -11,7 +11,7 @@ from ensel.core.splits import Folds
 from ensel.pools.features import learn_features
 from ensel.pools.fitting import unfitted_copy
 from ensel.pools.pool import Pool
-from ensel.pools.preprocessing import EncodedRows, learn_encoding
+from ensel.pools.preprocessing import learn_encoding
 from ensel.pools.training import Trainer, with_coded_classes
 
 
@@ -25,14 +25,6 @@ class LabelledTable:
     def __getitem__(self, rows: np.ndarray) -> "LabelledTable":
         return LabelledTable(self.table.iloc[rows], self.samples.take(rows))
 
-    def features(self) -> EncodedRows:
-        """Learn how whole learners encode the table, and encode it."""
-        samples = self.samples
-        n_classes = len(samples.target.classes)
-        return learn_features(
-            self.table, samples.y, n_classes, samples.groups, samples.sample_weight
-        )
-
 
 def train_learner(
     rows: LabelledTable, learner: str, params: Mapping[str, object], seed: int
@@ -40,7 +32,13 @@ def train_learner(
     """Train one learner on all the rows, and return it as a pool of one member."""
     target = rows.samples.target
     learners = [(learner, with_coded_classes(params, target.classes))]
-    trainer = Trainer(rows.features(), rows.samples, learners, np.random.default_rng(seed), size=1)
+    trainer = Trainer(
+        learn_features(rows.table, rows.samples),
+        rows.samples,
+        learners,
+        np.random.default_rng(seed),
+        size=1,
+    )
     return Pool(trainer.fit([(None, None)]), target, trainer.recipes)
 
 
@@ -83,7 +81,10 @@ def refit(
             counts = rng.choice(member.drawn, len(rows.table))
             counts[trained_on] = member.drawn
             draws.append(np.repeat(np.arange(len(counts)), counts))
-    encoded = rows.features() if scale is None else learn_encoding(rows.table, scale)
+    if scale is None:
+        encoded = learn_features(rows.table, rows.samples)
+    else:
+        encoded = learn_encoding(rows.table, scale)
     members = [replace(one, estimator=unfitted_copy(one.estimator)) for one in pool.members]
     trainer = Trainer(encoded, rows.samples, [], rng, size=0, threads=threads)
     return Pool(trainer.train(members, draws), pool.target, trainer.recipes)
