@@ -7,14 +7,14 @@ import string
 import pandas as pd
 import pytest
 
-from ensel.report.blocks import Table
+from ensel.report.blocks import ReportTable
 from tests.workflow import overfull_boxes
 
 SENTENCE = "The selection does not clearly beat the plain vote of all, by 95% of the rows. "
 
 
 def latex(cells, **options):
-    (text,) = Table("t", "A caption.", pd.DataFrame(cells), **options).files().values()
+    (text,) = ReportTable("t", "A caption.", pd.DataFrame(cells), **options).files().values()
     return text
 
 

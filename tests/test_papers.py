@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.naive_bayes import GaussianNB
 
 import ensel
-from ensel.studies.scores import Referee
+from ensel.studies.scores import CorrectedTTest
 from ensel.workflow.config.validation import validate
 from tests.workflow import jobs_run, snakemake
 
@@ -175,17 +175,23 @@ def test_a_further_size_leaves_the_others_of_a_sweep_as_they_were(tmp_path):
 
 
 def test_every_metric_has_the_same_control(results):
-    referee = Referee.of(results.run)
-    referee.control, sized = None, results.selection.assign(target_size=3, size=3)
+    t_test = CorrectedTTest.from_run(results.run)
+    t_test.control, sized = None, results.selection.assign(target_size=3, size=3)
     for metric in CONFIG["metric"]:
-        controls = referee.judge(sized, metric).query("is_control and target_size == 3")["search"]
+        controls = t_test.against_control(sized, metric).query("is_control and target_size == 3")[
+            "search"
+        ]
         assert set(controls) == {"random_ensembles"}
 
 
 def test_equal_gains_in_few_repeats_are_a_tie(results):
     rows = results.selection.query("dataset == 'wine'")
     rows = rows.assign(test_score=np.where(rows["search"] == "ga", 0.9, 0.8))
-    judged = Referee.of(results.run).judge(rows, "accuracy").query("search == 'ga'")
+    judged = (
+        CorrectedTTest.from_run(results.run)
+        .against_control(rows, "accuracy")
+        .query("search == 'ga'")
+    )
     assert set(zip(judged["p_value"], judged["outcome"], strict=True)) == {(0.25, "tie")}
 
 

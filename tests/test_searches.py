@@ -11,7 +11,7 @@ from ensel.diversity.populations import Population
 from ensel.parts import registry
 from ensel.selection.problem import INFEASIBLE
 from ensel.selection.searches import operators
-from ensel.selection.searches.deap_adapters import seeded, stock
+from ensel.selection.searches.deap_adapters import seeded, wrap_operator
 from tests import literal
 from tests.pools import label_pool, soft_pool
 
@@ -241,13 +241,13 @@ def test_evolution_beats_random_search_on_the_same_budget(select):
 def test_stock_selection_does_what_its_name_says():
     population, losses = np.eye(100, dtype=bool), np.arange(100.0)
     with seeded(0):
-        assert set(stock("select", "selBest", 0)(population, losses).argmax(axis=1)) == set(
+        assert set(wrap_operator("select", "selBest", 0)(population, losses).argmax(axis=1)) == set(
             range(50)
         )
-        worst = stock("select", {"name": "selWorst", "k": 10}, 0)(population, losses)
+        worst = wrap_operator("select", {"name": "selWorst", "k": 10}, 0)(population, losses)
         assert set(worst.argmax(axis=1)) == set(range(90, 100))
         losses[-1] = 2 * INFEASIBLE  # One ensemble is over the budget.
-        spins = [stock("select", "selRoulette", 0)(population, losses) for _ in range(9)]
+        spins = [wrap_operator("select", "selRoulette", 0)(population, losses) for _ in range(9)]
         assert np.concatenate(spins).argmax(axis=1).mean() == pytest.approx(33, abs=4)
 
 
@@ -256,7 +256,7 @@ def test_inversion_follows_the_mutation_rate(rate):
     before = np.random.default_rng(0).random((500, 200)) < 0.5
     after = before.copy()
     with seeded(0):
-        stock("mutate", "mutInversion", rate)(after)
+        wrap_operator("mutate", "mutInversion", rate)(after)
     assert (after != before).any(axis=1).mean() == pytest.approx(rate, abs=0.06)
 
 

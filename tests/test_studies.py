@@ -9,11 +9,16 @@ from ensel.core import seeds
 from ensel.core.metrics import METRICS, Metric
 from ensel.data.encoding import encode
 from ensel.pools.folding import LabelledTable
-from ensel.report.blocks import Table
+from ensel.report.blocks import ReportTable
 from ensel.selection.problem import random_masks
 from ensel.studies.comparison import compare
 from ensel.studies.complexity import flip_labels, vary_complexity
-from ensel.studies.complexity_summary import MEASURES, TARGETS, judge_fusions, judge_measures
+from ensel.studies.complexity_summary import (
+    MEASURES,
+    TARGETS,
+    summarize_fusions,
+    summarize_measures,
+)
 from ensel.studies.correlation import correlate
 from ensel.studies.diagnosis import wilson
 from ensel.studies.recommendation import overruling, recommend
@@ -179,10 +184,10 @@ def test_picks_and_what_they_cost():
     table = table.assign(
         **dict.fromkeys(MEASURES, (1, 2, 3)), **dict.fromkeys(TARGETS, (0.4, 0.1, 0.2))
     )
-    judged = judge_measures(table, ["epochs"]).groupby("measure").first()
+    judged = summarize_measures(table, ["epochs"]).groupby("measure").first()
     assert judged.loc["sigma", ["pick", "regret"]].tolist() == ["epochs=4", pytest.approx(0.1)]
     assert judged.loc["q", ["pick", "regret"]].tolist() == ["epochs=1", pytest.approx(0.3)]
-    assert judge_fusions(table, ["epochs"])["spread"].tolist() == pytest.approx([0.3, 0.3])
+    assert summarize_fusions(table, ["epochs"])["spread"].tolist() == pytest.approx([0.3, 0.3])
 
 
 def test_wilson_interval():
@@ -192,7 +197,9 @@ def test_wilson_interval():
 
 
 def test_latex_is_escaped():
-    (text,) = Table("t", "a\nb", pd.DataFrame({"a_b": [r"[x] 5% & $#{}~^\<"]})).files().values()
+    (text,) = (
+        ReportTable("t", "a\nb", pd.DataFrame({"a_b": [r"[x] 5% & $#{}~^\<"]})).files().values()
+    )
     assert text.splitlines()[4:7] == [
         r"a\_b \\",
         r"\midrule",

@@ -40,7 +40,7 @@ def predict(
     choice, and FILES holds the members' new predictions, in files or folders.
     """
     from ensel.data.predictions.paths import prediction_files
-    from ensel.data.spreadsheets import format_of, guarded, write_table
+    from ensel.data.spreadsheets import escape_formulas, format_of, write_table
     from ensel.data.tables.readers import read_table
 
     files = prediction_files(files, [like])
@@ -62,7 +62,7 @@ def predict(
     if output:
         write_table(table, output)
     else:
-        click.echo(guarded(table).to_csv(index=False, lineterminator="\n"), nl=False)
+        click.echo(escape_formulas(table).to_csv(index=False, lineterminator="\n"), nl=False)
 
 
 class _Given(NamedTuple):

@@ -42,7 +42,7 @@ def restore(frame: pd.DataFrame) -> pd.DataFrame:
     return _map_text(frame, unescape)
 
 
-def guarded(frame: pd.DataFrame) -> pd.DataFrame:
+def escape_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     """Escape the text in a user's table that could run, with a warning. The rest stays exact."""
     escaped = []
 
@@ -91,7 +91,7 @@ def write_table(frame: pd.DataFrame, path: str) -> None:
                 stem = Path(path).stem
                 packing["archive_name"] = stem if kind else f"{stem}.csv"
             separator = "\t" if kind in (".tsv", ".tab") else ","
-            guarded(frame).to_csv(
+            escape_formulas(frame).to_csv(
                 scratch, sep=separator, index=False, lineterminator="\n", compression=packing
             )
 

@@ -6,7 +6,7 @@ PAPER = ("me", "mve", *MEASURES, *(f"compound_{name}" for name in MEASURES))
 WINDEATT = ("sigma_prime", "sigma", "q", "cor", "dm", "df")
 
 
-def twins(size: int) -> dict[str, str]:
+def equivalent_objectives(size: int) -> dict[str, str]:
     """Map objectives to others that order ensembles of a size (0 for any) in the same way."""
     same = {"compound_en": "compound_dm"}
     if size:

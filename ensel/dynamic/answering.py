@@ -34,7 +34,7 @@ class DynamicMethod:
         fit = replace(part, function=part.traits["fit"])  # So that its faults name the part.
         return cls(name, fit(regions))
 
-    def answer(self, regions: Regions) -> Answers:
+    def predict(self, regions: Regions) -> Answers:
         """Vote on each row with the method's weights. Where all are 0, the whole pool votes."""
         part = registry.get("dynamic", self.name)
         selection = regions.selection

@@ -167,7 +167,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         blocks = in_blocks(
             self._seen, outputs.rows(disputed), None if features is None else features[disputed]
         )
-        if answers := [self._method.answer(regions).probabilities for regions in blocks]:
+        if answers := [self._method.predict(regions).probabilities for regions in blocks]:
             soft[disputed] = np.concatenate(answers)
         return soft
 

@@ -47,7 +47,7 @@ def make_learner(name: str, params: Mapping[str, object]) -> BaseEstimator:
     return estimator
 
 
-def gives_numbers(estimator: object) -> bool:
+def is_regression_learner(estimator: object) -> bool:
     """Tell whether an estimator is a regressor, even one without scikit-learn's tags."""
     if hasattr(estimator, "__sklearn_tags__"):
         return is_regressor(estimator)

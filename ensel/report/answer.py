@@ -7,7 +7,7 @@ import pandas as pd
 
 from ensel.core.metrics import METRICS, Metric
 from ensel.report import behaviour
-from ensel.report.blocks import Answer, Figure, ReportSection, Table, number, percent
+from ensel.report.blocks import Answer, Figure, ReportSection, ReportTable, number, percent
 from ensel.results import Results
 from ensel.studies.comparison import method_label
 from ensel.studies.cross_validation import in_words, plain_title
@@ -33,7 +33,10 @@ def answers_of(results: Results) -> list[Answer]:
 
 def section(answers: list[Answer], metrics: list[str]) -> ReportSection:
     """Return the section with the recommendations, their test results and their members."""
-    blocks: list[Table | Figure] = [_summary(answers, metrics), _verdicts(answers, metrics[0])]
+    blocks: list[ReportTable | Figure] = [
+        _summary(answers, metrics),
+        _verdicts(answers, metrics[0]),
+    ]
     blocks += [block for answer in cards(answers) for block in behaviour.blocks(answer)]
     return ReportSection("Which ensemble to use", blocks=[*blocks, _members(answers, metrics[0])])
 
@@ -48,7 +51,7 @@ def cards(answers: list[Answer]) -> list[Answer]:
     return answers if len(answers) <= _MOST_CARDS else []
 
 
-def _summary(answers: list[Answer], metrics: list[str]) -> Table:
+def _summary(answers: list[Answer], metrics: list[str]) -> ReportTable:
     """Tabulate each recommended ensemble's test scores beside those of its baselines."""
     metric, *others = metrics
     rows = []
@@ -75,7 +78,9 @@ def _summary(answers: list[Answer], metrics: list[str]) -> Table:
         "inside the interval may be chance."
     )
     folded = "As a table" if cards(answers) else ""
-    return Table("recommended", caption, pd.DataFrame(rows).fillna(""), labels=4, folded=folded)
+    return ReportTable(
+        "recommended", caption, pd.DataFrame(rows).fillna(""), labels=4, folded=folded
+    )
 
 
 def _verdict_sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
@@ -103,7 +108,7 @@ def _verdict_sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
     return sentences
 
 
-def _verdicts(answers: list[Answer], metric: str) -> Table:
+def _verdicts(answers: list[Answer], metric: str) -> ReportTable:
     """Tabulate the sentences that compare each method with its baselines."""
     rows = [(answer.dataset, text) for answer in answers for text in answer.verdicts]
     cells = pd.DataFrame(rows, columns=["Data set", "Verdict"])
@@ -112,10 +117,10 @@ def _verdicts(answers: list[Answer], metric: str) -> Table:
         "validation rows. The interval is paired, from a jackknife that keeps groups together."
     )
     folded = "The verdicts as a table" if cards(answers) else ""
-    return Table("verdicts", caption, cells, labels=2, folded=folded)
+    return ReportTable("verdicts", caption, cells, labels=2, folded=folded)
 
 
-def _members(answers: list[Answer], metric: str) -> Table:
+def _members(answers: list[Answer], metric: str) -> ReportTable:
     """Tabulate each member's weight, the score lost without it, and its cost."""
     rows = []
     for answer in answers:
@@ -134,4 +139,6 @@ def _members(answers: list[Answer], metric: str) -> Table:
         "times are for one core, and sizes are before compression."
     )
     folded = "The members" if len(rows) > _MOST_OPEN_MEMBERS else ""
-    return Table("members", caption, pd.DataFrame(rows).fillna("n/a"), labels=2, folded=folded)
+    return ReportTable(
+        "members", caption, pd.DataFrame(rows).fillna("n/a"), labels=2, folded=folded
+    )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ensel.report.blocks import Answer, Figure, Table, number, percent
+from ensel.report.blocks import Answer, Figure, ReportTable, number, percent
 from ensel.report.drawing import BLUE, GREY, ORANGE, canvas, short
 from ensel.workflow.locations import safe_name
 
@@ -12,7 +12,7 @@ _MOST_CLASSES = 12  # In a whole matrix.
 _MOST_CONFUSIONS = 12
 
 
-def blocks(answer: Answer) -> list[Table | Figure]:
+def blocks(answer: Answer) -> list[ReportTable | Figure]:
     """Return a classifier's confusion matrix and curves, or a regressor's error plots."""
     if answer.classes:
         return [_confusion(answer), _curves(answer)]
@@ -36,7 +36,7 @@ def _prediction_error(answer: Answer) -> Figure:
     return Figure(f"fit.{safe_name(answer.dataset)}", caption, figure)
 
 
-def _confusion(answer: Answer) -> Table:
+def _confusion(answer: Answer) -> ReportTable:
     """Tabulate the confusion matrix or, with many classes, only its largest errors."""
     name = f"confusion.{safe_name(answer.dataset)}"
     title = f"Test rows of {answer.dataset}"
@@ -52,7 +52,7 @@ def _confusion(answer: Answer) -> Table:
         table = {"True class": labels[wrong["true"]], "Predicted": labels[wrong["predicted"]]}
         table |= {"Rows": wrong["rows"].to_numpy(), "Of that class": list(map(percent, shares))}
         caption = f"{title}: the largest cells of the confusion matrix, off its diagonal."
-        return Table(name, caption, pd.DataFrame(table), labels=2)
+        return ReportTable(name, caption, pd.DataFrame(table), labels=2)
     matrix = cells.pivot_table("rows", "true", "predicted", "sum", fill_value=0)
     matrix = matrix.reindex(columns=range(len(classes)), fill_value=0)
     correct = cells[cells["true"] == cells["predicted"]].set_index("true")["rows"]
@@ -61,7 +61,7 @@ def _confusion(answer: Answer) -> Table:
         Recall=recall
     )
     table.insert(0, "True class", labels[matrix.index])
-    return Table(name, f"{title}: the confusion matrix.", table)
+    return ReportTable(name, f"{title}: the confusion matrix.", table)
 
 
 def _curves(answer: Answer) -> Figure:

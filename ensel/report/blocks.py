@@ -25,7 +25,7 @@ class Answer(NamedTuple):
 
 
 @dataclass
-class Table:
+class ReportTable:
     """Holds a table of text, for the page and for LaTeX.
 
     Its first ``labels`` columns name the row, and the rest hold numbers.
@@ -73,7 +73,7 @@ class Figure:
 class ReportSection:
     title: str
     text: str = ""
-    blocks: list[Table | Figure] = field(default_factory=list)
+    blocks: list[ReportTable | Figure] = field(default_factory=list)
 
 
 def number(value: float | None, digits: int = 3) -> str:

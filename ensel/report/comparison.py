@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ensel.report.blocks import Figure, ReportSection, Table, number
+from ensel.report.blocks import Figure, ReportSection, ReportTable, number
 from ensel.report.drawing import INK, canvas, short
 from ensel.report.methods import size_title
 from ensel.results import Results
@@ -21,7 +21,7 @@ def section(results: Results) -> ReportSection:
     ]
     settings, fusions = results.config["comparison"], results.config["selection"]["fusions"]
     alpha = settings["alpha"]
-    blocks: list[Table | Figure] = []
+    blocks: list[ReportTable | Figure] = []
     if families and table["fusion"].nunique() > 1 and len(fusions) > 1:
         blocks.append(_by_fusion(pd.concat(rows for _, rows in families)))
     scores = comparison.dataset_scores(results.selection, settings.get("control"))
@@ -54,7 +54,7 @@ def _text(n_ranked: int, n_datasets: int) -> str:
     return text
 
 
-def _by_fusion(table: pd.DataFrame) -> Table:
+def _by_fusion(table: pd.DataFrame) -> ReportTable:
     """Tabulate each method's mean score and rank under each fusion rule."""
     groups = table.groupby(["method", "fusion"])
     ranks = groups["mean_rank"].mean().unstack()
@@ -66,13 +66,13 @@ def _by_fusion(table: pd.DataFrame) -> Table:
         "both averaged over sizes. If one objective leads every column, the rule does not change "
         "which to select by."
     )
-    return Table("objective-by-fusion", caption, cells.reset_index(names="Method"))
+    return ReportTable("objective-by-fusion", caption, cells.reset_index(names="Method"))
 
 
-def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
+def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> ReportTable:
     """Tabulate one family's ranks, wins and losses, and any p-values."""
-    twins = " (counted as " + rows["same_as"] + ")"
-    cells = pd.DataFrame({"Method": rows["method"] + twins.fillna("")})
+    equivalent_objectives = " (counted as " + rows["same_as"] + ")"
+    cells = pd.DataFrame({"Method": rows["method"] + equivalent_objectives.fillna("")})
     for column, digits in [("rank", 2), ("size", 1), ("score", 4)]:
         cells[f"Mean {column}"] = rows[f"mean_{column}"].apply(number, digits=digits)
     tallies = rows[["wins", "ties", "losses"]].to_numpy()
@@ -87,7 +87,7 @@ def _ranks(name: str, title: str, rows: pd.DataFrame, alpha: float) -> Table:
             f" A star marks a method that differs from {rows['control'].iloc[0]} at level {alpha}, "
             "by Wilcoxon's test with Holm's correction within this table."
         )
-    return Table(f"ranks.{name}", caption, cells, folded=f"Ranks: {title}")
+    return ReportTable(f"ranks.{name}", caption, cells, folded=f"Ranks: {title}")
 
 
 def _starred(p: float, alpha: float) -> str:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ensel.report.blocks import Figure, ReportSection, Table, number, percent
+from ensel.report.blocks import Figure, ReportSection, ReportTable, number, percent
 from ensel.report.drawing import canvas, legend, short
 from ensel.results import Results
 from ensel.studies.complexity_summary import MEASURES, TARGETS, curve_parameter
@@ -12,7 +12,7 @@ _MOST_CURVES = 10  # Matplotlib has so many colours.
 
 def section(results: Results) -> ReportSection:
     varied = list(results.config["complexity"]["grid"])
-    blocks: list[Table | Figure] = []
+    blocks: list[ReportTable | Figure] = []
     for noise, rows in results.complexity.groupby("noise"):
         measures = results.complexity_measures[results.complexity_measures["noise"] == noise]
         blocks += [_measures(measures, noise), _curves(rows, varied, noise)]
@@ -25,7 +25,7 @@ def section(results: Results) -> ReportSection:
     return ReportSection("Complexity", text, blocks)
 
 
-def _measures(rows: pd.DataFrame, noise: float) -> Table:
+def _measures(rows: pd.DataFrame, noise: float) -> ReportTable:
     """Tabulate each measure's correlation with the test errors, and its regret."""
     means = rows.groupby(["measure", "target"], sort=False)[["correlation", "regret"]].mean()
     cells = pd.DataFrame({"Better": pd.Series(MEASURES)})
@@ -42,7 +42,9 @@ def _measures(rows: pd.DataFrame, noise: float) -> Table:
         "should be negative. Regret is the test error that following the measure adds to the best "
         "setting's; reversed, the measure's other end is followed. Training error is the control."
     )
-    return Table(f"complexity-{noise:g}", caption, cells.reset_index(names="Measure"), labels=2)
+    return ReportTable(
+        f"complexity-{noise:g}", caption, cells.reset_index(names="Measure"), labels=2
+    )
 
 
 def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
@@ -72,7 +74,7 @@ def _curves(rows: pd.DataFrame, varied: list[str], noise: float) -> Figure:
     return Figure(f"complexity-{noise:g}", caption, figure)
 
 
-def _fusions(table: pd.DataFrame, axis: str) -> Table:
+def _fusions(table: pd.DataFrame, axis: str) -> ReportTable:
     """Tabulate each fusion rule's mean test error, and how far it moves along ``axis``."""
     means = table.groupby(["fusion", "noise"], sort=False)[["error", "spread"]].mean().unstack()
     means.columns = [f"{figure.capitalize()}, noise {noise:.0%}" for figure, noise in means]
@@ -80,10 +82,10 @@ def _fusions(table: pd.DataFrame, axis: str) -> Table:
         "Each fusion rule's mean test error, and its spread: the highest minus the lowest error as "
         f"{axis} varies. A small spread means that the rule forgives a poor choice of {axis}."
     )
-    return Table("complexity-fusion", caption, means.map(percent).reset_index(names="Fusion"))
+    return ReportTable("complexity-fusion", caption, means.map(percent).reset_index(names="Fusion"))
 
 
-def _picks(table: pd.DataFrame) -> Table:
+def _picks(table: pd.DataFrame) -> ReportTable:
     """Tabulate the setting that each measure picks most often."""
     rows = table[table["target"] == "vote_error"]
     cells = rows[["dataset", "measure", "pick"]].rename(columns=str.capitalize)
@@ -91,4 +93,4 @@ def _picks(table: pd.DataFrame) -> Table:
     cells["Regret, vote"] = rows["regret"].map(percent)
     caption = "The setting that each measure picks most often, and what its picks cost on average."
     folded = "The setting that each measure picks"
-    return Table("complexity-picks", caption, cells, labels=3, folded=folded)
+    return ReportTable("complexity-picks", caption, cells, labels=3, folded=folded)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import Figure, ReportSection, Table, number
+from ensel.report.blocks import Figure, ReportSection, ReportTable, number
 from ensel.report.drawing import GREY, canvas, short
 from ensel.report.methods import kind_of
 from ensel.results import Results
@@ -15,7 +15,7 @@ def section(results: Results) -> ReportSection:
     table = results.correlation
     on_test = table[table["measured_on"] == "test"]
     by_split = table.groupby("measured_on", sort=False)
-    blocks: list[Table | Figure] = [_table_two(rows, split) for split, rows in by_split]
+    blocks: list[ReportTable | Figure] = [_table_two(rows, split) for split, rows in by_split]
     blocks += [_against_size(on_test), _beyond_error(on_test)]
     if table["objective"].nunique() > 1:
         blocks.append(_mutual(results.objective_correlation, list(table["objective"].unique())))
@@ -23,7 +23,7 @@ def section(results: Results) -> ReportSection:
     return ReportSection("Correlation", text, blocks)
 
 
-def _table_two(rows: pd.DataFrame, split: str) -> Table:
+def _table_two(rows: pd.DataFrame, split: str) -> ReportTable:
     """Tabulate each objective's correlation with accuracy, as in Ko et al.'s Table II."""
     means = rows.pivot_table("correlation", "objective", "dataset", sort=False, dropna=False)
     means = means.reindex(rows["objective"].unique())
@@ -40,7 +40,7 @@ def _table_two(rows: pd.DataFrame, split: str) -> Table:
     )
     folded = "" if split == "test" else f"Measured on the {split} rows"
     cells = cells.reset_index(names="Objective")
-    return Table(f"correlation-{split}", caption, cells, folded=folded)
+    return ReportTable(f"correlation-{split}", caption, cells, folded=folded)
 
 
 def _against_size(rows: pd.DataFrame) -> Figure:
@@ -66,7 +66,7 @@ def _against_size(rows: pd.DataFrame) -> Figure:
     return Figure("correlation-size", caption, figure)
 
 
-def _beyond_error(rows: pd.DataFrame) -> Table:
+def _beyond_error(rows: pd.DataFrame) -> ReportTable:
     """Tabulate the partial correlations, which hold the members' mean error fixed."""
     columns = ["correlation", "partial_correlation"]
     by_pool = rows.groupby(["objective", "dataset", "pool", "repeat"], sort=False)[columns].mean()
@@ -82,7 +82,7 @@ def _beyond_error(rows: pd.DataFrame) -> Table:
         "error fixed. Near zero, an objective says nothing that mean error does not."
     )
     cells = cells.drop(index="me", errors="ignore").map(number).reset_index(names="Objective")
-    return Table("partial-correlation", caption, cells)
+    return ReportTable("partial-correlation", caption, cells)
 
 
 def _mutual(table: pd.DataFrame, names: list[str]) -> Figure:

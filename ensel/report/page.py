@@ -9,7 +9,7 @@ import pandas as pd
 import yaml
 
 from ensel.report import answer, comparison, complexity, correlation, paper, selection, why
-from ensel.report.blocks import Answer, ReportSection, Table, number, percent
+from ensel.report.blocks import Answer, ReportSection, ReportTable, number, percent
 from ensel.report.drawing import STYLE
 from ensel.results import Results
 from ensel.studies.running import KEYS
@@ -66,19 +66,19 @@ def _page(results: Results, sections: list[ReportSection], cards: list[Answer]) 
     )
 
 
-def _study(results: Results, name: str) -> Table:
+def _study(results: Results, name: str) -> ReportTable:
     """Tabulate the first rows of a registered study's results."""
     table = getattr(results, name)
     cells = table.head(_MOST_ROWS).map(_cell_text)
     shown = f"The first {_MOST_ROWS} rows" if len(table) > _MOST_ROWS else "The rows"
-    return Table(f"study.{name}", f"{shown} of {name}.csv.", cells, labels=len(KEYS))
+    return ReportTable(f"study.{name}", f"{shown} of {name}.csv.", cells, labels=len(KEYS))
 
 
 def _cell_text(value: object) -> str:
     return number(value, 4) if isinstance(value, float) else str(value)
 
 
-def _data(results: Results) -> Table:
+def _data(results: Results) -> ReportTable:
     """Tabulate each data set's source and the size of its splits."""
     rows = [
         {"Data set": name, "Source": info.get("credit", ""), "Classes": len(info["classes"])}
@@ -92,4 +92,4 @@ def _data(results: Results) -> Table:
         "Rows in each split of the first repeat. A test row whose features also occur in training "
         "can make test results look better than they will be on new rows."
     )
-    return Table("data", caption, pd.DataFrame(rows), labels=2)
+    return ReportTable("data", caption, pd.DataFrame(rows), labels=2)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import Figure, ReportSection, Table, number
+from ensel.report.blocks import Figure, ReportSection, ReportTable, number
 from ensel.report.drawing import canvas, legend, short
 from ensel.report.methods import size_title, with_size
 from ensel.results import Results
 from ensel.studies.comparison import BASELINES, FAMILY, ORACLE, SIGN, method_labels, with_fusion
-from ensel.studies.scores import OUTCOMES, Referee
+from ensel.studies.scores import OUTCOMES, CorrectedTTest
 from ensel.workflow.config.pools import SWEPT
 from ensel.workflow.locations import safe_name
 
@@ -19,7 +19,11 @@ _MOST_CURVES, _MOST_PANELS = 10, 8
 
 
 def section(results: Results) -> ReportSection:
-    blocks: list[Table | Figure] = [*_main_tables(results), *_sweeps(results), _timings(results)]
+    blocks: list[ReportTable | Figure] = [
+        *_main_tables(results),
+        *_sweeps(results),
+        _timings(results),
+    ]
     text = (
         "Data sets by methods, for each pool, metric and size. Those of any further fusion rule "
         "are in tables/, and every figure is in scores.csv."
@@ -27,18 +31,18 @@ def section(results: Results) -> ReportSection:
     return ReportSection("Scores", text, blocks)
 
 
-def _main_tables(results: Results) -> Iterator[Table]:
+def _main_tables(results: Results) -> Iterator[ReportTable]:
     """Yield a table of data sets by methods for each metric, pool, size and fusion rule.
 
     The page shows those of the first fusion rule, and only the first of them is open.
     """
-    t_test = Referee.of(results.run)
+    t_test = CorrectedTTest.from_run(results.run)
     first_fusion = results.config["selection"]["fusions"][0]
     selected = results.selection.query("search not in ['all', 'single_best'] and fusion != 'none'")
     sizes = set(selected["target_size"].fillna(0))
     is_one_open = False
     for metric, better in t_test.directions.items():
-        scores = t_test.judge(results.selection, metric)
+        scores = t_test.against_control(results.selection, metric)
         scores = scores[scores["target_size"].isin(sizes)]
         scores = scores.assign(method=method_labels(scores))
         for (pool, size, fusion), rows in scores.groupby(["pool", *FAMILY]):
@@ -51,7 +55,7 @@ def _main_tables(results: Results) -> Iterator[Table]:
                 f"the corrected resampled t-test. The level is {t_test.alpha}."
             )
             cells, bold = _main_cells(rows, control), _best_cells(rows, better)
-            table = Table(f"scores.{name}", caption, cells, bold=bold, columns_are="Method")
+            table = ReportTable(f"scores.{name}", caption, cells, bold=bold, columns_are="Method")
             table.on_page = fusion == first_fusion
             if is_one_open:
                 table.folded = title
@@ -128,7 +132,7 @@ def _curves(
     return Figure(f"sweep.{safe_name(sweep)}.{key}", caption, figure)
 
 
-def _timings(results: Results) -> Table:
+def _timings(results: Results) -> ReportTable:
     """Tabulate the seconds that each search, pool and baseline took."""
     table = results.timings.fillna({"objective": "none"})
     training = "training the pool " + table["pool"]
@@ -139,4 +143,4 @@ def _timings(results: Results) -> Table:
         "Seconds for one search, or to train one pool or baseline, without start-up or "
         "compilation. Searches start from the pair tables."
     )
-    return Table("timings", caption, cells, folded="Run times")
+    return ReportTable("timings", caption, cells, folded="Run times")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import ScalarFormatter
 
 from ensel.report import searches
-from ensel.report.blocks import Figure, ReportSection, Table, number
+from ensel.report.blocks import Figure, ReportSection, ReportTable, number
 from ensel.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, canvas, legend, short
 from ensel.report.methods import COMPOUND, OTHER, PLAIN, kind_of, method_names
 from ensel.results import Results
@@ -37,7 +37,7 @@ def section(results: Results) -> ReportSection:
     metric = results.metrics[0]
     fusion = results.config["selection"]["fusions"][0]
     table = results.selection.assign(method=method_names(results.selection))
-    blocks: list[Table | Figure] = []
+    blocks: list[ReportTable | Figure] = []
     text = ""
     if len(_selected(table)) > 1:  # A single ensemble leaves nothing to draw.
         text = f"Figures use the fusion rule {fusion}."
@@ -166,7 +166,7 @@ def _against_size(case: _Case) -> Figure:
     return Figure(f"size.{case.name}", caption, figure)
 
 
-def _summary(table: pd.DataFrame, metric: str) -> Table:
+def _summary(table: pd.DataFrame, metric: str) -> ReportTable:
     """Tabulate the mean size and scores of each method under each fusion rule."""
     groups = table.groupby(["method", "fusion"], sort=False)
     means = groups[["size", "validation_score", "test_score", "random_test_score"]].mean()
@@ -183,4 +183,4 @@ def _summary(table: pd.DataFrame, metric: str) -> Table:
     )
     cells = cells.rename_axis(["Method", "Fusion"]).reset_index()
     folded = "Every method's figures" if len(cells) > _FEW_METHODS else ""
-    return Table("selection", caption, cells, labels=2, folded=folded)
+    return ReportTable("selection", caption, cells, labels=2, folded=folded)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ensel.report.blocks import Answer, Figure, ReportSection, Table, number
+from ensel.report.blocks import Answer, Figure, ReportSection, ReportTable, number
 from ensel.report.drawing import BLUE, GREY, canvas, short
 
 _MOST_SHOWN = 4
@@ -55,7 +55,7 @@ def _margins(shown: list[Answer], note: str) -> Figure:
     return Figure("margins", caption, figure)
 
 
-def _ambiguity(answers: list[Answer]) -> Table:
+def _ambiguity(answers: list[Answer]) -> ReportTable:
     """Tabulate a regression's ambiguity decomposition, for the pool and the chosen members."""
     rows = [
         [answer.dataset, name, *map(number, terms.values())]
@@ -67,4 +67,4 @@ def _ambiguity(answers: list[Answer]) -> Table:
         "Squared errors on the test rows. The weighted mean's error is the members' minus their "
         "ambiguity, which is their spread around it."
     )
-    return Table("ambiguity", caption, pd.DataFrame(rows, columns=columns), labels=2)
+    return ReportTable("ambiguity", caption, pd.DataFrame(rows, columns=columns), labels=2)

@@ -8,7 +8,7 @@ use the same fusion, so that a rank does not mix up objective, size and rule.
 import numpy as np
 import pandas as pd
 
-from ensel.diversity.names import twins
+from ensel.diversity.names import equivalent_objectives
 
 MethodKey = tuple[str, str]
 """A method's search and objective."""
@@ -73,7 +73,7 @@ def family_table(family: pd.DataFrame) -> pd.DataFrame:
     data set with a missing score.
     """
     table = family.pivot(index="dataset", columns=METHOD, values="test_score")
-    twin_of = twins(family["target_size"].iloc[0])
+    twin_of = equivalent_objectives(family["target_size"].iloc[0])
     repeated = [m for m in table if (m[0], twin_of.get(m[1])) in table or m == (ORACLE, "none")]
     # Rounding makes scores tie if they differ only by floating-point error.
     return table.drop(columns=repeated).dropna().round(12)
@@ -97,7 +97,7 @@ def compare(
             counted, same_as = method, None
             # A method that is another under a second name takes that one's rank and p-values.
             if method not in table:
-                same_as = twins(size).get(method[1])
+                same_as = equivalent_objectives(size).get(method[1])
                 counted = method[0], same_as
             row = {
                 **dict(zip(METHOD, method, strict=True)),

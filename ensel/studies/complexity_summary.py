@@ -20,7 +20,7 @@ MEASURES = {
 TARGETS = ("member_error", "vote_error", "sum_error")
 
 
-def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
+def summarize_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     """Return how well each measure tracks each test error, by data set and noise level.
 
     Within a repeat, the measure is correlated with the error across settings, and picks the
@@ -54,7 +54,7 @@ def judge_measures(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     ).reset_index()
 
 
-def judge_fusions(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
+def summarize_fusions(table: pd.DataFrame, varied: Sequence[str]) -> pd.DataFrame:
     """Return each rule's mean test error, and its ``spread``: how far one parameter moves it.
 
     That is the highest less the lowest mean error along ``curve_parameter(varied)``, averaged over

@@ -18,7 +18,7 @@ OUTCOMES = {"win": "wins", "tie": "ties", "loss": "losses"}
 
 
 @dataclass
-class Referee:
+class CorrectedTTest:
     """Compares methods with a control by the corrected resampled t-test.
 
     ``ratios`` holds each data set's test rows over its other rows. ``directions`` says for each
@@ -31,7 +31,7 @@ class Referee:
     alpha: float
 
     @classmethod
-    def of(cls, run: Mapping[str, Any]) -> "Referee":
+    def from_run(cls, run: Mapping[str, Any]) -> "CorrectedTTest":
         """Set up the test from the content of ``run.json``."""
         ratios = {}
         for name, info in run["datasets"].items():
@@ -40,7 +40,9 @@ class Referee:
         settings = run["config"]["comparison"]
         return cls(ratios, run["directions"], settings.get("control"), settings["alpha"])
 
-    def judge(self, selection: pd.DataFrame, metric: str, by_pool: bool = True) -> pd.DataFrame:
+    def against_control(
+        self, selection: pd.DataFrame, metric: str, by_pool: bool = True
+    ) -> pd.DataFrame:
         """Return the score, p-value and outcome for each family, data set, pool and method.
 
         Every family has the baselines. Without ``by_pool``, scores are averaged over pools first.
@@ -79,7 +81,9 @@ class Referee:
         methods["listed_fusion"] = methods["fusion"]
         methods["fusion"] = methods["fusion"].mask(is_unfused, selection["fusion"].iloc[0])
         parts = [
-            methods.merge(self.judge(selection, metric), "left", keys).assign(metric=metric)
+            methods.merge(self.against_control(selection, metric), "left", keys).assign(
+                metric=metric
+            )
             for metric in self.directions
         ]
         table = pd.concat(parts, ignore_index=True)
@@ -90,7 +94,7 @@ class Referee:
 
     def with_outcomes(self, comparison: pd.DataFrame, selection: pd.DataFrame) -> pd.DataFrame:
         """Add each method's wins, ties and losses over data sets to a comparison."""
-        results = self.judge(selection, next(iter(self.directions)), by_pool=False)
+        results = self.against_control(selection, next(iter(self.directions)), by_pool=False)
         results["target_size"] = _free_as_missing(results["target_size"])
         for outcome, column in OUTCOMES.items():
             results[column] = results["outcome"] == outcome

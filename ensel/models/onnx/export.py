@@ -19,7 +19,7 @@ from ensel.models.onnx import foreign
 from ensel.models.onnx.fusion import decide, fuse
 from ensel.models.onnx.graph import DOUBLE, FLOAT, Graph
 from ensel.models.onnx.inputs import Input, declare_inputs
-from ensel.models.onnx.learners import own_form
+from ensel.models.onnx.learners import convert_native
 from ensel.pools.adapters import final_step, transformers
 from ensel.pools.fitting import CodedLabels
 from ensel.pools.pool import Member
@@ -93,7 +93,7 @@ def _said(graph: Graph, estimator: Any, given: Input, is_soft: bool) -> str:
     if isinstance(estimator, TransformedTargetRegressor):
         return _untransformed(graph, estimator, given)
     given = given.matrix(graph)
-    if soft := own_form(estimator, graph, given.values["X"]):
+    if soft := convert_native(estimator, graph, given.values["X"]):
         return soft if is_soft else graph.ArgMax(soft, axis=1, keepdims=0)
     if is_regressor(estimator):
         numbers = foreign.convert(graph, estimator, given.values, given.sample, "predict")

@@ -30,12 +30,12 @@ _RegressionTrees: TypeAlias = DecisionTreeRegressor | ExtraTreesRegressor | Rand
 
 
 @singledispatch
-def own_form(estimator: object, graph: Graph, X: str) -> str | None:
+def convert_native(estimator: object, graph: Graph, X: str) -> str | None:
     """Add a learner to the graph and return its output, or None if it is left to skl2onnx."""
     return None
 
 
-@own_form.register
+@convert_native.register
 def _flat_trees(model: SummedLeaves, graph: Graph, X: str) -> str:
     """Write all the trees as one ``TreeEnsembleRegressor``, which sums their leaves."""
     nodes = Nodes(*model.nodes_)
@@ -72,13 +72,13 @@ def _flat_trees(model: SummedLeaves, graph: Graph, X: str) -> str:
     return graph.Softmax(scores) if model.are_logs_ else graph.Div(scores, graph.total(scores))
 
 
-@own_form.register
+@convert_native.register
 def _trees(model: _ClassTrees | _RegressionTrees, graph: Graph, X: str) -> str:
     kind = FlatRegressionTrees if is_regressor(model) else FlatTrees
     return _flat_trees(kind(None).flatten(model), graph, X)
 
 
-@own_form.register
+@convert_native.register
 def _discriminant(model: QuadraticDiscriminant, graph: Graph, X: str) -> str:
     scores = []
     for mean, whitener, offset in zip(model.means_, model.whiteners_, model.offsets_, strict=True):
@@ -87,7 +87,7 @@ def _discriminant(model: QuadraticDiscriminant, graph: Graph, X: str) -> str:
     return graph.Softmax(graph.Concat(*scores, axis=1))
 
 
-@own_form.register
+@convert_native.register
 def _network(model: Network, graph: Graph, X: str) -> str:
     lower, upper = (layer[0].T for layer in model.weights_[str(model.epochs)])
     hidden = graph.Tanh(graph.linear(X, lower[:-1], lower[-1]))
@@ -95,7 +95,7 @@ def _network(model: Network, graph: Graph, X: str) -> str:
     return graph.Softmax(graph.Max(graph.Sub(scores, graph.ReduceMax(scores, [1])), LOWEST_SCORE))
 
 
-@own_form.register
+@convert_native.register
 def _kernel(model: Landmarks, graph: Graph, X: str) -> str:
     squares = graph.Add(_distances(graph, X, model.landmarks_), graph.ReduceSumSquare(X, [1]))
     similarities = graph.Exp(graph.Mul(squares, -model.gamma_))
@@ -103,7 +103,7 @@ def _kernel(model: Landmarks, graph: Graph, X: str) -> str:
     return scores if is_regressor(model) else graph.Softmax(scores)
 
 
-@own_form.register
+@convert_native.register
 def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
     """Write the vote of the nearest neighbours.
 
@@ -122,7 +122,7 @@ def _neighbours(model: NearestNeighbours, graph: Graph, X: str) -> str:
     return graph.Div(graph.ReduceSum(votes, [1], keepdims=0), float(k))
 
 
-@own_form.register
+@convert_native.register
 def _dummy(model: DummyClassifier | DummyRegressor, graph: Graph, X: str) -> str | None:
     """Write a dummy's constant prediction. One that draws at random is left to skl2onnx."""
     if model.strategy in ("uniform", "stratified"):

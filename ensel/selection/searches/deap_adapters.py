@@ -76,7 +76,7 @@ def operator_name(choice: object) -> str | None:
     return next((deap_name for deap_name in known if getattr(tools, deap_name) is name), None)
 
 
-def stock(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., Any]:
+def wrap_operator(role: str, choice: Any, rate: float, sign: int = 1) -> Callable[..., Any]:
     """Wrap an operator that is written for DEAP, so that it works on an array of masks.
 
     ``choice`` is a function, the name of DEAP's or a plugin's, or a mapping of ``name`` and its

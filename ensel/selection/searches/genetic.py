@@ -14,7 +14,12 @@ from ensel.diversity.populations import Population
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.selection.problem import Found, Outline, Problem, random_masks
 from ensel.selection.searches import operators
-from ensel.selection.searches.deap_adapters import on_population, seeded, stock, to_individuals
+from ensel.selection.searches.deap_adapters import (
+    on_population,
+    seeded,
+    to_individuals,
+    wrap_operator,
+)
 
 Operator = str | dict[str, Any] | Callable[..., Any] | None
 Options = Mapping[str, Any]
@@ -102,7 +107,7 @@ def _check(outline: Outline, options: Options) -> None:
         raise OptionError("elite", f"must be below population, which is {options['population']}")
     for role in ("select", "mate", "mutate"):
         if options[role] is not None:
-            stock(role, options[role], 0.5)
+            wrap_operator(role, options[role], 0.5)
 
 
 @register.search("ga", check=_check, min_size=3, tables=["convergence"], sample_weight=True)
@@ -132,7 +137,7 @@ def genetic(
         ("mutate", mutate, mutation),
     ]:
         if choice is not None:
-            toolbox.register(role, on_population(stock(role, choice, rate, problem.sign)))
+            toolbox.register(role, on_population(wrap_operator(role, choice, rate, problem.sign)))
     best = _Archive(problem, archive)
     toolbox.register("evaluate", problem.loss)
     toolbox.register("survive", operators.keep_elite, elite)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from ensel.core import limits
 from ensel.parts import options, registry
 from ensel.parts.options import OptionError
-from ensel.pools.learners import gives_numbers, make_learner
+from ensel.pools.learners import is_regression_learner, make_learner
 from ensel.workflow.config.errors import at, at_key
 from ensel.workflow.config.names import check_distinct, fill_options
 from ensel.workflow.config.schema import Config, Data, Generated, Learners
@@ -79,7 +79,7 @@ def check_learners(pool: Learners, *keys: str) -> None:
             member.learner = member.learner or name
             estimator = make_learner(member.learner, member.options)
             has_scores = any(hasattr(estimator, m) for m in ("predict_proba", "decision_function"))
-            if not (has_scores or gives_numbers(estimator)):
+            if not (has_scores or is_regression_learner(estimator)):
                 raise ValueError(f"{member.learner} has no predict_proba or decision_function")
 
 

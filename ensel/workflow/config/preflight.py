@@ -18,7 +18,7 @@ from ensel.dynamic.regions import Regions, SelectionRows
 from ensel.fusion.rule import Fusion
 from ensel.parts import registry
 from ensel.parts.metrics import get_metric
-from ensel.pools.learners import gives_numbers, make_learner
+from ensel.pools.learners import is_regression_learner, make_learner
 from ensel.pools.pool import check_gives_probabilities
 from ensel.pools.training import train_pool
 from ensel.pools.trees import SummedLeaves
@@ -29,7 +29,7 @@ from ensel.studies.running import run_study
 from ensel.workflow.config.errors import at, at_key
 from ensel.workflow.config.names import part_options
 from ensel.workflow.config.pools import complexity_pool, learners_of
-from ensel.workflow.config.schema import Config, Generated, Learners, Selection
+from ensel.workflow.config.schema import Config, Generated, Learners, SelectionSection
 
 _ROWS, _MEMBERS = 80, 8
 
@@ -101,12 +101,12 @@ def _try_objectives_and_fusions(config: Config, key: str, numbers: bool) -> None
             fusion.saved_state()
 
 
-def _try_selection(selection: Selection, numbers: bool) -> None:
+def _try_selection(selection: SelectionSection, numbers: bool) -> None:
     for name in _plugins("dynamic", selection.dynamic):
         with at("selection", "dynamic"):
             features = _tiny_table()[0].to_numpy()
             regions = Regions(SelectionRows(_tiny_pool(numbers), features, 7))
-            DynamicMethod.fit(name, regions).answer(regions)
+            DynamicMethod.fit(name, regions).predict(regions)
     for name, search in selection.searches.items():
         if _plugins("search", [search.method]):
             with at("selection", "searches", name):
@@ -204,9 +204,9 @@ def _try_parameters(name: str, params: Mapping[str, object], numbers: bool) -> N
     Other failures pass, since they may be the tiny table's fault.
     """
     estimator = make_learner(name, params)
-    if gives_numbers(estimator) and not numbers:
+    if is_regression_learner(estimator) and not numbers:
         raise ValueError(f"{name} is a regressor, not a classifier. {FOR_NUMBERS}")
-    if numbers and not gives_numbers(estimator):
+    if numbers and not is_regression_learner(estimator):
         raise ValueError(f"{name} needs classes, but the metric is of numbers")
     if isinstance(estimator, SummedLeaves):
         estimator = estimator.estimator

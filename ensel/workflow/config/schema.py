@@ -214,7 +214,7 @@ class Search(WithOptions):
     cascade: bool = False
 
 
-class Selection(Section):
+class SelectionSection(Section):
     objectives: Objectives = ["auto"]
     searches: Annotated[dict[str, Search], BeforeValidator(_by_name), Field(min_length=1)] = {
         "swap": Search()
@@ -265,7 +265,7 @@ class Config(Section):
     }
     baselines: Annotated[dict[str, Baseline], BeforeValidator(_by_name)] = {}
     correlation: Correlation | None = None
-    selection: Selection | None = None
+    selection: SelectionSection | None = None
     complexity: Complexity | None = None
     studies: Annotated[dict[str, Params], BeforeValidator(_by_name)] = {}
     comparison: Comparison = Comparison()

@@ -13,12 +13,12 @@ from ensel.studies.comparison import BASELINES, ORACLE, RANDOM
 from ensel.workflow.config.errors import ConfigError, at
 from ensel.workflow.config.names import check_distinct, check_names, fill_options
 from ensel.workflow.config.pools import pool_sizes
-from ensel.workflow.config.schema import Config, Search, Selection
+from ensel.workflow.config.schema import Config, Search, SelectionSection
 
 _CONSTRAINTS = {"min_size", "max_size", "costs", "budget", "keep", "cascade"}
 
 
-def check_selection(config: Config, selection: Selection) -> None:
+def check_selection(config: Config, selection: SelectionSection) -> None:
     """Validate the searches, objectives, fusions and control, and fill in defaults."""
     check_names(config, "objective", selection.objectives, "selection", "objectives")
     check_names(config, "fusion", selection.fusions, "selection", "fusions")
@@ -56,7 +56,7 @@ def _check_baselines(config: Config, taken: list[str]) -> None:
             make_learner(baseline.learner, baseline.params)
 
 
-def _check_dynamic(config: Config, selection: Selection) -> None:
+def _check_dynamic(config: Config, selection: SelectionSection) -> None:
     """Refuse dynamic methods that lack features, or a method that is named as the oracle."""
     with at("selection", "dynamic"):
         if selection.dynamic and ORACLE in [*selection.searches, *selection.dynamic]:

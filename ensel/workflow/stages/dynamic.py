@@ -28,7 +28,7 @@ def run(job: Job) -> None:
     for split in ("validation", "test"):
         outputs = read_outputs(job, split)
         blocks = in_blocks(seen, outputs, features[split]) if outputs else [own]
-        answers = [[method.answer(regions) for method in methods] for regions in blocks]
+        answers = [[method.predict(regions) for method in methods] for regions in blocks]
         outputs = outputs or fit
         found = {
             name: [np.concatenate(parts) for parts in zip(*own_answers, strict=True)]

@@ -10,9 +10,9 @@ import yaml
 
 from ensel.data.spreadsheets import to_csv
 from ensel.studies.comparison import compare
-from ensel.studies.complexity_summary import judge_fusions, judge_measures
+from ensel.studies.complexity_summary import summarize_fusions, summarize_measures
 from ensel.studies.running import KEYS
-from ensel.studies.scores import Referee
+from ensel.studies.scores import CorrectedTTest
 from ensel.workflow.fingerprints import versions
 from ensel.workflow.job import Job
 from ensel.workflow.locations import safe_name
@@ -82,18 +82,18 @@ def _selection(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def _comparisons(job: Job, selection: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    referee = Referee.of(_outline(job))
+    t_test = CorrectedTTest.from_run(_outline(job))
     settings = job.settings["config"]["comparison"]
 
     def compared(rows: pd.DataFrame) -> pd.DataFrame:
-        return referee.with_outcomes(compare(rows, job.settings["better"], **settings), rows)
+        return t_test.with_outcomes(compare(rows, job.settings["better"], **settings), rows)
 
     whole = compared(selection)
     pools = dict(list(selection.groupby("pool", sort=False)))
     by_pool = {name: whole if len(pools) == 1 else compared(rows) for name, rows in pools.items()}
     yield "comparison", whole
     yield "comparison_by_pool", pd.concat(by_pool, names=["pool"]).reset_index("pool")
-    yield "scores", referee.scores(selection)
+    yield "scores", t_test.scores(selection)
 
 
 def _timings(job: Job, evaluations: list[tuple[dict[str, Any], Any]]) -> pd.DataFrame:
@@ -122,8 +122,8 @@ def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.Data
         for name in varied:  # As given, so that None stays a value and 2 does not become 2.0.
             table[name] = [str(row[name]) for _, cached in results for row in cached.info]
         yield "complexity", table
-        yield "complexity_measures", judge_measures(table, varied)
-        yield "complexity_fusions", judge_fusions(table, varied)
+        yield "complexity_measures", summarize_measures(table, varied)
+        yield "complexity_fusions", summarize_fusions(table, varied)
 
 
 def _outline(job: Job) -> dict[str, Any]:
