@@ -7,8 +7,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ensel.core.messages import listing
+from ensel.data.predictions.columns import pick
 from ensel.data.predictions.in_memory import assemble
-from ensel.data.predictions.members import pick
 from ensel.data.predictions.values import Assembled, Known
 
 

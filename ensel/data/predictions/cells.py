@@ -7,7 +7,7 @@ import pandas as pd
 
 from ensel.core.messages import listing
 from ensel.data.names import name_key
-from ensel.data.predictions.members import class_columns
+from ensel.data.predictions.columns import class_columns
 from ensel.data.predictions.values import Known, are_scores, as_labels, form_of, outside_0_to_1
 from ensel.data.tables.readings import read_numbers
 from ensel.data.tables.table import Table

@@ -10,15 +10,15 @@ import numpy as np
 from ensel.core.messages import listing
 from ensel.data.names import name_key
 from ensel.data.predictions.alignment import check_same_labels, is_id
-from ensel.data.predictions.files import File
-from ensel.data.predictions.layout import Layout
-from ensel.data.predictions.members import (
+from ensel.data.predictions.columns import (
     FOLD,
     MemberColumns,
     group_columns,
     pick,
     unlisted_classes,
 )
+from ensel.data.predictions.files import File
+from ensel.data.predictions.layout import Layout
 from ensel.data.tables.readers import plain_name
 from ensel.data.tables.table import Table, typed_labels
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensel.data.codes import with_gaps
-from ensel.data.predictions.members import (
+from ensel.data.predictions.columns import (
     check_are_members,
     class_columns,
     group_columns,

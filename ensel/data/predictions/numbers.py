@@ -7,8 +7,8 @@ import numpy as np
 
 from ensel.core import limits
 from ensel.core.outputs import RegressionOutputs
+from ensel.data.predictions.columns import check_are_members, pick
 from ensel.data.predictions.in_memory import by_name, frame_columns, member_names
-from ensel.data.predictions.members import check_are_members, pick
 from ensel.data.predictions.values import Assembled
 from ensel.data.targets import as_numbers
 

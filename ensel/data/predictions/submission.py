@@ -10,7 +10,7 @@ from ensel.core.messages import listing
 from ensel.data.names import name_key
 from ensel.data.predictions.alignment import row_orders
 from ensel.data.predictions.cells import numbers_or_none
-from ensel.data.predictions.members import columns_by_class
+from ensel.data.predictions.columns import columns_by_class
 from ensel.data.tables.table import Table
 
 
