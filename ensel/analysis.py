@@ -1,12 +1,15 @@
 """Measuring an ensemble from its members' predictions."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.messages import unknown
+from ensel.core.types import Label
 from ensel.data.codes import factorize, positions, vector
-from ensel.data.encoding import NO_CLASSES, encode
+from ensel.data.predictions.reader import read_outputs
+from ensel.data.predictions.sources import PredictionsLike
 from ensel.diversity import decomposition, pattern_pairs, residuals
 from ensel.diversity.pairs import pair_table
 from ensel.parts import registry
@@ -15,14 +18,14 @@ from ensel.selection.objectives.preparing import value_of_all
 
 def measure(
     name: str,
-    predictions: Any,
-    y: Any,
+    predictions: PredictionsLike,
+    y: ArrayLike,
     *,
-    classes: Any = None,
-    sample_weight: Any = None,
-    positive: Any = None,
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    positive: Label | None = None,
 ) -> float:
-    """An objective's value for the ensemble of all the members.
+    """Compute an objective's value for the ensemble of all the members.
 
     Parameters
     ----------
@@ -40,20 +43,20 @@ def measure(
     >>> ensel.measure("dm", [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1, 1, 1])
     0.5
     """
-    if registry.get("objective", name).traits.get("numbers") == "only":
-        classes = NO_CLASSES
-    return value_of_all(name, encode(predictions, y, classes, sample_weight, positive)[0])
+    is_regression = registry.get("objective", name).traits.get("numbers") == "only"
+    outputs = read_outputs(predictions, y, classes, sample_weight, positive, is_regression)
+    return value_of_all(name, outputs)
 
 
 def pairwise(
     name: str | list[str],
-    predictions: Any,
-    y: Any,
+    predictions: PredictionsLike,
+    y: ArrayLike,
     *,
-    classes: Any = None,
-    sample_weight: Any = None,
-) -> Any:
-    """A measure for every pair of members.
+    classes: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> np.ndarray | dict[str, np.ndarray]:
+    """Compute a measure for every pair of members.
 
     Parameters
     ----------
@@ -73,15 +76,21 @@ def pairwise(
     [[0.0, 0.5], [0.5, 0.0]]
     """
     if name == "error_correlation":
-        return residuals.error_correlations(encode(predictions, y, NO_CLASSES, sample_weight)[0])
-    outputs = encode(predictions, y, classes, sample_weight)[0].without_probabilities().repeated()
+        return residuals.error_correlations(
+            read_outputs(predictions, y, None, sample_weight, is_regression=True)
+        )
+    outputs = (
+        read_outputs(predictions, y, classes, sample_weight).without_probabilities().repeated()
+    )
     if isinstance(name, list | tuple):
-        return {each: pair_table(outputs, each) for each in name}
+        return {measure: pair_table(outputs, measure) for measure in name}
     return pair_table(outputs, name)
 
 
-def per_sample(name: str, predictions: Any, y: Any, *, classes: Any = None) -> np.ndarray:
-    """Each sample's term of a measure. The lowest mark the hardest rows, or mislabelled ones.
+def per_sample(
+    name: str, predictions: PredictionsLike, y: ArrayLike, *, classes: ArrayLike | None = None
+) -> np.ndarray:
+    """Compute each sample's term of a measure. The lowest mark hard or mislabelled rows.
 
     Parameters
     ----------
@@ -101,7 +110,7 @@ def per_sample(name: str, predictions: Any, y: Any, *, classes: Any = None) -> n
     >>> int(ensel.per_sample("sigma_prime", predictions, [0, 1, 1, 0]).argmin())
     2
     """
-    outputs = encode(predictions, y, classes)[0]
+    outputs = read_outputs(predictions, y, classes)
     if name == "sigma_prime":
         return pattern_pairs.SigmaPrime(outputs).by_sample()
     if name == "sigma":
@@ -112,9 +121,9 @@ def per_sample(name: str, predictions: Any, y: Any, *, classes: Any = None) -> n
 
 
 def sensitivity(
-    predictions: Any, y: Any, *, k: float = 2, classes: Any = None
+    predictions: PredictionsLike, y: ArrayLike, *, k: float = 2, classes: ArrayLike | None = None
 ) -> pattern_pairs.Sensitivity:
-    """Windeatt's sensitivities: how each member's output changes with the class.
+    """Compute Windeatt's sensitivities: how each member's output changes with the class.
 
     Parameters
     ----------
@@ -138,11 +147,17 @@ def sensitivity(
     >>> ensel.sensitivity(predictions, [0, 0, 1, 1]).spectral.tolist()
     [5.0, 0.0]
     """
-    return pattern_pairs.sensitivity(encode(predictions, y, classes)[0], k)
+    return pattern_pairs.sensitivity(read_outputs(predictions, y, classes), k)
 
 
-def margins(predictions: Any, y: Any, *, weights: Any = None, classes: Any = None) -> np.ndarray:
-    """The true class's share of the vote, less the largest other share.
+def margins(
+    predictions: PredictionsLike,
+    y: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    classes: ArrayLike | None = None,
+) -> np.ndarray:
+    """Compute the true class's share of the vote, less the largest other share.
 
     Parameters
     ----------
@@ -161,20 +176,23 @@ def margins(predictions: Any, y: Any, *, weights: Any = None, classes: Any = Non
     >>> ensel.margins([[0, 0], [1, 0], [0, 1]], [0, 1, 1], weights=[3, 1]).tolist()
     [1.0, 0.5, -0.5]
     """
-    outputs = encode(predictions, y, classes)[0]
+    outputs = read_outputs(predictions, y, classes)
     if weights is not None:
-        weights = vector(weights, "weights").astype(float)
-        are_usable = (weights >= 0).all() and 0 < weights.sum() < np.inf
-        if len(weights) != outputs.n_members or not are_usable:
+        outputs.weights = counts = vector(weights, "weights").astype(float)
+        are_usable = (counts >= 0).all() and 0 < counts.sum() < np.inf
+        if len(counts) != outputs.n_members or not are_usable:
             raise ValueError(f"weights must be {outputs.n_members} numbers from 0, not all zero")
-        outputs.weights = weights
     return decomposition.margins(outputs)
 
 
 def bias_variance(
-    predictions: Any, y: Any, *, bayes: Any = None, classes: Any = None
+    predictions: PredictionsLike,
+    y: ArrayLike,
+    *,
+    bayes: ArrayLike | None = None,
+    classes: ArrayLike | None = None,
 ) -> dict[str, float]:
-    """Breiman's and Kohavi and Wolpert's bias and variance of the members' 0/1 loss.
+    """Compute Breiman's and Kohavi and Wolpert's bias and variance of the members' 0/1 loss.
 
     Parameters
     ----------
@@ -195,17 +213,19 @@ def bias_variance(
     >>> terms["kw_bias"], terms["kw_variance"]
     (0.125, 0.125)
     """
-    outputs, classes = encode(predictions, y, classes)
+    outputs = read_outputs(predictions, y, classes)
     if bayes is not None:
-        seen, codes = factorize(vector(bayes, "bayes"), "bayes")
+        labels, codes = factorize(vector(bayes, "bayes"), "bayes")
         if len(codes) != outputs.n_samples:
             raise ValueError(f"bayes has {len(codes)} labels for {outputs.n_samples} rows")
-        bayes = positions(seen, classes, "bayes")[codes]
+        bayes = positions(labels, outputs.classes, "bayes")[codes]
     return decomposition.bias_variance(outputs, bayes)
 
 
-def bias_variance_diversity(draws: Any, y: Any, *, classes: Any = None) -> dict[str, Any]:
-    """Wood et al.'s decomposition: an ensemble's loss is bias plus variance less diversity.
+def bias_variance_diversity(
+    draws: Iterable[PredictionsLike], y: ArrayLike, *, classes: ArrayLike | None = None
+) -> dict[str, dict[str, float]]:
+    """Split an ensemble's loss into bias plus variance minus diversity, as Wood et al. do.
 
     Parameters
     ----------
@@ -227,14 +247,16 @@ def bias_variance_diversity(draws: Any, y: Any, *, classes: Any = None) -> dict[
     >>> {name: round(value, 2) for name, value in terms.items()}
     {'bias': 0.0, 'variance': 0.17, 'diversity': 0.17, 'loss': 0.0}
     """
-    coded = [encode(predictions, y, classes)[0] for predictions in draws]
-    if len(coded) < 2 or len({(one.n_members, one.n_classes) for one in coded}) > 1:
+    coded = [read_outputs(predictions, y, classes) for predictions in draws]
+    if len(coded) < 2 or len({(draw.n_members, draw.n_classes) for draw in coded}) > 1:
         raise ValueError("draws must be two or more, with the same members and classes")
     return decomposition.bias_variance_diversity(coded)
 
 
-def ambiguity(predictions: Any, y: Any, *, sample_weight: Any = None) -> dict[str, float]:
-    """Krogh and Vedelsby's decomposition of the squared error of regressors' mean.
+def ambiguity(
+    predictions: PredictionsLike, y: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> dict[str, float]:
+    """Decompose the squared error of regressors' mean, as Krogh and Vedelsby do.
 
     Parameters
     ----------
@@ -251,4 +273,6 @@ def ambiguity(predictions: Any, y: Any, *, sample_weight: Any = None) -> dict[st
     >>> ensel.ambiguity([[1.0, 3.0], [0.0, 4.0]], [2.0, 1.0])
     {'member_error': 3.0, 'ambiguity': 2.5, 'ensemble_error': 0.5}
     """
-    return residuals.ambiguity_terms(encode(predictions, y, NO_CLASSES, sample_weight)[0])
+    return residuals.ambiguity_terms(
+        read_outputs(predictions, y, None, sample_weight, is_regression=True)
+    )

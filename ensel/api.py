@@ -1,43 +1,44 @@
 """``ensel.select``: from predictions to a choice of members."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.outputs import Outputs
 from ensel.core.seeds import from_random_state
-from ensel.data.checks import check_members, check_same_order, check_sorted_categories
-from ensel.data.encoding import NO_CLASSES, Encoded, encode_members, with_columns
-from ensel.data.predictions.in_memory import column_names, member_names
-from ensel.data.predictions.values import Known
-from ensel.data.targets import is_continuous
-from ensel.models.choice import Choice
-from ensel.parts.metrics import get_metric
-from ensel.selection.method import DEFAULT_SEARCH, Method
+from ensel.core.types import Label, RandomState
+from ensel.data.predictions.reader import answered_rows, from_python, load_pool, read_pool
+from ensel.data.predictions.schema import MemberSchema
+from ensel.data.predictions.sources import PredictionsLike
+from ensel.models.choice import Choice, make_choice
+from ensel.parts.metrics import MetricLike, get_metric
+from ensel.selection.method import DEFAULT_SEARCH, Costs, Keep, Method
 
 
 def select(
-    predictions: Any,
-    y: Any,
+    predictions: PredictionsLike,
+    y: ArrayLike,
     *,
     size: int | None = None,
-    metric: Any = "accuracy",
+    metric: MetricLike = "accuracy",
     objective: str = "auto",
     search: str = DEFAULT_SEARCH,
     fusion: str = "auto",
     min_size: int | None = None,
     max_size: int | None = None,
     validation: tuple[Any, ...] | None = None,
-    costs: Any = None,
+    costs: Costs = None,
     budget: float | None = None,
-    keep: Any = None,
+    keep: Keep = None,
     cascade: bool = False,
-    sample_weight: Any = None,
-    positive: Any = None,
-    groups: Any = None,
-    classes: Any = None,
-    random_state: Any = 0,
-    **options: Any,
+    sample_weight: ArrayLike | None = None,
+    positive: Label | None = None,
+    groups: ArrayLike | None = None,
+    classes: ArrayLike | None = None,
+    random_state: RandomState = 0,
+    **options: object,
 ) -> Choice:
     """Pick an ensemble from the predictions of a pool on rows that it was not trained on.
 
@@ -104,7 +105,7 @@ def select(
     """
     method = Method(
         size=size,
-        metric=get_metric(metric, is_continuous(y)) if callable(metric) else metric,
+        metric=get_metric(metric, _looks_like_numbers(y)) if callable(metric) else metric,
         objective=objective,
         search=search,
         fusion=fusion,
@@ -118,68 +119,64 @@ def select(
     ).resolved()
     if positive is None:
         positive = method.resolved_metric.positive
-    if method.resolved_metric.is_regression:
-        classes = NO_CLASSES
-    check_same_order(y, sample_weight=sample_weight, groups=groups)
-    check_same_order(predictions, sample_weight=sample_weight, groups=groups)
-    if method.resolved_metric.is_ordinal:
-        check_sorted_categories(y)
-    _check_lacks_target(predictions, y)
-
-    (outputs, members), validation_outputs = _encoded(predictions, y, validation, classes, positive)
-    check_members(outputs, members.names)
-    outputs = with_columns(
-        outputs, sample_weight=sample_weight, groups=groups
-    ).without_zero_weights()
-    choice = method.among(members.names).choose(
-        outputs,
-        from_random_state(random_state),
-        validation=validation_outputs,
-        names=members.names,
-    )
-    choice.note_forms(members)
-    return choice
-
-
-def _check_lacks_target(predictions: Any, y: Any) -> None:
-    target = getattr(y, "name", None)
-    if target in (column_names(predictions) or ()) and predictions[target].equals(y):
-        raise ValueError(f"predictions hold the target column {target!r}: drop it")
-
-
-def _encoded(
-    predictions: Any, y: Any, validation: Any, classes: Any, positive: Any
-) -> tuple[Encoded, Outputs | None]:
-    """The pool, and its outputs on any validation rows. Both are coded with the same classes."""
-    pool = encode_members(predictions, y, classes, positive)
-    if validation is None:
-        return pool, None
-    if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+    is_regression = method.resolved_metric.is_regression
+    if validation is not None and not (
+        isinstance(validation, tuple | list) and len(validation) in (2, 3)
+    ):
         raise TypeError("validation must be a pair: (predictions, y)")
-    theirs = _read_alike(pool, validation[0], validation[1], classes, positive)
-    our_classes, their_classes = pool.outputs.classes, theirs.classes
-    assert our_classes is not None and their_classes is not None
-    if not np.array_equal(our_classes, their_classes):
-        all_classes = np.union1d(our_classes, their_classes)
-        return _encoded(predictions, y, validation, all_classes, positive)
-    weights = validation[2] if len(validation) == 3 else None
-    return pool, with_columns(theirs, sample_weight=weights).without_zero_weights()
+
+    def load(classes: ArrayLike | None) -> tuple[Outputs, MemberSchema, Outputs | None]:
+        rows = from_python(
+            predictions, y, is_regression, classes, sample_weight=sample_weight, groups=groups
+        )
+        outputs, schema = load_pool(rows, positive)
+        if validation is None:
+            return outputs, schema, None
+        further = _validation_outputs(validation, outputs, schema, classes, positive)
+        if not np.array_equal(outputs.classes, further.classes):  # Both need the same codes.
+            return load(np.union1d(outputs.classes, further.classes))
+        return outputs, schema, further
+
+    outputs, schema, further = load(classes)
+    method = method.for_pool(schema.names if schema.is_named else None, schema.forms)
+    selection = method.choose(
+        outputs.without_zero_weights(), from_random_state(random_state), further
+    )
+    return make_choice(selection, schema)
 
 
-def _read_alike(pool: Encoded, predictions: Any, y: Any, classes: Any, positive: Any) -> Outputs:
-    """The same members' outputs on further rows, read as the pool's were."""
-    ours, members = pool
-    has_probabilities = ours.probabilities is not None
-    if classes is None and has_probabilities:
-        classes = ours.classes
-    known = None
-    if members.names and member_names(predictions):
-        soft = set(members.names) - set(members.label_members) if has_probabilities else set()
-        known = Known(names=members.names, soft=soft, forms=members.forms, positive=ours.positive)
-    theirs = encode_members(predictions, y, classes, positive, known).outputs
-    if theirs.n_members != ours.n_members:
-        shapes = f"({theirs.n_members},), predictions ({ours.n_members},)"
-        raise ValueError(f"validation has members of shape {shapes}")
-    if (theirs.probabilities is not None) != has_probabilities:
+def _looks_like_numbers(y: ArrayLike) -> bool:
+    """Guess whether a user's own scorer is one of numbers, since it does not say."""
+    y = np.asarray(y)
+    return y.dtype.kind == "f" and len(np.unique(y)) > 20 and bool((y[np.isfinite(y)] % 1).any())
+
+
+def _validation_outputs(
+    validation: Sequence[Any],
+    pool: Outputs,
+    schema: MemberSchema,
+    classes: ArrayLike | None,
+    positive: Label | None,
+) -> Outputs:
+    """Read the same members on the validation rows, as they were read on the pool's."""
+    predictions, y = validation[:2]
+    sample_weight = validation[2] if len(validation) == 3 else None
+    if pool.probabilities is not None:
+        classes = pool.classes
+    rows = from_python(
+        predictions,
+        y,
+        pool.target.is_regression,
+        classes,
+        for_selection=False,
+        sample_weight=sample_weight,
+    )
+    try:
+        outputs = read_pool(rows, positive, schema)[0]
+    except ValueError as error:
+        raise ValueError(
+            f"validation has members that cannot be read as the pool's: {error}"
+        ) from None
+    if outputs.plain_rule != pool.plain_rule:
         raise ValueError("validation and predictions must both be labels, or both probabilities")
-    return theirs
+    return answered_rows(outputs).without_zero_weights()

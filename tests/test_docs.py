@@ -100,7 +100,7 @@ SECTIONS = {
     "pools.NAME, of whole learners": schema.Learners,
     "baselines.NAME": schema.Baseline,
     "correlation": schema.Correlation,
-    "selection": schema.Selection,
+    "selection": schema.SelectionSection,
     "selection.searches.NAME": schema.Search,
     "complexity": schema.Complexity,
     "comparison": schema.Comparison,

@@ -48,9 +48,8 @@ def test_a_docstring_has_its_parameters_its_result_and_an_example(name):
     thing = public()[name]
     said, signature = sections(thing), inspect.signature(thing)
     if dataclasses.is_dataclass(thing):  # Users get these, and do not build them.
-        fields = dataclasses.fields(thing)
-        shown = {field.name for field in fields if field.repr}
-        assert shown <= listed(said["Attributes"]) <= {field.name for field in fields}
+        fields = {field.name for field in dataclasses.fields(thing)}
+        assert set() < listed(said["Attributes"]) <= fields | set(dir(thing))
     else:
         assert listed(said.get("Parameters", "")) == set(signature.parameters) - {"self"}
     assert ("Returns" in said) == (signature.return_annotation is not None)

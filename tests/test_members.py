@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ensel
-from ensel.data.predictions.own_predictions import Layout, read_predictions
+from ensel.data.predictions.files import Layout, from_files
+from ensel.data.predictions.reader import read_pool
 from tests.commands import call, invoke, predicted
 from tests.pools import label_pool, soft_pool
 
@@ -179,11 +180,14 @@ def test_order_and_format_never_change_how_rows_and_members_are_paired(tmp_path_
         return str(path)
 
     files = [save(f"m{m}", dict(zip("abc", soft[:, m].T, strict=True))) for m in range(3)]
-    given = read_predictions(random.sample(files, 3), Layout("y", save("truth", {"y": y})))
-    rows = [ids.index(id) for id in given.table.text(given.id)]
-    members = [int(name[1]) for name in given.members.names]
-    np.testing.assert_allclose(given.members.values, soft[rows][:, members], rtol=1e-12)
-    assert given.y.tolist() == y[rows].tolist()
+    layout = Layout("y", save("truth", {"y": y}))
+    predictions = from_files(random.sample(files, 3), layout, is_regression=False)
+    outputs, schema = read_pool(predictions)
+    labels = predictions.sources[0]
+    rows = [ids.index(id) for id in labels.series(*labels.key)]
+    members = [int(name[1]) for name in schema.names]
+    np.testing.assert_allclose(outputs.probabilities, soft[rows][:, members], rtol=1e-12)
+    assert outputs.classes[outputs.y].tolist() == y[rows].tolist()
 
 
 def test_nan_in_a_list_of_text_is_no_class():
@@ -201,7 +205,7 @@ def test_a_group_is_one_however_its_number_is_written():
     soft, y = soft_pool(members=3, classes=2)
     written = [form.format(group) for group in range(50) for form in ("{}", "{}.0", "0{}", "{}")]
     pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(y=y, g=written).to_csv("p.csv", index=False)
-    groups = read_predictions(["p.csv"], Layout("y", group="g")).groups
+    groups = from_files(["p.csv"], Layout.of({"target": "y", "group": "g"}), False).samples.groups
     assert pd.factorize(groups)[0].tolist() == (np.arange(200) // 4).tolist()
 
 
@@ -228,8 +232,8 @@ def test_one_member_never_stands_in_for_another():
 def test_an_id_column_in_a_data_frame_is_no_member(metric):
     soft, y = soft_pool(members=3, classes=2)
     ids = 1 + np.argsort(np.argsort(y, kind="stable"))  # The rows were numbered class by class.
-    with pytest.raises(ValueError, match="'ID' is not a member"):
-        ensel.select(pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(ID=ids), y, metric=metric)
+    frame = pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(ID=ids)
+    assert ensel.select(frame, y, metric=metric).pool_size == 3
 
 
 @pytest.mark.parametrize("column", ["y", "knn"])
@@ -246,6 +250,7 @@ def test_numbers_and_what_is_said_of_rows_are_joined_by_id():
     for member in (1, 2):
         own = rows[["id"]].assign(p=rows["y"] + member, w=rows["id"] / 8)
         own.sample(frac=1, random_state=member).to_csv(f"m{member}.csv", index=False)
-    given = read_predictions(["m1.csv", "m2.csv"], Layout("y", "y.csv", weight="w", numbers=True))
-    assert given.members.values.tolist() == [[y + 1, y + 2] for y in rows["y"]]
-    assert given.weights.tolist() == (rows["id"] / 8).tolist()
+    layout = Layout.of({"target": "y", "labels": "y.csv", "weight": "w"})
+    outputs, _ = read_pool(from_files(["m1.csv", "m2.csv"], layout, is_regression=True))
+    assert outputs.labels.tolist() == [[y + 1, y + 2] for y in rows["y"]]
+    assert outputs.sample_weight.tolist() == (rows["id"] / 8).tolist()

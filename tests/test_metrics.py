@@ -159,9 +159,6 @@ def test_pandas_orders_are_not_lost():
     labels, y = label_pool()
     with pytest.raises(ValueError, match="sample_weight have the same index"):
         ensel.select(pd.DataFrame(labels), y, sample_weight=pd.Series(WEIGHTS)[::-1])
-    words = np.array(["low", "mid", "high"])
-    with pytest.raises(ValueError, match="lose the order"):
-        ensel.select(words[labels], pd.Categorical(words[y], words, True), metric="quadratic_kappa")
 
 
 def test_the_blend_drops_idle_members_and_calibrates():

@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from ensel.cli import shared
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ensel.data.predictions.table_source import TableSource
+    from ensel.data.tables.table import Table
+    from ensel.models.choice import Choice
+    from ensel.models.ensemble import BaseEnsemble
 
 
 @click.command()
@@ -16,7 +24,11 @@ from ensel.cli import shared
     "--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .csv.gz, .xlsx or .parquet file."
 )
 @click.option("--probabilities", "--proba", is_flag=True, help="Add a column for each class.")
-@click.option("--id", help="A column to copy to the output, and by which files are joined.")
+@click.option(
+    "--id",
+    multiple=True,
+    help="A column to copy to the output, and by which files are joined. May be repeated.",
+)
 @click.option("--like", type=shared.FILE, help="A sample file, whose columns and order to follow.")
 @shared.prediction
 @shared.member
@@ -47,90 +59,82 @@ def predict(
     shared.check_output(output, [model, *files, like])
     format_of(output or "")
     if Path(model).suffix.lower() == ".json":
-        given = _for_choice(model, files, reading)
+        job = _for_choice(model, files, reading)
     else:
-        given = _for_model(model, files, trust, reading)
-    has_classes = len(given.choice.classes) > 0
+        job = _for_model(model, files, trust, reading)
+    has_classes = not job.choice.target.is_regression
     if probabilities and not has_classes:
         raise ValueError(f"{model} predicts numbers, and has no probabilities")
-    table = _answers(given, probabilities=has_classes and (probabilities or bool(like)))
+    table = _predictions(job, probabilities=has_classes and (probabilities or bool(like)))
     if like:
-        table = _shaped(table, given, read_table(like).without_empty_rows(), probabilities)
-    elif given.id:
-        ids = given.table.columns[given.id].to_pandas(integer_object_nulls=True)
-        table.insert(0, f"{given.id}_id" if given.id in table else given.id, ids)
+        table = _shaped(table, job, read_table(like).without_empty_rows(), probabilities)
+    elif job.rows:
+        for position, name in enumerate(job.rows.key):
+            ids = job.rows.columns[name].to_pandas(integer_object_nulls=True)
+            table.insert(position, f"{name}_id" if name in table else name, ids)
     if output:
         write_table(table, output)
     else:
         click.echo(escape_formulas(table).to_csv(index=False, lineterminator="\n"), nl=False)
 
 
-class _Given(NamedTuple):
-    """A model with its choice, the rows to pass to it, and the file that the output follows."""
+class _Job(NamedTuple):
+    """A model with its choice, the input to pass to it, and the table that the output follows."""
 
-    model: Any
-    choice: Any
-    rows: Any
-    table: Any
-    id: str | None
+    model: "Choice | BaseEnsemble"
+    choice: "Choice"
+    X: Any
+    rows: "TableSource | None"
 
 
-def _answers(given: _Given, probabilities: bool) -> Any:
+def _predictions(job: _Job, probabilities: bool) -> "pd.DataFrame":
+    """Return the column ``prediction``, and if asked a column for each class."""
     import pandas as pd
 
     if not probabilities:
-        return pd.DataFrame({"prediction": given.model.predict(given.rows)})
-    classes = given.choice.classes
-    soft = given.model.predict_proba(given.rows)
-    table = pd.DataFrame(soft, columns=[f"probability_{label}" for label in classes])
-    table.insert(0, "prediction", classes[given.choice.fitted.decide(soft)])
+        return pd.DataFrame({"prediction": job.model.predict(job.X)})
+    proba = job.model.predict_proba(job.X)
+    table = pd.DataFrame(proba, columns=[f"probability_{label}" for label in job.choice.classes])
+    table.insert(0, "prediction", job.choice.decode(proba))
     return table
 
 
-def _shaped(answers: Any, given: _Given, sample: Any, probabilities: bool) -> Any:
-    """A lone column gets probabilities if asked, or if the metric or the sample's values say so."""
+def _shaped(
+    table: "pd.DataFrame", job: _Job, sample: "Table", probabilities: bool
+) -> "pd.DataFrame":
+    """Put the predictions in a sample's shape.
+
+    A lone column gets probabilities if asked, or if the metric or the sample's values say so.
+    """
     from ensel.data.predictions import submission
 
-    choice, id = given.choice, given.id
-    own_id = submission.sample_id(sample, choice.classes, id)
-    if not id and own_id and given.table and given.table.has(own_id):
-        id = given.table.find(own_id)
-    wanted = probabilities or choice.judged_on_probabilities or submission.holds_fractions(sample)
-    positive = None
-    if wanted and choice.positive is not None:
-        positive = choice.classes.tolist().index(choice.positive)
-    return submission.like(sample, given.table, id, answers, choice.classes, positive)
+    choice = job.choice
+    wants_proba = probabilities or choice.metric_needs_proba or submission.holds_fractions(sample)
+    lone = choice.target.positive_or_last if wants_proba else None
+    return submission.like(sample, job.rows, table, choice.classes, lone)
 
 
-def _for_choice(path: str, files: Sequence[str], reading: dict[str, Any]) -> _Given:
+def _for_choice(path: str, files: Sequence[str], reading: dict[str, Any]) -> _Job:
     import json
 
-    import numpy as np
-
-    from ensel.data.predictions.own_predictions import Layout, read_predictions
+    from ensel.data.predictions.files import new_from_files
+    from ensel.data.predictions.table_source import TableSource
     from ensel.models.choice import Choice
 
     choice = Choice.load(path)
     if "features" in json.loads(Path(path).read_bytes()):
         raise ValueError(f"{path} only describes a model: give {Path(path).with_suffix('.skops')}")
-    stated = {key: value for key, value in reading.items() if value}
-    layout = Layout(**dict[str, Any](choice.layout) | stated)
-    layout.numbers = not len(choice.classes)
-    if choice.names:
-        given = read_predictions(files, layout, choice.classes, choice.known)
-        rows = given.members
-    else:  # The whole pool is read, and the members are taken by position.
-        layout.positive = choice.positive
-        given = read_predictions(files, layout, choice.classes)
-        rows = given.members._replace(values=choice.reader.among_all(given.members.values))
-    if given.classes is not None and not np.array_equal(given.classes, choice.classes):
-        raise ValueError(f"{files[0]} has other classes than {path}")
-    return _Given(model=choice, choice=choice, rows=rows, table=given.table, id=given.id)
+    predictions = new_from_files(files, reading, choice.target, choice.schema)
+    first = predictions.sources[0]
+    return _Job(
+        choice, choice, predictions, first.joined() if isinstance(first, TableSource) else None
+    )
 
 
 def _for_model(
     path: str, files: Sequence[str], trust: tuple[str, ...], reading: dict[str, Any]
-) -> _Given:
+) -> _Job:
+    from ensel.data.predictions.table_source import TableSource
     from ensel.data.tables.readers import read_table
     from ensel.models.inputs import as_fitted
     from ensel.models.model_file import load_model
@@ -139,9 +143,9 @@ def _for_model(
         raise click.UsageError("an exported model takes one table")
     model = load_model(path, trust)
     columns = model.pool.recipes or model.record_["readings"]
-    table = read_table(files[0], columns, reading["decimal"], reading["day_first"])
-    id = table.find(reading["id"], "id") if reading["id"] else None
-    rows = table
+    X = table = read_table(files[0], columns, reading["decimal"], reading["day_first"])
+    rows = TableSource(table)
+    rows.key = [table.find(name, "id") for name in reading["id"]]
     if not model.pool.recipes:
-        rows = as_fitted(table, model.record_, [*filter(None, [id]), *reading["drop"]])
-    return _Given(model, model.choice, rows, table, id)
+        X = as_fitted(table, model.record_, [*rows.key, *reading["drop"]])
+    return _Job(model, model.choice, X, rows)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,9 +10,12 @@ import click
 from ensel.cli import shared
 
 if TYPE_CHECKING:
-    from ensel.data.predictions.loading import LoadedPool
+    from ensel.core.outputs import Outputs
+    from ensel.core.splits import Folds
     from ensel.models.choice import Choice
+    from ensel.models.selection import Selection
     from ensel.selection.method import Method
+    from ensel.studies.cross_validation import Comparison, Contribution
 
 
 @click.command()
@@ -21,7 +24,11 @@ if TYPE_CHECKING:
     "--target", help="The column of true labels or values. An .npz, or labels alone, need none."
 )
 @click.option("--labels", type=shared.FILE, help="A separate file that holds the target.")
-@click.option("--id", help="The column by which files are joined. A plain one is found unaided.")
+@click.option(
+    "--id",
+    multiple=True,
+    help="A column by which files are joined. May be repeated.  [default: found]",
+)
 @click.option("--group", "--groups", help="A column whose rows must stay in one fold.")
 @click.option("--fold", help="A column of folds for the cross-validation.")
 @shared.time
@@ -51,82 +58,82 @@ if TYPE_CHECKING:
 @shared.decimal
 @shared.day_first
 @shared.plugin
-def select(files: Sequence[str], as_json: bool, save: str | None, **given: Any) -> None:
+def select(files: Sequence[str], as_json: bool, save: str | None, **options: Any) -> None:
     """Pick an ensemble from models' predictions on rows that they were not trained on.
 
     FILES is one table with a column for each model, an .npz or .npy, a file or folder for each
     model, or a folder of those. Scores come from cross-validating the whole selection; the final
     choice then uses all rows.
     """
-    from ensel.data.predictions.loading import load_pool
+    from ensel.data.predictions.files import Layout, from_files
     from ensel.data.predictions.paths import prediction_files
+    from ensel.data.predictions.reader import load_pool
+    from ensel.models.choice import make_choice
     from ensel.studies.cross_validation import contributions
 
-    others = [given["labels"], given["costs"]]
+    others = [options["labels"], options["costs"]]
     files = prediction_files(files, others)
     shared.check_output(save, [*files, *others])
-    method = _method(given)
-    pool = load_pool(files, given | {"numbers": method.resolved_metric.is_regression})
-    pool = pool._replace(outputs=pool.outputs.without_zero_weights())
-    if given["costs"]:
-        method.costs = _costs(given["costs"], given["decimal"])
-    method = method.among(pool.members.names)
-    choice, scores = _choose_and_judge(method, pool, given["folds"], given["seed"])
-    members = contributions(choice, pool.outputs, method.resolved_metric)
-    n_rows = pool.outputs.n_samples
+    method = _method(options)
+    metric = method.resolved_metric
+    predictions = from_files(files, Layout.of(options), metric.is_regression)
+    outputs, schema = load_pool(predictions, options["positive"])
+    outputs = outputs.without_zero_weights()
+    if options["costs"]:
+        method.costs = _costs(options["costs"], options["decimal"])
+    method = method.for_pool(schema.names, schema.forms)
+    selection, scores = _choose_and_score(
+        method, outputs, schema.names, options["folds"], options["seed"]
+    )
+    choice = make_choice(selection, schema)
+    members = contributions(choice, outputs, metric)
     if save:
         choice.save(save)
     if as_json:
-        found = {"rows": n_rows, "cross_validated": scores, "contributions": members}
+        found = {"rows": outputs.n_samples, "cross_validated": scores, "contributions": members}
         click.echo(json.dumps(choice.record() | found, ensure_ascii=False))
     else:
         _show_choice(choice, members, scores)
-        _show_scores(scores, choice.metric, n_rows)
+        _show_scores(scores, choice.metric, outputs.n_samples)
 
 
-def _choose_and_judge(
-    method: "Method", pool: "LoadedPool", n_folds: int, seed: int
-) -> tuple["Choice", dict[str, Any]]:
-    """The choice on all rows, and the cross-validated scores of the method and its baselines."""
+def _choose_and_score(
+    method: "Method", outputs: "Outputs", names: list[str], n_folds: int, seed: int
+) -> tuple["Selection", "Comparison"]:
+    """Select on all rows, and cross-validate the method beside its baselines."""
     from ensel.core import seeds
     from ensel.studies.cross_validation import cross_validate, strongest_member
 
-    outputs, names = pool.outputs, pool.members.names
-    assert names
+    def choose(rows: "Outputs") -> "Selection":
+        return method.choose(rows, seeds.generator(seed, "select"))
 
-    def choose(rows: Any) -> "Choice":
-        return method.choose(rows, seeds.generator(seed, "select"), names=names)
-
-    choice = choose(outputs)
-    choice.note_forms(pool.members)
-    choice.layout = pool.layout
+    selection = choose(outputs)
+    metric = method.resolved_metric
     rng = seeds.generator(seed, "folds")
-    drawn = outputs.samples.given_folds_or_kfold(n_folds, rng)
-    scores = cross_validate(choose, outputs, method.resolved_metric, drawn, rng, progress=_progress)
-    scores["selected"] |= {"size": len(choice.members), "fusion": choice.fusion}
+    folds = outputs.samples.given_folds_or_kfold(n_folds, rng)
+    scores = cross_validate(choose, outputs, metric, folds, rng, progress=_progress)
+    scores["selected"] |= {"size": len(selection.members), "fusion": selection.fusion}
     scores["all"] |= {"size": len(names)}
-    scores["single_best"] |= {
-        "size": 1,
-        "member": names[strongest_member(outputs, method.resolved_metric)],
-    }
-    if choice.fitted.cascade:
-        steps = choice.fitted.steps(outputs.members(choice.members, choice.weights))
+    scores["single_best"] |= {"size": 1, "member": names[strongest_member(outputs, metric)]}
+    if selection.fitted.cascade:
+        steps = selection.fitted.steps(outputs.members(selection.members, selection.weights))
         scores["selected"]["mean_asked"] = float(steps.mean())
-    return choice, scores
+    return selection, scores
 
 
-def _method(given: dict[str, Any]) -> "Method":
+def _method(options: dict[str, Any]) -> "Method":
+    """Build the method from the command's options."""
     import yaml
 
     from ensel.selection.method import Method
 
     try:
-        texts = dict(setting.split("=", 1) for setting in given["settings"])
-        options = {key: yaml.safe_load(text) for key, text in texts.items()}
+        texts = dict(setting.split("=", 1) for setting in options["settings"])
+        of_search = {key: yaml.safe_load(text) for key, text in texts.items()}
     except (ValueError, yaml.YAMLError):
         raise click.BadParameter("expected KEY=VALUE", param_hint="--set") from None
     keys = ("size", "metric", "objective", "search", "fusion", "budget", "keep", "cascade")
-    return Method(**{key: given[key] for key in keys}, options=options).resolved()
+    return Method(**{key: options[key] for key in keys}, options=of_search).resolved()
 
 
 def _costs(path: str, decimal: str | None) -> dict[str, float]:
@@ -138,7 +145,7 @@ def _costs(path: str, decimal: str | None) -> dict[str, float]:
     return dict(zip(table.keys(table.find("member")), values, strict=True))
 
 
-def _progress(steps: Any) -> Any:
+def _progress(steps: "Folds") -> Iterable[Any]:
     if not sys.stderr.isatty():
         return steps
     from tqdm import tqdm
@@ -146,18 +153,19 @@ def _progress(steps: Any) -> Any:
     return tqdm(steps, "Cross-validating", leave=False, delay=0.5, unit="fold")
 
 
-def _show_choice(choice: Any, members: list[dict[str, Any]], scores: dict[str, Any]) -> None:
+def _show_choice(choice: "Choice", members: list["Contribution"], scores: "Comparison") -> None:
+    names = choice.schema.names
     click.echo(
         f"Chosen: {len(choice.members)} of {choice.pool_size} members, fused by {choice.fusion}"
     )
-    width = max(len("member"), *map(len, choice.names))
+    width = max(len("member"), *map(len, names))
     click.echo(f"  {'member':<{width}}  weight  {choice.metric} lost without it, on these rows")
-    for name, member in zip(choice.names, members, strict=True):
+    for name, member in zip(names, members, strict=True):
         lost = "" if member["lost_without"] is None else f"{member['lost_without']:+.4f}"
         form = f"  (read as {choice.forms[name]})" if name in choice.forms else ""
         click.echo(f"  {name:<{width}}  {member['weight']:>6.1%}  {lost}{form}".rstrip())
     if choice.fitted.cascade:
-        order = ", ".join(choice.names[place] for place in choice.fitted.cascade.order)
+        order = ", ".join(names[index] for index in choice.fitted.cascade.order)
         click.echo(
             f"Cascade: asks {scores['selected']['mean_asked']:.1f} for a row, in the order {order}"
         )
@@ -165,7 +173,7 @@ def _show_choice(choice: Any, members: list[dict[str, Any]], scores: dict[str, A
         click.echo(f"Threshold: {choice.positive!r} from a probability of {choice.threshold:.4g}")
 
 
-def _show_scores(scores: dict[str, Any], metric: str, n_rows: int) -> None:
+def _show_scores(scores: "Comparison", metric: str, n_rows: int) -> None:
     from ensel.studies.cross_validation import in_words, plain_title
 
     baselines = {

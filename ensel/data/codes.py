@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.kernels import kernel
 from ensel.core.messages import listing
@@ -12,7 +13,7 @@ _HEAD = 2**12  # Values that usually hold every class.
 
 
 def factorize(values: np.ndarray, what: str) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted distinct values, and each value's position among them."""
+    """Return the sorted distinct values, and each value's position among them."""
     if values.ndim == 2 and values.flags.f_contiguous and not values.flags.c_contiguous:
         distinct, codes = factorize(values.T, what)
         return distinct, codes.T
@@ -40,7 +41,7 @@ def factorize(values: np.ndarray, what: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _factorize_whole(values: np.ndarray, low: int, span: int) -> tuple[np.ndarray, np.ndarray]:
-    """For whole numbers in a narrow range, a look-up table is quicker than hashing."""
+    """Factorize whole numbers in a narrow range by a look-up table, which beats hashing."""
     head = values[:_HEAD].astype(np.int64) - low
     if np.bincount(head, minlength=span).all():  # Most classes have no gaps, and need no table.
         codes = values.astype(label_type(span))
@@ -52,23 +53,28 @@ def _factorize_whole(values: np.ndarray, low: int, span: int) -> tuple[np.ndarra
 
 
 def positions(values: np.ndarray, classes: np.ndarray, what: str) -> np.ndarray:
-    """Where each of a few values stands in ``classes``."""
+    """Find where each of a few values stands in ``classes``."""
     where = {label: position for position, label in enumerate(classes.tolist())}
     if strangers := [value for value in values.tolist() if value not in where]:
         raise ValueError(f"{what}: {listing(strangers)} not among the classes {listing(classes)}")
     return np.array([where[value] for value in values.tolist()], dtype=np.int64)
 
 
-def with_gaps(values: Any) -> np.ndarray:
-    """As ``np.asarray``, which would turn NaN in a list of text into the word nan."""
+def as_pandas(data: Any) -> Any:
+    """Convert an Arrow or Polars table or column to pandas. Anything else stays as it is."""
+    return data.to_pandas() if hasattr(data, "to_pandas") else data
+
+
+def with_gaps(values: ArrayLike) -> np.ndarray:
+    """Convert to an array, without turning NaN in a list of text into the word nan."""
     array = np.asarray(values)
     if array.dtype.kind == "U" and not isinstance(values, np.ndarray) and (array == "nan").any():
         return np.asarray(values, object)
     return array
 
 
-def vector(values: Any, what: str) -> np.ndarray:
-    """``values`` as a flat array that is not empty."""
+def vector(values: ArrayLike, what: str) -> np.ndarray:
+    """Convert to a flat array, and refuse an empty one."""
     array = with_gaps(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -89,7 +95,7 @@ def _mark(values: np.ndarray, low: int, span: int) -> np.ndarray:
 
 @kernel
 def translate(values: np.ndarray, mapping: np.ndarray, low: int) -> np.ndarray:
-    """``mapping[values - low]``, with no copy of ``values`` in a wider type."""
+    """Return ``mapping[values - low]``, with no copy of ``values`` in a wider type."""
     codes = np.empty(len(values), mapping.dtype)
     for position in range(len(values)):
         codes[position] = mapping[np.uint64(np.int64(values[position]) - low)]

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ensel.core.samples import ROW_OPTIONS, Samples
 from ensel.core.target import REGRESSION, Target
 from ensel.data.tables.dates import stored_time
-from ensel.data.targets import check_classes, make_samples
+from ensel.data.targets import code_target, finite_numbers, make_samples
 
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
@@ -70,12 +70,11 @@ class Dataset:
         if self.groups is not None:  # Seeded splits depend on this numbering, by first appearance.
             columns["groups"] = pd.factorize(np.asarray(self.groups))[0]
         if self.is_regression:
-            return make_samples(self.labels, REGRESSION, columns)
+            return make_samples(finite_numbers(self.labels, "the target"), REGRESSION, columns)
         learnable = self.labels if self.is_test is None else self.labels[~self.is_test]
-        classes = np.sort(pd.unique(learnable))
+        classes = code_target(learnable, is_regression=False, trust_whole=True)[0].classes
         if len(classes) < 2:
             raise ValueError(f"every row has the class {str(classes[0])!r}: nothing to tell apart")
-        check_classes(classes)
         others = np.setdiff1d(pd.unique(self.labels), classes)
         order = pd.Index(np.concatenate([classes, others]))
         return make_samples(order.get_indexer(pd.Index(self.labels)), Target(classes), columns)

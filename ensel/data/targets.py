@@ -1,7 +1,6 @@
 """Checking and coding what users say of their rows: the true values, weights, groups and so on."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,10 +8,51 @@ from numpy.typing import ArrayLike
 from ensel.core import limits
 from ensel.core.metrics import FOR_NUMBERS
 from ensel.core.samples import Samples
-from ensel.core.target import Target
-from ensel.data.codes import factorize, vector
+from ensel.core.target import REGRESSION, Target, is_continuous
+from ensel.data.codes import as_pandas, factorize, positions, vector
 
-_LARGEST = 1e140  # Squares of smaller numbers can be summed without overflow.
+LARGEST = 1e140  # Squares of smaller numbers can be summed without overflow.
+
+
+def code_target(
+    y: ArrayLike, is_regression: bool, stated: ArrayLike | None = None, trust_whole: bool = False
+) -> tuple[Target, np.ndarray]:
+    """Check the true values, and return their target and their codes.
+
+    The classes are those of y, unless they are ``stated``. With ``trust_whole``, whole numbers are
+    classes however few rows each has.
+    """
+    if is_regression:
+        return REGRESSION, finite_numbers(y, "y")
+    labels, codes = factorize(vector(y, "y"), "y")
+    dtype = getattr(as_pandas(y), "dtype", None)
+    if stated is None and not hasattr(dtype, "categories"):
+        _check_not_continuous(labels, len(codes), trust_whole)
+    classes = labels
+    if stated is not None:
+        classes, order = factorize(vector(stated, "classes"), "classes")
+        if len(classes) < len(order):
+            raise ValueError(
+                "classes, like the probabilities' columns, must be distinct and sorted"
+            )
+        codes = positions(labels, classes, "y")[codes]
+    try:
+        limits.check("classes", len(classes))
+    except ValueError as error:
+        raise ValueError(f"{error}. {FOR_NUMBERS}") from None
+    return Target(classes), codes
+
+
+def _check_not_continuous(labels: np.ndarray, n_rows: int, trust_whole: bool) -> None:
+    numbers = np.array(labels.tolist()) if labels.dtype == object else labels
+    if numbers.dtype.kind not in "iuf":
+        return
+    are_whole = not (numbers % 1).any()
+    if is_continuous(len(numbers), n_rows, are_whole) and not (are_whole and trust_whole):
+        raise ValueError(
+            f"y is continuous, with {len(numbers)} different numbers in {n_rows} rows, but the "
+            f"metric is of classes. {FOR_NUMBERS}. If they are classes, make y categorical"
+        )
 
 
 def make_samples(y: np.ndarray, target: Target, columns: Mapping[str, ArrayLike | None]) -> Samples:
@@ -41,37 +81,23 @@ def _checked_weights(sample_weight: ArrayLike) -> np.ndarray:
     return weights
 
 
-def as_numbers(given: Any, what: str, flat: bool = False) -> np.ndarray:
-    """Floats, none of which is missing."""
+def as_numbers(values: ArrayLike, what: str, flat: bool = False) -> np.ndarray:
+    """Convert to floats, with NaN in the gaps. With ``flat``, there must be one for each row."""
     try:
-        values = np.asarray(given, float)
+        numbers = np.asarray(values, float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"the metric is of numbers, but not all of {what} is: {error}") from None
-    if flat and values.shape[1:] == (1,):
-        values = values[:, 0]
-    if flat and values.ndim != 1:
-        raise ValueError(f"{what} must be one number for each row, not of shape {values.shape}")
-    cells = values.ravel("K")
-    with np.errstate(over="ignore", invalid="ignore"):  # A sum of squares is the quickest look.
-        if values.ndim and not np.isfinite(np.vdot(cells, cells)):
-            row, *column = np.argwhere(~(np.abs(values) < _LARGEST))[0]
-            place = "".join(f", column {each}" for each in column)
-            raise ValueError(f"{what}: row {row}{place} is missing, infinite or too large")
-    return values
+    if flat and numbers.shape[1:] == (1,):
+        numbers = numbers[:, 0]
+    if flat and numbers.ndim != 1:
+        raise ValueError(f"{what} must be one number for each row, not of shape {numbers.shape}")
+    return numbers
 
 
-def is_continuous(y: Any) -> bool:
-    """Whether y holds many different numbers, and not only whole ones."""
-    y = np.asarray(y)
-    if y.dtype.kind != "f" or len(np.unique(y)) <= 20:
-        return False
-    return bool((y[np.isfinite(y)] % 1).any())
-
-
-def check_classes(classes: np.ndarray) -> None:
-    if is_continuous(classes):
-        raise ValueError(f"y is continuous, but the metric is of classes. {FOR_NUMBERS}")
-    try:
-        limits.check("classes", len(classes))
-    except ValueError as error:
-        raise ValueError(f"{error}. {FOR_NUMBERS}") from None
+def finite_numbers(values: ArrayLike, what: str) -> np.ndarray:
+    """Convert to one float for each row, and refuse a gap."""
+    numbers = as_numbers(values, what, flat=True)
+    is_usable = np.abs(numbers) < LARGEST
+    if not is_usable.all():
+        raise ValueError(f"{what}: row {is_usable.argmin()} is missing, infinite or too large")
+    return numbers

@@ -13,8 +13,9 @@ from ensel.core.outputs import Outputs
 from ensel.core.samples import Samples
 from ensel.core.seeds import from_random_state
 from ensel.core.types import Features, Label, RandomState
+from ensel.data.predictions.schema import MemberSchema
 from ensel.estimators.base import PoolEstimator, PoolLike, UserPool
-from ensel.models.choice import Choice
+from ensel.models.choice import Choice, make_choice
 from ensel.models.ensemble import BaseEnsemble, fused
 from ensel.models.inputs import features_of
 from ensel.parts.metrics import MetricLike, get_metric
@@ -90,7 +91,8 @@ class BaseSelector(PoolEstimator):
             costs = measure_costs(pool, self._input_for(pool, X), method.costs, with_proba)
             method = replace(method, costs=costs)
         self.costs_ = None if method.costs is None else np.asarray(method.costs, float)
-        self.choice_ = method.choose(held_out.outputs.without_zero_weights(), rng)
+        selection = method.choose(held_out.outputs.without_zero_weights(), rng)
+        self.choice_ = make_choice(selection, MemberSchema.of(held_out.outputs))
         self.members_ = self.choice_.members
         self.ensemble_ = _standalone(self.choice_, user_pool, fitter, held_out)
         self.ensemble_.record_ = features_of(self.ensemble_, X)
@@ -142,7 +144,7 @@ class BaseSelector(PoolEstimator):
             raise ValueError(f"{metric.name} is a metric of numbers: use EnsembleSelectorRegressor")
         if not metric.is_regression and is_regressor(self):
             raise ValueError(f"{metric.name} is a metric of classes: use EnsembleSelector")
-        method = method.resolved().among([name for name, _ in user_pool.learners or ()])
+        method = method.resolved().for_pool([name for name, _ in user_pool.learners or ()])
         method.check(user_pool.size)
         return method
 

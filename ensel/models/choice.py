@@ -1,29 +1,35 @@
-"""A selected ensemble: its members, its fusion, and its JSON record."""
+"""A selected ensemble that can read new predictions, and its JSON record."""
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.files import write_text
 from ensel.core.messages import listing
 from ensel.core.outputs import Outputs, shares, side_by_side
-from ensel.data.predictions.chosen import ChosenReader
-from ensel.data.predictions.one_by_one import MemberReader
-from ensel.data.predictions.values import Assembled, Known
+from ensel.core.samples import Samples
+from ensel.core.target import Target
+from ensel.data.predictions.reader import LazyReader, Predictions, read_new
+from ensel.data.predictions.schema import MemberSchema
+from ensel.data.predictions.sources import PredictionsLike
 from ensel.fusion.cascade import Ask, CascadeResult
 from ensel.fusion.rule import Fusion
+from ensel.models.selection import Selection
 
-FORMAT = 2
+NewPredictions: TypeAlias = "PredictionsLike | Predictions"
+
+FORMAT = 3
 _FORMAT_1_OF_PROBABILITIES = ("roc_auc", "log_loss", "brier")
 
 
-@dataclass(eq=False)
-class Choice:
+@dataclass(eq=False, repr=False, kw_only=True)
+class Choice(Selection):
     """The result of ``ensel.select``: some members of a pool, and the rule that fuses them.
 
     Attributes
@@ -51,7 +57,7 @@ class Choice:
     forms : dict
         ``logits`` or ``ranks``, by name or position, for members that gave those.
     layout : dict
-        The columns that the predictions were read from, where the user named them.
+        The columns that the predictions were read from, and the key that joined their files.
 
     Examples
     --------
@@ -60,64 +66,33 @@ class Choice:
     (['svm'], 'majority')
     """
 
-    members: np.ndarray
-    weights: np.ndarray
-    classes: np.ndarray
-    fitted: Fusion = field(repr=False)
-    pool_size: int
-    from_probabilities: bool = field(repr=False)
-    metric: str
-    search: str
-    objective: str
-    names: list[str] | None = None
-    history: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    front: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    archive: Any = field(default=None, repr=False)
-    label_members: list[str] = field(default_factory=list, repr=False)
-    forms: dict[str, str] = field(default_factory=dict, repr=False)
-    layout: dict[str, str] = field(default_factory=dict, repr=False)
-    positive_code: int | None = field(default=None, repr=False)
-    judged_on_probabilities: bool = field(default=False, repr=False)
+    schema: MemberSchema
 
     @property
-    def fusion(self) -> str:
-        """The name of the fusion rule. For ``auto``, it is the rule that was picked."""
-        return self.fitted.rule
+    def names(self) -> list[str] | None:
+        return self.schema.names if self.schema.is_named else None
 
     @property
-    def logbook(self) -> Any:
-        """For ``ga`` and ``nsga2``, DEAP's ``Logbook``."""
-        return None if self.archive is None else self.history
+    def label_members(self) -> list[str]:
+        return self.schema.label_members
 
     @property
-    def positive(self) -> Any:
-        """The positive class, or None if there are more than two and none was named."""
-        if self.positive_code is not None:
-            return self.classes.tolist()[self.positive_code]
-        return self.classes.tolist()[1] if len(self.classes) == 2 else None
+    def forms(self) -> dict[str, str]:
+        return self.schema.forms
 
     @property
-    def threshold(self) -> float | None:
-        """The probability from which the positive class is the answer, if one was tuned."""
-        return self.fitted.decision.get("threshold")
+    def layout(self) -> dict[str, str | list[str]]:
+        return self.schema.layout
 
-    @property
-    def order(self) -> np.ndarray:
-        """The members as they are asked. A cascade asks each only about the rows still open."""
-        return self.members[self.fitted.cascade.order] if self.fitted.cascade else self.members
+    def __repr__(self) -> str:
+        shown = ("members", "weights", "classes", "pool_size", "metric", "search", "objective")
+        return f"Choice({', '.join(f'{key}={getattr(self, key)!r}' for key in (*shown, 'names'))})"
 
-    @property
-    def shares(self) -> np.ndarray:
-        """Each member's share of the weight in the fusion."""
-        learned = np.asarray(self.fitted.state.get("weights", ()))
-        weights = learned if learned.shape == self.weights.shape and learned.any() else self.weights
-        return weights / np.abs(weights).sum()
+    def predict(self, predictions: NewPredictions) -> np.ndarray:
+        """Predict a label or a number for each new row.
 
-    def predict(self, predictions: Any) -> np.ndarray:
-        """The ensemble's answers on new rows.
-
-        Where a member gives a label that selection never met, the plain vote decides the row. A
-        cascade counts that member as abstaining.
+        Where a member now and then gives a label that selection never met, the plain vote decides
+        the row. A cascade counts that member as abstaining.
 
         Parameters
         ----------
@@ -136,17 +111,15 @@ class Choice:
         >>> chosen.predict([[1, 0], [0, 1]])
         array([1, 0])
         """
-        if not len(self.classes):
-            return self.answers(self.fuse(self.reader.read(predictions)[0]))
         if self.fitted.cascade:
-            return self.answers(self.predict_proba(predictions))
-        outputs, classes = self.reader.read(predictions)
-        if len(classes) == len(self.classes):
-            return classes[self.fitted.decide(self.fuse(outputs))]
-        return self._predict_with_new_labels(outputs, classes)
+            return self.decode(self.predict_proba(predictions))
+        outputs = read_new(predictions, self.target, self.schema)
+        if len(outputs.classes) > len(self.classes):
+            return self._predict_with_new_labels(outputs)
+        return self.decode(self.fuse(outputs))
 
-    def predict_proba(self, predictions: Any) -> np.ndarray:
-        """The ensemble's probabilities on new rows. Those of a vote are its shares.
+    def predict_proba(self, predictions: NewPredictions) -> np.ndarray:
+        """Predict the probabilities of new rows. Those of a vote are its shares.
 
         Parameters
         ----------
@@ -164,20 +137,20 @@ class Choice:
         >>> chosen.predict_proba([[1, 0]])
         array([[0., 1.]])
         """
-        if not len(self.classes):
+        if self.target.is_regression:
             raise ValueError("this ensemble predicts numbers, and has no probabilities")
         if self.fitted.cascade:
             return shares(self._run_on(predictions).support, self.fitted.commonest)
-        outputs, classes = self.reader.read(predictions)
-        if new := set(classes.tolist()) - set(self.classes.tolist()):
+        outputs = read_new(predictions, self.target, self.schema)
+        if new := set(outputs.classes.tolist()) - set(self.classes.tolist()):
             raise ValueError(
                 f"the members predict {listing(new)}, which selection never met: "
                 "select again, naming all the classes with classes="
             )
         return self.fuse(outputs)
 
-    def asked(self, predictions: Any) -> np.ndarray:
-        """Who is consulted on each row. ``predict`` reads no other cell.
+    def asked(self, predictions: NewPredictions) -> np.ndarray:
+        """Tell which members are asked on each row. ``predict`` reads no other cell.
 
         Parameters
         ----------
@@ -198,15 +171,16 @@ class Choice:
         if self.fitted.cascade:
             steps = self._run_on(predictions).steps
         else:
-            steps = np.full(self.reader.read(predictions)[0].n_samples, len(self.members))
+            n_rows = read_new(predictions, self.target, self.schema).n_samples
+            steps = np.full(n_rows, len(self.members))
         asked = np.zeros((len(steps), self.pool_size), bool)
         asked[:, self.order] = np.arange(len(self.members)) < steps[:, None]
         return asked
 
     def predict_lazily(
-        self, ask: Callable[[int, np.ndarray], Any], n_rows: int, probabilities: bool = False
+        self, ask: Callable[[int, np.ndarray], ArrayLike], n_rows: int, probabilities: bool = False
     ) -> np.ndarray:
-        """The ensemble's answers, from only the outputs that it needs.
+        """Predict, and ask the members for only the outputs that are needed.
 
         Parameters
         ----------
@@ -229,48 +203,20 @@ class Choice:
         >>> chosen.predict_lazily(lambda member, rows: rows % 2, n_rows=3)
         array([0, 1, 0])
         """
-        reader = MemberReader(self.classes, self.known)
+        reader = LazyReader(self.target, self.schema)
 
-        def outputs_of(place: int, rows: np.ndarray) -> Outputs:
-            return reader.read(place, ask(int(self.members[place]), rows.copy()), len(rows))
+        def outputs_of(index: int, rows: np.ndarray) -> Outputs:
+            return reader.read(index, ask(int(self.members[index]), rows.copy()), len(rows))
 
         if self.fitted.cascade:
-            soft = shares(self._run(outputs_of, n_rows).support, self.fitted.commonest)
+            fused = shares(self._run(outputs_of, n_rows).support, self.fitted.commonest)
         else:
-            parts = [outputs_of(place, np.arange(n_rows)) for place in range(len(self.members))]
-            soft = self.fuse(side_by_side(parts))
-        return soft if probabilities else self.answers(soft)
-
-    def fuse(self, outputs: Outputs) -> np.ndarray:
-        """(samples, classes), from the chosen members' coded outputs.
-
-        :meta private:
-        """
-        outputs.weights = self.weights.astype(float)
-        return self.fitted.probabilities(outputs)
-
-    def answers(self, fused: np.ndarray) -> np.ndarray:
-        """(samples,) labels or numbers, from what ``fuse`` gives.
-
-        :meta private:
-        """
-        said = self.fitted.decide(fused)
-        return self.classes[said] if len(self.classes) else said
-
-    def note_forms(self, members: Assembled) -> None:
-        """Remember in which form each member's predictions came.
-
-        :meta private:
-        """
-        self.label_members = list(members.label_members)
-        self.forms = dict(members.forms)
-        if self.fitted.cascade and any(self.forms.get(key) == "ranks" for key in self._keys):
-            raise ValueError(
-                "a cascade cannot use ranks, which are known only for all rows at once"
-            )
+            parts = [outputs_of(index, np.arange(n_rows)) for index in range(len(self.members))]
+            fused = self.fuse(side_by_side(parts))
+        return fused if probabilities else self.decode(fused)
 
     def record(self) -> dict[str, Any]:
-        """The choice as plain data.
+        """Return the choice as plain data.
 
         Returns
         -------
@@ -283,25 +229,18 @@ class Choice:
         >>> chosen.record()["positions"]
         [0]
         """
-        plain = "labels" if len(self.classes) else "numbers"
         return {
             "format": FORMAT,
-            "members": self.names or self.members.tolist(),
-            "positions": self.members.tolist(),
+            **self.schema.record(),
             "weights": self.weights.tolist(),
-            "pool_size": self.pool_size,
-            "classes": self.classes.tolist(),
-            "input": "probabilities" if self.from_probabilities else plain,
-            "label_members": [name for name in self.names or () if name in self.label_members],
+            **self.target.record(),
             "metric": self.metric,
-            "metric_of_probabilities": self.judged_on_probabilities,
+            "metric_of_probabilities": self.metric_needs_proba,
             "search": self.search,
             "objective": self.objective,
             **self.fitted.record(),
             "positive": self.positive,
             "threshold": self.threshold,
-            "forms": {name: self.forms[name] for name in self._keys if name in self.forms},
-            "layout": self.layout,
             "versions": {name: version(name) for name in ("ensel", "scikit-learn")},
         }
 
@@ -326,25 +265,18 @@ class Choice:
         """
         _check_format(record)
         try:
-            positive = record.get("positive")
+            needs_proba = record["metric"] in _FORMAT_1_OF_PROBABILITIES
             return cls(
                 members=np.array(record["positions"], dtype=np.int64),
                 weights=np.array(record["weights"]),
-                classes=np.array(record["classes"]),
+                target=Target.from_record(record),
                 fitted=Fusion.from_record(record),
                 pool_size=record["pool_size"],
-                from_probabilities=record["input"] == "probabilities",
                 metric=record["metric"],
+                metric_needs_proba=record.get("metric_of_probabilities", needs_proba),
                 search=record["search"],
                 objective=record["objective"],
-                names=record["members"] if isinstance(record["members"][0], str) else None,
-                label_members=record["label_members"],
-                judged_on_probabilities=record.get(
-                    "metric_of_probabilities", record["metric"] in _FORMAT_1_OF_PROBABILITIES
-                ),
-                forms=record.get("forms", {}),
-                layout=record.get("layout", {}),
-                positive_code=None if positive is None else record["classes"].index(positive),
+                schema=MemberSchema.from_record(record),
             )
         except (LookupError, AttributeError, TypeError, ValueError) as error:
             raise ValueError(f"the record is damaged ({type(error).__name__}: {error})") from None
@@ -387,64 +319,41 @@ class Choice:
         except ValueError as error:
             raise ValueError(f"{path} is not a usable choice: {error}") from None
 
-    @property
-    def known(self) -> Known:
-        """The form in which each chosen member's predictions come.
-
-        :meta private:
-        """
-        soft = [name for name in self._keys if name not in self.label_members]
-        return Known(
-            names=self._keys,
-            soft=soft if self.from_probabilities else [],
-            forms=self.forms,
-            positive=self.positive_code,
-        )
-
-    @property
-    def reader(self) -> ChosenReader:
-        """Reads the chosen members out of new predictions.
-
-        :meta private:
-        """
-        is_named = bool(self.names)
-        return ChosenReader(
-            self.members,
-            self.pool_size,
-            self.classes,
-            self.known,
-            is_named,
-            self.from_probabilities,
-        )
-
-    @property
-    def _keys(self) -> list[str]:
-        return self.names or [str(position) for position in self.members]
-
-    def _predict_with_new_labels(self, outputs: Outputs, classes: np.ndarray) -> np.ndarray:
-        """``outputs`` are coded with ``classes``, which hold more than selection met."""
-        was_met = np.isin(classes.astype(object), self.classes.astype(object))
-        was_met = np.append(was_met, True)  # The code for abstaining.
-        own_code = np.cumsum(was_met) - 1
-        usual_rows = was_met[outputs.labels].all(axis=1)
-        usual = Outputs(own_code[outputs.labels[usual_rows]], n_classes=len(self.classes))
-        labels = classes[outputs.votes(self.weights).argmax(axis=1)]
-        labels[usual_rows] = self.answers(self.fuse(usual))
+    def _predict_with_new_labels(self, outputs: Outputs) -> np.ndarray:
+        """Fuse the rows that hold only known classes as usual, and vote on the others."""
+        is_known = np.isin(outputs.classes.astype(object), self.classes.astype(object))
+        is_known = np.append(is_known, True)  # The code for abstaining.
+        recoded = np.cumsum(is_known) - 1
+        usual_rows = is_known[outputs.labels].all(axis=1)
+        usual = Outputs(recoded[outputs.labels[usual_rows]], Samples.unknown(self.target))
+        labels = outputs.classes[outputs.votes(self.weights).argmax(axis=1)]
+        labels[usual_rows] = self.decode(self.fuse(usual))
         return labels
 
     def _run(self, ask: Ask, n_rows: int) -> CascadeResult:
+        """Run the cascade, on votes unless it was fitted to probabilities."""
         assert self.fitted.cascade
         if self.fitted.uses_probabilities:
             return self.fitted.cascade.run(ask, n_rows, self.weights)
         return self.fitted.cascade.run(
-            lambda place, rows: ask(place, rows).without_probabilities(), n_rows, self.weights
+            lambda index, rows: ask(index, rows).without_probabilities(), n_rows, self.weights
         )
 
-    def _run_on(self, predictions: Any) -> CascadeResult:
-        return self._run(*self.reader.one_by_one(predictions))
+    def _run_on(self, predictions: NewPredictions) -> CascadeResult:
+        """Run the cascade on predictions that are all at hand."""
+        reader = LazyReader(self.target, self.schema)
+        columns = reader.columns(predictions)
+        return self._run(
+            lambda index, rows: reader.read(index, columns[index][rows], len(rows)), len(columns[0])
+        )
 
 
-def _check_format(record: Any) -> None:
+def make_choice(selection: Selection, pool: MemberSchema) -> Choice:
+    """Join a selection with how its pool was read. Every interface gets its choice from here."""
+    return Choice(**vars(selection), schema=pool.of_members(selection.members.tolist()))
+
+
+def _check_format(record: object) -> None:
     """Refuse what is not a record, or is one from a later release."""
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise ValueError("it was not saved by ensel")

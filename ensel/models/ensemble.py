@@ -81,7 +81,7 @@ class BaseEnsemble(BaseEstimator):
         >>> model.ensemble_.predict(X[:2])
         array([0, 0])
         """
-        return self.choice.answers(self._fused(X))
+        return self.choice.decode(self._fused(X))
 
     def _fused(self, X: Any) -> np.ndarray:
         """(samples, classes) probabilities; in a regression, one column of numbers."""

@@ -18,7 +18,7 @@ from ensel.core.outputs import Outputs, label_type, make_outputs
 from ensel.core.samples import Samples
 from ensel.core.target import Target
 from ensel.core.types import Features
-from ensel.data.targets import as_numbers
+from ensel.data.targets import finite_numbers
 from ensel.pools.fitting import count_rows, take_rows
 from ensel.pools.preprocessing import Recipes, encoded_columns, places_of, total_width, transform
 
@@ -57,9 +57,7 @@ class Member:
     def labels(self, X: Features, **options: bool) -> np.ndarray:
         """Predict the pool's class codes, or a regressor's numbers."""
         if not len(self.codes):
-            return as_numbers(
-                self.estimator.predict(X, **options), f"member {self.name}", flat=True
-            )
+            return finite_numbers(self.estimator.predict(X, **options), f"member {self.name}")
         if type(self.estimator) in PLAIN_TREES:
             return self.verdicts()[self.estimator.apply(X, **options)]
         known = np.asarray(self.estimator.classes_)

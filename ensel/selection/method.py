@@ -13,7 +13,7 @@ from ensel.core.messages import listing
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs, shares
 from ensel.fusion.auto import fit_fusion
-from ensel.models.choice import Choice
+from ensel.models.selection import Selection, make_selection
 from ensel.parts import options as part_options
 from ensel.parts import registry
 from ensel.parts.metrics import check_suits, get_metric
@@ -79,7 +79,7 @@ class Method:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def resolved(self) -> Self:
-        """With its names checked, and its options validated and filled in.
+        """Check the names of the parts, and validate and fill in the search's options.
 
         ``min_size`` and ``max_size`` may stand among the options.
         """
@@ -89,12 +89,20 @@ class Method:
         find_objective(self.objective_for(has_probabilities=False), self.resolved_metric)
         options = dict(self.options)
         sizes = {key: options.pop(key) for key in ("min_size", "max_size") if key in options}
-        own_keys = tuple(key for key in vars(self) if key != "options")
-        options = part_options.resolve(self._search, options, also=own_keys)
+        other_keys = tuple(key for key in vars(self) if key != "options")
+        options = part_options.resolve(self._search, options, also=other_keys)
         return replace(self, options=options, **sizes)
 
-    def among(self, names: list[str] | None) -> Self:
-        """With costs and members to keep that are given by name, in the pool's order."""
+    def for_pool(self, names: list[str] | None, forms: Mapping[str, str] = {}) -> Self:
+        """Put costs and members to keep that are given by name in the pool's order.
+
+        ``forms`` says which members give logits or ranks.
+        """
+        if self.cascade and (ranked := [name for name in forms if forms[name] == "ranks"]):
+            raise ValueError(
+                "a cascade cannot use ranks, which are known only for all rows at once: drop "
+                + listing(ranked)
+            )
         costs = costs_in_order(self.costs, names)
         keep = kept_positions(self.keep, names)
         return replace(self, costs=costs, keep=keep)
@@ -252,39 +260,21 @@ class Method:
         return min(metric.loss(metric.score(ensemble, shares(each))) for each in supports)
 
     def choose(
-        self,
-        outputs: Outputs,
-        rng: np.random.Generator,
-        validation: Outputs | None = None,
-        names: list[str] | None = None,
-    ) -> Choice:
+        self, outputs: Outputs, rng: np.random.Generator, validation: Outputs | None = None
+    ) -> Selection:
         """Search for members, then fit their fusion."""
-        has_probabilities = outputs.probabilities is not None
-        fusion_takes = self._fusion.traits["probabilities"]
-        if fusion_takes is True and not (has_probabilities or outputs.target.is_regression):
+        if self._fusion.traits["probabilities"] is True and outputs.plain_rule == "majority":
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
         self._check_metric(outputs)
         found = self.solve(self.problem(outputs, validation), rng)
-        rule = fusion_for(self.fusion, found.objective)
-        chosen = outputs.ensemble(found.members)
-        members, weights = np.unique(found.members, return_counts=True)
-        return Choice(
-            members=members,
-            weights=weights,
-            classes=outputs.classes,
-            fitted=found.fusion or fit_fusion(rule, chosen, self.resolved_metric, rng),
-            pool_size=outputs.n_members,
-            from_probabilities=has_probabilities,
-            metric=self.resolved_metric.name,
-            search=self.search,
-            objective=found.objective,
-            names=[names[member] for member in members] if names else names,
-            history=found.history,
-            front=found.front,
-            archive=found.archive,
-            positive_code=outputs.positive,
-            judged_on_probabilities=self.resolved_metric.needs_probabilities,
+        metric, fusion = self.resolved_metric, found.fusion
+        if fusion is None:
+            rule = fusion_for(self.fusion, found.objective)
+            fusion = fit_fusion(rule, outputs.ensemble(found.members), metric, rng)
+        selection = make_selection(
+            outputs, found.members, fusion, metric, self.search, found.objective
         )
+        return replace(selection, history=found.history, front=found.front, archive=found.archive)
 
     def _check_metric(self, outputs: Outputs) -> None:
         """The search may never call the metric, so a fault in it would show only later."""

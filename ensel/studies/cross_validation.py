@@ -1,8 +1,8 @@
-"""Judging a whole selection on unseen rows, beside the best member and the plain rule."""
+"""Cross-validating a whole selection, beside the best member and the plain rule."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -12,21 +12,47 @@ from ensel.core.outputs import Outputs
 from ensel.core.splits import Folds
 from ensel.fusion.auto import fit_fusion
 from ensel.fusion.rule import Fusion
-from ensel.models.choice import Choice
+from ensel.models.selection import Selection
 from ensel.selection.problem import best_member
 
 _MOST_WEIGHED = 50  # Members for which the loss without them is worked out.
 
 
+class Score(TypedDict, total=False):
+    """How one ensemble did out of fold. A baseline also has the selection's gain over it."""
+
+    score: float
+    accuracy: float
+    gain: float | None
+    interval: list[float] | None
+    verdict: str
+    fusion: str
+    size: int
+    member: str
+    mean_asked: float
+
+
+Comparison = dict[str, Score]
+"""The scores of ``selected``, and of the baselines ``all`` and ``single_best``."""
+
+
+class Contribution(TypedDict):
+    """A chosen member's share of the weight, and what the metric loses without it."""
+
+    position: int
+    weight: float
+    lost_without: float | None
+
+
 def cross_validate(
-    choose: Callable[[Outputs], Choice],
+    choose: Callable[[Outputs], Selection],
     outputs: Outputs,
     metric: Metric,
     drawn: Folds,
     rng: np.random.Generator,
     progress: Callable[[Folds], Iterable[Any]] = iter,
-) -> dict[str, dict[str, Any]]:
-    """Out-of-fold results of the selection, the plain mean or vote of all, and the best member.
+) -> Comparison:
+    """Score the selection, the plain mean or vote of all, and the best member, out of fold.
 
     Members, fusion, the best member and every threshold are all chosen anew in each fold. Each
     baseline also has the selection's ``gain`` over it, with a paired 95% ``interval``.
@@ -55,7 +81,7 @@ def cross_validate(
     soft = {key: soft[key][judged] for key in keys}
     said = {key: said[key][judged] for key in keys}
     scores = {key: jackknife(metric, truth, soft[key], said[key], block) for key in keys}
-    results: dict[str, dict[str, Any]] = {}
+    results: Comparison = {}
     for key in keys:
         results[key] = {"score": float(scores[key][0])}
         if not outputs.target.is_regression:
@@ -67,7 +93,7 @@ def cross_validate(
 
 
 def strongest_member(outputs: Outputs, metric: Metric) -> int:
-    """The best member alone. Where thresholds are tuned, one that ranks the rows well may win."""
+    """Find the best member alone. With tuned thresholds, one that ranks the rows well may win."""
     best = best_member(outputs, metric)
     if not metric.is_tuned or outputs.probabilities is None or not np.ptp(outputs.y):
         return best
@@ -85,8 +111,8 @@ def _loss(fusion: Fusion, outputs: Outputs, metric: Metric) -> float:
     return metric.loss(metric.score(outputs, soft, fusion.decide(soft)))
 
 
-def verdict(gains: np.ndarray) -> dict[str, Any]:
-    """From a jackknife of the gain."""
+def verdict(gains: np.ndarray) -> Score:
+    """Say from a jackknife of a gain whether it is clearly above or below 0."""
     if (ends := interval(gains)) is None:
         return {"gain": None, "interval": None, "verdict": "unclear"}
     word = "unclear"
@@ -97,14 +123,14 @@ def verdict(gains: np.ndarray) -> dict[str, Any]:
     return {"gain": float(gains[0]), "interval": ends, "verdict": word}
 
 
-def contributions(choice: Choice, outputs: Outputs, metric: Metric) -> list[dict[str, Any]]:
-    """Each member's share of the weight, and what the metric loses on these rows without it.
+def contributions(choice: Selection, outputs: Outputs, metric: Metric) -> list[Contribution]:
+    """Find each member's share of the weight, and what the metric loses on these rows without it.
 
     The fusion is fitted again to the others, and the decision stays as it is.
     """
     everyone = np.repeat(choice.members, choice.weights)
     loss = _loss(replace(choice.fitted, cascade=None), outputs.ensemble(everyone), metric)
-    rows = []
+    rows: list[Contribution] = []
     for member, share in zip(choice.members.tolist(), choice.shares.tolist(), strict=True):
         lost = None
         if 1 < len(choice.members) <= _MOST_WEIGHED:
@@ -116,13 +142,13 @@ def contributions(choice: Choice, outputs: Outputs, metric: Metric) -> list[dict
     return rows
 
 
-def plain_title(scores: dict[str, Any]) -> str:
-    """What to call the baseline ``all`` among the results of ``cross_validate``."""
+def plain_title(scores: Comparison) -> str:
+    """Return what to call the baseline ``all``."""
     return f"the plain {'mean' if scores['all']['fusion'] == 'mean' else 'vote'} of all"
 
 
-def in_words(result: dict[str, Any], baseline: str) -> str:
-    """One plain sentence on how the selection compares with a baseline."""
+def in_words(result: Score, baseline: str) -> str:
+    """Say in one sentence how the selection compares with a baseline."""
     if result["interval"] is None:
         return f"There are too few rows to compare the selection with {baseline}."
     gain = result["gain"]

@@ -9,7 +9,7 @@ from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.diversity.decomposition import margins
 from ensel.diversity.residuals import ambiguity_terms, error_correlations
-from ensel.models.choice import Choice
+from ensel.models.selection import Selection
 from ensel.selection.searches.pruners import kappa_table
 
 _MOST_DRAWN = 100  # Members in the kappa-error diagram, besides the chosen ones.
@@ -19,7 +19,7 @@ _POINTS = 100  # On a curve.
 _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
 
-def diagnose(choice: Choice, test: Outputs, metric: Metric) -> dict[str, Any]:
+def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, Any]:
     """``test`` holds the whole pool's outputs."""
     soft = choice.fuse(test.members(choice.members))
     said = choice.fitted.decide(soft)
@@ -81,7 +81,7 @@ def _calibration(sureness: np.ndarray, happened: np.ndarray, weights: np.ndarray
     }
 
 
-def _of_numbers(test: Outputs, said: np.ndarray, choice: Choice) -> dict[str, Any]:
+def _of_numbers(test: Outputs, said: np.ndarray, choice: Selection) -> dict[str, Any]:
     shown = np.random.default_rng(0).permutation(len(said))[:_MOST_DOTS]
     ensembles = {"pool": test, "chosen": test.members(choice.members, choice.shares)}
     return {
@@ -91,7 +91,7 @@ def _of_numbers(test: Outputs, said: np.ndarray, choice: Choice) -> dict[str, An
     }
 
 
-def _diagrams(test: Outputs, choice: Choice) -> dict[str, Any]:
+def _diagrams(test: Outputs, choice: Selection) -> dict[str, Any]:
     """What shows why the ensemble works."""
     shares = np.linspace(0, 1, 101)
     ensembles = {"pool": test, "chosen": test.members(choice.members, choice.weights)}

@@ -1,1 +1,1 @@
-"""Reading models' predictions from files."""
+"""Reading models' predictions from arrays, dicts, data frames and files."""

@@ -7,13 +7,10 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ensel.core.messages import listing
-from ensel.data.predictions.columns import pick
-from ensel.data.predictions.in_memory import assemble
-from ensel.data.predictions.values import Assembled, Known
 
 
 def holds_a_pool(path: str) -> bool:
-    """An .npz, or an .npy of samples by members by classes. Any other .npy is read as a table."""
+    """Tell whether a file is an .npz, or an .npy of three axes. Any other .npy is a table."""
     if Path(path).suffix.lower() == ".npy":
         with suppress(ValueError, OSError, EOFError):
             return np.load(path, mmap_mode="r").ndim == 3
@@ -21,7 +18,7 @@ def holds_a_pool(path: str) -> bool:
 
 
 def read_arrays(path: str, needed: list[str]) -> dict[str, np.ndarray]:
-    """The file's arrays, with any ``classes`` and their probabilities in sorted order."""
+    """Read the file's arrays, with any ``classes`` and their probabilities in sorted order."""
     try:
         loaded = np.load(path)
         arrays = {"predictions": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
@@ -42,18 +39,3 @@ def read_arrays(path: str, needed: list[str]) -> dict[str, np.ndarray]:
         arrays["predictions"] = values[:, :, np.argsort(classes)]
         arrays["classes"] = np.sort(classes)
     return arrays
-
-
-def members_of(
-    arrays: dict[str, np.ndarray], classes: np.ndarray, positive: int | None, known: Known | None
-) -> Assembled:
-    """The members of the arrays that ``read_arrays`` gave, under their own names."""
-    values = arrays["predictions"]
-    names = arrays["members"].tolist()
-    if known:
-        places = pick({name: k for k, name in enumerate(names)}, known.names, "the arrays")
-        return assemble(values[:, list(places.values())], classes, known=known)
-    found = assemble(values, classes, positive)
-    forms = {names[int(position)]: form for position, form in found.forms.items()}
-    label_members = [names[int(position)] for position in found.label_members]
-    return Assembled(found.values, names, label_members, forms)

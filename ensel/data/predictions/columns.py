@@ -1,15 +1,15 @@
-"""Which columns make up which member. Files and data frames both come through here."""
+"""Grouping the columns of a file or a data frame that are one member's probabilities."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
 from ensel.core.messages import listing
 from ensel.data.names import name_key
-from ensel.data.predictions.values import form_of
+from ensel.data.predictions.sources import ArraySource, Source
+from ensel.data.predictions.values import kind_of_scores, sum_tolerance
 
 ReadNumbers = Callable[[str], np.ndarray | None]
 """A column's values if they are numbers, by its name."""
@@ -17,22 +17,30 @@ ReadNumbers = Callable[[str], np.ndarray | None]
 MemberColumns = dict[str, list[str | None]]
 """Each member's column, or its column for each class. None stands for a probability of 0."""
 
-FOLD = re.compile(r"(?i)(k|cv)?[_ -]?fold([_ -]?id)?")
 _GAPS = " _:.-=/()[]"
-_STAGES = {"oof", "train", "val", "valid", "test", "pred", "preds", "sub", "submission"}
 
 
-def check_are_members(names: Sequence[str]) -> None:
-    """Ids would pass for ranks, and tell the class if the rows were numbered class by class."""
-    for name in names:
-        if FOLD.fullmatch(name) or name_key(name) == "id":
-            raise ValueError(f"the column {name!r} is not a member: drop it")
+def all_classes(sources: Sequence[Source], classes: np.ndarray) -> np.ndarray:
+    """Return the true labels' classes, and any more that a member has probabilities for."""
+    for source in sources:
+        if isinstance(source, ArraySource) and source.array.ndim == 3:
+            # Labels that count from 0 may merely lack some of the array's classes.
+            n_classes = source.array.shape[2]
+            if classes.dtype.kind in "iu" and classes[0] == 0 and classes[-1] < n_classes:
+                return np.arange(n_classes)
+        elif source.has_class_columns:
+            more = _unlisted_classes(source.candidates, source.numbers, classes)
+            if more and isinstance(classes[0], str):
+                classes = np.sort(np.array([*classes, *more], dtype=object))
+            elif more and all(re.fullmatch(r"-?\d+", label) for label in more):
+                classes = np.sort(np.concatenate([classes, np.array(more, dtype=int)]))
+    return classes
 
 
-def unlisted_classes(
+def _unlisted_classes(
     columns: Sequence[str], numbers: ReadNumbers, classes: np.ndarray
 ) -> list[str]:
-    """Further classes that a member has a column of probabilities for, as the columns name them."""
+    """Return the further classes in a member's columns of probabilities, as those name them."""
     endings: dict[str, dict[str, str]] = {}
     for column in columns:
         *prefix, ending = re.split(r"[ _:=/]", column)
@@ -47,11 +55,11 @@ def unlisted_classes(
 def group_columns(
     columns: Sequence[str], numbers: ReadNumbers, classes: np.ndarray, alone: Collection[str] = ()
 ) -> MemberColumns:
-    """Columns with a name in common that sum to 1 are one member. Any other is a member itself.
+    """Group columns into members, which keep the order of their first columns.
 
-    They are matched to the classes by name or, if they are numbered, in order. Logits for every
-    class are one member too. ``alone`` names known members. Members keep the order of their first
-    columns.
+    Columns with a name in common that sum to 1, or that are logits, are one member. They are
+    matched to the classes by name or, if they are numbered, in order. Any other column is a member
+    by itself, as are those named in ``alone``.
     """
     free = [column for column in columns if column not in alone]
     groups: MemberColumns = {}
@@ -70,14 +78,14 @@ def group_columns(
     return {name: groups.get(name, [name]) for name in names}
 
 
-def columns_by_class(columns: Sequence[str], classes: np.ndarray) -> list[Any] | None:
-    """A column for each class in order, by their names alone, if there is such a family."""
+def columns_by_class(columns: Sequence[str], classes: np.ndarray) -> list[str | None] | None:
+    """Return a column for each class in order, by their names alone, if there is such a family."""
     families = [*_by_class(columns, classes).values(), *_by_number(columns, classes).values()]
     return next((own for own in families if None not in own), None)
 
 
 def _by_class(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
-    """Families such as rf_cat and rf_dog, cat_rf and dog_rf, or R's rf.Not.Insured."""
+    """Find families such as rf_cat and rf_dog, cat_rf and dog_rf, or R's rf.Not.Insured."""
     spellings = _spellings(classes)
     words = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
     class_at_end = rf"(.*?)({words})()"
@@ -98,7 +106,7 @@ def _by_class(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
 
 
 def _spellings(classes: np.ndarray) -> dict[str, int]:
-    """Each class's place by its name, as it is and as programs make it fit for a column."""
+    """Map each class's name to its code, as it is and as programs make it fit for a column."""
     names = [str(label).removesuffix(".0").lower() for label in classes.tolist()]
     spellings: dict[str, int] = {}
     for filler in (".", "_", ""):
@@ -110,7 +118,7 @@ def _spellings(classes: np.ndarray) -> dict[str, int]:
 
 
 def _by_number(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
-    """Families that count the classes from 0 or from 1."""
+    """Find families that count the classes from 0 or from 1."""
     numbered: dict[str, dict[int, str]] = {}
     for column in columns:
         if match := re.fullmatch(r"(.*?)(\d{1,4})", column):
@@ -124,6 +132,7 @@ def _by_number(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
 
 
 def _refuse_unmatched(columns: Sequence[str], numbers: ReadNumbers, classes: np.ndarray) -> None:
+    """Refuse columns that sum to 1, but that could not be matched to the classes."""
     families: dict[str, list[str]] = {}
     for column in columns:
         families.setdefault(re.sub(r"[^\W_]*$", "", column), []).append(column)
@@ -136,62 +145,32 @@ def _refuse_unmatched(columns: Sequence[str], numbers: ReadNumbers, classes: np.
 
 
 def _sum_to_one(numbers: ReadNumbers, columns: Collection[str]) -> bool:
-    """In nearly every row, up to rounding to two decimals: half a hundredth for each column."""
-    total: Any = 0
-    for column in columns:
-        values = numbers(column)
-        if values is None:
-            return False
-        total = total + values.astype(float)
-    is_one = np.abs(total - 1) < min(0.0051 * len(columns), 0.05)
+    """Tell whether the columns sum to 1 in nearly every row, up to rounding."""
+    if (proba := _side_by_side(numbers, columns)) is None:
+        return False
+    total = proba.sum(axis=1)
+    is_one = np.abs(total - 1) < min(0.0051 * len(columns), sum_tolerance(proba))
     return bool(np.mean(is_one | np.isnan(total)) > 0.99 and is_one.any())
 
 
 def _are_logits(numbers: ReadNumbers, columns: Sequence[str]) -> bool:
-    """Two members' logits for one class rise together. One member's for two classes do not."""
-    values: list[Any] = [numbers(column) for column in columns]
-    if any(each is None for each in values):
+    """Tell whether the columns are one member's logits.
+
+    Two members' logits for one class rise together, but one member's for two classes do not.
+    """
+    if (scores := _side_by_side(numbers, columns)) is None:
         return False
-    scores = np.column_stack(values)
     scores = scores[~np.isnan(scores).any(axis=1)]
-    if not (scores % 1).any() or form_of(scores) != "logits":
+    if not (scores % 1).any() or kind_of_scores(scores) != "logits":
         return False
     return len(columns) > 2 or len(scores) < 3 or np.cov(scores.T)[0, 1] < 0
 
 
-def class_columns(own: Sequence[str | None], read: Callable[[str], np.ndarray]) -> np.ndarray:
-    """(samples, classes): one member's probabilities."""
-    columns = {column: read(column) for column in own if column}
-    zeros = 0 * next(iter(columns.values()))  # And missing where the member abstains.
-    return np.column_stack([columns[column] if column else zeros for column in own])
-
-
-def pick(found: Mapping[str, Any], wanted: Collection[str], where: str) -> dict[str, Any]:
-    """The wanted members. A name may differ in case, or as lgb_test does from lgb_oof."""
-    picked = {}
-    taken = set()
-    for name in wanted:
-        matches = _matches(name, found, wanted)
-        if len(matches) != 1 or matches[0] in taken:
-            raise ValueError(
-                f"{where} lack the chosen member {name!r}, and hold only {listing(found)}. "
-                "A member's column, or its file, must bear its name"
-            )
-        picked[name] = found[matches[0]]
-        taken.add(matches[0])
-    return picked
-
-
-def _matches(name: str, found: Collection[str], wanted: Collection[str]) -> list[str]:
-    if name in found:
-        return [name]
-    if in_other_case := [other for other in found if name_key(other) == name_key(name)]:
-        return in_other_case
-    words = _less_stages(name)
-    if not words:
-        return []
-    return [other for other in found if other not in wanted and _less_stages(other) == words]
-
-
-def _less_stages(name: str) -> list[str]:
-    return [word for word in re.split(r"[_./ -]+", name_key(name)) if word not in _STAGES]
+def _side_by_side(numbers: ReadNumbers, columns: Collection[str]) -> np.ndarray | None:
+    """Return the columns as (samples, columns), or None if any holds other than numbers."""
+    arrays = []
+    for column in columns:
+        if (values := numbers(column)) is None:
+            return None
+        arrays.append(values)
+    return np.array(arrays, float).T

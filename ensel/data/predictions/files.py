@@ -1,70 +1,154 @@
-"""Reading files of predictions as tables whose rows belong together."""
+"""Opening files of predictions: one table, an array, or a file for each model."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 import numpy as np
 
-from ensel.data.predictions import long_form
-from ensel.data.predictions.alignment import id_columns, row_orders
-from ensel.data.predictions.cells import numbers_or_none
-from ensel.data.predictions.layout import Layout, Predictions
-from ensel.data.predictions.values import Assembled
+from ensel.core import limits
+from ensel.core.messages import listing
+from ensel.core.samples import ROW_OPTIONS, Samples
+from ensel.core.splits import check_groups_within, check_one_order
+from ensel.core.target import Target
+from ensel.data.names import UNNAMED_INDEX, name_key
+from ensel.data.predictions import keys
+from ensel.data.predictions.arrays import holds_a_pool, read_arrays
+from ensel.data.predictions.long_form import in_common, to_wide
+from ensel.data.predictions.paths import member_names
+from ensel.data.predictions.reader import Predictions
+from ensel.data.predictions.schema import MemberSchema
+from ensel.data.predictions.sources import ArraySource, Source
+from ensel.data.predictions.table_source import TableSource
 from ensel.data.tables.readers import read_table
-from ensel.data.tables.readings import read_target, read_times, read_weights
+from ensel.data.tables.readings import ROW_READERS, read_numbers, read_target
 from ensel.data.tables.table import Table
+from ensel.data.targets import code_target, make_samples
 
 
 @dataclass
-class File:
-    """A table among several.
+class Layout:
+    """The user's options for reading files. ``labels`` is a file, and most others name columns.
 
-    Attributes
-    ----------
-    order : its rows in the order of the first file's
-    id : its column of ids, if any
-    columns : those that may be members'
+    ``row_columns`` holds those of the ``ROW_OPTIONS`` that are set.
     """
 
-    table: Table
-    order: Any
-    id: str | None = None
-    columns: list[str] = field(default_factory=list)
+    target: str | None = None
+    labels: str | None = None
+    id: Sequence[str] = ()
+    prediction: str | None = None
+    member: str | None = None
+    drop: Collection[str] = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+    row_columns: dict[str, str] = field(default_factory=dict)
 
-    def numbers(self, column: str) -> np.ndarray | None:
-        return numbers_or_none(self.table, column)
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """Pick the layout out of a command's options, a data set's keys or a saved choice."""
+        layout = cls(
+            **{f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None}
+        )
+        layout.id = [layout.id] if isinstance(layout.id, str) else layout.id
+        layout.row_columns = {key: options[key] for key in ROW_OPTIONS if options.get(key)}
+        return layout
 
 
-def read_tables(paths: Sequence[str], layout: Layout, wanted: Collection[str]) -> list[Table]:
-    """The file of labels, if any, and then the predictions."""
-    expected = [name for name in (layout.target, layout.id, layout.prediction, *wanted) if name]
-    every = [layout.labels, *paths] if layout.labels else paths
+def from_files(paths: Sequence[str], layout: Layout, is_regression: bool) -> Predictions:
+    """Line up files of predictions with their true values, and with the rows' further columns."""
+    check_one_order(layout.row_columns.get("fold"), layout.row_columns.get("time"))
+    arrays = _pool_arrays(paths, [] if layout.labels else [*layout.row_columns.values(), "y"])
+    stated = None if arrays is None or is_regression else arrays.get("classes")
+    if arrays is not None and not layout.labels:
+        has_class_axis = arrays["predictions"].ndim == 3
+        target, y = code_target(arrays["y"], is_regression, stated, trust_whole=has_class_axis)
+        columns = {option: arrays[name] for option, name in layout.row_columns.items()}
+        return Predictions([_array_source(arrays)], _samples(y, target, columns, layout), stated)
+
+    paths = [] if arrays else paths
+    tables = _read_tables(paths, layout, wanted=())
+    main = tables[0] = tables[0].without_empty_rows()
+    name = _find_target(main, layout)
+    true_values = read_target(main, name, is_regression)  # This refuses a continuous one.
+    target, y = code_target(true_values, is_regression, stated, trust_whole=True)
+    sources = _lined_up(tables, paths, layout, target, name, wanted=())
+    for source in sources[1:]:
+        _check_same_target(source, sources[0], name, is_regression)
+    columns = {}
+    for (
+        option,
+        column,
+    ) in layout.row_columns.items():  # Each is read from the first file that has it.
+        source = next((source for source in sources if source.table.has(column)), sources[0])
+        columns[option] = ROW_READERS[option](source.table, column)[source.order]
+    samples = _samples(y[sources[0].order], target, columns, layout)
+    if arrays:
+        return Predictions([*sources, _array_source(arrays)], samples, stated)
+    return Predictions(list(sources), samples, layout=_to_remember(layout, sources, len(paths)))
+
+
+def new_from_files(
+    paths: Sequence[str], options: Mapping[str, Any], target: Target, schema: MemberSchema
+) -> Predictions:
+    """Line up files of new predictions, as the schema's were unless ``options`` say otherwise."""
+    samples = Samples.unknown(target)
+    if arrays := _pool_arrays(paths, needed=[]):
+        if not np.array_equal(arrays.get("classes", target.classes), target.classes):
+            raise ValueError(f"{paths[0]} has other classes than the choice")
+        return Predictions([_array_source(arrays)], samples)
+    stated = {key: value for key, value in options.items() if value or value is False}
+    layout = Layout.of(schema.layout | stated)
+    wanted = schema.names if schema.is_named else []
+    tables = _read_tables(paths, layout, wanted)
+    if "id" not in stated and not all(table.has(name) for table in tables for name in layout.id):
+        layout.id = []  # New files need not have the key of the old ones.
+    return Predictions(list(_lined_up(tables, paths, layout, target, None, wanted)), samples)
+
+
+def _pool_arrays(paths: Sequence[str], needed: list[str]) -> dict[str, np.ndarray] | None:
+    """Read the arrays of a NumPy file that holds the whole pool. Tables give None."""
+    limits.check("members", len(paths))
+    if not any(map(holds_a_pool, paths)):
+        return None
+    if len(paths) > 1:
+        raise ValueError("an .npz, or an .npy of three axes, holds the whole pool: give it alone")
+    return read_arrays(paths[0], needed)
+
+
+def _array_source(arrays: Mapping[str, np.ndarray]) -> Source:
+    return ArraySource(arrays["predictions"], arrays["members"].tolist())
+
+
+def _samples(
+    y: np.ndarray, target: Target, columns: Mapping[str, np.ndarray], layout: Layout
+) -> Samples:
+    samples = make_samples(y, target, {ROW_OPTIONS[key]: column for key, column in columns.items()})
+    if samples.groups is not None and samples.folds is not None:
+        names = layout.row_columns["group"], layout.row_columns["fold"]
+        check_groups_within(samples.groups, samples.folds, *names)
+    return samples
+
+
+def _read_tables(paths: Sequence[str], layout: Layout, wanted: Collection[str]) -> list[Table]:
+    """Read the file of labels, if any, and then the predictions. A long table is made wide."""
+    expected = [name for name in (layout.target, *layout.id, layout.prediction, *wanted) if name]
     tables = [
         read_table(path, expected, layout.decimal, layout.day_first, with_index=True)
-        for path in every
+        for path in filter(None, [layout.labels, *paths])
     ]
     if not layout.member:
         return tables
-    if len(paths) > 1 or not (layout.id and layout.prediction):
+    if len(paths) != 1 or not (layout.id and layout.prediction):
         raise ValueError("`member` takes one table in long form, with `id` and `prediction`")
     tables = [table.without_empty_rows() for table in tables]
-    carried = layout.of_rows
+    carried = list(layout.row_columns.values())
     if layout.target and not layout.labels:
         carried.append(layout.target)
-    wide = long_form.to_wide(
-        tables[-1],
-        member=layout.member,
-        id=layout.id,
-        prediction=layout.prediction,
-        carried=carried,
-        wanted=wanted,
-    )
-    return long_form.in_common(tables[0], wide, layout.id) if layout.labels else [wide]
+    wide = to_wide(tables[-1], layout.member, layout.id, layout.prediction, carried, wanted)
+    return in_common(tables[0], wide, layout.id) if layout.labels else [wide]
 
 
-def find_target(table: Table, layout: Layout) -> str:
+def _find_target(table: Table, layout: Layout) -> str:
     if layout.target:
         return table.find(layout.target, "target")
     if not layout.labels or len(table.columns) > 1:
@@ -72,42 +156,136 @@ def find_target(table: Table, layout: Layout) -> str:
     return next(iter(table.columns))
 
 
-def lined_up(
-    tables: list[Table], layout: Layout, target: str | None, wanted: Collection[str]
-) -> list[File]:
-    """The tables, joined by their ids or else paired by position."""
+def _lined_up(
+    tables: list[Table],
+    paths: Sequence[str],
+    layout: Layout,
+    target: Target,
+    y_column: str | None,
+    wanted: Collection[str],
+) -> list[TableSource]:
+    """Tell each table's columns apart, and join the rows by a key or pair them by position.
+
+    ``y_column`` is None for new predictions.
+    """
     for name in layout.drop:
         if not any(table.has(name) for table in tables):
             tables[0].find(name)  # Refuses it, and offers the nearest name.
-    not_ids = [*filter(None, [target, layout.prediction]), *layout.of_rows, *wanted, *layout.drop]
-    filled = [table.without_empty_rows() for table in tables]
-    ids = id_columns(filled, layout.id, not_ids)
+    sources = [
+        TableSource(table.without_empty_rows(), layout.row_columns.values()) for table in tables
+    ]
+    of_members = sources[1:] if layout.labels else sources
+    sources[0].candidates = []
+    for source, name in zip(of_members, member_names(paths, wanted), strict=True):
+        source.member_name = name
+        _set_candidates(source, layout, target, y_column, wanted)
+
+    may_repeat = y_column is not None or len(sources) > 1  # One new table keeps all its rows.
+    claimed = [*layout.drop, *filter(None, [y_column, layout.target]), *wanted]
+    claimed += [name for key, name in layout.row_columns.items() if key in ("weight", "fold")]
+    if layout.id:
+        found = [[source.table.find(name, "id") for name in layout.id] for source in sources]
+    else:
+        predicted = [n for source in of_members for n in source.candidates if layout.prediction]
+        found = keys.find_keys(sources, [*claimed, *predicted], target, may_repeat)
+    for source, key in zip(sources, found, strict=True):
+        source.key = key
+        source.candidates = [name for name in source.candidates if name not in key]
+    for source in of_members:
+        if y_column and not layout.prediction:
+            keys.check_no_stray_ids(source, claimed, target)
 
     # Where an empty row has no id or class to lack, it is one on which the members abstain.
-    if target:
-        tables = [filled[0], *tables[1:]]
-    are_joined = len(tables) > 1 and ids[0]
-    if are_joined or len({len(table.rows) for table in tables}) > 1:
-        tables = filled
-    return list(map(File, tables, row_orders(tables, ids), ids))
+    is_joined = bool(found[0]) and may_repeat
+    if not is_joined and len({len(table.rows) for table in tables}) == 1:
+        for source, table in zip(sources, tables, strict=True):
+            source.use(table)
+    if not is_joined:
+        _check_pair_by_position([source.table for source in sources])
+        return sources
+    keys.join(sources)
+    ignored = [*layout.drop, *filter(None, [layout.row_columns.get("fold")])]
+    for source in sources:
+        keys.check_repeats(source, ignored, target, beside={})
+    return sources
 
 
-def about_rows(files: list[File], layout: Layout, target: str | None) -> Predictions:
-    """The rows' classes, and each further column from the first file that has it."""
+def _set_candidates(
+    source: TableSource,
+    layout: Layout,
+    target: Target,
+    y_column: str | None,
+    wanted: Collection[str],
+) -> None:
+    """Find the columns of a model's file that may hold predictions."""
+    table = source.table
+    source.candidates = list(table.columns)
+    if layout.member:  # The long form has named them as members.
+        taken = set(map(name_key, [*layout.id, *source.row_columns]))
+        source.candidates = [name for name in table.columns if name_key(name) not in taken]
+    elif layout.prediction:  # It is a column's name, or the start of one for each class.
+        start = name_key(layout.prediction)
+        source.candidates = [name for name in table.columns if name_key(name).startswith(start)]
+        if table.has(start) or not source.candidates:
+            source.candidates = [table.find(layout.prediction)]
+    else:
+        keys.set_candidates(source, [*layout.id, *layout.drop], wanted, target)
+    true = name_key(y_column or layout.target or "")
+    others = [name for name in source.candidates if name_key(name) != true or name in wanted]
+    # Away from the true values, a lone column is the prediction even under the target's name.
+    is_apart = layout.labels or y_column is None
+    if not (is_apart and (not others or not table.has_header)):
+        source.candidates = others
+    if not source.candidates:
+        raise ValueError(f"{table.path} has no column of predictions")
 
-    def column(name: str | None, read: Any) -> Any:
-        if name is None:
-            return None
-        file = next((file for file in files if file.table.has(name)), files[0])
-        return read(file.table, file.table.find(name))[file.order]
 
-    return Predictions(
-        Assembled(None),
-        y=column(target, partial(read_target, numbers=layout.numbers)),
-        groups=column(layout.group, Table.ids),
-        weights=column(layout.weight, read_weights),
-        folds=column(layout.fold, Table.keys),
-        times=column(layout.time, read_times),
-        table=files[0].table,
-        id=files[0].id,
-    )
+def _check_pair_by_position(tables: Sequence[Table]) -> None:
+    """Refuse tables of different lengths, or whose empty rows were in different places."""
+    for table in tables:
+        if len(table.rows) != len(tables[0].rows):
+            raise ValueError(
+                f"{table.path} has {len(table.rows)} rows but {tables[0].path} has "
+                f"{len(tables[0].rows)}: every model must predict the same rows"
+            )
+    gaps = {tuple(np.flatnonzero(np.diff(table.rows) > 1)) for table in tables}
+    if len(gaps) > 1 and () not in gaps:
+        raise ValueError(
+            f"{listing(table.path for table in tables)} have empty rows in different places, so "
+            "their rows cannot be paired by position. Remove those rows, or join with `id`"
+        )
+
+
+def _check_same_target(
+    source: TableSource, main: TableSource, name: str, is_regression: bool
+) -> None:
+    """Refuse a file whose copy of the target differs. Numbers may be rounded differently."""
+    table = source.table
+    if not table.has(name) or table.find(name) in source.candidates:
+        return
+    if is_regression:
+        true = read_numbers(main.table, name)[main.order]
+        copy = read_numbers(table, name)[source.order]
+        differ = ~np.isclose(copy, true, rtol=1e-6, atol=1e-3 * true.std())
+    else:
+        differ = table.ids(name)[source.order] != main.table.ids(name)[main.order]
+    if differ.any():
+        raise ValueError(
+            f"{table.path}: row {table.rows[source.order][differ.argmax()]} has another {name!r} "
+            f"than {main.path}, so the rows are misaligned. Join the files by a true `id`"
+        )
+
+
+def _to_remember(
+    layout: Layout, sources: Sequence[Source], n_files: int
+) -> dict[str, str | list[str]]:
+    """Return the options with which ``ensel predict`` is to read new files of this layout."""
+    key = [name for name in sources[-1].key if name != UNNAMED_INDEX]
+    is_found_again = not layout.id and len(sources) == 1  # By its name, in any one table.
+    options = {
+        "prediction": layout.prediction,
+        "member": layout.member,
+        "id": None if is_found_again else key,
+        "target": layout.target if n_files > 1 else None,  # New files may hold a copy of it too.
+    }
+    return {key: value for key, value in options.items() if value}

@@ -1,16 +1,18 @@
-"""The files of predictions that a user's paths stand for."""
+"""The files of predictions that a user's paths stand for, and the names of their models."""
 
 import glob
-from collections.abc import Collection, Iterable
+import os
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ensel.core.messages import listing
+from ensel.data.tables.readers import plain_name
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".arff", ".xlsx", ".xlsm", ".npy", ".npz")
 
 
 def prediction_files(paths: Iterable[str], others: Iterable[str | None] = ()) -> list[str]:
-    """The paths, with each pattern as its matches and each folder as the tables in it.
+    """Return the paths, with each pattern as its matches and each folder as the tables in it.
 
     A folder holds a file or a folder for each member. The ``others``, such as the file of labels,
     may lie there too.
@@ -46,7 +48,7 @@ def _of_pool(folder: Path, passed_over: Collection[Path]) -> list[str]:
 
 
 def _of_member(folder: Path, passed_over: Collection[Path]) -> str:
-    """A second table might be of other rows, and must not pass for another member."""
+    """Return the one table in a member's folder. A second might be of other rows, so is refused."""
     tables = _tables(folder, passed_over)
     if len(tables) != 1:
         raise ValueError(
@@ -57,8 +59,6 @@ def _of_member(folder: Path, passed_over: Collection[Path]) -> str:
 
 
 def _tables(folder: Path, passed_over: Collection[Path]) -> list[str]:
-    from ensel.data.tables.readers import plain_name
-
     return [
         str(path)
         for path in _entries(folder)
@@ -67,5 +67,32 @@ def _tables(folder: Path, passed_over: Collection[Path]) -> list[str]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """In order, and without hidden ones. A file has none."""
+    """List a folder in order, without its hidden entries. A file has none."""
     return sorted(folder.glob("[!.]*"))
+
+
+def member_names(paths: Sequence[str], wanted: Collection[str]) -> list[str]:
+    """Name each file's model. A ``wanted`` member may also be found by the file's folder."""
+    names: dict[str, str] = {}
+    for path, name in zip(paths, _distinct_names(paths), strict=True):
+        folder = Path(path).absolute().parent.name
+        if folder in wanted and name not in wanted:
+            name = folder
+        if name in names:
+            raise ValueError(
+                f"{names[name]} and {path} could both be the member {name!r}: give only one of them"
+            )
+        names[name] = path
+    return list(names)
+
+
+def _distinct_names(paths: Sequence[str]) -> list[str]:
+    """Return the files' names or, if those repeat, as much of their paths as tells them apart."""
+    stems = [plain_name(path).absolute().with_suffix("") for path in paths]
+    if len(set(stems)) < len(stems):
+        raise ValueError("two of the prediction files have the same name: give each model once")
+    if len({stem.name for stem in stems}) == len(stems):
+        return [stem.name for stem in stems]
+    if len({stem.name for stem in stems}) == 1:
+        stems = [stem.parent for stem in stems]
+    return [stem.relative_to(os.path.commonpath(stems)).as_posix() for stem in stems]

@@ -1,67 +1,41 @@
 """Predictions in the shape of a sample file: its columns, and its order of ids."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ensel.core.messages import listing
 from ensel.data.names import name_key
-from ensel.data.predictions.alignment import row_orders
-from ensel.data.predictions.cells import numbers_or_none
 from ensel.data.predictions.columns import columns_by_class
+from ensel.data.predictions.keys import join
+from ensel.data.predictions.table_source import TableSource
 from ensel.data.tables.table import Table
-
-
-def sample_id(sample: Table, classes: np.ndarray, id: str | None) -> str | None:
-    """The sample's column of ids: the one of that name, or else its first."""
-    if id and sample.has(id):
-        return sample.find(id)
-    first, *others = sample.columns
-    of_classes = columns_by_class(list(sample.columns), classes) or ()
-    return first if others and first not in of_classes else None
 
 
 def like(
     sample: Table,
-    table: Table | None,
-    id: str | None,
+    rows: TableSource | None,
     answers: pd.DataFrame,
     classes: np.ndarray,
-    lone: Any,
+    lone: int | None,
 ) -> pd.DataFrame:
-    """``answers`` holds each row of ``table``'s label, and then its probabilities.
+    """Put ``answers``, each row's label and then its probabilities, in a sample's shape.
 
-    A sample with one column to fill gets labels, or the probabilities of the class ``lone``,
-    unless it is named after a class.
+    ``rows`` has the answers' key, if they came from a table. A sample with one column to fill gets
+    labels, or the probabilities of the class ``lone``, unless that column is named after a class.
     """
-    own_id = sample_id(sample, classes, id)
-    if own_id and table and id:
-        answers = answers.iloc[row_orders([sample, table], [own_id, id])[1]]
-    elif len(answers) != len(sample.rows):
-        raise ValueError(
-            f"{sample.path} has {len(sample.rows)} rows, but there are {len(answers)} predictions"
-        )
-    elif own_id and table and table.has_header:
-        raise ValueError(
-            f"{sample.path} has the ids {own_id!r} but {table.path} has none, so their rows cannot "
-            "be matched. Name its ids with --id"
-        )
-    answers = answers.reset_index(drop=True)
-    to_fill = [column for column in sample.columns if column != own_id]
-    columns = {own_id: sample.columns[own_id].to_pandas()} if own_id else {}
+    key = _sample_key(sample, classes, rows.key if rows else [])
+    answers = answers.iloc[_order(sample, key, rows, len(answers))].reset_index(drop=True)
+    to_fill = [name for name in sample.columns if name not in key]
+    columns = {name: sample.columns[name].to_pandas() for name in key}
     if len(to_fill) == 1:
-        named = (
-            code
-            for code, label in enumerate(classes)
-            if name_key(str(label)) == name_key(to_fill[0])
-        )
-        lone = next(named, lone)
+        codes = {name_key(str(label)): code for code, label in enumerate(classes)}
+        lone = codes.get(name_key(to_fill[0]), lone)
         columns[to_fill[0]] = answers.iloc[:, 0 if lone is None else 1 + lone]
     elif by_class := columns_by_class(to_fill, classes):
-        columns |= {column: answers.iloc[:, 1 + code] for code, column in enumerate(by_class)}
-        if spare := [column for column in to_fill if column not in by_class]:
+        columns |= {name: answers.iloc[:, 1 + code] for code, name in enumerate(by_class) if name}
+        if spare := [name for name in to_fill if name not in by_class]:
             warnings.warn(f"{sample.path}: {listing(spare)} name no class, and get 0", stacklevel=2)
             columns |= dict.fromkeys(spare, 0)
     else:
@@ -73,6 +47,38 @@ def like(
 
 
 def holds_fractions(sample: Table) -> bool:
-    """Whether the sample's last column shows that it wants probabilities."""
-    numbers = numbers_or_none(sample, list(sample.columns)[-1])
-    return numbers is not None and bool((numbers % 1 > 0).any())
+    """Tell whether the sample's last column shows that it wants probabilities."""
+    return TableSource(sample).has_fractions(list(sample.columns)[-1])
+
+
+def _sample_key(sample: Table, classes: np.ndarray, key: list[str]) -> list[str]:
+    """Return the sample's key: the predictions' if it has those columns, or else its first."""
+    if key and all(map(sample.has, key)):
+        return list(map(sample.find, key))
+    first, *others = sample.columns
+    of_classes = columns_by_class(list(sample.columns), classes) or ()
+    return [first] if others and first not in of_classes else []
+
+
+def _order(sample: Table, key: list[str], rows: TableSource | None, n_rows: int) -> np.ndarray:
+    """Return the position of the answer for each of the sample's rows."""
+    if key and rows:
+        ours, theirs = TableSource(sample), TableSource(rows.table)
+        ours.key, theirs.key = key, rows.key
+        if not rows.key and all(map(rows.table.has, key)):
+            theirs.key = list(map(rows.table.find, key))
+        if len(theirs.key) == len(key):
+            join([ours, theirs])
+            if theirs.repeats is not None or ours.repeats is not None:
+                raise ValueError(f"{rows.path} or {sample.path} repeats an id, of {listing(key)}")
+            return np.asarray(theirs.order)
+        if rows.has_header and n_rows == len(sample.rows):
+            raise ValueError(
+                f"{sample.path} has the ids {key[0]!r} but {rows.path} has none like them, so "
+                "their rows cannot be matched. Name its ids with --id"
+            )
+    if n_rows != len(sample.rows):
+        raise ValueError(
+            f"{sample.path} has {len(sample.rows)} rows, but there are {n_rows} predictions"
+        )
+    return np.arange(n_rows)

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from ensel.core.messages import absent, listing
 from ensel.core.metrics import FOR_NUMBERS
+from ensel.core.target import is_continuous
 from ensel.data.dataset import as_category, as_text
 from ensel.data.names import UNNAMED_INDEX, name_key
 from ensel.data.tables.dialect import NUMBER_TEXT
@@ -143,7 +144,9 @@ class Table:
         if numeric.any() and (numeric | blank).all():
             missing = blank
         self.refuse(missing[codes], name, "has no class. Fill it in, or remove the row")
-        if numeric.all() and name not in self.nominal and _is_continuous(words, len(codes)):
+        are_whole = typed_labels(words).dtype.kind == "i"
+        is_number = numeric.all() and name not in self.nominal
+        if is_number and is_continuous(len(words), len(codes), are_whole):
             raise ValueError(
                 f"{self.path}: column {name!r} is continuous, with {len(words)} different numbers "
                 f"in {len(codes)} rows, but the metric is of classes. {FOR_NUMBERS}"
@@ -191,14 +194,6 @@ def check_names(path: Path | str, names: Sequence[str]) -> None:
             f"{path}: two columns are named {twice[0]!r}. Rename one, or add a header row if the "
             "file has none"
         )
-
-
-def _is_continuous(numbers: np.ndarray, rows: int) -> bool:
-    """Many different numbers are classes only if they are whole, and each has a few rows."""
-    if len(numbers) <= 20:
-        return rows > 5 and len(numbers) == rows
-    are_whole = typed_labels(numbers).dtype.kind == "i"
-    return rows < 3 * len(numbers) or (len(numbers) > 100 and not are_whole)
 
 
 def typed_labels(words: np.ndarray) -> np.ndarray:

@@ -120,7 +120,7 @@ class Data(WithOptions):
     target: str | None = None
     test_path: str | None = None
     labels: str | None = None
-    id: str | None = None
+    id: SomeWords | None = None
     drop: Words = []
     group: str | None = None
     categorical: Words = []

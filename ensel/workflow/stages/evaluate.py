@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ensel.data.predictions.schema import MemberSchema
 from ensel.fusion.rule import Fusion
-from ensel.models.choice import Choice
+from ensel.models.choice import make_choice
+from ensel.models.selection import make_selection
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import fusion_for
 from ensel.studies.evaluation import Evaluator, cost_curves
 from ensel.studies.recommendation import finalist
 from ensel.workflow.job import Job
-from ensel.workflow.stages.outputs_file import read_outputs
+from ensel.workflow.stages.outputs_file import read_outputs, read_schema
 
 Row = dict[str, Any]
 _METHOD = ("search", "objective")
@@ -92,7 +94,7 @@ def _scored(evaluator: Evaluator, result: dict[str, Any], rule: str) -> Row:
 
 def _write_with_candidates(job: Job, evaluator: Evaluator, tables: dict[str, list[Row]]) -> None:
     """With the pool's finalist and its rivals, and the finalist's ``Method`` as the content."""
-    pool = job.read("oracle").info
+    pool = read_schema(job.read("oracle"))
     best = finalist(evaluator, tables["rows"])
     selection = next(
         one for names, one in job.read_all("select") if all(names[k] == best[k] for k in _METHOD)
@@ -109,7 +111,7 @@ def _write_with_candidates(job: Job, evaluator: Evaluator, tables: dict[str, lis
     job.write(tables | candidates, method)
 
 
-def _rivals(evaluator: Evaluator, baselines: list[Any], pool: dict[str, Any]) -> list[Any]:
+def _rivals(evaluator: Evaluator, baselines: list[Any], pool: MemberSchema) -> list[Any]:
     """The baselines as candidates, and with them the plain rule that cross-validation uses."""
     everyone = list(range(evaluator.fit.n_members))
     plain = _BASELINE | {"search": "all"} | evaluator.scores(everyone, evaluator.fit.plain_rule)
@@ -123,22 +125,14 @@ def _run_of(result: dict[str, Any]) -> dict[str, Any]:
     return {key: result[key] for key in ("target_size", "replication", "objective_used")}
 
 
-def _record(evaluator: Evaluator, row: Any, pool: dict[str, Any]) -> dict[str, Any]:
-    """The record of a row's ensemble."""
-    return Choice(
-        members=np.array(row["members"]),
-        weights=np.array(row["weights"]),
-        classes=np.array(pool["classes"]),
-        fitted=evaluator.fusion_of(row),
-        pool_size=len(pool["members"]),
-        from_probabilities=pool.get("given_probabilities", False),
-        metric=evaluator.metric.name,
-        search=row["search"],
-        objective=row["objective_used"],
-        names=[pool["members"][member] for member in row["members"]],
-        label_members=pool.get("label_members", []),
-        forms=pool.get("forms", {}),
-        layout=pool.get("layout", {}),
-        positive_code=evaluator.fit.positive,
-        judged_on_probabilities=evaluator.metric.needs_probabilities,
-    ).record()
+def _record(evaluator: Evaluator, row: Any, pool: MemberSchema) -> dict[str, Any]:
+    """Return the record of a row's ensemble, as a saved choice holds it."""
+    selection = make_selection(
+        evaluator.fit,
+        np.repeat(row["members"], row["weights"]),
+        evaluator.fusion_of(row),
+        evaluator.metric,
+        row["search"],
+        row["objective_used"],
+    )
+    return make_choice(selection, pool).record()

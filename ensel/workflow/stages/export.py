@@ -9,6 +9,7 @@ import numpy as np
 
 from ensel.core.outputs import Outputs, end_to_end
 from ensel.models.choice import Choice
+from ensel.models.selection import Selection
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method
 from ensel.studies.cross_validation import contributions, cross_validate
@@ -78,7 +79,7 @@ def _cross_validated(job: Job, pool: str, method: Method) -> dict[str, Any]:
     rng = job.rng("folds")
     drawn = outputs.samples.given_folds_or_kfold(_FOLDS, rng)
 
-    def choose(rows: Outputs) -> Choice:
+    def choose(rows: Outputs) -> Selection:
         return method.choose(rows, job.rng("select"))
 
     try:

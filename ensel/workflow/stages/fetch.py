@@ -6,15 +6,12 @@ import pandas as pd
 
 from ensel.data.catalog.sources import load_source
 from ensel.data.dataset import Dataset
-from ensel.data.targets import as_numbers
 from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
     data = load_source(job.settings["source"], job.settings["options"])
-    if job.settings["numbers"]:
-        data.labels = as_numbers(data.labels, "the target", flat=True)
-        data.is_regression = True
+    data.is_regression = job.settings["numbers"]
     save(job, data)
 
 

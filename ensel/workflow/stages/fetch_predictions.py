@@ -1,20 +1,16 @@
 """Read a user's predictions."""
 
-from ensel.data.predictions.loading import load_pool
+from ensel.data.predictions.files import Layout, from_files
+from ensel.data.predictions.reader import load_pool
 from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    outputs, members, layout = load_pool(job.settings["predictions"], job.settings)
+    settings = job.settings
+    predictions = from_files(settings["predictions"], Layout.of(settings), settings["numbers"])
+    outputs, schema = load_pool(predictions, settings.get("positive"))
     job.write(
-        {
-            "classes": outputs.classes.tolist(),
-            "members": members.names,
-            "label_members": members.label_members,
-            "forms": members.forms,
-            "layout": layout,
-            "given_probabilities": outputs.probabilities is not None,
-        },
+        outputs.target.record() | {"members": schema.names, "schema": schema.record()},
         **outputs.samples.arrays(),
         labels=outputs.labels,
         probabilities=outputs.probabilities,

@@ -6,6 +6,7 @@ import numpy as np
 
 from ensel.core.outputs import Outputs, make_outputs
 from ensel.core.splits import SPLITS
+from ensel.data.predictions.schema import MemberSchema
 from ensel.diversity.names import MEASURES
 from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
@@ -41,7 +42,7 @@ def write_outputs(
         arrays[f"{name}_labels"] = outputs.labels[part]
         is_right = outputs.labels[part] == samples.y[rows, None]
         arrays[f"{name}_right"] = np.packbits(is_right, axis=1)
-        arrays[f"{name}_rows"] = rows
+        arrays[f"{name}_rows"] = rows if samples.positions is None else samples.positions[rows]
         arrays |= {f"{name}_{key}": array for key, array in samples.take(rows).arrays().items()}
     positive = job.settings.get("positive")
     samples.target.with_positive(positive)  # Refuses a label that is no class.
@@ -61,6 +62,13 @@ def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Output
             if (table := diversity.get(f"{split}_{name}")) is not None:
                 outputs.pair_tables[name] = table
     return outputs if outputs.n_samples else None
+
+
+def read_schema(oracle: Cached) -> MemberSchema:
+    """Return how a user's predictions were read. A trained pool counts as giving its labels."""
+    if "schema" in oracle.info:
+        return MemberSchema.from_record(oracle.info["schema"])
+    return MemberSchema.of(read_labels(oracle, "test"), oracle.info["members"])
 
 
 def read_labels(oracle: Cached, split: str) -> Outputs:

@@ -8,19 +8,19 @@ import numpy as np
 from ensel.core.kernels import Stopwatch
 from ensel.selection.method import Method
 from ensel.workflow.job import Job
-from ensel.workflow.stages.outputs_file import read_outputs
+from ensel.workflow.stages.outputs_file import read_outputs, read_schema
 
 _CURVE_POINTS = 100
 
 
 def run(job: Job) -> None:
     """The objective ``auto`` has a variant for each kind of fusion rule."""
-    members = job.read("oracle").info["members"]
-    method = Method(**job.settings["method"]).among(members)
+    schema = read_schema(job.read("oracle"))
+    method = Method(**job.settings["method"]).for_pool(schema.names, schema.forms)
     if job.has("costs"):
         method.costs = job.read("costs").get(method.costs).tolist()
     splits = [read_outputs(job, s, [method.objective]) for s in ("optimization", "validation")]
-    method.check(len(members))  # This loads its parts, which is then not timed.
+    method.check(schema.pool_size)  # This loads its parts, which is then not timed.
     variants = []
     for fusion, with_probabilities in job.settings["variants"]:
         own = splits

@@ -28,7 +28,7 @@ def run(job: Job) -> None:
                 "them. The other classes have too few rows or groups: add data, or change `split`"
             )
     info = data.info | {"rows": {name: len(part) for name, part in rows.items()}}
-    for key in ("members", "readings"):
+    for key in ("members", "readings", "schema"):
         info.pop(key, None)
     if (fingerprints := data.get("fingerprints")) is not None:
         repeated = np.isin(fingerprints[rows["test"]], fingerprints[rows["train"]])
