@@ -157,6 +157,8 @@ def _quadratic_kappa(truth: Samples, probabilities: Array, said: Array) -> float
     count = probabilities.shape[1]
     confusions = np.bincount(truth.y * count + said, truth.sample_weight, count * count)
     confusions = confusions.reshape(count, count)
+    if (order := truth.target.widened(count).order) is not None:
+        confusions = confusions[order][:, order]
     true, predicted = confusions.sum(axis=1), confusions.sum(axis=0)
     steps = np.cumsum(true + predicted > 0)
     penalties = np.square(steps[:, None] - steps)
@@ -253,8 +255,7 @@ def _of_residuals(
 
 def spread_of(truth: Samples) -> float:
     """Return the variance of the true values."""
-    mean = np.average(truth.y, weights=truth.sample_weight)
-    return np.average(np.square(truth.y - mean), weights=truth.sample_weight)
+    return np.average(np.square(truth.y - truth.mean), weights=truth.sample_weight)
 
 
 def _r2(truth: Samples, _: Array, said: Array) -> float:

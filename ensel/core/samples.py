@@ -78,6 +78,11 @@ class Samples:
         weights = self.fit_weights
         return np.ones(len(self.y)) if weights is None else weights
 
+    @property
+    def mean(self) -> float:
+        """The mean of y, which in a regression answers a row on which every member abstains."""
+        return float(np.average(self.y, weights=self.sample_weight))
+
     def blocks(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Deal the rows into stratified blocks that keep groups whole, and return each row's."""
         if self.groups is None:  # Numbers are then dealt in their exact order.

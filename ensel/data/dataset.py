@@ -13,7 +13,7 @@ import pyarrow as pa
 from ensel.core.samples import ROW_OPTIONS, Samples
 from ensel.core.target import REGRESSION, Target
 from ensel.data.tables.dates import stored_time
-from ensel.data.targets import code_target, finite_numbers, make_samples
+from ensel.data.targets import code_target, finite_numbers, levels_of, make_samples
 
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
 
@@ -34,6 +34,7 @@ class Dataset:
     folds : (rows,) or None. The user's own folds, for cross-validation.
     times : (rows,) or None. Splits and folds then learn from earlier rows than they test.
     is_regression : whether the labels are values to predict, and not classes
+    levels : the classes as text, from lowest to highest, if they are ordered
     repeated_rows : how many rows are copies, which ``groups`` keeps with their originals
     """
 
@@ -48,10 +49,12 @@ class Dataset:
     repeated_rows: int = 0
     times: np.ndarray | None = None
     is_regression: bool = False
+    levels: list[str] | None = None
 
     def __post_init__(self) -> None:
         self.features, kinds = _typed(pd.DataFrame(self.features).reset_index(drop=True))
         self.readings = self.readings or {name: {"kind": kind} for name, kind in kinds.items()}
+        self.levels = self.levels or levels_of(self.labels)
         self.labels = np.asarray(self.labels)
         if self.labels.shape != (len(self.features),):
             raise ValueError(f"{len(self.features)} rows came with {self.labels.shape} labels")
@@ -77,7 +80,9 @@ class Dataset:
             raise ValueError(f"every row has the class {str(classes[0])!r}: nothing to tell apart")
         others = np.setdiff1d(pd.unique(self.labels), classes)
         order = pd.Index(np.concatenate([classes, others]))
-        return make_samples(order.get_indexer(pd.Index(self.labels)), Target(classes), columns)
+        return make_samples(
+            order.get_indexer(pd.Index(self.labels)), Target(classes, levels=self.levels), columns
+        )
 
 
 def as_text(column: Iterable[object]) -> pd.Series:

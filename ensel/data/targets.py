@@ -1,6 +1,7 @@
 """Checking and coding what users say of their rows: the true values, weights, groups and so on."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,7 +41,13 @@ def code_target(
         limits.check("classes", len(classes))
     except ValueError as error:
         raise ValueError(f"{error}. {FOR_NUMBERS}") from None
-    return Target(classes), codes
+    return Target(classes, levels=levels_of(y)), codes
+
+
+def levels_of(y: ArrayLike) -> list[str] | None:
+    """Return the categories of y as text, from lowest to highest, if they are ordered."""
+    dtype: Any = getattr(as_pandas(y), "dtype", None)
+    return list(map(str, dtype.categories)) if getattr(dtype, "ordered", False) else None
 
 
 def _check_not_continuous(labels: np.ndarray, n_rows: int, trust_whole: bool) -> None:

@@ -4,7 +4,8 @@ A decision is plain data: empty for the likeliest class, or with one of these ke
 
 ``threshold``: of two classes, the ``positive`` one is the answer from this probability up
 ``factors``: each class's probability is multiplied by its own
-``cuts``: the expected position among the sorted classes is cut at these points
+``cuts``: the expected position among the classes is cut at these points. The classes stand in
+sorted order, or else in that of the codes under ``order``.
 ``least``: in a regression, no prediction is below this
 """
 
@@ -21,21 +22,22 @@ _COARSE, _FINE = 24, 8  # Thresholds tried in each round. Each is one call of th
 
 
 def decide(soft: np.ndarray, decision: Decision) -> np.ndarray:
-    """(samples,) class codes, or the numbers of a regression."""
+    """Turn fused probabilities into class codes, or a fused column into numbers."""
     if soft.shape[1] == 1:
         return np.maximum(soft[:, 0], decision.get("least", -np.inf))
     if "threshold" in decision:
         positive = decision["positive"]
         return np.where(soft[:, positive] >= decision["threshold"], positive, 1 - positive)
     if "cuts" in decision:
-        return np.searchsorted(decision["cuts"], soft @ np.arange(soft.shape[1]))
+        order = np.array(decision.get("order", range(soft.shape[1])))
+        return order[np.searchsorted(decision["cuts"], soft @ np.argsort(order))]
     if "factors" in decision:
         soft = soft * decision["factors"]
     return soft.argmax(axis=1)
 
 
 def tune(truth: Samples, soft: np.ndarray, metric: Metric) -> Decision:
-    """The best of a few decisions, given probabilities that were not fitted on these rows."""
+    """Pick the best of a few decisions, given probabilities that were not fitted on these rows."""
 
     def losses(decisions: Sequence[Decision]) -> np.ndarray:
         scores = [metric.score(truth, soft, decide(soft, each)) for each in decisions]
@@ -44,6 +46,8 @@ def tune(truth: Samples, soft: np.ndarray, metric: Metric) -> Decision:
     if truth.target.n_columns > 2:
         decisions = [{}, *(_cuts(truth, soft) if metric.is_ordinal else _factors(truth))]
         return decisions[losses(decisions).argmin()]
+    # Of two classes, a threshold is sought between the distinct probabilities: first on a coarse
+    # grid, and then on a fine one around the best.
     positive = truth.target.positive_or_last
     values, back = np.unique(soft[:, positive], return_inverse=True)
     thresholds = np.concatenate(
@@ -67,7 +71,7 @@ def tune(truth: Samples, soft: np.ndarray, metric: Metric) -> Decision:
 
 
 def _factors(truth: Samples) -> list[Decision]:
-    """Rare classes are favoured by degrees, or else the positive class is."""
+    """List decisions that favour the positive class, or else the rare classes, by degrees."""
     if truth.target.positive is not None:
         is_positive = np.arange(truth.target.n_columns) == truth.target.positive
         return [{"factors": (2.0 ** (power * is_positive)).tolist()} for power in range(-3, 7)]
@@ -76,7 +80,15 @@ def _factors(truth: Samples) -> list[Decision]:
 
 
 def _cuts(truth: Samples, soft: np.ndarray) -> list[Decision]:
-    """Expected positions crowd toward the mean, so they are spread out before they are rounded."""
-    mean = np.average(soft @ np.arange(truth.target.n_columns), weights=truth.sample_weight)
-    halves = np.arange(truth.target.n_columns - 1) + 0.5
-    return [{"cuts": (mean + (halves - mean) / s).tolist()} for s in np.geomspace(1, 3, 9)]
+    """List decisions that round the expected position among ordered classes.
+
+    Expected positions crowd toward the mean, so they are spread out by degrees before rounding.
+    """
+    codes = np.arange(truth.target.n_columns)
+    order = codes if truth.target.order is None else truth.target.order
+    mean = np.average(soft @ np.argsort(order), weights=truth.sample_weight)
+    halves = codes[:-1] + 0.5
+    unsorted = {} if (order == codes).all() else {"order": order.tolist()}
+    return [
+        {"cuts": (mean + (halves - mean) / s).tolist()} | unsorted for s in np.geomspace(1, 3, 9)
+    ]

@@ -1,7 +1,7 @@
 """Opening files of predictions: one table, an array, or a file for each model."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -71,6 +71,7 @@ def from_files(paths: Sequence[str], layout: Layout, is_regression: bool) -> Pre
     name = _find_target(main, layout)
     true_values = read_target(main, name, is_regression)  # This refuses a continuous one.
     target, y = code_target(true_values, is_regression, stated, trust_whole=True)
+    target = replace(target, levels=main.levels.get(name))
     sources = _lined_up(tables, paths, layout, target, name, wanted=())
     for source in sources[1:]:
         _check_same_target(source, sources[0], name, is_regression)

@@ -61,7 +61,8 @@ def from_table(
     numbers: bool = False,
 ) -> Dataset:
     """Read a table's target, and as features all its other columns that are not dropped."""
-    labels = read_target(table, table.find(target, "target"), numbers)
+    target = table.find(target, "target")
+    labels = read_target(table, target, numbers)
     others = {table.find(name) for name in [target, *drop]}
     names = [name for name in table.columns if name not in others and name != table.index_column]
     if not names:
@@ -69,7 +70,9 @@ def from_table(
             f"{table.path} has no column besides the target. Is its separator one of , ; tab |?"
         )
     features, readings = read_columns(table, names, {table.find(n): TEXT for n in categorical})
-    return Dataset(features, labels, readings=readings, is_regression=numbers)
+    return Dataset(
+        features, labels, readings=readings, is_regression=numbers, levels=table.levels.get(target)
+    )
 
 
 def check_leakage(data: Dataset, path: str, target: str, allow: Collection[str]) -> Dataset:
@@ -131,4 +134,5 @@ def _with_test_rows(data: Dataset, test: Table, path: str, target: str) -> Datas
         is_test=np.arange(len(labels) + len(test_labels)) >= len(labels),
         readings=data.readings,
         is_regression=data.is_regression,
+        levels=data.levels,
     )

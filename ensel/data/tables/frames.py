@@ -27,6 +27,8 @@ def from_frame(path: Path | str, frame: pd.DataFrame) -> Table:
             table.stored[name] = stored
         elif isinstance(column.dtype, pd.CategoricalDtype) or _are_digits(cells):
             table.nominal.add(name)
+        if getattr(column.dtype, "ordered", False):
+            table.levels[name] = as_text(column.cat.categories).tolist()
     return table
 
 

@@ -41,6 +41,7 @@ class Table:
     separator : of a text file with several columns
     has_types : whether a column of text is so by its type, and not for want of any
     nominal : the columns that the file declares as categories
+    levels : for each column of ordered categories, those as text from lowest to highest
     stored : for a column of text in a file with types, the cells that are stored as numbers
     decimal, day_first : what the user has stated
     """
@@ -52,6 +53,7 @@ class Table:
     has_header: bool = True
     has_types: bool = False
     nominal: set[str] = field(default_factory=set)
+    levels: dict[str, list[str]] = field(default_factory=dict)
     stored: dict[str, np.ndarray] = field(default_factory=dict)
     decimal: str | None = None
     day_first: bool | None = None

@@ -85,7 +85,8 @@ def decide(graph: Graph, soft: str, decision: Decision, n_classes: int) -> str:
         )
         return graph.Where(is_reached, positive, 1 - positive)
     if "cuts" in decision:
-        expected = graph.MatMul(soft, np.arange(n_classes, dtype=float)[:, None])
+        order = np.array(decision.get("order", range(n_classes)))
+        expected = graph.MatMul(soft, np.argsort(order).astype(float)[:, None])
         passed = graph.Cast(graph.Greater(expected, decision["cuts"]), to=INT64)
-        return graph.ReduceSum(passed, [1], keepdims=0)
+        return graph.Gather(order, graph.ReduceSum(passed, [1], keepdims=0))
     return graph.ArgMax(graph.Mul(soft, decision.get("factors", 1.0)), axis=1, keepdims=0)
