@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -17,8 +18,11 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ensel
+from ensel.core.metrics import METRICS
+from ensel.data.predictions.reader import read_outputs
 from ensel.parts import registry
 from ensel.pools.learners import make_learner
+from ensel.selection.objectives.regression import scorer_for
 from ensel.workflow.config.preflight import try_parts
 from ensel.workflow.config.validation import validate
 from tests.commands import call, predicted
@@ -145,8 +149,8 @@ def test_bad_numbers_are_refused():
     P, y = pool()
     with pytest.raises(ValueError, match="member '10' equals the true values"):
         ensel.select(np.column_stack([P, y]), y, metric="rmse")
-    P[5, 2] = np.nan
-    with pytest.raises(ValueError, match="row 5, column 2 is missing"):
+    P[5, 2] = np.inf
+    with pytest.raises(ValueError, match="member 2 is infinite or too large in row 5"):
         ensel.select(P, y, metric="rmse")
     with pytest.raises(ValueError, match="needs numbers"):
         ensel.select(P > 40, y > 40, objective="ambiguity")
@@ -328,3 +332,39 @@ def test_init_for_relative_errors(folder):
         said, ensel.load_model("results/models/t.skops").predict(table), 1e-4, 1e-4
     )
     assert SKLEARN["rmsle"](table["y"], said) < 0.5
+
+
+@pytest.mark.parametrize("fusion", ["mean", "weighted_mean", "median"])
+def test_the_members_that_are_present_answer_a_row(fusion, folder):
+    P, y = pool()
+    ensel.select(P[:, :3], y, metric="rmse", size=3, fusion=fusion).save("c.json")
+    with pytest.warns(UserWarning, match="abstain"):
+        found = ensel.Choice.load("c.json").predict(
+            [[np.nan, 7, np.nan], [5, None, 5], [np.nan] * 3]
+        )
+    assert found == pytest.approx([7, 5, y.mean()])
+
+
+@pytest.mark.filterwarnings("ignore:members abstain")
+@pytest.mark.parametrize("metric", ["rmse", "mae", "r2", "neg_median_absolute_error"])
+@pytest.mark.parametrize("share", [0.003, 0.3])
+def test_a_member_with_gaps_is_kept_but_not_left_alone(metric, share):
+    rng = np.random.default_rng(0)
+    y = rng.normal(500, 100, 1000)
+    P = y[:, None] + rng.normal(size=(1000, 4)) * [1, 10, 10, 300]
+    P[: int(share * 1000), 0] = np.nan
+    chosen = ensel.select(P, y, metric=metric)
+    errors = np.abs(chosen.predict(P) - y)
+    assert 0 in chosen.members
+    assert np.median(errors) < 3
+    assert metric.startswith("neg_") or errors.max() < 50
+
+
+def test_a_metric_is_never_taken_for_another():
+    outputs = read_outputs(*pool(), is_regression=True)
+    halved = replace(
+        METRICS["rmse"], name="halved", function=lambda *given: METRICS["rmse"].function(*given) / 2
+    )
+    everyone = np.ones((1, outputs.n_members), bool)
+    expected = scorer_for(outputs, METRICS["rmse"])(everyone) / 2
+    assert scorer_for(outputs, halved)(everyone) == pytest.approx(expected)

@@ -264,7 +264,24 @@ class RegressionOutputs(Outputs):
 
     @cached_property
     def abstains(self) -> bool:
-        return False
+        with np.errstate(over="ignore", invalid="ignore"):  # A sum of squares is the quickest look.
+            return not np.isfinite(np.vdot(self.labels, self.labels))
+
+    @property
+    def absent(self) -> np.ndarray:
+        return np.isnan(self.labels)
+
+    @property
+    def filled(self) -> np.ndarray:
+        """``labels``, in whose gaps stands the median of the others, or else the mean of y."""
+        if not self.abstains:
+            return self.labels
+        filled = self.labels.copy()
+        filled[self.absent.all(axis=1)] = self.samples.mean if len(self.y) else 0
+        rows, members = np.nonzero(np.isnan(filled))
+        with_gaps, inverse = np.unique(rows, return_inverse=True)
+        filled[rows, members] = np.nanmedian(filled[with_gaps], axis=1)[inverse]
+        return filled
 
     @property
     def commonest(self) -> int:
@@ -280,7 +297,12 @@ class RegressionOutputs(Outputs):
 
     def pooled(self, weights: np.ndarray | None = None) -> np.ndarray:
         weights = self.counts if weights is None else weights
-        return self.support(weights / weights.sum())
+        if not self.abstains:
+            return self.support(weights / weights.sum())
+        # The members that are present carry the weight, even where theirs is 0.
+        present = ~self.absent * (weights + 1e-12 * weights.sum())
+        total = present.sum(axis=1, keepdims=True)
+        return (self.filled * present).sum(axis=1, keepdims=True) / np.where(total, total, 1)
 
 
 def make_outputs(labels: np.ndarray, samples: Samples, proba: np.ndarray | None = None) -> Outputs:

@@ -6,8 +6,8 @@ from ensel.core.outputs import Outputs
 
 
 def error_products(outputs: Outputs, centred: bool = False) -> np.ndarray:
-    """(members, members): the mean product of the two members' errors."""
-    residuals = outputs.labels - outputs.y[:, None]
+    """Return the mean product of each two members' errors, as (members, members)."""
+    residuals = outputs.filled - outputs.y[:, None]
     weights = outputs.row_weights
     if centred:
         residuals -= np.average(residuals, 0, weights)
@@ -17,7 +17,7 @@ def error_products(outputs: Outputs, centred: bool = False) -> np.ndarray:
 
 
 def error_correlations(outputs: Outputs) -> np.ndarray:
-    """(members, members): Pearson's r of the errors, and 0 beside errors that do not vary."""
+    """Return Pearson's r of each two members' errors, which is 0 beside errors that do not vary."""
     products = error_products(outputs, centred=True)
     spreads = np.sqrt(products.diagonal())
     table = products / np.maximum(np.outer(spreads, spreads), 1e-300)
@@ -26,7 +26,7 @@ def error_correlations(outputs: Outputs) -> np.ndarray:
 
 
 def ambiguity_terms(outputs: Outputs) -> dict[str, float]:
-    """Krogh and Vedelsby: the mean's squared error is the members' less the ambiguity."""
+    """Split the mean's squared error into the members' minus the ambiguity (Krogh and Vedelsby)."""
     table = error_products(outputs)
     weights = outputs.counts / outputs.counts.sum()
     members = float(table.diagonal() @ weights)

@@ -42,14 +42,17 @@ def maximum(outputs: Outputs) -> np.ndarray:
 def median(outputs: Outputs) -> np.ndarray:
     """Each class's median probability, or the median of numbers."""
     if outputs.target.is_regression:
-        return np.median(outputs.labels.repeat(outputs.counts.astype(int), 1), 1, keepdims=True)
-    ordered = np.sort(_of_voters(outputs, 2), axis=1)
+        # Filling a gap with the median of the others leaves that median as it is.
+        everyone = outputs.members(np.arange(outputs.n_members).repeat(outputs.counts.astype(int)))
+        return np.median(everyone.filled, axis=1, keepdims=True)
+    ordered = np.sort(_of_voters(outputs, 2), axis=1)  # Those who abstain sort last.
     rows = np.arange(outputs.n_samples)
     count = (outputs.labels < outputs.n_classes).sum(axis=1)
     return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
 
 
 def _of_voters(outputs: Outputs, otherwise: float) -> np.ndarray:
+    """Return the probabilities, with a value that will be passed over where a member abstains."""
     if not outputs.abstains:
         return outputs.soft
     return np.where((outputs.labels < outputs.n_classes)[:, :, None], outputs.soft, otherwise)

@@ -18,7 +18,7 @@ _SMALL_ERROR = 0.3  # Of the median error. Below this, an absolute error counts 
 
 
 class LeastError(NamedTuple):
-    """``table`` has the penalty in it, and is in units of ``scale``."""
+    """The best weights, and the table of penalized error products, in units of ``scale``."""
 
     table: np.ndarray
     scale: float
@@ -26,19 +26,21 @@ class LeastError(NamedTuple):
 
 
 def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -> LeastError:
+    """Find the weights, in up to so many rounds of reweighting or of linearizing the errors."""
     assert metric.residuals
     if outputs.n_samples > most_rows:
         outputs = outputs.rows(np.linspace(0, outputs.n_samples - 1, most_rows).astype(int))
-    residuals = metric.residuals(outputs.labels, outputs.y[:, None])
+    predictions = outputs.filled
+    residuals = metric.residuals(predictions, outputs.y[:, None])
     given = outputs.row_weights
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
     if metric.slope:  # It starts from the best member, since a poor one can spoil the mean.
         weights = np.eye(outputs.n_members)[(given @ np.square(residuals)).argmin()]
     for _ in range(rounds if metric.power == 1 or metric.slope else 1):
         if metric.slope:  # The residuals of a mean near the current one, to first order.
-            mean = (outputs.labels @ weights)[:, None]
+            mean = (predictions @ weights)[:, None]
             residuals = metric.residuals(mean, outputs.y[:, None])
-            residuals = residuals + metric.slope(mean) * (outputs.labels - mean)
+            residuals = residuals + metric.slope(mean) * (predictions - mean)
         rows = residuals
         if metric.power == 1:
             sizes = np.abs(residuals @ weights)
@@ -61,11 +63,12 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
 
 
 def _no_worse(outputs: Outputs, metric: Metric, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """The best of a few points between two weights, since a first-order step can overshoot."""
+    """Return the best of a few points between two weights, as a first-order step can overshoot."""
+    predictions = outputs.filled
 
     def loss(weights: np.ndarray) -> float:
         assert metric.residuals
-        return outputs.row_weights @ metric.residuals(outputs.labels @ weights, outputs.y) ** 2
+        return outputs.row_weights @ metric.residuals(predictions @ weights, outputs.y) ** 2
 
     points = [start + share * (end - start) for share in (1, 0.5, 0.1, 0)]
     return min(points, key=loss)

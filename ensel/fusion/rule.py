@@ -23,6 +23,7 @@ class Fusion:
     ----------
     decision : how probabilities become a label
     commonest : the code of the class for a sample on which every member abstains
+    mean : in a regression, the number for such a sample
     """
 
     rule: str
@@ -31,6 +32,7 @@ class Fusion:
     decision: Decision = field(default_factory=dict)
     commonest: int | None = None
     cascade: Cascade | None = None
+    mean: float | None = None
 
     @classmethod
     def fit(cls, rule: str, outputs: Outputs, metric: Metric) -> "Fusion":
@@ -50,10 +52,13 @@ class Fusion:
             if not isinstance(learned, dict):
                 raise ValueError(f"{part}: fit must return a dict, not {type(learned).__name__}")
             state |= learned
-        return cls(rule, state, outputs.probabilities is not None, commonest=outputs.commonest)
+        fusion = cls(rule, state, outputs.probabilities is not None, commonest=outputs.commonest)
+        if outputs.target.is_regression:
+            fusion.mean = outputs.samples.mean
+        return fusion
 
     def saved_state(self) -> dict[str, Any]:
-        """The state as plain data."""
+        """Return the state as plain data, and refuse what JSON cannot hold."""
         state = {key: _plain(value) for key, value in self.state.items()}
         for key, value in state.items():
             try:
@@ -66,7 +71,7 @@ class Fusion:
         return state
 
     def record(self) -> dict[str, Any]:
-        """The fusion's part of a choice's record."""
+        """Return the fusion's part of a choice's record."""
         record = {
             "fusion": self.rule,
             "fusion_uses_probabilities": self.uses_probabilities,
@@ -74,7 +79,11 @@ class Fusion:
             "decision": self.decision,
             "commonest": self.commonest,
         }
-        return record | ({"cascade": vars(self.cascade)} if self.cascade else {})
+        if self.cascade:
+            record["cascade"] = vars(self.cascade)
+        if self.mean is not None:
+            record["true_mean"] = self.mean
+        return record
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Fusion":
@@ -85,10 +94,11 @@ class Fusion:
             record.get("decision", {}),
             record.get("commonest"),
             Cascade(**record["cascade"]) if "cascade" in record else None,
+            record.get("true_mean"),
         )
 
     def probabilities(self, outputs: Outputs) -> np.ndarray:
-        """(samples, classes). A sample with no support for any class gets equal shares."""
+        """Fuse the outputs into (samples, classes) probabilities, or into a column of numbers."""
         part = registry.get("fusion", self.rule)
         if self.cascade:
             run = self.cascade.run_on(_input(part, outputs, self.uses_probabilities))
@@ -96,25 +106,31 @@ class Fusion:
         support = np.asarray(part(_input(part, outputs, self.uses_probabilities), **self.state))
         if support.shape != (outputs.n_samples, outputs.n_classes):
             raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
+        if outputs.abstains and (is_silent := outputs.absent.all(axis=1, keepdims=True)).any():
+            support = np.where(is_silent, self._fallback(outputs), support)
         if outputs.target.is_regression and np.isfinite(support).all():
             return support
-        if outputs.abstains:
-            is_silent = outputs.absent.all(axis=1, keepdims=True)
-            fallback = shares(np.zeros((1, outputs.n_classes)), self.commonest)
-            support = np.where(is_silent, fallback, support)
         if not np.isfinite(support.sum()) or support.min(initial=0) < -1e-6:
             raise ValueError(f"{part} gave NaN, infinite or negative support")
         return shares(support)
 
+    def _fallback(self, outputs: Outputs) -> np.ndarray | float:
+        """Return the prediction for a sample on which every member abstains."""
+        if not outputs.target.is_regression:
+            return shares(np.zeros((1, outputs.n_classes)), self.commonest)
+        if self.mean is None:  # Formats 1 and 2 do not hold it.
+            raise ValueError("a row is empty for every chosen member: fill it in, or select again")
+        return self.mean
+
     def steps(self, outputs: Outputs) -> np.ndarray:
-        """(samples,): how many members are asked."""
+        """Count the members that are asked about each sample."""
         if not self.cascade:
             return np.full(outputs.n_samples, outputs.n_members)
         part = registry.get("fusion", self.rule)
         return self.cascade.run_on(_input(part, outputs, self.uses_probabilities)).steps
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """(samples,) class codes."""
+        """Turn what ``probabilities`` gives into class codes, or into numbers."""
         return decide(probabilities, self.decision)
 
 
@@ -125,7 +141,7 @@ def _restored_state(saved: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, np.ndarray):
         return {"array": value.tolist()}
     return value.item() if isinstance(value, np.generic) else value
@@ -137,8 +153,8 @@ def plain_rule(metric: Metric, outputs: Outputs) -> str:
     return "majority" if is_of_labels else outputs.plain_rule
 
 
-def _input(part: Part, outputs: Outputs, soft: bool) -> Outputs:
-    is_lacking = outputs.probabilities is None and not outputs.target.is_regression
-    if is_lacking and part.traits["probabilities"] is True:
+def _input(part: Part, outputs: Outputs, with_proba: bool) -> Outputs:
+    """Return the outputs as a rule gets them, and refuse labels where it needs more."""
+    if outputs.plain_rule == "majority" and part.traits["probabilities"] is True:
         raise ValueError(f"{part} needs probabilities, but the members give only labels")
-    return outputs if soft else outputs.without_probabilities()
+    return outputs if with_proba else outputs.without_probabilities()

@@ -13,6 +13,7 @@ from ensel.core.messages import listing
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs, shares
 from ensel.fusion.auto import fit_fusion
+from ensel.fusion.rule import Fusion
 from ensel.models.selection import Selection, make_selection
 from ensel.parts import options as part_options
 from ensel.parts import registry
@@ -220,25 +221,37 @@ class Method:
         )
 
     def solve(self, problem: Problem, rng: np.random.Generator) -> Found:
-        """The search's result, checked, with its members in order.
-
-        A mean of under-confident probabilities scores best with its sharpest member alone. So for
-        ``auto`` the members' votes are searched too, and win where they do clearly better.
-        """
+        """Run the search, and return its checked result with the members in order."""
         if self.cascade:
             search = partial(self._search_once, rng=rng)
             rule = "majority" if self.fusion == "majority" else problem.outputs.plain_rule
             return find_cascade(problem, search, rule, self.keep or (), rng)
         found = self._search_once(problem, rng)
-        on_votes = self.objective_for(has_probabilities=False)
-        if problem.objective in (on_votes, "blend"):  # A blend is calibrated.
+        rival = self._rival_objective(problem)
+        if rival == problem.objective:
             return found
-        other = self._search_once(problem.judged_by(on_votes), rng)
+        other = self._search_once(problem.judged_by(rival), rng)
         rows = problem.validation or problem.outputs
         loss = self._plain_loss(rows.ensemble(found.members))
         other_loss = self._plain_loss(rows.ensemble(other.members))
-        margin = max(_CLEARLY * loss, 2 / rows.n_samples)
+        margin = _CLEARLY * abs(loss)
+        if not rows.target.is_regression:
+            margin = max(_CLEARLY * loss, 2 / rows.n_samples)
         return other if other_loss < loss - margin else found
+
+    def _rival_objective(self, problem: Problem) -> str:
+        """Name a second objective for ``auto``, whose result wins if it is clearly better."""
+        if problem.objective == "blend":  # It is calibrated.
+            return problem.objective
+        # A weighted error sees the gaps filled, and so misses rows that no chosen member answers.
+        if (
+            self.objective == "auto"
+            and problem.objective == "weighted_error"
+            and problem.outputs.abstains
+        ):
+            return self.resolved_metric.name
+        # A mean of under-confident probabilities scores best with its sharpest member alone.
+        return self.objective_for(has_probabilities=False)
 
     def _search_once(self, problem: Problem, rng: np.random.Generator) -> Found:
         def search(problem: Problem) -> Found:
@@ -252,12 +265,15 @@ class Method:
         return search_around(np.array(self.keep), problem, search) if self.keep else search(problem)
 
     def _plain_loss(self, ensemble: Outputs) -> float:
-        """The metric's loss under the better of the mean and the vote."""
+        """Return the metric's loss under the better of the mean and the vote, or weighted mean."""
         metric = self.resolved_metric
+        if metric.is_regression:
+            fused = Fusion.fit("weighted_mean", ensemble, metric).probabilities(ensemble)
+            return metric.loss(metric.score(ensemble, fused))
         supports = [ensemble.support()]
         if not metric.needs_probabilities:
             supports.append(ensemble.votes())
-        return min(metric.loss(metric.score(ensemble, shares(each))) for each in supports)
+        return min(metric.loss(metric.score(ensemble, shares(support))) for support in supports)
 
     def choose(
         self, outputs: Outputs, rng: np.random.Generator, validation: Outputs | None = None
@@ -283,11 +299,11 @@ class Method:
         if (
             self.resolved_metric.is_ordinal
             and outputs.n_classes > 2
-            and isinstance(outputs.classes[0], str)
+            and outputs.target.order is None
         ):
-            order = listing(outputs.classes)
             warnings.warn(
-                f"{self.resolved_metric.name} takes the order {order}. For another, number them",
+                f"{self.resolved_metric.name} takes the order {listing(outputs.classes)}. For "
+                "another, number the classes or make them ordered categories",
                 stacklevel=2,
             )
         if self.metric == "f1" or self.resolved_metric not in METRICS.values():

@@ -28,7 +28,7 @@ def objective_of(metric: Metric, module: str = __name__) -> Part:
     def prepare(outputs: Outputs) -> Scorer:
         if metric.name == "roc_auc" and not len(ranked_classes(outputs.y, outputs.n_classes)):
             raise ValueError("roc_auc needs samples of two classes")
-        if metric.is_regression and metric is METRICS.get(metric.name):
+        if metric.is_regression:
             return scorer_for(outputs, metric)
         if metric.of_tallies:
             return TallyScorer(outputs, metric)

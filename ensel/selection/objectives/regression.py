@@ -4,11 +4,12 @@ import numpy as np
 
 from ensel import register
 from ensel.core.kernels import kernel
-from ensel.core.metrics import Metric, spread_of
+from ensel.core.metrics import METRICS, Metric, spread_of
 from ensel.core.outputs import Outputs
 from ensel.diversity.pairs import mean_over_pairs
 from ensel.diversity.residuals import error_correlations, error_products
 from ensel.diversity.scorers import Scorer, TableScorer
+from ensel.fusion.rule import Fusion
 from ensel.selection.objectives.sums import MetricScorer
 
 
@@ -34,20 +35,40 @@ def error_correlation(outputs: Outputs) -> Scorer:
 
 
 def scorer_for(outputs: Outputs, metric: Metric) -> Scorer:
-    """A built-in metric of the members' mean."""
+    """Prepare a metric of the members' mean as an objective."""
+    if outputs.abstains:
+        return _MeanOfPresent(outputs, metric)
+    if metric is not METRICS.get(metric.name):
+        return MetricScorer(outputs, metric)
     if metric.name in ("mae", "mape"):
         return _Absolute(outputs, metric)
-    if metric.name == "rmsle":
-        return MetricScorer(outputs, metric)
     if metric.name == "rmse":
         return TableScorer(
             error_products(outputs), lambda size, _, block: np.sqrt(block.clip(0)) / size
         )
-    spread = spread_of(outputs.samples) or 1.0
-    return TableScorer(error_products(outputs), lambda size, _, block: 1 - block / size**2 / spread)
+    if metric.name == "r2":
+        spread = spread_of(outputs.samples) or 1.0
+        return TableScorer(
+            error_products(outputs), lambda size, _, block: 1 - block / size**2 / spread
+        )
+    return MetricScorer(outputs, metric)
+
+
+class _MeanOfPresent(Scorer):
+    """Scores each ensemble in full, since with gaps each row's mean has a divisor of its own."""
+
+    def __init__(self, outputs: Outputs, metric: Metric) -> None:
+        self._outputs, self._metric = outputs, metric
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        ensembles = (self._outputs.members(np.flatnonzero(mask)) for mask in masks)
+        rule = Fusion("mean", mean=self._outputs.samples.mean)
+        return np.array([self._metric.score(e.samples, rule.probabilities(e)) for e in ensembles])
 
 
 class _Absolute(Scorer):
+    """The mean absolute error, from each member's residuals as scaled by their rows' weights."""
+
     repeats = True
 
     def __init__(self, outputs: Outputs, metric: Metric) -> None:
@@ -68,6 +89,7 @@ class _Absolute(Scorer):
 
 @kernel
 def _sizes_with_each(residuals: np.ndarray, held: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Sum the absolute residuals of the held members' sum, with each member added in turn."""
     totals = np.zeros(residuals.shape[1])
     for row in residuals:
         so_far = 0.0
