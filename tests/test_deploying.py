@@ -259,3 +259,18 @@ def test_a_model_gets_the_very_times_of_a_file(zone, folder):
     table = pd.DataFrame({"when": pd.date_range("2024-03-30", periods=72, freq="h", tz=zone)})
     found = seen_in_file(table, slice(None))["when"]
     assert list(map(str, found)) == list(map(str, table["when"]))
+
+
+def test_ordered_categories_set_kappas_distances(folder):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(900, 3)).astype(np.float32)
+    grades = np.digitize(features[:, 0] + rng.normal(size=900), [-1.2, -0.4, 0.4, 1.2])
+    words = np.array(["none", "low", "mid", "high", "all"])
+    pool = [LogisticRegression(C=0.01), LogisticRegression(C=0.02)]
+    fit = ensel.EnsembleSelector(pool, size=2, fusion="mean", metric="quadratic_kappa").fit
+    by_number = fit(features, grades).predict(features)
+    model = fit(features, pd.Categorical(words[grades], words, ordered=True))
+    assert model.classes_.tolist() == sorted(words)
+    assert model.choice_.fitted.decision["order"] == [4, 2, 3, 1, 0]
+    assert np.mean(model.predict(features) == words[by_number]) > 0.9
+    assert_alike(model, features, folder)

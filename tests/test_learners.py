@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from catboost import CatBoostClassifier
@@ -11,6 +12,7 @@ from imblearn.under_sampling import RandomUnderSampler
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.datasets import load_wine, make_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -200,3 +202,46 @@ def test_a_named_members_parameters(kind):
     assert search.fit(X, Y).best_estimator_.get_params()["pool__lr__C"] == 1
     other = clone(search.estimator).set_params(pool__lr=GaussianNB(), pool__lr__priors=[1, 0, 0])
     assert other.get_params()["pool__lr"].priors == [1, 0, 0]
+
+
+@pytest.mark.parametrize("prefit", [False, True])
+@pytest.mark.parametrize("frame_type", [pd.DataFrame, pl.from_pandas])
+def test_columns_are_matched_by_name(prefit, frame_type, folder):
+    frame = pd.DataFrame(X).add_prefix("column ")
+    y = (X[:, 0] > np.median(X[:, 0])) ^ (np.arange(len(X)) % 20 == 0)
+    pool = [LGBMClassifier(n_estimators=n, verbose=-1) for n in (5, 10, 20)]
+    if prefit:  # In another order than selection sees.
+        pool = [member.fit(frame.iloc[::2, ::-1], y[::2]) for member in pool]
+    model = ensel.EnsembleSelector(pool, size=2, prefit=prefit).fit(frame[1::2], y[1::2])
+    expected = model.predict(frame)
+    assert np.mean(expected == y) > 0.85
+    ensel.save_model(model, "m.skops")
+    for fitted in (model, ensel.load_model("m.skops")):
+        assert (fitted.predict(frame_type(frame.iloc[:, ::-1].assign(extra=1))) == expected).all()
+        with pytest.raises(ValueError, match="lacks the columns 'column 0'"):
+            fitted.predict(frame.rename(columns={"column 0": "other"}))
+
+
+def test_a_member_that_was_trained_on_the_selection_rows_is_refused():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(300, 3))
+    y = features[:, 0] + rng.normal(size=300) > 0
+    tree, line = DecisionTreeClassifier().fit(features, y), LogisticRegression().fit(features, y)
+    for pool, prefit in [([line, tree], True), ([line, FrozenEstimator(tree)], False)]:
+        with pytest.raises(ValueError, match=r"equals the true labels.*trained on these rows"):
+            ensel.EnsembleSelector(pool, prefit=prefit).fit(features, y)
+    # Out of fold, a member may be faultless.
+    features[:, 1] = y
+    pool = [DecisionTreeClassifier(), DummyClassifier()]
+    assert ensel.EnsembleSelector(pool, size=1).fit(features, y).members_.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    "pool", [RandomForestClassifier(10), [LogisticRegression(), DecisionTreeClassifier()]]
+)
+@pytest.mark.parametrize("metric", ["accuracy", "f1_weighted"])
+def test_classes_may_be_fractions(pool, metric):
+    y = 0.5 + 0.5 * np.digitize(X[:, 0], np.quantile(X[:, 0], [0.33, 0.66]))
+    model = ensel.EnsembleSelector(pool, size=2, metric=metric).fit(X, y)
+    assert model.classes_.tolist() == [0.5, 1.0, 1.5]
+    assert np.mean(model.predict(X) == y) > 0.7

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import ensel
@@ -54,6 +55,7 @@ def test_a_model_or_a_choice_predicts_as_it_did(release, model, rows, answers, m
     pd.testing.assert_series_equal(
         pd.Series(loaded.predict(table), name="prediction"), expected["prediction"]
     )
+    assert (loaded.predict(pl.from_pandas(table)) == loaded.predict(table)).all()
     if has_classes:
         np.testing.assert_allclose(loaded.predict_proba(table), expected.iloc[:, 1:], rtol=1e-6)
 

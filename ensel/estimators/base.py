@@ -10,18 +10,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_consistent_length, get_tags, indexable
-from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import validate_data
 
 from ensel.core import limits
 from ensel.core.messages import unknown
-from ensel.core.metrics import FOR_NUMBERS
 from ensel.core.samples import Samples
-from ensel.core.target import REGRESSION, Target
+from ensel.core.target import Target
 from ensel.core.types import Features
-from ensel.data.targets import make_samples
+from ensel.data.codes import vector
+from ensel.data.targets import code_target, make_samples
 from ensel.models.inputs import forest_input
 from ensel.pools import adapters
+from ensel.pools.fitting import in_fitted_order
 from ensel.pools.held_out import takes_distances
 from ensel.pools.pool import Pool
 
@@ -46,8 +46,16 @@ class UserPool(NamedTuple):
             return adapters.final_step(self.pool).n_estimators
         return len(self.learners)
 
-    def target(self, y: np.ndarray, is_regression: bool) -> Target:
-        """Return the target, whose classes are those of ``y`` and any that a member knows."""
+    @property
+    def fitted_elsewhere(self) -> Sequence[int]:
+        """The positions of the members that may have been trained on the rows given to ``fit``."""
+        if self.prefit:
+            return range(self.size)
+        learners = enumerate(self.learners or ())
+        return [index for index, (_, learner) in learners if isinstance(learner, FrozenEstimator)]
+
+    def code_target(self, y: ArrayLike, is_regression: bool) -> tuple[Target, np.ndarray]:
+        """Code y, whose classes are its own and any that a fitted member knows."""
         named = [("the pool", self.pool)]
         if self.learners is not None:
             named = [(f"member {name}", learner) for name, learner in self.learners]
@@ -58,11 +66,12 @@ class UserPool(NamedTuple):
             for name, estimator in named:
                 if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
                     raise TypeError(f"{name} is a classifier, but the task is a regression")
-            return REGRESSION
-        classes = adapters.all_classes(fitted, y) if fitted else np.unique(y)
-        if len(classes) < 2:
+            return code_target(y, is_regression)
+        classes = adapters.all_classes(fitted, vector(y, "y")) if fitted else None
+        target, codes = code_target(y, is_regression, classes)
+        if len(target.classes) < 2:
             raise ValueError("y holds only one class: there is nothing to tell apart")
-        return Target(classes)
+        return target, codes
 
     def fitted(self, target: Target) -> Pool:
         """Return the members, which are fitted already, as a ``Pool``."""
@@ -150,17 +159,12 @@ class PoolEstimator(BaseEstimator):
         self, X: Features, y: ArrayLike, **columns: ArrayLike | None
     ) -> tuple[Features, Samples]:
         """Check the arguments of ``fit``. What X may hold is up to the members."""
-        values = validate_data(self, y=y, y_numeric=is_regressor(self))
-        if is_regressor(self):
-            values = values.astype(float)
-        elif type_of_target(values, raise_unknown=True) == "continuous":
-            raise ValueError(
-                f"Unknown label type: continuous. {FOR_NUMBERS}, in EnsembleSelectorRegressor"
-            )
+        # scikit-learn refuses or warns of a y of the wrong shape, but would turn True into 1.0.
+        validate_data(self, y=None if y is None else np.asarray(y))
+        target, codes = self._user_pool().code_target(y, is_regressor(self))
         validate_data(self, X, skip_check_array=True)
-        check_consistent_length(X, values)
-        target = self._user_pool().target(values, is_regressor(self))
-        return indexable(X)[0], make_samples(target.encode(values), target, columns)
+        check_consistent_length(X, codes)
+        return indexable(X)[0], make_samples(codes, target, columns)
 
     def _user_pool(self) -> UserPool:
         is_frozen = isinstance(self.pool, FrozenEstimator)
@@ -173,6 +177,7 @@ class PoolEstimator(BaseEstimator):
         """Check X against the features that the pool was trained with, and prepare it for that."""
         user_pool = self._user_pool()
         trained_with = user_pool.pool if user_pool.prefit else self
+        X = in_fitted_order(in_fitted_order(X, self), trained_with)
         if pool.forest and not pool.steps:
             return forest_input(trained_with, X)
         if isinstance(trained_with, adapters.BAGGINGS):

@@ -16,12 +16,13 @@ from ensel.core.outputs import Outputs
 from ensel.core.samples import Samples
 from ensel.core.seeds import from_random_state
 from ensel.core.types import Features, RandomState
+from ensel.data.codes import as_pandas
 from ensel.data.dataset import Dataset
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import Regions, SelectionRows, in_blocks
 from ensel.estimators.base import PoolEstimator, PoolLike
 from ensel.parts import registry
-from ensel.pools.fitting import take_rows
+from ensel.pools.fitting import in_fitted_order, take_rows
 from ensel.pools.held_out import CrossFitter
 from ensel.pools.pool import Pool
 from ensel.pools.preprocessing import Recipes, learn_recipes, transform
@@ -225,8 +226,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         if self._pool.steps:
             return outputs, blocks[0]
         # Members may pick their columns by name, but distances go by position.
-        is_named = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
-        return outputs, X[self.feature_names_in_] if is_named else X
+        return outputs, in_fitted_order(X, self)
 
     def _features(self, block: Any) -> np.ndarray:
         """Return the dense numbers, with no gaps, between which distances are measured."""
@@ -260,4 +260,4 @@ def _as_table(X: Features) -> pd.DataFrame:
 
 
 def _as_frame(X: Features) -> pd.DataFrame:
-    return pd.DataFrame(X if hasattr(X, "shape") else np.asarray(X)).infer_objects()
+    return pd.DataFrame(as_pandas(X) if hasattr(X, "shape") else np.asarray(X)).infer_objects()

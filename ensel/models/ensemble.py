@@ -12,7 +12,7 @@ from ensel.core.outputs import shares
 from ensel.models.choice import Choice
 from ensel.models.inputs import as_trained, forest_input
 from ensel.parts import registry
-from ensel.pools.fitting import count_rows
+from ensel.pools.fitting import count_rows, in_fitted_order
 from ensel.pools.pool import Pool
 from ensel.pools.tree_pool import TreePool
 
@@ -98,8 +98,9 @@ class BaseEnsemble(BaseEstimator):
         """X as the pool reads it."""
         if self.pool.recipes is not None:
             return as_trained(X, self.pool.recipes, self.record_)
-        if self.pool.steps:
-            return X  # They check X themselves.
+        X = in_fitted_order(X, self)
+        if self.pool.steps:  # They check X themselves.
+            return in_fitted_order(X, self.pool.steps[0])
         if self.pool.forest:
             return forest_input(self, X)
         if self.pool.members[0].columns is not None:

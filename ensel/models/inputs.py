@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import validate_data
 
 from ensel.core.messages import listing
+from ensel.data.codes import as_pandas
 from ensel.data.dataset import as_category
 from ensel.data.names import name_key
 from ensel.data.tables.frames import from_frame
@@ -147,7 +148,7 @@ def as_fitted(table: Table, record: dict[str, Any], others: Collection[str] = ()
 def as_trained(X: Any, recipes: Recipes, record: dict[str, Any]) -> pd.DataFrame:
     """The model's columns of a data frame or of a file's table, read as in training."""
     if not isinstance(X, Table):
-        frame = pd.DataFrame(X)
+        frame = pd.DataFrame(as_pandas(X))
         wanted = set(map(name_key, recipes))
         X = from_frame("X", frame.loc[:, [name_key(str(name)) in wanted for name in frame]])
     if missing := [name for name in recipes if not X.has(name)]:

@@ -65,6 +65,8 @@ def _score(
 ) -> float:
     """Call a scorer of classes. One that ``takes_one`` counts the label 1 as positive."""
     labels = truth.target.widened(soft.shape[1]).classes
+    if labels.dtype.kind == "f" and (labels % 1).any():  # scikit-learn takes these for numbers.
+        labels = np.arange(len(labels))
     y = truth.y
     said = soft.argmax(axis=1) if said is None else said
     if takes_one and len(labels) == 2:

@@ -7,12 +7,12 @@ from sklearn import ensemble as kinds
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
-from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from ensel.core.messages import listing
 from ensel.core.outputs import Outputs
 from ensel.core.target import Target
+from ensel.pools.fitting import CodedLabels
 from ensel.pools.pool import Member, Pool
 
 FORESTS = (
@@ -69,9 +69,10 @@ def from_list(estimators: NamedEstimators, target: Target) -> Pool:
 
 def from_ensemble(ensemble: BaseEstimator, target: Target) -> Pool:
     """Make a pool of the members of a fitted forest or bagging ensemble."""
+    codes = target.encode(_classes(ensemble))
+    ensemble = without_coding(ensemble)
     steps = transformers(ensemble)
     ensemble = final_step(ensemble)
-    codes = target.encode(_classes(ensemble))
     features = getattr(ensemble, "estimators_features_", [None] * len(ensemble.estimators_))
     members = []
     for position, (estimator, columns) in enumerate(
@@ -82,6 +83,11 @@ def from_ensemble(ensemble: BaseEstimator, target: Target) -> Pool:
             Member(f"{position} ({type(estimator).__name__})", estimator, columns, codes[known])
         )
     return Pool(members, target, forest=isinstance(ensemble, FORESTS), steps=steps)
+
+
+def without_coding(estimator: BaseEstimator) -> BaseEstimator:
+    """Unwrap an estimator that had to be trained on codes, as for classes such as 0.5."""
+    return estimator.estimator_ if isinstance(estimator, CodedLabels) else estimator
 
 
 def _classes(estimator: BaseEstimator) -> np.ndarray:
@@ -119,7 +125,7 @@ def all_classes(members: NamedEstimators, y: np.ndarray) -> np.ndarray:
         raise ValueError(
             f"the members' classes are {listing(labels - true_labels)}, but y has none of them"
         )
-    return unique_labels(y, *(_classes(member) for _, member in members))
+    return np.unique(np.concatenate([y, *(_classes(member) for _, member in members)]))
 
 
 def has_bags(ensemble: BaseEstimator) -> bool:
@@ -134,7 +140,7 @@ def out_of_bag(outputs: Outputs, ensemble: BaseEstimator, rng: np.random.Generat
     all members were trained on are left out.
     """
     unseen = np.ones(outputs.labels.shape, bool)
-    for member, rows in enumerate(ensemble.estimators_samples_):
+    for member, rows in enumerate(without_coding(ensemble).estimators_samples_):
         unseen[rows, member] = False
     usable = np.flatnonzero(unseen.any(axis=1))
     outputs = outputs.rows(usable)

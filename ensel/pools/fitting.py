@@ -2,9 +2,10 @@
 
 import copy
 import inspect
+import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -14,6 +15,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
+from ensel.core.messages import listing
 from ensel.core.outputs import repeated_rows
 from ensel.core.target import Target
 from ensel.core.types import Features, Label, Rows
@@ -71,6 +73,30 @@ def count_rows(X: Features) -> int:
 
 def take_rows(X: Features, rows: Rows) -> Features:
     return _safe_indexing(X if hasattr(X, "__getitem__") else np.asarray(X), rows)
+
+
+def in_fitted_order(X: Any, estimator: BaseEstimator) -> Features:
+    """Match a data frame's columns by name to those that an estimator was fitted on.
+
+    Some libraries go by position without a word, so other names in the same number are refused. Any
+    other frame that lacks a column is left to the estimator, since a pipeline may not need it.
+    """
+    columns = getattr(X, "column_names", getattr(X, "columns", None))  # Arrow has the first.
+    if columns is None:
+        return X
+    fitted = list(getattr(estimator, "feature_names_in_", columns))
+    if fitted == list(columns):
+        return X
+    by_name = {str(name).replace(" ", "_"): name for name in columns}  # As LightGBM stores names.
+    by_name |= {str(name): name for name in columns}
+    missing = [name for name in fitted if name not in by_name]
+    if not missing:
+        ordered = [by_name[name] for name in fitted]
+        return X.select(ordered) if hasattr(X, "column_names") else X[ordered]
+    were_numbered = all(re.fullmatch(r"(Column_)?\d+", name) for name in fitted)
+    if len(fitted) == len(columns) and not were_numbered:
+        raise ValueError(f"X lacks the columns {listing(missing)}, which the model was fitted on")
+    return X
 
 
 def rows_for_training(weights: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from ensel.core.samples import Samples
 from ensel.core.target import Target
 from ensel.core.types import Features
 from ensel.data.targets import finite_numbers
-from ensel.pools.fitting import count_rows, take_rows
+from ensel.pools.fitting import count_rows, in_fitted_order, take_rows
 from ensel.pools.preprocessing import Recipes, encoded_columns, places_of, total_width, transform
 
 _BLOCK = 2**23  # Numbers of an encoded table that are held at once.
@@ -158,7 +158,9 @@ class Pool:
         return view, options
 
     def _view(self, member: Member, block: Any) -> Features:
-        if member.columns is None or (self.places and list(member.columns) == list(self.places)):
+        if member.columns is None:
+            return in_fitted_order(block, member.estimator)
+        if self.places and list(member.columns) == list(self.places):
             return block
         matrix = block.tocsr() if sparse.issparse(block) else np.asarray(block)
         return matrix[:, self.columns_of(member)]
