@@ -93,7 +93,7 @@ def check_no_stray_ids(source: Source, claimed: Collection[str], target: Target)
 def join(sources: Sequence[Source]) -> None:
     """Put every source's rows in the order of the first one's, by their keys."""
     first = sources[0]
-    if len(sources) == 1 and _is_unique(first, first.key):
+    if not first.key or (len(sources) == 1 and _is_unique(first, first.key)):
         return
     for source in sources:
         for name in source.key:
