@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ensel
-from tests.pools import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, soft_pool
 
 LABELS, Y = label_pool(classes=2)
 SOFT, SOFT_Y = soft_pool()

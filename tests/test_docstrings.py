@@ -9,7 +9,7 @@ import pytest
 import ensel
 from ensel.models.ensemble import Ensemble, RegressionEnsemble
 from ensel.results import Oracle, Results
-from tests.workflow import ROOT
+from tests.helpers.runs import ROOT
 
 EXPORTED = [getattr(ensel, name) for name in ensel.__all__ if name != "register"]
 RETURNED = [Results, Oracle, Ensemble, RegressionEnsemble]

@@ -17,8 +17,8 @@ from scipy.special import logit
 from scipy.stats import rankdata
 
 import ensel
-from tests.commands import invoke, predicted
-from tests.workflow import run
+from tests.helpers.commands import invoke, predicted
+from tests.helpers.runs import run
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

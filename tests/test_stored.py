@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 import ensel
-from tests.commands import predicted
+from tests.helpers.commands import predicted
 
 STORED = Path(__file__).with_name("stored")
 RELEASE = STORED / "release-0.1"

@@ -1,0 +1,107 @@
+"""A full disk, a read-only folder and oversized input end in a clear message, and harm nothing."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ensel.core.files import atomic
+from tests.helpers.runs import ROOT, command, run
+
+
+def can_mount():
+    probe = ["unshare", "--mount", "true"]
+    return (
+        bool(shutil.which("unshare")) and not subprocess.run(probe, capture_output=True).returncode
+    )
+
+
+needs_mounts = pytest.mark.skipif(not can_mount(), reason="needs a mount namespace of its own")
+
+
+def privately(script, folder, **environment):
+    """Run a script whose mounts no other process sees."""
+    return run(
+        ["unshare", "--mount", "bash", "-c", script], folder, PY=sys.executable, **environment
+    )
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "a.csv").write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic(path) as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("a.csv", "old")]
+
+
+@needs_mounts
+def test_a_full_disk_and_a_read_only_folder(tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "ensel.yaml").write_text("datasets: {wine: }\npools: {p: {size: 5}}\n")
+    output = privately(
+        """
+        mount -t tmpfs -o size=8m tmpfs results
+        $PY -m ensel run >/dev/null 2>&1 && cp results/selection.csv before.csv
+        cat /dev/zero >results/filler 2>/dev/null
+        $PY -m ensel run --config metric=f1_macro; echo "full: $?"
+        rm results/filler; mount -o remount,ro results
+        $PY -m ensel run --config metric=f1_macro; echo "read-only: $?"
+        cmp before.csv results/selection.csv && echo unharmed
+        """,
+        tmp_path,
+    )
+    expected = ["No space left on device", "full: 1", "Write-protected", "read-only: 1", "unharmed"]
+    assert [text for text in expected if text not in output] == []
+    assert "Traceback" not in output
+
+
+@needs_mounts
+def test_kernels_are_cached_on_a_read_only_install(tmp_path):
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "ensel", tmp_path / "site" / "ensel", ignore=ignore)
+    code = "import ensel; print(ensel.measure('me', [[0, 1], [1, 1]], [0, 1]))"
+    script = f'mount --bind -o ro site site && cd site && $PY -c "{code}"'
+    output = privately(script, tmp_path, XDG_CACHE_HOME=str(tmp_path / "cache"), NUMBA_CACHE_DIR="")
+    assert output.strip() == "0.25"
+    assert list((tmp_path / "cache").rglob("*.nbi"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
+def test_oversized_input_is_refused_under_caps_on_memory_and_time(tmp_path):
+    code = """
+import resource
+resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+import numpy as np, ensel
+for shape in [(10**6, 10**5), (10**9, 2), (10**6, 1000, 50)]:
+    try:
+        ensel.select(np.broadcast_to(0.5, shape), np.broadcast_to(0, shape[:1]))
+    except ValueError as error:
+        print(error)
+"""
+    output = run([sys.executable, "-c", code], tmp_path, OPENBLAS_NUM_THREADS="1")
+    assert [line.split()[2] for line in output.splitlines()] == [
+        "members:",
+        "rows:",
+        "probabilities",
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"pools": {"p": {"size": 500}}}, "Set a smaller `size`, or `params: {min_samples_leaf"),
+        ({"pools": {"p": {"size": 500}}, "metric": "log_loss"}, "too many probabilities"),
+    ],
+)
+def test_a_pool_that_cannot_fit_is_refused_before_it_is_trained(tmp_path, config, message):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(20_000, 4))).add_prefix("x")
+    table.assign(y=np.arange(20_000) % 500).to_csv(tmp_path / "t.csv", index=False)
+    line = command(tmp_path, config | {"datasets": {"t": {"path": "t.csv", "target": "y"}}}, "-c1")
+    capped = ["bash", "-c", 'ulimit -v 6000000 -t 60; exec "$@"', "-", *line]
+    assert message in run(capped, tmp_path, fails=True, OPENBLAS_NUM_THREADS="1")
