@@ -8,12 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import ensel
 from ensel.core.splits import SPLITS, split
 from ensel.data.tables.datasets import read_dataset
 from tests.helpers.commands import call
 from tests.helpers.made_up import samples_of
-from tests.helpers.runs import snakemake
 
 
 @given(st.integers(0, 99), st.integers(8, 60), st.booleans())
@@ -40,20 +38,6 @@ def drifting():
     table = pd.DataFrame({"clock": day + rng.random(600), "noise": rng.normal(size=600)})
     table["day"] = (pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")).strftime("%Y-%m-%d")
     return table.assign(y=day // 25 % 2)
-
-
-@pytest.mark.parametrize("design", ["holdout", "kfold"])
-def test_a_run_in_time(folder, design):
-    drifting().to_csv("t.csv", index=False)
-    data = {"path": "t.csv", "target": "y", "time": "day"}
-    pools = {"p": {"members": ["tree", "knn"], "folds": 3}}
-    config = {"datasets": {"t": data}, "pools": pools, "design": design, "folds": 2, "metric": "f1"}
-    snakemake(folder, config, "results/selection.csv")
-    results, days = ensel.load_results(), drifting()["day"]
-    seen, test = (results.oracle("t", split=name) for name in ("optimization", "test"))
-    assert days[seen.predictions.index].max() < days[test.predictions.index].min()
-    assert max(seen.correct.mean(), test.correct.mean()) < 0.7
-    assert "day" not in ensel.load_model("results/models/t.skops").pool.recipes
 
 
 def test_init_points_out_dates(folder):

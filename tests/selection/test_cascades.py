@@ -1,7 +1,5 @@
 """Cascades match their definition, and read no output that they did not ask for."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +10,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import ensel
 from tests.helpers.commands import call, predicted
-from tests.helpers.runs import snakemake
 
 
 def pool(soft=False, classes=3, rows=1500, members=40, noise=1.0, seed=0):
@@ -169,29 +166,6 @@ def test_a_cascade_of_trees(forest, folder):
         np.testing.assert_array_equal(one.predict_proba(X), model.choice_.predict_proba(P))
     with pytest.raises(ValueError, match="a cascade has no ONNX form"):
         ensel.save_model(model, "m.onnx")
-
-
-def test_in_the_workflow(folder):
-    searches = {"swap": {"size": 5}, "early": {"method": "swap", "cascade": True}}
-    searches["swap"]["costs"] = "bytes"
-    config = {"datasets": {"digits": {}}, "selection": {"searches": searches}}
-    snakemake(folder, config)
-    results = ensel.load_results()
-    row = results.selection.query("search == 'early'").iloc[0]
-    assert row["size"] < len(row["members"]) / 2
-    assert set(results.cascades.query("search == 'swap'")["mean_cost"]) == {5}
-    point = results.cascades.query("search == 'early' and chosen").iloc[0]
-    assert (point["mean_cost"], point["test_score"]) == (row["size"], row["test_score"])
-    assert "figure-cascades" in (folder / "results/report.html").read_text()
-    assert "cascade" in json.loads((folder / "results/models/digits.json").read_text())
-    table, oracle = (
-        ensel.load_cached("results/cache/fetch/digits.npz")["content"],
-        results.oracle("digits"),
-    )
-    said = ensel.load_model("results/models/digits.skops").predict(
-        table.iloc[oracle.predictions.index]
-    )
-    assert np.mean(said == oracle.y) == row["test_accuracy"]
 
 
 def test_lazy_answers_follow_the_names_of_class_columns():

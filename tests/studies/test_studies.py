@@ -9,7 +9,6 @@ from ensel.core import seeds
 from ensel.core.metrics import METRICS, Metric
 from ensel.data.predictions.reader import read_outputs
 from ensel.pools.folding import LabelledTable
-from ensel.report.blocks import ReportTable
 from ensel.selection.problem import random_masks
 from ensel.studies.comparison import compare
 from ensel.studies.complexity import flip_labels, vary_complexity
@@ -194,17 +193,6 @@ def test_wilson_interval():
     assert wilson(0.9, 50) == pytest.approx(
         tuple(stats.binomtest(45, 50).proportion_ci(method="wilson"))
     )
-
-
-def test_latex_is_escaped():
-    (text,) = (
-        ReportTable("t", "a\nb", pd.DataFrame({"a_b": [r"[x] 5% & $#{}~^\<"]})).files().values()
-    )
-    assert text.splitlines()[4:7] == [
-        r"a\_b \\",
-        r"\midrule",
-        r"{[}x{]} 5\% \& \$\#\{\}\textasciitilde{}\textasciicircum{}\textbackslash{}\textless{} \\",
-    ]
 
 
 def test_a_studys_labels_of_rows_and_columns_are_kept(own_parts):

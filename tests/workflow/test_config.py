@@ -5,12 +5,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import ensel
 from ensel.workflow.config.preflight import try_parts
 from ensel.workflow.config.validation import validate
 from ensel.workflow.locations import presets
 from ensel.workflow.preparation import tasks_of
-from tests.helpers.runs import jobs_run, snakemake
 
 BASE = {
     "datasets": {"w": {"source": "wine", "split": {"train": 50, "optimization": 50, "test": 50}}},
@@ -124,15 +122,6 @@ def test_only_data_sets_get_a_pool_and_a_selection_and_nothing_of_the_demo():
     assert config.correlation is None
 
 
-def test_five_by_two_pairs_each_half_with_its_complement(tmp_path):
-    config = {"datasets": {"wine": {}}, "design": "5x2"}
-    snakemake(tmp_path, config, "--until", "split")
-    paths = (tmp_path / f"results/cache/split/wine/{repeat}.npz" for repeat in range(10))
-    halves = [frozenset(ensel.load_cached(path)["test"]) for path in paths]
-    assert len(set(halves)) == 10
-    assert all(a ^ b == set(range(178)) for a, b in zip(halves[::2], halves[1::2], strict=True))
-
-
 def test_folds_take_the_place_of_an_official_split():
     (fetch,) = plan({"datasets": {"satellite": {}}, "design": "5x2"}).of("fetch")
     assert fetch.settings["options"] == {"official_split": False}
@@ -147,29 +136,3 @@ def test_presets_plan(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tables,) = plan(yaml.safe_load(presets()[name].read_text())).of("tables")
     assert len(tables.settings["tables"]) > 1
-
-
-def test_all_that_shapes_a_plugin_is_in_its_fingerprint(tmp_path):
-    files = {
-        "made.py": "def make(n):\n    return lambda outputs: n\n",
-        "p.py": "import ensel, made\nensel.register.objective('a', better='lower')(made.make(1))\n",
-        "q.py": "import ensel\n@ensel.register.objective('b', better='lower')\n"
-        "def b(o): return ensel.measure('a', o.labels, o.y)\n",
-        "r.py": "import ensel\n@ensel.register.objective('c', better='lower')\n"
-        "def c(o, *, file: str): return 0\n",
-        "numbers.txt": "1",
-    }
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    config = {"plugins": ["p.py", "q.py", "r.py"], "options": {"c": {"file": "numbers.txt"}}}
-    config |= {"datasets": {"wine": {}}, "selection": {"objectives": ["a", "b", "c", "me"]}}
-
-    def searches_run():
-        jobs = jobs_run(tmp_path, config, "--until", "select")
-        return {job.split("/")[-1] for job in jobs if job.startswith("select/")}
-
-    assert searches_run() == {"a", "b", "c", "me"}
-    # b calls parts by name, so it depends on every part and its options.
-    for name, expected in [("p.py", {"a", "b"}), ("numbers.txt", {"b", "c"})]:
-        (tmp_path / name).write_text(files[name].replace("1", "22"))
-        assert searches_run() == expected

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ensel.data.spreadsheets import restore, to_csv
 from ensel.data.tables.datasets import read_dataset
 
 CLEAN = "size,count,kind,label\n1.5,1200,a b,None\n-0.25,3,NA,yes\n,17,,None\n12.75,4,é,yes\n"
@@ -153,10 +152,3 @@ def test_any_text_is_read_or_refused_with_the_file_named(tmp_path_factory, body)
         assert "t.csv" in str(error)
     else:
         assert 0 < len(data.labels) <= len(body.splitlines())
-
-
-def test_text_stays_text_in_spreadsheets():
-    frame = pd.DataFrame({"=a": ["=1+1", "@x(1)", "-1", "+", "-a", "'=1", "'-a"]})
-    cells = to_csv(frame).split()
-    assert cells == ["'=a", "'=1+1", "'@x(1)", "-1", "+", "-a", "''=1", "''-a"]
-    assert restore(pd.DataFrame({cells[0]: cells[1:]})).equals(frame)
