@@ -2,9 +2,6 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
-# The test files that start no workflow and run no long simulation.
-QUICK := api cli docstrings estimator fusion kernels later_methods measures members metrics \
-	pattern_pairs pools readings searches splits stored tables
 
 .PHONY: run test test-quick lint test-install test-slurm docs benchmark
 
@@ -14,8 +11,8 @@ run: $(VENV)/.ready  ## The demo
 test: lint  ## Lint, types and tests
 	$(BIN)/pytest -n auto --dist loadfile
 
-test-quick: $(VENV)/.ready-dev  ## The doctests and the QUICK files
-	$(BIN)/pytest -n auto --dist loadfile ensel $(QUICK:%=tests/test_%.py)
+test-quick: $(VENV)/.ready-dev  ## Every test that is not marked slow
+	$(BIN)/pytest -n auto --dist loadfile -m "not slow"
 
 lint: $(VENV)/.ready-dev
 	$(BIN)/ruff check .

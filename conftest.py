@@ -14,6 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every whole run is slow."""
+    for item in items:
+        if item.path.parent == Path(__file__).parent / "tests/runs":
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_data_folders(tmp_path_factory):
     """No test sees the user's data files or download cache."""

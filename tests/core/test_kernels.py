@@ -19,6 +19,7 @@ print(outer(), len(outer.stats.cache_hits))
 """
 
 
+@pytest.mark.slow
 def test_a_cached_kernel_follows_an_edit_to_one_that_it_calls(tmp_path):
     def run():
         return subprocess.check_output(

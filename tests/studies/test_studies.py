@@ -71,6 +71,7 @@ def selection(scores, objectives, size=np.nan):
     ).reset_index()
 
 
+@pytest.mark.slow
 def test_noise_is_not_called_a_difference_more_often_than_the_level():
     """Repeats share most of their noise, so counting them as samples would find differences."""
     rng, alpha, trials, holm, friedman = np.random.default_rng(0), 0.1, 200, 0, 0
