@@ -137,11 +137,6 @@ class Results:
         Returns
         -------
         Oracle
-
-        Examples
-        --------
-        >>> ensel.load_results("results").oracle("pets", split="test").correct.shape
-        (12, 6)
         """
         entries = self.run["oracles"]
         for key, value in [("dataset", dataset), ("pool", pool), ("repeat", repeat)]:

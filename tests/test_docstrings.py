@@ -44,7 +44,7 @@ def listed(section):
 
 
 @pytest.mark.parametrize("name", public())
-def test_a_docstring_has_its_parameters_its_result_and_an_example(name):
+def test_a_docstring_has_its_parameters_and_its_result(name):
     thing = public()[name]
     said, signature = sections(thing), inspect.signature(thing)
     if dataclasses.is_dataclass(thing):  # Users get these, and do not build them.
@@ -53,7 +53,8 @@ def test_a_docstring_has_its_parameters_its_result_and_an_example(name):
     else:
         assert listed(said.get("Parameters", "")) == set(signature.parameters) - {"self"}
     assert ("Returns" in said) == (signature.return_annotation is not None)
-    assert ">>> " in said.get("Examples", "")
+    is_method = "." in name  # Its class's example will do.
+    assert is_method or ">>> " in said.get("Examples", "")
 
 
 def test_the_reference_has_all_that_is_public():

@@ -107,15 +107,6 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         Returns
         -------
         self
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.DynamicSelector(RandomForestClassifier(30)).fit(X, y)
-        >>> len(model.estimators_)
-        30
         """
         part = registry.get("dynamic", self.method)
         if not isinstance(self.k, Integral) or self.k < 1:
@@ -149,15 +140,6 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         -------
         ndarray
             Samples by ``classes_``.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.DynamicSelector(RandomForestClassifier(30)).fit(X, y)
-        >>> model.predict_proba(X[:2]).shape
-        (2, 3)
         """
         check_is_fitted(self, "estimators_")
         outputs, block = self._ask(X)
@@ -184,15 +166,6 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         -------
         ndarray
             A label for each row.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.DynamicSelector(RandomForestClassifier(30)).fit(X, y)
-        >>> model.predict(X[:2])
-        array([0, 0])
         """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]

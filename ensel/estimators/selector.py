@@ -63,15 +63,6 @@ class BaseSelector(PoolEstimator):
         Returns
         -------
         self
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
-        >>> len(model.members_)
-        5
         """
         X, samples = self._validate(X, y, groups=groups, sample_weight=sample_weight)
         user_pool = self._user_pool()
@@ -116,15 +107,6 @@ class BaseSelector(PoolEstimator):
         -------
         ndarray
             A label or a number for each row.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
-        >>> model.predict(X[:2])
-        array([0, 0])
         """
         return self._fitted().predict(X)
 
@@ -254,8 +236,8 @@ class EnsembleSelector(ClassifierMixin, BaseSelector):
     >>> from sklearn.ensemble import RandomForestClassifier
     >>> X, y = load_wine(return_X_y=True)
     >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
-    >>> len(model.ensemble_.estimators_)
-    5
+    >>> len(model.ensemble_.estimators_), model.predict(X[:2])
+    (5, array([0, 0]))
     """
 
     def __init__(
@@ -307,15 +289,6 @@ class EnsembleSelector(ClassifierMixin, BaseSelector):
         -------
         ndarray
             Samples by ``classes_``.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
-        >>> model.predict_proba(X[:2]).shape
-        (2, 3)
         """
         return self._fitted().predict_proba(X)
 

@@ -64,6 +64,9 @@ class Choice(Selection):
     >>> chosen = ensel.select({"svm": [0, 1, 1, 1], "knn": [1, 0, 0, 0]}, [0, 1, 1, 0], size=1)
     >>> chosen.names, chosen.fusion
     (['svm'], 'majority')
+    >>> chosen.save("choice.json")
+    >>> ensel.Choice.load("choice.json").predict({"svm": [1, 0]})
+    array([1, 0])
     """
 
     schema: MemberSchema
@@ -104,12 +107,6 @@ class Choice(Selection):
         -------
         ndarray
             A label or a number for each row.
-
-        Examples
-        --------
-        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
-        >>> chosen.predict([[1, 0], [0, 1]])
-        array([1, 0])
         """
         if self.fitted.cascade:
             return self.decode(self.predict_proba(predictions))
@@ -130,12 +127,6 @@ class Choice(Selection):
         -------
         ndarray
             Samples by ``classes``.
-
-        Examples
-        --------
-        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
-        >>> chosen.predict_proba([[1, 0]])
-        array([[0., 1.]])
         """
         if self.target.is_regression:
             raise ValueError("this ensemble predicts numbers, and has no probabilities")
@@ -222,12 +213,6 @@ class Choice(Selection):
         -------
         dict
             What ``save`` writes.
-
-        Examples
-        --------
-        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
-        >>> chosen.record()["positions"]
-        [0]
         """
         return {
             "format": FORMAT,
@@ -256,12 +241,6 @@ class Choice(Selection):
         Returns
         -------
         Choice
-
-        Examples
-        --------
-        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
-        >>> ensel.Choice.from_record(chosen.record()).members
-        array([0])
         """
         _check_format(record)
         try:
@@ -288,11 +267,6 @@ class Choice(Selection):
         ----------
         path : str or Path
             The file to write or replace.
-
-        Examples
-        --------
-        >>> chosen = ensel.select([[0, 1], [1, 1], [1, 0], [0, 0]], [0, 1, 1, 0], size=1)
-        >>> chosen.save("choice.json")
         """
         write_text(path, json.dumps(self.record(), indent=1, ensure_ascii=False) + "\n")
 

@@ -47,15 +47,6 @@ class BaseEnsemble(BaseEstimator):
         Returns
         -------
         self
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
-        >>> model.ensemble_.fit(X, y) is model.ensemble_
-        True
         """
         return self
 
@@ -71,15 +62,6 @@ class BaseEnsemble(BaseEstimator):
         -------
         ndarray
             A label or a number for each row.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
-        >>> model.ensemble_.predict(X[:2])
-        array([0, 0])
         """
         return self.choice.decode(self._fused(X))
 
@@ -174,15 +156,6 @@ class Ensemble(ClassifierMixin, BaseEnsemble):
         -------
         ndarray
             Samples by ``classes_``.
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_wine
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> X, y = load_wine(return_X_y=True)
-        >>> model = ensel.EnsembleSelector(RandomForestClassifier(30), size=5).fit(X, y)
-        >>> model.ensemble_.predict_proba(X[:2]).shape
-        (2, 3)
         """
         return self._fused(X)
 
