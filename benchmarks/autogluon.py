@@ -5,11 +5,11 @@ from autogluon.core.metrics import get_metric
 from autogluon.core.models.greedy_ensemble.ensemble_selection import EnsembleSelection
 
 
-def layout(soft):
+def layout(proba):
     """An array for each member, as AutoGluon holds them."""
     return [
-        np.ascontiguousarray(one[:, 1] if soft.shape[2] == 2 else one)
-        for one in soft.swapaxes(0, 1)
+        np.ascontiguousarray(one[:, 1] if proba.shape[2] == 2 else one)
+        for one in proba.swapaxes(0, 1)
     ]
 
 

@@ -22,10 +22,10 @@ def main(folder):
     deployed = predictor.clone_for_deployment(str(folder / "deployed"), return_clone=True)
     deployed.persist()
     ask = deployed.predict if are_numbers else deployed.predict_proba
-    predict, soft = ours(lambda: ask(test.drop(columns="y")))
+    predict, proba = ours(lambda: ask(test.drop(columns="y")))
     size = sum(path.stat().st_size for path in (folder / "deployed").rglob("*") if path.is_file())
-    soft = (soft if are_numbers else soft[sorted(soft)]).to_numpy()
-    np.savez(folder / "autogluon.npz", soft=soft, fit=fit, predict=predict, size=size)
+    proba = (proba if are_numbers else proba[sorted(proba)]).to_numpy()
+    np.savez(folder / "autogluon.npz", proba=proba, fit=fit, predict=predict, size=size)
 
 
 if __name__ == "__main__":

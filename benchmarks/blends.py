@@ -37,20 +37,20 @@ def pools():
     """Of two classes, the rarer is made the positive one."""
     for name in [*TUNING, *HELD_OUT, "plasticc"]:
         if pool := published(name) if name == "plasticc" else mixed(name):
-            soft, y = pool
-            is_flipped = soft.shape[2] == 2 and y.mean() > 0.5
-            yield (name, soft[:, :, ::-1].copy(), 1 - y) if is_flipped else (name, soft, y)
+            proba, y = pool
+            is_flipped = proba.shape[2] == 2 and y.mean() > 0.5
+            yield (name, proba[:, :, ::-1].copy(), 1 - y) if is_flipped else (name, proba, y)
 
 
-def loss(metric, y, soft, said=None):
+def loss(metric, y, proba, said=None):
     judge = get_metric(metric)
-    return judge.loss(judge.score(Samples(y, Target(np.arange(soft.shape[1]))), soft, said))
+    return judge.loss(judge.score(Samples(y, Target(np.arange(proba.shape[1]))), proba, said))
 
 
-def best_threshold(metric, y, soft):
+def best_threshold(metric, y, proba):
     """Of 200 quantiles."""
-    tried = np.quantile(soft[:, 1], np.linspace(0.001, 0.999, 200))
-    return min(tried, key=lambda t: loss(metric, y, soft, (soft[:, 1] >= t).astype(int)))
+    tried = np.quantile(proba[:, 1], np.linspace(0.001, 0.999, 200))
+    return min(tried, key=lambda t: loss(metric, y, proba, (proba[:, 1] >= t).astype(int)))
 
 
 def one_split(metric, seen, y, unseen, y_test):
@@ -69,13 +69,13 @@ def one_split(metric, seen, y, unseen, y_test):
 def measured(metric, two_classes):
     """Each pool's means over its splits."""
     records = []
-    for name, soft, y in pools():
-        if two_classes and soft.shape[2] > 2:
+    for name, proba, y in pools():
+        if two_classes and proba.shape[2] > 2:
             continue
         for seen, unseen in StratifiedShuffleSplit(SPLITS, test_size=0.5, random_state=0).split(
             y, y
         ):
-            found = one_split(metric, soft[seen], y[seen], soft[unseen], y[unseen])
+            found = one_split(metric, proba[seen], y[seen], proba[unseen], y[unseen])
             records.append({"pool": name} | found)
     return pd.DataFrame(records).groupby("pool").mean()
 

@@ -35,8 +35,8 @@ class Inputs:
     def __init__(self, rows, folder):
         self.folder = folder
         self.labels, self.y = made_up.labels(rows, MEMBERS)
-        self.soft, _ = made_up.probabilities(rows, MEMBERS)
-        self.values, self.truth = self.soft[:, :, 0] + self.y[:, None], self.y + 0.5
+        self.proba, _ = made_up.probabilities(rows, MEMBERS)
+        self.values, self.truth = self.proba[:, :, 0] + self.y[:, None], self.y + 0.5
         table = made_up.table(rows)
         self.features, self.target = table.drop(columns="y"), table["y"].to_numpy()
         self.X = self.features.drop(columns="kind").to_numpy()
@@ -66,7 +66,7 @@ class Inputs:
         for name in wide.columns[:MEMBERS]:
             wide[["id", name]].to_csv(folder / f"{name}.csv", index=False)
         wide[["id", "y"]].to_csv(folder / "truth.csv", index=False)
-        np.save(folder / "p.npy", self.soft)
+        np.save(folder / "p.npy", self.proba)
         np.save(folder / "y.npy", self.y)
 
 
@@ -103,9 +103,9 @@ class Command:
 
 
 def functions(given):
-    labels, soft, y = given.labels, given.soft, given.y
+    labels, proba, y = given.labels, given.proba, given.y
     for name, part in registry.parts("objective").items():
-        rows = (soft if part.traits["probabilities"] else labels, y)
+        rows = (proba if part.traits["probabilities"] else labels, y)
         settings = {"positive": 0}
         selecting = {"size": 10, "objective": name, "fusion": "majority", "positive": 0}
         if part.traits.get("numbers") == "only":
@@ -123,9 +123,9 @@ def functions(given):
             partial(ensel.select, labels, y, fusion="majority", **settings),
         )
     for name in registry.parts("fusion"):
-        yield "`select`, by fusion", name, partial(ensel.select, soft, y, size=10, fusion=name)
+        yield "`select`, by fusion", name, partial(ensel.select, proba, y, size=10, fusion=name)
     for name, metric in METRICS.items():
-        work = partial(ensel.select, soft, y, metric=name, positive=0)
+        work = partial(ensel.select, proba, y, metric=name, positive=0)
         if metric.is_regression:
             work = partial(ensel.select, given.values, given.truth, metric=name)
         yield "`select`, by metric", name, work
@@ -140,7 +140,7 @@ def _choices(given):
     cascade = ensel.select(labels, y, cascade=True)
     for name, work in {
         "predict": partial(ensel.select(labels, y).predict, labels),
-        "predict_proba": partial(ensel.select(given.soft, y).predict_proba, given.soft),
+        "predict_proba": partial(ensel.select(given.proba, y).predict_proba, given.proba),
         "asked": partial(cascade.asked, labels),
         "predict_lazily": partial(cascade.predict_lazily, lambda m, rows: labels[rows, m], len(y)),
     }.items():
@@ -149,7 +149,7 @@ def _choices(given):
 
 def _analyses(given):
     labels, y = given.labels, given.y
-    draws = [given.soft[:, :30], given.soft[:, 30:]]
+    draws = [given.proba[:, :30], given.proba[:, 30:]]
     for name, work in {
         "pairwise": partial(ensel.pairwise, "q", labels, y),
         "per_sample": partial(ensel.per_sample, "sigma_prime", labels, y),

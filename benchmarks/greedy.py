@@ -32,27 +32,27 @@ def numpy_forward(labels, y, size):
     return sorted(chosen)
 
 
-def against_autogluon(soft, y, metric, caruana=False):
-    members = autogluon.layout(soft)
+def against_autogluon(proba, y, metric, caruana=False):
+    members = autogluon.layout(proba)
     theirs, peer = timed(lambda: autogluon.select(members, y, metric))
     if caruana:
         our, chosen = ours(
-            lambda: ensel.select(soft, y, size=25, metric=metric, search="caruana", fusion="mean")
+            lambda: ensel.select(proba, y, size=25, metric=metric, search="caruana", fusion="mean")
         )
         if metric == "log_loss":
             agree(
                 np.repeat(chosen.members, chosen.weights).tolist() == sorted(peer.indices_), "picks"
             )
         else:  # AutoGluon breaks ties at random.
-            agree(abs(np.mean(chosen.predict(soft) != y) - peer.train_score_) < 0.003, metric)
+            agree(abs(np.mean(chosen.predict(proba) != y) - peer.train_score_) < 0.003, metric)
         ratio(f"caruana, {metric}; AutoGluon", theirs, our, 50)
-    our, _ = ours(lambda: ensel.select(soft, y, metric=metric))
-    ratio(f"Default, {metric}, {soft.shape[2]} classes; AutoGluon", theirs, our, 5)
+    our, _ = ours(lambda: ensel.select(proba, y, metric=metric))
+    ratio(f"Default, {metric}, {proba.shape[2]} classes; AutoGluon", theirs, our, 5)
 
 
 def main():
-    soft, y = digit_probabilities()
-    labels = soft.argmax(axis=2)
+    proba, y = digit_probabilities()
+    labels = proba.argmax(axis=2)
     ratio_header()
     theirs, expected = timed(lambda: numpy_forward(labels, y, 25))
     settings = {"size": 25, "search": "forward", "objective": "mve", "fusion": "majority"}
@@ -60,8 +60,8 @@ def main():
     agree(chosen.members.tolist() == expected, "forward selection")
     ratio("forward on mve; NumPy with running counts", theirs, our, 20)
     for metric in ("accuracy", "log_loss"):
-        against_autogluon(soft, y, metric, caruana=True)
-    against_autogluon(soft, y, "roc_auc")
-    odd = soft[:, :, 1::2].sum(axis=2).clip(0, 1)
+        against_autogluon(proba, y, metric, caruana=True)
+    against_autogluon(proba, y, "roc_auc")
+    odd = proba[:, :, 1::2].sum(axis=2).clip(0, 1)
     for metric in ("accuracy", "log_loss", "roc_auc", "f1", "mcc", "average_precision"):
         against_autogluon(np.stack([1 - odd, odd], axis=2), y % 2, metric)

@@ -19,8 +19,8 @@ def labels(rows, members, classes=5):
 
 def probabilities(rows, members, classes=5):
     said, y = labels(rows, members, classes)
-    soft = np.random.default_rng(2).random((rows, members, classes)) + 2 * np.eye(classes)[said]
-    return soft / soft.sum(axis=2, keepdims=True), y
+    proba = np.random.default_rng(2).random((rows, members, classes)) + 2 * np.eye(classes)[said]
+    return proba / proba.sum(axis=2, keepdims=True), y
 
 
 def table(rows):

@@ -63,11 +63,11 @@ def mixed(name):
         features, y = data.features.iloc[rows], data.samples().y[rows]
         X = transform(learn_recipes(features, scale=True), features).clip(-6, 6)
         folds = StratifiedKFold(4, shuffle=True, random_state=0)
-        soft = [
+        proba = [
             cross_val_predict(one, X, y, cv=folds, method="predict_proba") for one in learners()
         ]
         pools.CACHE.mkdir(exist_ok=True)
-        np.savez(path, np.stack(soft, axis=1), y)
+        np.savez(path, np.stack(proba, axis=1), y)
     with np.load(path) as arrays:
         return tuple(arrays.values())
 

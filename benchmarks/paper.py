@@ -145,8 +145,8 @@ def main():
         if aim == 100:
             ratio("The same; all five together", *np.sum(list(races.values()), axis=0), aim)
 
-    soft, y = made_up.probabilities(20_000, 100, classes=2)
-    made_up_halves = [(soft[:10_000], y[:10_000]), (soft[10_000:], y[10_000:])]
+    proba, y = made_up.probabilities(20_000, 100, classes=2)
+    made_up_halves = [(proba[:10_000], y[:10_000]), (proba[10_000:], y[10_000:])]
     for name, title, pools, generations in [
         ("roc_auc", "votes on 10 classes", [seen, checking], 10),
         ("roc_auc", "made-up probabilities of 2 classes", made_up_halves, 30),

@@ -49,12 +49,12 @@ class Case:
     y_test: np.ndarray
 
 
-def case(name: str, family: str, repeat: int, soft: bool = False, rare: bool = False) -> Case:
-    """100 members, trained on a third of at most 18,000 rows. ``soft`` gives probabilities."""
-    path = CACHE / f"{name}-{family}-{repeat}{'-soft' * soft}{'-rare' * rare}.npz"
+def case(name: str, family: str, repeat: int, proba: bool = False, rare: bool = False) -> Case:
+    """100 members, trained on a third of at most 18,000 rows. ``proba`` gives probabilities."""
+    path = CACHE / f"{name}-{family}-{repeat}{'-soft' * proba}{'-rare' * rare}.npz"
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
-        np.savez(path, *_build(name, family, repeat, soft, rare))
+        np.savez(path, *_build(name, family, repeat, proba, rare))
     with np.load(path) as arrays:
         return Case(*arrays.values())
 
@@ -69,7 +69,7 @@ def table(name):
     return Dataset(frame.drop(columns=[target, "rownames", *others]), frame[target].to_numpy())
 
 
-def _build(name: str, family: str, repeat: int, soft: bool, rare: bool) -> list[np.ndarray]:
+def _build(name: str, family: str, repeat: int, proba: bool, rare: bool) -> list[np.ndarray]:
     data, rng = table(name), seeds.generator(0, name, repeat)
     target, y = data.samples().target, data.samples().y
     rows = rng.permutation(len(y))[:18_000]
@@ -94,6 +94,6 @@ def _build(name: str, family: str, repeat: int, soft: bool, rare: bool) -> list[
     )
     arrays = []
     for part in (seen, unseen):
-        outputs = pool.outputs(data.features.iloc[part], labels=not soft, probabilities=soft)
-        arrays += [outputs.probabilities if soft else outputs.labels, y[part]]
+        outputs = pool.outputs(data.features.iloc[part], labels=not proba, probabilities=proba)
+        arrays += [outputs.probabilities if proba else outputs.labels, y[part]]
     return arrays

@@ -70,13 +70,13 @@ def with_probabilities(metric, names, rare=False):
     records = []
     for name in names:
         for family in ("mixed", "forest"):
-            for one in (case(name, family, repeat, soft=True, rare=rare) for repeat in SPLITS):
+            for one in (case(name, family, repeat, proba=True, rare=rare) for repeat in SPLITS):
                 weights = autogluon.select(autogluon.layout(one.seen), one.y, metric).weights_
                 chosen = ensel.select(
                     one.seen, one.y, metric=metric, size=int(np.count_nonzero(weights))
                 )
-                soft = {"peer": weights @ one.unseen, "ours": chosen.predict_proba(one.unseen)}
-                losses = {key: loss(metric, one.y_test, p) for key, p in soft.items()}
+                proba = {"peer": weights @ one.unseen, "ours": chosen.predict_proba(one.unseen)}
+                losses = {key: loss(metric, one.y_test, p) for key, p in proba.items()}
                 records.append({"data": name, "family": family, **losses})
     logs = ratios(records)["ours"]
     cells = [

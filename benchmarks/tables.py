@@ -59,8 +59,8 @@ def with_ensel(folder, test, metric="log_loss"):
 
     seconds, path = timed(fit)[0], folder / "results/models/train.skops"
     model = ensel.load_model(path)
-    predict, soft = ours(lambda: getattr(model, "predict_proba", model.predict)(test))
-    return {"soft": soft, "fit": seconds, "predict": predict, "size": path.stat().st_size}
+    predict, proba = ours(lambda: getattr(model, "predict_proba", model.predict)(test))
+    return {"soft": proba, "fit": seconds, "predict": predict, "size": path.stat().st_size}
 
 
 def with_autogluon(folder):
@@ -78,12 +78,12 @@ def plain_mean(train, test):
     return {"soft": np.mean([one.predict_proba(transform(recipes, unseen)) for one in fitted], 0)}
 
 
-def scores(y, soft, **measured):
+def scores(y, proba, **measured):
     """Half a row is added to each count of errors, since a perfect score has no ratio."""
-    soft = soft / soft.sum(axis=1, keepdims=True, dtype=float)
-    auc = roc_auc_score(y, soft[:, 1] if soft.shape[1] == 2 else soft, multi_class="ovr")
-    found = {"log_loss": log_loss(y, soft), "auc": 1 - auc + 2 / len(y) ** 2}
-    found["error"] = np.mean(soft.argmax(axis=1) != y) + 0.5 / len(y)
+    proba = proba / proba.sum(axis=1, keepdims=True, dtype=float)
+    auc = roc_auc_score(y, proba[:, 1] if proba.shape[1] == 2 else proba, multi_class="ovr")
+    found = {"log_loss": log_loss(y, proba), "auc": 1 - auc + 2 / len(y) ** 2}
+    found["error"] = np.mean(proba.argmax(axis=1) != y) + 0.5 / len(y)
     return pd.Series(found | {key: float(value) for key, value in measured.items()})
 
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import ensel
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 LABELS, Y = label_pool(classes=2)
-SOFT, SOFT_Y = soft_pool()
+PROBA, SOFT_Y = proba_pool()
 
 
 @pytest.mark.parametrize(
@@ -24,12 +24,12 @@ def test_labels_of_any_type(names, wrap):
 
 
 def test_a_table_of_fractions_is_the_probability_of_the_last_class():
-    soft, y = soft_pool(classes=2)
+    proba, y = proba_pool(classes=2)
     y = np.array(["neg", "pos"])[y]
-    flat, full = (ensel.select(p, y, size=3, metric="log_loss") for p in (soft[:, :, 1], soft))
-    np.testing.assert_allclose(flat.predict_proba(soft[:, :, 1]), full.predict_proba(soft))
-    nullable = pd.DataFrame(soft[:, :, 1]).convert_dtypes()
-    assert (flat.predict(nullable) == full.predict(soft)).all()
+    flat, full = (ensel.select(p, y, size=3, metric="log_loss") for p in (proba[:, :, 1], proba))
+    np.testing.assert_allclose(flat.predict_proba(proba[:, :, 1]), full.predict_proba(proba))
+    nullable = pd.DataFrame(proba[:, :, 1]).convert_dtypes()
+    assert (flat.predict(nullable) == full.predict(proba)).all()
     assert flat.predict(np.ones((1, 10))).tolist() == ["pos"]
 
 
@@ -42,12 +42,12 @@ def test_data_frames_are_matched_by_name():
 
 def test_a_class_missing_from_the_selection_rows():
     rows = SOFT_Y != 1
-    chosen = ensel.select(SOFT[rows], SOFT_Y[rows], size=3, fusion="mean")
-    np.testing.assert_allclose(chosen.predict_proba(SOFT), SOFT[:, chosen.members].mean(axis=1))
+    chosen = ensel.select(PROBA[rows], SOFT_Y[rows], size=3, fusion="mean")
+    np.testing.assert_allclose(chosen.predict_proba(PROBA), PROBA[:, chosen.members].mean(axis=1))
     names = np.array(["x", "y", "z"])
-    named = ensel.select(SOFT[rows], names[SOFT_Y[rows]], size=3, fusion="mean", classes=names)
+    named = ensel.select(PROBA[rows], names[SOFT_Y[rows]], size=3, fusion="mean", classes=names)
     assert named.members.tolist() == chosen.members.tolist()
-    assert (named.predict(SOFT) == names[chosen.predict(SOFT)]).all()
+    assert (named.predict(PROBA) == names[chosen.predict(PROBA)]).all()
 
 
 def test_a_label_that_selection_never_met():
@@ -104,13 +104,13 @@ def huge(*shape):
         (LABELS, np.linspace(0, 1, 200), {}, "continuous"),
         (np.column_stack([LABELS, range(200)]), Y, {}, "column 10"),
         (pd.DataFrame(LABELS), pd.Series(Y)[::-1], {}, "another order"),
-        (SOFT, SOFT_Y, {"classes": [2, 1, 0]}, "sorted"),
+        (PROBA, SOFT_Y, {"classes": [2, 1, 0]}, "sorted"),
         (LABELS, Y + 1, {}, "member 0 seems to predict positions"),
-        (soft_pool(classes=2)[0][:, :, 0], soft_pool(classes=2)[1], {}, "far worse than chance"),
+        (proba_pool(classes=2)[0][:, :, 0], proba_pool(classes=2)[1], {}, "far worse than chance"),
         (pd.DataFrame({"a": LABELS[:, 0], "y": Y}), pd.Series(Y, name="y"), {}, "target column"),
-        (SOFT * 2, SOFT_Y, {}, "sum to 1"),
-        (SOFT[:, :, 0], SOFT_Y, {}, "two classes"),
-        (SOFT, np.array(list("aab"))[SOFT_Y], {}, "classes="),
+        (PROBA * 2, SOFT_Y, {}, "sum to 1"),
+        (PROBA[:, :, 0], SOFT_Y, {}, "two classes"),
+        (PROBA, np.array(list("aab"))[SOFT_Y], {}, "classes="),
         (*label_pool(members=100), {"search": "exhaustive", "size": 15}, "too many ensembles"),
         (huge(10, 10_001), Y[:10], {}, "too many members"),
         (huge(10**7, 5000), Y, {}, "too many predicted labels"),

@@ -46,15 +46,15 @@ def listed(section):
 @pytest.mark.parametrize("name", public())
 def test_a_docstring_has_its_parameters_and_its_result(name):
     thing = public()[name]
-    said, signature = sections(thing), inspect.signature(thing)
+    text_under, signature = sections(thing), inspect.signature(thing)
     if dataclasses.is_dataclass(thing):  # Users get these, and do not build them.
         fields = {field.name for field in dataclasses.fields(thing)}
-        assert set() < listed(said["Attributes"]) <= fields | set(dir(thing))
+        assert set() < listed(text_under["Attributes"]) <= fields | set(dir(thing))
     else:
-        assert listed(said.get("Parameters", "")) == set(signature.parameters) - {"self"}
-    assert ("Returns" in said) == (signature.return_annotation is not None)
+        assert listed(text_under.get("Parameters", "")) == set(signature.parameters) - {"self"}
+    assert ("Returns" in text_under) == (signature.return_annotation is not None)
     is_method = "." in name  # Its class's example will do.
-    assert is_method or ">>> " in said.get("Examples", "")
+    assert is_method or ">>> " in text_under.get("Examples", "")
 
 
 def test_the_reference_has_all_that_is_public():

@@ -11,13 +11,13 @@ BLOCKS = 20
 
 
 def jackknife(
-    metric: Metric, truth: Samples, soft: np.ndarray, said: np.ndarray | None, block: np.ndarray
+    metric: Metric, truth: Samples, proba: np.ndarray, said: np.ndarray | None, block: np.ndarray
 ) -> np.ndarray:
     """Return the score on all rows, and then without each block in turn."""
     samples = [block != left_out for left_out in [-1, *np.unique(block)]]
     return np.array(
         [
-            metric.score(truth.take(rows), soft[rows], None if said is None else said[rows])
+            metric.score(truth.take(rows), proba[rows], None if said is None else said[rows])
             for rows in samples
             if rows.any()
         ]

@@ -70,8 +70,8 @@ def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, flo
 def _coordinates(outputs: Outputs) -> dict[str, np.ndarray]:
     """(samples, members, classes) for each loss, such that its centroid is their plain mean."""
     found = {"zero_one": np.eye(outputs.n_classes + 1, outputs.n_classes)[outputs.labels]}
-    if (soft := outputs.probabilities) is not None:
-        found |= {"brier": soft, "log_loss": np.log(np.maximum(soft, SMALLEST_PROBABILITY))}
+    if (proba := outputs.probabilities) is not None:
+        found |= {"brier": proba, "log_loss": np.log(np.maximum(proba, SMALLEST_PROBABILITY))}
     return found
 
 

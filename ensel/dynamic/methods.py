@@ -79,7 +79,7 @@ def _meta_features(regions: Regions) -> Iterator[np.ndarray]:
         for_true_class = selection.oracle * top
         confidence = np.full(regions.labels.shape, top)
     else:
-        for_true_class = _binned(selection.soft[np.arange(selection.n_samples), :, selection.y])
+        for_true_class = _binned(selection.proba[np.arange(selection.n_samples), :, selection.y])
         # An abstention has 0 for any class.
         y_pred = regions.labels[..., None] % selection.n_classes
         confidence = _binned(np.take_along_axis(regions.probabilities, y_pred, axis=2)[..., 0])

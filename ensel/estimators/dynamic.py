@@ -69,7 +69,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
     classes_: np.ndarray
     _pool: Pool
     _trees: TreePool | None
-    _soft: bool
+    _with_proba: bool
     _recipes: Recipes | None
     _centre: np.ndarray | float
     _seen: SelectionRows
@@ -122,7 +122,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
             self._pool, test = halves.without_last_fold(user_pool.pool, user_pool.learners)
             X, samples = take_rows(X, test), samples.take(test)
         self.estimators_ = [member.estimator for member in self._pool.members]
-        self._soft = _asks_for_probabilities(part, self.estimators_)
+        self._with_proba = _asks_for_probabilities(part, self.estimators_)
         self._trees = TreePool.of(self._pool)
         self._seen = self._selection_rows(X, samples, with_features=part.traits["features"])
         self._method = DynamicMethod.fit(self.method, Regions(self._seen))
@@ -144,15 +144,15 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         check_is_fitted(self, "estimators_")
         outputs, block = self._ask(X)
         features = None if self._seen.features is None else self._features(block)
-        soft = np.eye(len(self.classes_))[outputs.labels[:, 0]]
+        proba = np.eye(len(self.classes_))[outputs.labels[:, 0]]
         # Where all members agree, no choice among them can matter.
         disputed = np.flatnonzero((outputs.labels != outputs.labels[:, :1]).any(axis=1))
         blocks = in_blocks(
             self._seen, outputs.rows(disputed), None if features is None else features[disputed]
         )
         if answers := [self._method.predict(regions).probabilities for regions in blocks]:
-            soft[disputed] = np.concatenate(answers)
-        return soft
+            proba[disputed] = np.concatenate(answers)
+        return proba
 
     def predict(self, X: Features) -> np.ndarray:
         """The class that wins that vote.
@@ -192,10 +192,10 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         if not blocks:
             raise ValueError("X has no rows")
         if self._trees:
-            outputs = self._trees.outputs(blocks[0], self._soft)
+            outputs = self._trees.outputs(blocks[0], self._with_proba)
         else:
             bare = replace(self._pool, steps=())
-            outputs = bare.outputs(blocks[0], probabilities=self._soft, threads=self._threads)
+            outputs = bare.outputs(blocks[0], probabilities=self._with_proba, threads=self._threads)
         if self._pool.steps:
             return outputs, blocks[0]
         # Members may pick their columns by name, but distances go by position.

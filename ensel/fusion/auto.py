@@ -33,8 +33,8 @@ def fit_fusion(rule: str, outputs: Outputs, metric: Metric, rng: np.random.Gener
     if metric.slope:  # Its logarithm takes no prediction below 0.
         fusion.decision = {"least": 0.0}
     if metric.is_tuned and rule != "majority":
-        judged, soft = out_of_fold(name, outputs, metric, outputs.samples.kfold(_FOLDS, rng))
-        fusion.decision = tune(outputs.samples.take(judged), soft, metric)
+        judged, proba = out_of_fold(name, outputs, metric, outputs.samples.kfold(_FOLDS, rng))
+        fusion.decision = tune(outputs.samples.take(judged), proba, metric)
     return fusion
 
 
@@ -76,15 +76,15 @@ def out_of_fold(
     judged = drawn.tested if len(drawn) else np.ones(outputs.n_samples, bool)
     if registry.get("fusion", rule).traits["fit"] is None or not len(drawn):
         return judged, Fusion.fit(rule, outputs, metric).probabilities(outputs)[judged]
-    soft = np.empty((outputs.n_samples, outputs.n_classes))
+    proba = np.empty((outputs.n_samples, outputs.n_classes))
     for seen, held in drawn:
-        soft[held] = Fusion.fit(rule, outputs.rows(seen), metric).probabilities(outputs.rows(held))
-    return judged, soft[judged]
+        proba[held] = Fusion.fit(rule, outputs.rows(seen), metric).probabilities(outputs.rows(held))
+    return judged, proba[judged]
 
 
 def _losses(
     rule: str, outputs: Outputs, metric: Metric, drawn: Folds, block: np.ndarray
 ) -> np.ndarray:
     """Return the out-of-fold loss on all rows, and then without each block in turn."""
-    judged, soft = out_of_fold(rule, outputs, metric, drawn)
-    return metric.loss(jackknife(metric, outputs.samples.take(judged), soft, None, block[judged]))
+    judged, proba = out_of_fold(rule, outputs, metric, drawn)
+    return metric.loss(jackknife(metric, outputs.samples.take(judged), proba, None, block[judged]))

@@ -51,7 +51,7 @@ def _fit(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
 def blend(outputs: Outputs, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """A calibrated, weighted pool of the members' probabilities."""
     scores = np.tile(np.asarray(bias, float), (outputs.n_samples, 1))
-    _add_evidence(outputs.soft, weights, scores)
+    _add_evidence(outputs.proba, weights, scores)
     scores -= scores.max(axis=1, keepdims=True)
     return np.exp(scores, out=scores)
 
@@ -67,7 +67,7 @@ def solve(outputs: Outputs, metric: Metric | None = None) -> Solution:
     sample_weight, members = outputs.row_weights, outputs.n_members
     if metric and metric.needs_probabilities:
         sample_weight = metric.row_weights(outputs)
-    evidence, stretch = _evidence(outputs.soft, sample_weight)
+    evidence, stretch = _evidence(outputs.proba, sample_weight)
     penalty = np.repeat([_WEIGHT_PENALTY, _BIAS_PENALTY], [members, evidence.shape[1]])
     # The members' weights and then the biases. The start is an even mean.
     params = np.where(np.arange(len(penalty)) < members, 1 / members, 0)

@@ -21,35 +21,35 @@ Decision = dict[str, Any]
 _COARSE, _FINE = 24, 8  # Thresholds tried in each round. Each is one call of the metric.
 
 
-def decide(soft: np.ndarray, decision: Decision) -> np.ndarray:
+def decide(proba: np.ndarray, decision: Decision) -> np.ndarray:
     """Turn fused probabilities into class codes, or a fused column into numbers."""
-    if soft.shape[1] == 1:
-        return np.maximum(soft[:, 0], decision.get("least", -np.inf))
+    if proba.shape[1] == 1:
+        return np.maximum(proba[:, 0], decision.get("least", -np.inf))
     if "threshold" in decision:
         positive = decision["positive"]
-        return np.where(soft[:, positive] >= decision["threshold"], positive, 1 - positive)
+        return np.where(proba[:, positive] >= decision["threshold"], positive, 1 - positive)
     if "cuts" in decision:
-        order = np.array(decision.get("order", range(soft.shape[1])))
-        return order[np.searchsorted(decision["cuts"], soft @ np.argsort(order))]
+        order = np.array(decision.get("order", range(proba.shape[1])))
+        return order[np.searchsorted(decision["cuts"], proba @ np.argsort(order))]
     if "factors" in decision:
-        soft = soft * decision["factors"]
-    return soft.argmax(axis=1)
+        proba = proba * decision["factors"]
+    return proba.argmax(axis=1)
 
 
-def tune(truth: Samples, soft: np.ndarray, metric: Metric) -> Decision:
+def tune(truth: Samples, proba: np.ndarray, metric: Metric) -> Decision:
     """Pick the best of a few decisions, given probabilities that were not fitted on these rows."""
 
     def losses(decisions: Sequence[Decision]) -> np.ndarray:
-        scores = [metric.score(truth, soft, decide(soft, each)) for each in decisions]
+        scores = [metric.score(truth, proba, decide(proba, each)) for each in decisions]
         return np.nan_to_num([metric.loss(score) for score in scores], nan=np.inf)
 
     if truth.target.n_columns > 2:
-        decisions = [{}, *(_cuts(truth, soft) if metric.is_ordinal else _factors(truth))]
+        decisions = [{}, *(_cuts(truth, proba) if metric.is_ordinal else _factors(truth))]
         return decisions[losses(decisions).argmin()]
     # Of two classes, a threshold is sought between the distinct probabilities: first on a coarse
     # grid, and then on a fine one around the best.
     positive = truth.target.positive_or_last
-    values, back = np.unique(soft[:, positive], return_inverse=True)
+    values, back = np.unique(proba[:, positive], return_inverse=True)
     thresholds = np.concatenate(
         [values[:1] / 2, (values[1:] + values[:-1]) / 2, values[-1:] + 1e-9]
     )
@@ -79,14 +79,14 @@ def _factors(truth: Samples) -> list[Decision]:
     return [{"factors": ((sizes.sum() / sizes) ** p).tolist()} for p in (0.25, 0.5, 0.75, 1)]
 
 
-def _cuts(truth: Samples, soft: np.ndarray) -> list[Decision]:
+def _cuts(truth: Samples, proba: np.ndarray) -> list[Decision]:
     """List decisions that round the expected position among ordered classes.
 
     Expected positions crowd toward the mean, so they are spread out by degrees before rounding.
     """
     codes = np.arange(truth.target.n_columns)
     order = codes if truth.target.order is None else truth.target.order
-    mean = np.average(soft @ np.argsort(order), weights=truth.sample_weight)
+    mean = np.average(proba @ np.argsort(order), weights=truth.sample_weight)
     halves = codes[:-1] + 0.5
     unsorted = {} if (order == codes).all() else {"order": order.tolist()}
     return [

@@ -22,7 +22,7 @@ def mean(outputs: Outputs) -> np.ndarray:
 @register.fusion("product", probabilities=True)
 def product(outputs: Outputs) -> np.ndarray:
     """The product of probabilities. A zero counts as a tiny value, so that it is no veto."""
-    logs = outputs.counts @ np.log(np.maximum(outputs.soft, SMALLEST_PROBABILITY))
+    logs = outputs.counts @ np.log(np.maximum(outputs.proba, SMALLEST_PROBABILITY))
     return np.exp(logs - logs.max(axis=1, keepdims=True))
 
 
@@ -35,7 +35,7 @@ def minimum(outputs: Outputs) -> np.ndarray:
 @register.fusion("max", probabilities=True)
 def maximum(outputs: Outputs) -> np.ndarray:
     """Each class's highest probability."""
-    return outputs.soft.max(axis=1)
+    return outputs.proba.max(axis=1)
 
 
 @register.fusion("median", probabilities=True, numbers=True)
@@ -54,5 +54,5 @@ def median(outputs: Outputs) -> np.ndarray:
 def _of_voters(outputs: Outputs, otherwise: float) -> np.ndarray:
     """Return the probabilities, with a value that will be passed over where a member abstains."""
     if not outputs.abstains:
-        return outputs.soft
-    return np.where((outputs.labels < outputs.n_classes)[:, :, None], outputs.soft, otherwise)
+        return outputs.proba
+    return np.where((outputs.labels < outputs.n_classes)[:, :, None], outputs.proba, otherwise)

@@ -45,7 +45,7 @@ def spectral(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
 def _mixture(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     if outputs.target.is_regression:
         return {"weights": least_error(outputs, metric, most_rows=50_000, rounds=12).weights}
-    own = outputs.soft[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
+    own = outputs.proba[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
     for _ in range(100):  # Expectation-maximization, with one imagined sample for each member.
         weights = weights * ((outputs.row_weights / (own @ weights)) @ own) + 1

@@ -71,10 +71,10 @@ class BaseEnsemble(BaseEstimator):
         fusion = self.choice.fitted
         if fusion.cascade:
             return shares(self._in_turn(X), fusion.commonest)
-        soft = fusion.uses_probabilities
+        proba = fusion.uses_probabilities
         # A built-in rule of probabilities reads no labels, but a plugin's may.
-        needs_labels = not soft or not registry.get("fusion", fusion.rule).built_in
-        return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=soft))
+        needs_labels = not proba or not registry.get("fusion", fusion.rule).built_in
+        return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=proba))
 
     def _checked(self, X: Any) -> Any:
         """X as the pool reads it."""
@@ -94,14 +94,14 @@ class BaseEnsemble(BaseEstimator):
     def _in_turn(self, X: Any) -> np.ndarray:
         """(samples, classes): a cascade's support. Each member gets only the rows still open."""
         cascade = self.choice.fitted.cascade
-        soft = self.choice.fitted.uses_probabilities
+        proba = self.choice.fitted.uses_probabilities
         assert cascade
         parts = [np.empty((0, len(self.pool.classes)))]
         for _, block in self.pool.blocks(X):
-            if not soft and self._trees and not issparse(block):
+            if not proba and self._trees and not issparse(block):
                 parts.append(self._trees.votes(block, cascade, self.choice.weights))
             else:
-                ask = partial(self.pool.ask_one, block, probabilities=soft)
+                ask = partial(self.pool.ask_one, block, probabilities=proba)
                 parts.append(cascade.run(ask, count_rows(block), self.choice.weights).support)
         return np.concatenate(parts)
 

@@ -60,25 +60,25 @@ def _score(
     scorer: Callable[..., float],
     takes_one: bool,
     truth: Samples,
-    soft: np.ndarray,
+    proba: np.ndarray,
     said: np.ndarray | None,
 ) -> float:
     """Call a scorer of classes. One that ``takes_one`` counts the label 1 as positive."""
-    labels = truth.target.widened(soft.shape[1]).classes
+    labels = truth.target.widened(proba.shape[1]).classes
     if labels.dtype.kind == "f" and (labels % 1).any():  # scikit-learn takes these for numbers.
         labels = np.arange(len(labels))
     y = truth.y
-    said = soft.argmax(axis=1) if said is None else said
+    said = proba.argmax(axis=1) if said is None else said
     if takes_one and len(labels) == 2:
         labels = np.arange(2)
         if truth.target.positive_or_last == 0:
             y = 1 - y
             said = 1 - said
-            soft = soft[:, ::-1]
+            proba = proba[:, ::-1]
     weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
     # Some thresholds that are tried give one class only.
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
-        return scorer(_Answers(labels, soft, labels[said]), soft, labels[y], **weights)
+        return scorer(_Answers(labels, proba, labels[said]), proba, labels[y], **weights)
 
 
 def _score_numbers(
@@ -98,15 +98,15 @@ class _Numbers(RegressorMixin, BaseEstimator):
 class _Answers(ClassifierMixin, BaseEstimator):
     """A classifier that gives a scorer the predictions that it was made with."""
 
-    def __init__(self, classes_: np.ndarray, soft: np.ndarray, said: np.ndarray) -> None:
-        self.classes_, self.soft, self.said = classes_, soft, said
+    def __init__(self, classes_: np.ndarray, proba: np.ndarray, said: np.ndarray) -> None:
+        self.classes_, self.proba, self.said = classes_, proba, said
 
     def predict(self, X: Any) -> np.ndarray:
         return self.said
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.soft
+        return self.proba
 
     def decision_function(self, X: Any) -> np.ndarray:
-        logs = np.log(np.maximum(self.soft, SMALLEST_PROBABILITY))
+        logs = np.log(np.maximum(self.proba, SMALLEST_PROBABILITY))
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs

@@ -72,15 +72,15 @@ class Member:
     def probabilities(self, X: Features, **options: bool) -> np.ndarray:
         """Predict probabilities, with a column for each class that the member knows."""
         if hasattr(self.estimator, "predict_proba"):
-            soft = self.estimator.predict_proba(X, **options)
+            proba = self.estimator.predict_proba(X, **options)
         else:  # These keep the order of the scores, which is all that AUC asks.
             scores = np.asarray(self.estimator.decision_function(X), dtype=float)
             if scores.ndim == 1:
                 scores = np.column_stack([np.zeros(len(scores)), scores])
-            soft = softmax(scores, axis=1)
-        if not np.isfinite(soft).all():
+            proba = softmax(scores, axis=1)
+        if not np.isfinite(proba).all():
             raise ValueError(f"member {self.name} gave probabilities that are not numbers")
-        return soft
+        return proba
 
 
 @dataclass
@@ -117,14 +117,14 @@ class Pool:
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
         dtype = float if self.target.is_regression else label_type(n_classes)
         said: np.ndarray = np.zeros((len(self.members), count), dtype)
-        soft = np.zeros((count, len(self.members), n_classes)) if probabilities else None
+        proba = np.zeros((count, len(self.members), n_classes)) if probabilities else None
 
         def ask(rows: slice, block: Features, position: int) -> None:
             member = self.members[position]
             view, options = self.input_of(member, block)
-            if soft is not None:
+            if proba is not None:
                 own = member.probabilities(view, **options)
-                soft[rows, position, member.codes] = own
+                proba[rows, position, member.codes] = own
                 if not labels:
                     said[position, rows] = member.codes[own.argmax(axis=1)]
             if labels:
@@ -134,7 +134,7 @@ class Pool:
             spread: Callable[..., Iterator[None]] = executor.map if threads > 1 else map
             for rows, block in self.blocks(X):
                 list(spread(partial(ask, rows, block), range(len(self.members))))
-        return make_outputs(said.T, samples or Samples.unknown(self.target), soft)
+        return make_outputs(said.T, samples or Samples.unknown(self.target), proba)
 
     def ask_one(
         self, block: Features, position: int, rows: np.ndarray, probabilities: bool
@@ -145,9 +145,9 @@ class Pool:
         view, options = self.input_of(member, take_rows(block, rows))
         if not probabilities:
             return Outputs(member.labels(view, **options)[:, None], samples)
-        soft = np.zeros((len(rows), 1, len(self.classes)))
-        soft[:, 0, member.codes] = member.probabilities(view, **options)
-        return Outputs(soft.argmax(axis=2), samples, soft)
+        proba = np.zeros((len(rows), 1, len(self.classes)))
+        proba[:, 0, member.codes] = member.probabilities(view, **options)
+        return Outputs(proba.argmax(axis=2), samples, proba)
 
     def input_of(self, member: Member, block: Features) -> tuple[Features, dict[str, bool]]:
         """Return a member's columns of a block, and the options with which to ask it."""

@@ -39,8 +39,8 @@ class TreePool:
 
     def outputs(self, block: Any, probabilities: bool) -> Outputs:
         ends = _leaves(self._checked(block), self._nodes)
-        soft = self._values.take(ends.T, axis=0) if probabilities else None
-        return Outputs(self._verdicts[ends].T, Samples.unknown(self._pool.target), soft)
+        proba = self._values.take(ends.T, axis=0) if probabilities else None
+        return Outputs(self._verdicts[ends].T, Samples.unknown(self._pool.target), proba)
 
     @cached_property
     def _values(self) -> np.ndarray:

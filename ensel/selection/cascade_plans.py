@@ -90,10 +90,10 @@ class Planner:
         allowed = _TOLERANCE * weights @ (said != outputs.y)
 
         def is_enough(caution: float) -> bool:
-            plan, soft = self._tried(start, outputs, caution)
+            plan, proba = self._tried(start, outputs, caution)
             if self._metric.needs_probabilities:
                 return plan.loss <= whole.loss + _slack(self._metric, whole.loss)
-            return bool(weights @ (plan.fusion.decide(soft) != said) <= allowed)
+            return bool(weights @ (plan.fusion.decide(proba) != said) <= allowed)
 
         plan = self._tried(start, outputs, _bisect(is_enough)[1])[0]
         is_worse = plan.loss > whole.loss + _slack(self._metric, whole.loss)
@@ -123,21 +123,21 @@ class Planner:
         return min((p for p in plans if not p.loss > reach), key=lambda plan: plan.cost)
 
     def loss_on(self, rows: Outputs, plan: Plan) -> float:
-        soft = plan.fusion.probabilities(rows.ensemble(plan.members))
-        return self._metric.loss(self._metric.score(rows, soft, plan.fusion.decide(soft)))
+        proba = plan.fusion.probabilities(rows.ensemble(plan.members))
+        return self._metric.loss(self._metric.score(rows, proba, plan.fusion.decide(proba)))
 
     def _tried(self, plan: Plan, outputs: Outputs, caution: float) -> tuple[Plan, np.ndarray]:
         fusion = with_caution(plan.fusion, outputs.counts, caution)
         assert fusion.cascade
         run = fusion.cascade.run_on(outputs)
         spent = fusion.cascade.spent(run.steps, self.costs[np.unique(plan.members)])
-        soft = shares(run.support, fusion.commonest)
+        proba = shares(run.support, fusion.commonest)
         cost = np.average(spent, weights=outputs.row_weights)
         safe_cost = cost + 2 * spent.std() / np.sqrt(len(spent))
-        return Plan(plan.members, fusion, self._loss(fusion, soft), cost, safe_cost), soft
+        return Plan(plan.members, fusion, self._loss(fusion, proba), cost, safe_cost), proba
 
-    def _loss(self, fusion: Fusion, soft: np.ndarray) -> float:
-        return self._metric.loss(self._metric.score(self._rows, soft, fusion.decide(soft)))
+    def _loss(self, fusion: Fusion, proba: np.ndarray) -> float:
+        return self._metric.loss(self._metric.score(self._rows, proba, fusion.decide(proba)))
 
 
 def _slack(metric: Metric, loss: float) -> float:

@@ -120,10 +120,10 @@ class Method:
 
     def searches_on_probabilities(self, at_hand: bool = False) -> bool:
         """Whether the search is given probabilities. For ``auto``, the fusion has a say."""
-        soft = takes_probabilities("fusion", self.fusion, self.metric, at_hand)
-        if self.objective == "auto" and soft:
+        proba = takes_probabilities("fusion", self.fusion, self.metric, at_hand)
+        if self.objective == "auto" and proba:
             return True
-        names = [self.objective_for(soft), *self.further_objectives]
+        names = [self.objective_for(proba), *self.further_objectives]
         return any(takes_probabilities("objective", name, self.metric, at_hand) for name in names)
 
     @property
@@ -144,7 +144,7 @@ class Method:
         if self.objective != "auto":
             return self.objective
         auto = self._search.traits["auto"]
-        soft = has_probabilities and self._fusion.traits["probabilities"]
+        proba = has_probabilities and self._fusion.traits["probabilities"]
         if auto == "metric":
             return self.resolved_metric.name
         if self.resolved_metric.is_regression:
@@ -152,11 +152,11 @@ class Method:
             if is_weighed and self.resolved_metric.is_of_residuals:
                 return "weighted_error"
             return self.resolved_metric.name
-        if soft and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
+        if proba and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
         if self.resolved_metric.balance == 1:
             return "balanced_vote_brier"
-        if not soft:
+        if not proba:
             return "vote_brier"
         return (
             "log_loss"

@@ -94,7 +94,7 @@ def _measure(
     has_sum = unseen.probabilities is not None
     row["sum_error"] = 1 - accuracy.score(unseen, unseen.support()) if has_sum else np.nan
     for rule in fusions:
-        soft = fit_fusion(rule, seen, accuracy, rng).probabilities(unseen)
-        row[f"{rule}_error"] = 1 - accuracy.score(unseen, soft)
+        proba = fit_fusion(rule, seen, accuracy, rng).probabilities(unseen)
+        row[f"{rule}_error"] = 1 - accuracy.score(unseen, proba)
     terms = bias_variance(unseen.widened())
     return row | {name: value for name, value in terms.items() if name != "bayes_error"}

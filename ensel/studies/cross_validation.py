@@ -60,7 +60,7 @@ def cross_validate(
     if not len(drawn):
         raise ValueError("cross-validation needs at least two rows, in two groups, folds or times")
     keys = ("selected", "all", "single_best")
-    soft = {key: np.empty((outputs.n_samples, outputs.n_classes)) for key in keys}
+    proba = {key: np.empty((outputs.n_samples, outputs.n_classes)) for key in keys}
     said = {key: np.empty_like(outputs.y) for key in keys}
     for learned, held in progress(drawn):
         seen, unseen = outputs.rows(learned), outputs.rows(held)
@@ -72,20 +72,20 @@ def cross_validate(
             "single_best": (best, _plain(seen.members(best), metric)),
         }
         for key, (members, fusion) in ensembles.items():
-            soft[key][held] = fusion.probabilities(unseen.ensemble(members))
-            said[key][held] = fusion.decide(soft[key][held])
+            proba[key][held] = fusion.probabilities(unseen.ensemble(members))
+            said[key][held] = fusion.decide(proba[key][held])
 
     judged = drawn.tested
     truth = outputs.samples.take(judged)
     block = outputs.samples.blocks(BLOCKS, rng)[judged]
-    soft = {key: soft[key][judged] for key in keys}
+    proba = {key: proba[key][judged] for key in keys}
     said = {key: said[key][judged] for key in keys}
-    scores = {key: jackknife(metric, truth, soft[key], said[key], block) for key in keys}
+    scores = {key: jackknife(metric, truth, proba[key], said[key], block) for key in keys}
     results: Comparison = {}
     for key in keys:
         results[key] = {"score": float(scores[key][0])}
         if not outputs.target.is_regression:
-            results[key]["accuracy"] = METRICS["accuracy"].score(truth, soft[key], said[key])
+            results[key]["accuracy"] = METRICS["accuracy"].score(truth, proba[key], said[key])
         if key != "selected":
             results[key] |= verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
     results["all"]["fusion"] = outputs.plain_rule
@@ -107,8 +107,8 @@ def _plain(outputs: Outputs, metric: Metric) -> Fusion:
 
 
 def _loss(fusion: Fusion, outputs: Outputs, metric: Metric) -> float:
-    soft = fusion.probabilities(outputs)
-    return metric.loss(metric.score(outputs, soft, fusion.decide(soft)))
+    proba = fusion.probabilities(outputs)
+    return metric.loss(metric.score(outputs, proba, fusion.decide(proba)))
 
 
 def verdict(gains: np.ndarray) -> Score:

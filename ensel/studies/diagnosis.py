@@ -21,10 +21,10 @@ _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
 def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, Any]:
     """``test`` holds the whole pool's outputs."""
-    soft = choice.fuse(test.members(choice.members))
-    said = choice.fitted.decide(soft)
+    proba = choice.fuse(test.members(choice.members))
+    said = choice.fitted.decide(proba)
     block = test.samples.blocks(BLOCKS, np.random.default_rng(0))
-    ends = interval(jackknife(metric, test.samples, soft, said, block))
+    ends = interval(jackknife(metric, test.samples, proba, said, block))
     # A perfect score has no spread to go by.
     found: dict[str, Any] = {"interval": ends if ends and np.ptp(ends) else None}
     if test.target.is_regression:
@@ -32,18 +32,18 @@ def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, Any]
     if metric.name == "accuracy" and test.samples.groups is None and test.sample_weight is None:
         found["interval"] = wilson(float(np.mean(said == test.y)), test.n_samples)
     diagrams = _diagrams(test.without_probabilities().widened(), choice)
-    return found | _of_classes(test, soft, said) | diagrams
+    return found | _of_classes(test, proba, said) | diagrams
 
 
-def _of_classes(test: Outputs, soft: np.ndarray, said: np.ndarray) -> dict[str, Any]:
+def _of_classes(test: Outputs, proba: np.ndarray, said: np.ndarray) -> dict[str, Any]:
     """The curves are of the positive class or, without one, of the answer being right."""
     pairs, counts = np.unique(np.column_stack([test.y, said]), axis=0, return_counts=True)
     found = {"confusion": np.column_stack([pairs, counts]).tolist()}
     weights = test.row_weights
     if (positive := test.target.positive_or_last) is None:
-        sureness, happened = soft[np.arange(len(said)), said], said == test.y
+        sureness, happened = proba[np.arange(len(said)), said], said == test.y
     else:
-        sureness, happened = soft[:, positive], test.y == positive
+        sureness, happened = proba[:, positive], test.y == positive
         is_said = said == positive
         found["decided"] = [weights @ (is_said & happened), weights @ (is_said & ~happened)]
     found["curve"] = _curve(sureness, happened, weights)

@@ -82,9 +82,9 @@ class Evaluator:
             row = {"fusion": rule, "fusion_used": fusion.rule, "size": len(distinct)}
             row |= {"members": distinct.tolist(), "weights": weights.tolist()}
             for split, outputs in self._scored.items():
-                judged, soft = self._fused(outputs, members, rule, fusion)
+                judged, proba = self._fused(outputs, members, rule, fusion)
                 truth = outputs.samples.take(judged)
-                row |= score_columns(self.metrics, split, truth, soft, fusion.decide(soft))
+                row |= score_columns(self.metrics, split, truth, proba, fusion.decide(proba))
             if rule in self._cascades:  # Its size is the mean over rows.
                 asked = {
                     split: float(fusion.steps(outputs.ensemble(members)).mean())
@@ -123,10 +123,10 @@ class Evaluator:
         """A row's validation loss, and that without each block. All rows get the same blocks."""
         outputs = self._scored["validation"]
         fusion = self.fusion_of(row)
-        judged, soft = self._fused(outputs, _members(row), _rule(row), fusion)
+        judged, proba = self._fused(outputs, _members(row), _rule(row), fusion)
         block = outputs.samples.blocks(BLOCKS, np.random.default_rng(0))[judged]
         scores = jackknife(
-            self.metric, outputs.samples.take(judged), soft, fusion.decide(soft), block
+            self.metric, outputs.samples.take(judged), proba, fusion.decide(proba), block
         )
         return self.metric.loss(scores).tolist()
 
@@ -138,13 +138,13 @@ class Evaluator:
         fusion = self.fusion_of(row)
         squares, weights = [], []
         for outputs in dict.fromkeys([self.fit, self._scored["validation"]]):
-            judged, soft = self._fused(outputs, _members(row), _rule(row), fusion)
+            judged, proba = self._fused(outputs, _members(row), _rule(row), fusion)
             if residuals := self.metric.residuals:
                 squares.append(
-                    np.abs(residuals(soft[:, 0], outputs.y[judged])) ** self.metric.power
+                    np.abs(residuals(proba[:, 0], outputs.y[judged])) ** self.metric.power
                 )
             else:
-                squares.append(np.square(soft - np.eye(soft.shape[1])[outputs.y[judged]]).sum(1))
+                squares.append(np.square(proba - np.eye(proba.shape[1])[outputs.y[judged]]).sum(1))
             weights.append(self.metric.row_weights(outputs)[judged])
         return float(np.average(np.concatenate(squares), weights=np.concatenate(weights)))
 
@@ -163,12 +163,12 @@ class Evaluator:
 
 
 def score_columns(
-    metrics: Sequence[Metric], split: str, truth: Samples, soft: np.ndarray, said: np.ndarray
+    metrics: Sequence[Metric], split: str, truth: Samples, proba: np.ndarray, said: np.ndarray
 ) -> dict[str, float]:
     """The columns of ``selection.csv`` for one split. The first metric gives the score."""
     shown = metrics[1:] if truth.target.is_regression else [METRICS["accuracy"], *metrics[1:]]
     judges = {metric.name: metric for metric in [*shown, metrics[0]]}
-    values = {name: judge.score(truth, soft, said) for name, judge in judges.items()}
+    values = {name: judge.score(truth, proba, said) for name, judge in judges.items()}
     named = {f"{split}_{metric.name}": values[metric.name] for metric in shown}
     return {f"{split}_score": values[metrics[0].name]} | named
 
@@ -191,11 +191,11 @@ def cost_curves(
     outputs = evaluator.test.members(members, weights)
 
     def point(kind: str, fusion: Fusion, chosen: bool = False) -> dict[str, Any]:
-        soft = fusion.probabilities(outputs)
+        proba = fusion.probabilities(outputs)
         cascade = fusion.cascade
         cost = cascade.spent(fusion.steps(outputs), costs).mean() if cascade else costs.sum()
         scores = score_columns(
-            evaluator.metrics[:1], "test", outputs.samples, soft, fusion.decide(soft)
+            evaluator.metrics[:1], "test", outputs.samples, proba, fusion.decide(proba)
         )
         return {"kind": kind, "chosen": chosen, "mean_cost": float(cost)} | scores
 

@@ -12,7 +12,7 @@ import ensel
 from ensel.cli.main import main
 from ensel.workflow.config.validation import validate
 from tests.helpers.commands import call, predicted
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 NAMES = np.array(["None", "cat", "dog"])
 
@@ -57,25 +57,25 @@ def test_one_table_an_npz_and_shuffled_files_agree():
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_probabilities_in_columns(classes):
-    soft, y = soft_pool(members=4, classes=classes)
+    proba, y = proba_pool(members=4, classes=classes)
     columns = {
-        f"m{m}_{NAMES[c]}": soft[:, m, c] for m in range(4) for c in reversed(range(classes))
+        f"m{m}_{NAMES[c]}": proba[:, m, c] for m in range(4) for c in reversed(range(classes))
     }
     if classes == 2:
-        columns = {f"m{m}": soft[:, m, 1] for m in range(4)}
+        columns = {f"m{m}": proba[:, m, 1] for m in range(4)}
     pd.DataFrame(columns).assign(y=NAMES[y]).to_csv("p.csv", index=False, sep=";", decimal=",")
     call("select p.csv --target y --metric log_loss --size 2 --fusion mean --save c.json")
-    chosen = ensel.select(soft, y, metric="log_loss", size=2, fusion="mean")
+    chosen = ensel.select(proba, y, metric="log_loss", size=2, fusion="mean")
     table = predicted("predict c.json p.csv --probabilities")
-    np.testing.assert_allclose(table.iloc[:, 1:], chosen.predict_proba(soft))
+    np.testing.assert_allclose(table.iloc[:, 1:], chosen.predict_proba(proba))
 
 
 def test_competition_files(folder):
     """Each model's file has an id, a fold, and its prediction under the target's name."""
-    soft, y = soft_pool(members=3, classes=2)
+    proba, y = proba_pool(members=3, classes=2)
     pd.DataFrame({"id": np.arange(200.0), "y": y == 1}).to_csv("train.csv", index=False)
     for member, name in enumerate("abc"):
-        own = pd.DataFrame({"id": range(200), "fold": np.arange(200) % 5, "y": soft[:, member, 1]})
+        own = pd.DataFrame({"id": range(200), "fold": np.arange(200) % 5, "y": proba[:, member, 1]})
         for stage in ("oof", "test"):
             own.to_csv(f"{name}_{stage}.csv", index=False)
     call(
@@ -83,7 +83,7 @@ def test_competition_files(folder):
         " --size 3 --fusion mean -o c.json"
     )
     table = predicted("predict c.json c_test.csv a_test.csv b_test.csv")
-    assert table["prediction"].tolist() == (soft.mean(axis=1)[:, 1] > 0.5).tolist()
+    assert table["prediction"].tolist() == (proba.mean(axis=1)[:, 1] > 0.5).tolist()
 
 
 @pytest.mark.parametrize(
@@ -122,9 +122,9 @@ def test_a_folder_that_leaves_the_members_open_is_refused(folder):
 
 
 def test_a_row_is_read_alike_whatever_rows_come_with_it(folder):
-    soft, y = soft_pool(members=2, classes=2)
+    proba, y = proba_pool(members=2, classes=2)
     table = pd.DataFrame(
-        {"no_id": soft[:, 0, 1], "hard": soft[:, 1].argmax(axis=1) + 1, "y": y + 1}
+        {"no_id": proba[:, 0, 1], "hard": proba[:, 1].argmax(axis=1) + 1, "y": y + 1}
     )
     table.to_csv("p.csv", index=False)
     call("select p.csv --target y --size 2 --fusion mean -o c.json")
@@ -135,8 +135,8 @@ def test_a_row_is_read_alike_whatever_rows_come_with_it(folder):
 
 
 def test_columns_for_a_class_that_the_target_lacks():
-    soft, y = soft_pool(members=2)
-    columns = {f"m{m}_{NAMES[c]}": soft[:, m, c] for m in range(2) for c in range(3)}
+    proba, y = proba_pool(members=2)
+    columns = {f"m{m}_{NAMES[c]}": proba[:, m, c] for m in range(2) for c in range(3)}
     pd.DataFrame(columns).assign(y=NAMES[y])[y != 1].to_csv("p.csv", index=False)
     result = json.loads(call("select p.csv --target y --size 2 --json"))
     assert (result["members"], result["classes"]) == (["m0", "m1"], list(NAMES))

@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 import ensel
 from ensel.core.metrics import METRICS
 from ensel.parts import registry
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 WEIGHTS = np.random.default_rng(0).integers(0, 4, 200)
 REPEATED = np.repeat(np.arange(200), WEIGHTS)
@@ -17,9 +17,9 @@ REPEATED = np.repeat(np.arange(200), WEIGHTS)
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize("weights", [None, WEIGHTS + 0.25])
 def test_metrics_agree_with_scikit_learn(classes, weights):
-    soft, y = soft_pool(classes=classes)
-    soft[:40, :, :] = 1 / classes  # Ties.
-    mean, w = soft.mean(axis=1), {"sample_weight": weights}
+    proba, y = proba_pool(classes=classes)
+    proba[:40, :, :] = 1 / classes  # Ties.
+    mean, w = proba.mean(axis=1), {"sample_weight": weights}
     said, ranked = mean.argmax(axis=1), mean[:, 1] if classes == 2 else mean
     expected = {
         "accuracy": sk.accuracy_score(y, said, **w),
@@ -35,16 +35,18 @@ def test_metrics_agree_with_scikit_learn(classes, weights):
     assert {name for name, one in METRICS.items() if not one.is_regression} - set(expected) <= {
         "f1"
     }
-    assert {name: ensel.measure(name, soft, y, **w) for name in expected} == pytest.approx(expected)
+    assert {name: ensel.measure(name, proba, y, **w) for name in expected} == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize("name", registry.parts("objective"))
 def test_a_whole_weight_repeats_the_row_in_an_objective(name):
-    soft, y = soft_pool(members=5, classes=2)
+    proba, y = proba_pool(members=5, classes=2)
     if registry.get("objective", name).traits.get("numbers") == "only":
-        soft, y = 1 + soft[:, :, 1], 1.0 + y
-    expected = ensel.measure(name, soft[REPEATED], y[REPEATED])
-    assert ensel.measure(name, soft, y, sample_weight=WEIGHTS) == pytest.approx(expected, rel=1e-4)
+        proba, y = 1 + proba[:, :, 1], 1.0 + y
+    expected = ensel.measure(name, proba[REPEATED], y[REPEATED])
+    assert ensel.measure(name, proba, y, sample_weight=WEIGHTS) == pytest.approx(expected, rel=1e-4)
 
 
 def test_pandas_orders_are_not_lost():

@@ -12,7 +12,7 @@ from ensel.data.predictions.reader import read_outputs
 from ensel.diversity.names import MEASURES, PAPER
 from ensel.selection.objectives.preparing import prepare, value_of_all
 from tests.helpers import literal
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 WORKED = """1000001000 0100101000 1011010110 1001110011 1101110001 1111010000 1010001011 0000100001
 0010011001 0100100000 0000010011 1011000001 0101100110 1011111010 1111001001"""
@@ -81,7 +81,7 @@ def test_an_ensemble_has_one_value_whatever_was_scored_before_or_beside_it(name)
 
 
 @pytest.mark.parametrize("name", [*PAPER, *OTHERS])
-@pytest.mark.parametrize("make", [label_pool, soft_pool])
+@pytest.mark.parametrize("make", [label_pool, proba_pool])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_populations_and_additions_agree_with_single_ensembles(name, make, classes):
     predictions, y = make(1, 80, 7, 2 if name == "f1" else classes)
@@ -113,23 +113,23 @@ def test_pair_tables(pool):
 @pytest.mark.parametrize("kind", ["votes", "smooth", "tied", "saturated", "constant"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_rankings_of_populations_match_scikit_learn(name, kind, classes):
-    soft, y = soft_pool(0, 900, 12, classes)
-    votes = np.eye(classes)[soft.argmax(axis=2)]
-    soft = {
+    proba, y = proba_pool(0, 900, 12, classes)
+    votes = np.eye(classes)[proba.argmax(axis=2)]
+    proba = {
         "votes": votes,
-        "smooth": soft,
+        "smooth": proba,
         "tied": (votes + np.roll(votes, 1, axis=1)) / 2,
-        "saturated": votes * (1 - 1e-7) + soft * 1e-7,
-        "constant": np.full(soft.shape, 1 / classes),
+        "saturated": votes * (1 - 1e-7) + proba * 1e-7,
+        "constant": np.full(proba.shape, 1 / classes),
     }[kind]
-    given = soft.argmax(axis=2) if kind == "votes" else soft
+    given = proba.argmax(axis=2) if kind == "votes" else proba
     masks = np.random.default_rng(0).random((140, 12)) < 0.4
     masks[:, 0] = True
     function = roc_auc_score if name == "roc_auc" else average_precision_score
     labels = [1] if classes == 2 else range(classes)
 
     def expected(mask):
-        return np.mean([function(y == k, soft[:, mask, k].sum(axis=1)) for k in labels])
+        return np.mean([function(y == k, proba[:, mask, k].sum(axis=1)) for k in labels])
 
     scorer = prepare(name, read_outputs(given, y))
     assert scorer(masks)[::20] == pytest.approx([expected(mask) for mask in masks[::20]], abs=1e-9)

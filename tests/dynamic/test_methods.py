@@ -23,8 +23,8 @@ class Literal:
 
     def __init__(self, members, X, y, k=7):
         self.members, self.X, self.y, self.k = members, X, y, k
-        self.soft = self.ask(X)
-        self.right = self.soft.argmax(axis=2) == y[:, None]
+        self.proba = self.ask(X)
+        self.right = self.proba.argmax(axis=2) == y[:, None]
 
     def ask(self, X):
         return np.stack([member.predict_proba(X) for member in self.members], axis=1)
@@ -33,21 +33,21 @@ class Literal:
         distances = np.square(among - point).reshape(len(among), -1).sum(axis=1)
         return [row for row in np.argsort(distances, kind="stable") if row != without][:k]
 
-    def features(self, x, soft, member, without=None):
+    def features(self, x, proba, member, without=None):
         region = self.nearest(self.X, x, self.k, without)
-        right, alike = self.right[region, member], self.nearest(self.soft, soft, 5, without)
-        own = self.soft[region, member, self.y[region]]
-        values = [*right, *own, right.mean(), *self.right[alike, member], soft[member].max()]
+        right, alike = self.right[region, member], self.nearest(self.proba, proba, 5, without)
+        own = self.proba[region, member, self.y[region]]
+        values = [*right, *own, right.mean(), *self.right[alike, member], proba[member].max()]
         return np.digitize(values, np.linspace(0.1, 1, 10))
 
     def train(self):
         pairs = list(np.ndindex(self.right.shape))
         features = [
-            self.features(self.X[row], self.soft[row], member, row) for row, member in pairs
+            self.features(self.X[row], self.proba[row], member, row) for row, member in pairs
         ]
         self.meta = MultinomialNB().fit(features, self.right.ravel())
 
-    def weights(self, method, x, soft):
+    def weights(self, method, x, proba):
         region, members = self.nearest(self.X, x, self.k), range(len(self.members))
         right = self.right[region]
         if method == "knora_e":
@@ -55,21 +55,23 @@ class Literal:
             return streaks == streaks.max()
         if method in ("knora_u", "knop"):
             return self.right[
-                region if method == "knora_u" else self.nearest(self.soft, soft, self.k)
+                region if method == "knora_u" else self.nearest(self.proba, proba, self.k)
             ].sum(0)
         if method == "meta_des":
-            return self.meta.predict_proba([self.features(x, soft, m) for m in members])[:, 1] > 0.5
-        named = [(method == "ola") | (self.y[region] == soft[m].argmax()) for m in members]
+            return (
+                self.meta.predict_proba([self.features(x, proba, m) for m in members])[:, 1] > 0.5
+            )
+        named = [(method == "ola") | (self.y[region] == proba[m].argmax()) for m in members]
         accuracy = [right[rows, m].mean() if rows.any() else 0 for m, rows in enumerate(named)]
         return np.arange(len(members)) == np.argmax(accuracy)
 
     def answer(self, method, X):
         if method == "meta_des":
             self.train()
-        for x, soft in zip(X, self.ask(X), strict=True):
-            weights = self.weights(method, x, soft)
+        for x, proba in zip(X, self.ask(X), strict=True):
+            weights = self.weights(method, x, proba)
             votes = np.bincount(
-                soft.argmax(axis=1), weights if weights.any() else None, soft.shape[1]
+                proba.argmax(axis=1), weights if weights.any() else None, proba.shape[1]
             )
             yield votes / votes.sum()
 

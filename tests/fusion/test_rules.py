@@ -6,7 +6,7 @@ from sklearn.naive_bayes import CategoricalNB
 import ensel
 from ensel.parts import registry
 from tests.helpers import literal
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 RULES = [name for name, part in registry.parts("fusion").items() if part.built_in]
 
@@ -22,19 +22,19 @@ def shares(support):
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("one_hot", [False, True])
 def test_predict_is_the_argmax_and_survives_saving(rule, one_hot, tmp_path):
-    soft, y = soft_pool(members=6)
-    soft = np.eye(3)[soft.argmax(axis=2)] if one_hot else soft
-    chosen = ensel.select(soft, np.array(list("abc"))[y], size=4, fusion=rule)
-    probabilities = chosen.predict_proba(soft)
+    proba, y = proba_pool(members=6)
+    proba = np.eye(3)[proba.argmax(axis=2)] if one_hot else proba
+    chosen = ensel.select(proba, np.array(list("abc"))[y], size=4, fusion=rule)
+    probabilities = chosen.predict_proba(proba)
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
-    assert (chosen.predict(soft) == chosen.classes[probabilities.argmax(axis=1)]).all()
+    assert (chosen.predict(proba) == chosen.classes[probabilities.argmax(axis=1)]).all()
     chosen.save(tmp_path / "choice.json")
-    assert (ensel.Choice.load(tmp_path / "choice.json").predict_proba(soft) == probabilities).all()
+    assert (ensel.Choice.load(tmp_path / "choice.json").predict_proba(proba) == probabilities).all()
 
 
 @pytest.mark.parametrize("members", [4, 5])
 def test_fixed_rules(members):
-    soft, y = soft_pool(members=members)
+    proba, y = proba_pool(members=members)
     combine = {
         "mean": np.mean,
         "product": np.prod,
@@ -44,9 +44,9 @@ def test_fixed_rules(members):
     }
     for rule, function in combine.items():
         np.testing.assert_allclose(
-            fuse(soft, y, rule).predict_proba(soft), shares(function(soft, 1))
+            fuse(proba, y, rule).predict_proba(proba), shares(function(proba, 1))
         )
-    assert (fuse(soft, y, "majority").predict(soft) == literal.vote(soft.argmax(axis=2))).all()
+    assert (fuse(proba, y, "majority").predict(proba) == literal.vote(proba.argmax(axis=2))).all()
 
 
 def test_weighted_votes():
@@ -70,14 +70,14 @@ def test_naive_bayes_combination():
 
 def test_weighted_mean_recovers_a_mixture():
     rng = np.random.default_rng(0)
-    soft = rng.dirichlet([0.3] * 3, (5000, 3))
-    y = np.sum((np.array([0.7, 0.3, 0]) @ soft).cumsum(axis=1) < rng.random((5000, 1)), axis=1)
-    weights = fuse(soft, y, "weighted_mean").fitted.state["weights"]
+    proba = rng.dirichlet([0.3] * 3, (5000, 3))
+    y = np.sum((np.array([0.7, 0.3, 0]) @ proba).cumsum(axis=1) < rng.random((5000, 1)), axis=1)
+    weights = fuse(proba, y, "weighted_mean").fitted.state["weights"]
     assert weights == pytest.approx([0.7, 0.3, 0], abs=0.04)
 
 
 @pytest.mark.parametrize("rule", ["stacking", "trained"])
-@pytest.mark.parametrize("make", [label_pool, soft_pool])
+@pytest.mark.parametrize("make", [label_pool, proba_pool])
 def test_logistic_rules_follow_their_gradient(rule, make, monkeypatch):
     from scipy import optimize
 
@@ -107,7 +107,7 @@ def test_auto_stacks_only_where_that_helps():
 
 @pytest.mark.parametrize("metric", ["roc_auc", "log_loss", "brier"])
 def test_auto_never_votes_for_a_metric_of_probabilities(metric):
-    chosen = ensel.select(*soft_pool(classes=2), metric=metric, size=5)
+    chosen = ensel.select(*proba_pool(classes=2), metric=metric, size=5)
     assert chosen.fitted.uses_probabilities
 
 

@@ -14,7 +14,7 @@ def label_pool(seed=0, rows=200, members=10, classes=3):
     return np.where(wrong, rng.integers(classes, size=wrong.shape), y[:, None]), y
 
 
-def soft_pool(seed=0, rows=200, members=10, classes=3):
+def proba_pool(seed=0, rows=200, members=10, classes=3):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.arange(rows) % classes)
     scores = rng.normal(size=(rows, members, classes)) + rng.normal(size=(rows, 1, classes))

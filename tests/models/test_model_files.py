@@ -61,8 +61,8 @@ def assert_alike(model, X, folder, atol=1e-4):
         ensel.save_model(model, folder / f"m.{suffix}")
     loaded = ensel.load_model(folder / "m.skops")
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    labels, soft = in_onnx(folder / "m.onnx", X)
-    np.testing.assert_allclose(soft, model.predict_proba(X), atol=atol)
+    labels, proba = in_onnx(folder / "m.onnx", X)
+    np.testing.assert_allclose(proba, model.predict_proba(X), atol=atol)
     assert labels.tolist() == model.predict(X).tolist()
 
 

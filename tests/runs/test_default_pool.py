@@ -65,8 +65,8 @@ def test_from_a_table_to_a_model(folder, config):
 
     call(f"convert {path} m.onnx")
     table.loc[5, "town"] = "never seen"
-    labels, soft = in_onnx("m.onnx", table)
-    np.testing.assert_allclose(soft, after.predict_proba(table), atol=1e-4)
+    labels, proba = in_onnx("m.onnx", table)
+    np.testing.assert_allclose(proba, after.predict_proba(table), atol=1e-4)
     assert labels.tolist() == after.predict(table).tolist()
 
 
@@ -79,8 +79,8 @@ def test_test_rows_change_nothing(folder, config):
         test.to_csv("test.csv", index=False)
         snakemake(folder, config, "results/models/t.skops")
         record = json.loads((folder / "results/models/t.json").read_text())
-        soft = ensel.load_model("results/models/t.skops").predict_proba(table).tolist()
-        records.append([soft, {k: v for k, v in record.items() if not k.startswith("test_")}])
+        proba = ensel.load_model("results/models/t.skops").predict_proba(table).tolist()
+        records.append([proba, {k: v for k, v in record.items() if not k.startswith("test_")}])
     assert records[0] == records[1]
 
 

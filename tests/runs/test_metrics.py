@@ -8,7 +8,7 @@ from sklearn.datasets import make_classification
 
 import ensel
 from tests.helpers.commands import predicted
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 from tests.helpers.runs import snakemake
 
 PLUGIN = """
@@ -81,9 +81,9 @@ def test_long_form_with_folds_and_a_scorer(folder):
 
 
 def test_the_blend_by_name_follows_the_metric_as_auto_does(folder):
-    soft, y = soft_pool(rows=1200)
-    soft[y != 2, :5] = 1 / 3  # These members know one class only.
-    np.savez("p.npz", predictions=soft, y=y)
+    proba, y = proba_pool(rows=1200)
+    proba[y != 2, :5] = 1 / 3  # These members know one class only.
+    np.savez("p.npz", predictions=proba, y=y)
     (folder / "mine.py").write_text(OF_ONE_CLASS)
     config = {
         "plugins": ["mine.py"],

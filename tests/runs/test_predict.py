@@ -63,8 +63,8 @@ def test_a_row_is_read_alike_alone_and_through_every_door(trained):
     typed = rows.assign(when=pd.to_datetime(rows["when"], dayfirst=True), weight=70.0)
     typed["amount"] = rows["amount"].str.replace(".", "").astype(int)
     for frame in (rows, typed[COLUMNS[::-1]]):
-        soft = ensel.load_model(model).predict_proba(frame)
-        np.testing.assert_allclose(soft, expected.iloc[:, 1:])
+        proba = ensel.load_model(model).predict_proba(frame)
+        np.testing.assert_allclose(proba, expected.iloc[:, 1:])
 
 
 def test_another_unit_or_kind_is_refused(trained):

@@ -20,7 +20,7 @@ from click.testing import CliRunner
 import ensel
 from ensel.cli.main import main
 from ensel.core.splits import SPLITS
-from tests.helpers.made_up import soft_pool
+from tests.helpers.made_up import proba_pool
 from tests.helpers.runs import command, jobs_run, overfull_boxes, published, run, snakemake
 
 HOSTILE = "=<script>alert(1)</script> $(touch x) ../../a_&$\\"
@@ -224,8 +224,8 @@ def test_a_bad_config_stops_before_any_job(tmp_path):
 
 
 def test_predictions_in_folds_with_a_failing_data_set_and_a_partial_report(tmp_path):
-    soft, y = soft_pool(classes=2, members=5)
-    table = pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(y=y, home=np.arange(200) // 4)
+    proba, y = proba_pool(classes=2, members=5)
+    table = pd.DataFrame(proba[:, :, 1]).add_prefix("m").assign(y=y, home=np.arange(200) // 4)
     table.to_csv(tmp_path / "good.csv", index=False)
     (tmp_path / "bad.csv").write_text("a,y\n1,0\n2\n")
     good = {"predictions": "good.csv", "target": "y", "group": "home"}
@@ -306,8 +306,8 @@ def test_a_live_lock_stays_even_after_a_killed_run(tmp_path):
 
 
 def test_auto_gives_what_select_gives_for_each_fusion(tmp_path):
-    soft, y = soft_pool(classes=2, members=12)
-    table = pd.DataFrame(soft[:, :, 1]).add_prefix("m")
+    proba, y = proba_pool(classes=2, members=12)
+    table = pd.DataFrame(proba[:, :, 1]).add_prefix("m")
     table.assign(y=y).to_csv(tmp_path / "p.csv", index=False)
     config = {"datasets": {"p": {"predictions": "p.csv", "target": "y"}}}
     config["selection"] = {"searches": {"swap": {"size": 3}}, "fusions": ["majority", "mean"]}

@@ -12,14 +12,14 @@ import ensel
 from tests.helpers.commands import call, predicted
 
 
-def pool(soft=False, classes=3, rows=1500, members=40, noise=1.0, seed=0):
+def pool(proba=False, classes=3, rows=1500, members=40, noise=1.0, seed=0):
     """Rows differ in how hard they are, and members err apart."""
     rng = np.random.default_rng(seed)
     y = rng.integers(classes, size=rows)
     scores = rng.normal(size=(rows, members, classes)) * np.reshape(noise, (-1, 1))
     scores[np.arange(rows), :, y] += rng.normal(2, 1.2, (rows, 1))
     odds = np.exp(2 * scores)
-    return odds / odds.sum(axis=2, keepdims=True) if soft else scores.argmax(axis=2), y
+    return odds / odds.sum(axis=2, keepdims=True) if proba else scores.argmax(axis=2), y
 
 
 def literal(chosen, row):
@@ -39,8 +39,8 @@ def literal(chosen, row):
 @pytest.mark.parametrize(
     ("soft", "classes", "metric"), [(False, 3, "accuracy"), (True, 3, "log_loss"), (True, 2, "f1")]
 )
-def test_the_literal_rule_and_no_other_cell(soft, classes, metric, tmp_path):
-    P, y = pool(soft, classes)
+def test_the_literal_rule_and_no_other_cell(proba, classes, metric, tmp_path):
+    P, y = pool(proba, classes)
     ensel.select(P[:1000], y[:1000], cascade=True, metric=metric).save(tmp_path / "c.json")
     chosen, P = ensel.Choice.load(tmp_path / "c.json"), P[1000:]
     asked, expected = chosen.asked(P), [literal(chosen, row) for row in P]
@@ -82,8 +82,8 @@ def test_a_budget_counts_members(budget):
 
 
 @pytest.mark.parametrize("soft", [False, True])
-def test_a_dear_member_is_asked_only_about_hard_rows(soft):
-    P, y = pool(soft, rows=6000, members=5, noise=[1.5] * 4 + [0.05])
+def test_a_dear_member_is_asked_only_about_hard_rows(proba):
+    P, y = pool(proba, rows=6000, members=5, noise=[1.5] * 4 + [0.05])
     costs = np.array([1, 1, 1, 1, 100])
     cascade, fixed = (
         ensel.select(P[:3000], y[:3000], costs=costs, budget=40, cascade=flag)
@@ -169,7 +169,7 @@ def test_a_cascade_of_trees(forest, folder):
 
 
 def test_lazy_answers_follow_the_names_of_class_columns():
-    (P, y), names = pool(soft=True, members=8), np.array(["cat", "dog", "emu"])
+    (P, y), names = pool(proba=True, members=8), np.array(["cat", "dog", "emu"])
     frames = [pd.DataFrame(P[:, m], columns=names).iloc[:, [2, 0, 1]] for m in range(8)]
     chosen = ensel.select(dict(enumerate(frames)), names[y], cascade=True)
     lazily = chosen.predict_lazily(lambda member, rows: frames[member].iloc[rows], len(y))

@@ -14,7 +14,7 @@ import ensel
 from ensel.parts import registry
 from tests.core.test_metrics import REPEATED, WEIGHTS
 from tests.helpers.commands import call, predicted
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 
 def rare_pool(seed=0, rows=3000):
@@ -27,11 +27,11 @@ def rare_pool(seed=0, rows=3000):
 
 @pytest.mark.parametrize("fusion", sorted(set(registry.parts("fusion")) - {"auto"}))
 def test_a_whole_weight_repeats_the_row_in_a_fit(fusion):
-    soft, y = soft_pool()
-    weighted = ensel.select(soft, y, size=4, fusion=fusion, sample_weight=WEIGHTS)
-    repeated = ensel.select(soft[REPEATED], y[REPEATED], size=4, fusion=fusion)
+    proba, y = proba_pool()
+    weighted = ensel.select(proba, y, size=4, fusion=fusion, sample_weight=WEIGHTS)
+    repeated = ensel.select(proba[REPEATED], y[REPEATED], size=4, fusion=fusion)
     assert weighted.members.tolist() == repeated.members.tolist()
-    assert weighted.predict_proba(soft) == pytest.approx(repeated.predict_proba(soft), abs=2e-3)
+    assert weighted.predict_proba(proba) == pytest.approx(repeated.predict_proba(proba), abs=2e-3)
 
 
 @pytest.mark.parametrize("search", registry.parts("search"))
@@ -57,14 +57,16 @@ def test_every_search_heeds_weights_and_kept_members(search):
     ],
 )
 def test_bad_settings_name_the_cause(settings, message):
-    soft, y = rare_pool()
+    proba, y = rare_pool()
     with pytest.raises((ValueError, TypeError), match=message):
-        ensel.select({f"m{k}": soft[:, k] for k in range(6)}, y, **{"positive": "fraud"} | settings)
+        ensel.select(
+            {f"m{k}": proba[:, k] for k in range(6)}, y, **{"positive": "fraud"} | settings
+        )
 
 
 def test_a_threshold_is_tuned_and_saved(tmp_path):
-    (soft, y), (new, y_new) = rare_pool(), rare_pool(1)
-    chosen = ensel.select(soft, y, metric="f1", positive="fraud")
+    (proba, y), (new, y_new) = rare_pool(), rare_pool(1)
+    chosen = ensel.select(proba, y, metric="f1", positive="fraud")
     chosen.save(tmp_path / "c.json")
     loaded = ensel.Choice.load(tmp_path / "c.json")
     assert (loaded.positive, loaded.threshold) == ("fraud", chosen.threshold)
@@ -75,13 +77,13 @@ def test_a_threshold_is_tuned_and_saved(tmp_path):
 
 
 def test_the_blend_drops_idle_members_and_calibrates():
-    (soft, new), (y, y_new) = (np.split(part, 2) for part in soft_pool(0, 8000, 3))
+    (proba, new), (y, y_new) = (np.split(part, 2) for part in proba_pool(0, 8000, 3))
     noise = np.random.default_rng(0).dirichlet([1, 1, 1], (4000, 4))
 
     def timid(given):
         return np.concatenate([given / 10 + 0.3, noise], axis=1)
 
-    chosen = ensel.select(timid(soft), y, metric="log_loss")
+    chosen = ensel.select(timid(proba), y, metric="log_loss")
     assert set(chosen.members) <= {0, 1, 2} and chosen.fusion == "blend"
     assert sk.log_loss(y_new, chosen.predict_proba(timid(new))) < sk.log_loss(
         y_new, new.mean(axis=1)
@@ -103,9 +105,9 @@ def test_the_estimator_takes_a_metric_weights_and_kept_members():
 
 
 def test_the_command_gives_a_verdict(folder):
-    soft, y = rare_pool()
+    proba, y = rare_pool()
     table = (
-        pd.DataFrame(soft)
+        pd.DataFrame(proba)
         .add_prefix("m")
         .assign(y=y, w=1 + np.arange(3000) % 2, k=np.arange(3000) % 3)
     )
@@ -116,7 +118,7 @@ def test_the_command_gives_a_verdict(folder):
     assert best["verdict"] == "better" and 0 < best["interval"][0] < best["gain"]
     assert everyone["verdict"] != "better"
     assert everyone["score"] == pytest.approx(
-        sk.roc_auc_score(y == "fraud", soft.mean(axis=1), sample_weight=table["w"])
+        sk.roc_auc_score(y == "fraud", proba.mean(axis=1), sample_weight=table["w"])
     )
     assert 5 in [one["position"] for one in result["contributions"]]
     assert sum(one["weight"] for one in result["contributions"]) == pytest.approx(1)

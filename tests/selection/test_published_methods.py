@@ -76,20 +76,20 @@ def test_clustering(size):
 
 def test_the_decomposition():
     rng = np.random.default_rng(0)
-    y, soft = np.arange(30) % 3, rng.dirichlet([1, 1, 1], (4, 30, 5))  # Draws, samples, members.
+    y, proba = np.arange(30) % 3, rng.dirichlet([1, 1, 1], (4, 30, 5))  # Draws, samples, members.
 
     def geometric(p, axis):
         mean = np.exp(np.log(p).mean(axis=axis))
         return mean / mean.sum(axis=-1, keepdims=True)
 
-    votes = np.eye(3)[soft.argmax(axis=3)]
+    votes = np.eye(3)[proba.argmax(axis=3)]
     truth = np.eye(3)[y][:, None]
     kinds = {
-        "brier": (soft, np.mean, lambda p: np.square(p - truth).sum(axis=-1).mean()),
-        "log_loss": (soft, geometric, lambda p: -np.log((p * truth).sum(axis=-1)).mean()),
+        "brier": (proba, np.mean, lambda p: np.square(p - truth).sum(axis=-1).mean()),
+        "log_loss": (proba, geometric, lambda p: -np.log((p * truth).sum(axis=-1)).mean()),
         "zero_one": (votes, np.mean, lambda p: np.mean(p.argmax(axis=-1) != y[:, None])),
     }
-    found = ensel.bias_variance_diversity(soft, y)
+    found = ensel.bias_variance_diversity(proba, y)
     for name, (values, centre, loss) in kinds.items():
         bias, members, ensemble = (
             loss(centre(values, 0)),
@@ -98,7 +98,7 @@ def test_the_decomposition():
         )
         expected = {"bias": bias, "variance": members - bias, "diversity": members - ensemble}
         assert found[name] == pytest.approx(expected | {"loss": ensemble})
-    assert list(ensel.bias_variance_diversity(soft.argmax(axis=3), y)) == ["zero_one"]
+    assert list(ensel.bias_variance_diversity(proba.argmax(axis=3), y)) == ["zero_one"]
 
 
 GA = {"search": "ga", "objective": "vote_brier", "fusion": "majority", "generations": 30}

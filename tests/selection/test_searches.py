@@ -13,7 +13,7 @@ from ensel.selection.problem import INFEASIBLE
 from ensel.selection.searches import operators
 from ensel.selection.searches.deap_adapters import seeded, wrap_operator
 from tests.helpers import literal
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 SEARCHES = [name for name, part in registry.parts("search").items() if part.built_in]
 LABELS, Y = label_pool(3, 150, 9)
@@ -132,17 +132,17 @@ def test_top_and_random():
 
 
 def test_caruana_picks_with_replacement_and_keeps_the_best_prefix():
-    soft, y = soft_pool(members=5)
+    proba, y = proba_pool(members=5)
     order, losses = [], []
     for _ in range(14):
-        options = [log_loss(y, soft[:, [*order, m]].mean(axis=1)) for m in range(5)]
+        options = [log_loss(y, proba[:, [*order, m]].mean(axis=1)) for m in range(5)]
         order.append(int(np.argmin(options)))
         losses.append(min(options))
     kept = order[: np.argmin(losses) + 1]
-    chosen = ensel.select(soft, y, search="caruana", metric="log_loss", fusion="mean", steps=14)
+    chosen = ensel.select(proba, y, search="caruana", metric="log_loss", fusion="mean", steps=14)
     assert np.repeat(chosen.members, chosen.weights).tolist() == sorted(kept)
     assert chosen.weights.max() > 1
-    np.testing.assert_allclose(chosen.predict_proba(soft), soft[:, kept].mean(axis=1))
+    np.testing.assert_allclose(chosen.predict_proba(proba), proba[:, kept].mean(axis=1))
 
 
 @pytest.mark.parametrize("against", ["size", "cost"])
@@ -265,9 +265,9 @@ def test_timid_probabilities_do_no_worse_than_their_labels():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=2000)
     evidence = (2 * y[:, None] - 1) * 0.7 + rng.normal(size=(2000, 30))
-    soft = 0.5 + np.tanh(evidence) * np.geomspace(0.002, 0.1, 30)
+    proba = 0.5 + np.tanh(evidence) * np.geomspace(0.002, 0.1, 30)
     scores = [
         np.mean(ensel.select(table[:1000], y[:1000]).predict(table[1000:]) == y[1000:])
-        for table in (soft, (soft > 0.5).astype(int))
+        for table in (proba, (proba > 0.5).astype(int))
     ]
     assert scores[0] >= scores[1] - 0.005

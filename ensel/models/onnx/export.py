@@ -45,25 +45,25 @@ def to_onnx(model: BaseEnsemble) -> bytes:
             faults.append(f"member {member.name} cannot be exported to ONNX: {error}")
     if faults:
         raise ValueError("; ".join(faults[:5]) + ". Select without it, or keep the .skops form")
-    soft = fuse(graph, graph.Concat(*said, axis=1), model.choice)
-    built = graph.model(**_outputs(graph, soft, model.choice))
+    proba = fuse(graph, graph.Concat(*said, axis=1), model.choice)
+    built = graph.model(**_outputs(graph, proba, model.choice))
     built.producer_version = version("ensel")
     about = {"classes": model.pool.classes.tolist(), "readings": model.record_.get("readings", {})}
     helper.set_model_props(built, {key: json.dumps(value) for key, value in about.items()})
     return built.SerializeToString()
 
 
-def _outputs(graph: Graph, soft: str, choice: Choice) -> dict[str, Any]:
+def _outputs(graph: Graph, proba: str, choice: Choice) -> dict[str, Any]:
     count = len(choice.classes)
     if not count:
         least = choice.fitted.decision.get("least", -np.inf)
-        return {"prediction": (graph.Reshape(graph.Max(soft, least), [-1]), DOUBLE, [None])}
+        return {"prediction": (graph.Reshape(graph.Max(proba, least), [-1]), DOUBLE, [None])}
     labels = np.array(choice.classes.tolist())
     labels = labels.astype(object) if labels.dtype.kind == "U" else labels
-    said = graph.Gather(labels, decide(graph, soft, choice.fitted.decision, count))
+    said = graph.Gather(labels, decide(graph, proba, choice.fitted.decision, count))
     return {
         "label": (said, helper.np_dtype_to_tensor_dtype(labels.dtype), [None]),
-        "probabilities": (graph.Cast(soft, to=FLOAT), FLOAT, [None, count]),
+        "probabilities": (graph.Cast(proba, to=FLOAT), FLOAT, [None, count]),
     }
 
 
@@ -74,38 +74,38 @@ def _member(graph: Graph, model: BaseEnsemble, member: Member, given: Input) -> 
         own = model.pool.columns_of(member)
         given = Input({"X": graph.Gather(given.values["X"], own, axis=1)}, given.sample[:, own])
     if model.pool.target.is_regression:
-        return _said(graph, member.estimator, given, is_soft=True)
-    is_soft = model.choice.fitted.uses_probabilities
-    said = _said(graph, member.estimator, given, is_soft)
+        return _said(graph, member.estimator, given, with_proba=True)
+    with_proba = model.choice.fitted.uses_probabilities
+    said = _said(graph, member.estimator, given, with_proba)
     spread = np.eye(len(model.pool.classes))[member.codes]
-    return graph.MatMul(said, spread) if is_soft else graph.Gather(spread, said)
+    return graph.MatMul(said, spread) if with_proba else graph.Gather(spread, said)
 
 
-def _said(graph: Graph, estimator: Any, given: Input, is_soft: bool) -> str:
+def _said(graph: Graph, estimator: Any, given: Input, with_proba: bool) -> str:
     """Its probabilities or numbers, or else the positions of its labels among its classes."""
     if isinstance(estimator, FrozenEstimator):
-        return _said(graph, estimator.estimator, given, is_soft)
+        return _said(graph, estimator.estimator, given, with_proba)
     if isinstance(estimator, CodedLabels):
-        return _said(graph, estimator.estimator_, given, is_soft)
+        return _said(graph, estimator.estimator_, given, with_proba)
     if isinstance(estimator, Pipeline):
         given = _through(graph, transformers(estimator), given)
-        return _said(graph, final_step(estimator), given, is_soft)
+        return _said(graph, final_step(estimator), given, with_proba)
     if isinstance(estimator, TransformedTargetRegressor):
         return _untransformed(graph, estimator, given)
     given = given.matrix(graph)
-    if soft := convert_native(estimator, graph, given.values["X"]):
-        return soft if is_soft else graph.ArgMax(soft, axis=1, keepdims=0)
+    if proba := convert_native(estimator, graph, given.values["X"]):
+        return proba if with_proba else graph.ArgMax(proba, axis=1, keepdims=0)
     if is_regressor(estimator):
         numbers = foreign.convert(graph, estimator, given.values, given.sample, "predict")
         return graph.Reshape(numbers, [-1, 1])
-    if is_soft and not hasattr(estimator, "predict_proba"):
+    if with_proba and not hasattr(estimator, "predict_proba"):
         raise ValueError("it has no predict_proba")
-    method = "predict_proba" if is_soft else "predict"
+    method = "predict_proba" if with_proba else "predict"
     return foreign.convert(graph, estimator, given.values, given.sample, method)
 
 
 def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, given: Input) -> str:
-    inner = _said(graph, estimator.regressor_, given, is_soft=True)
+    inner = _said(graph, estimator.regressor_, given, with_proba=True)
     if estimator.inverse_func is np.expm1:
         return graph.Sub(graph.Exp(inner), 1.0)
     if not isinstance(estimator.transformer_, StandardScaler):

@@ -76,17 +76,17 @@ def fuse(graph: Graph, said: str, choice: Choice) -> str:
     return graph.Div(support, graph.total(support))
 
 
-def decide(graph: Graph, soft: str, decision: Decision, n_classes: int) -> str:
+def decide(graph: Graph, proba: str, decision: Decision, n_classes: int) -> str:
     """(samples,) class codes."""
     if "threshold" in decision:
         positive = decision["positive"]
         is_reached = graph.GreaterOrEqual(
-            graph.Gather(soft, positive, axis=1), decision["threshold"]
+            graph.Gather(proba, positive, axis=1), decision["threshold"]
         )
         return graph.Where(is_reached, positive, 1 - positive)
     if "cuts" in decision:
         order = np.array(decision.get("order", range(n_classes)))
-        expected = graph.MatMul(soft, np.argsort(order).astype(float)[:, None])
+        expected = graph.MatMul(proba, np.argsort(order).astype(float)[:, None])
         passed = graph.Cast(graph.Greater(expected, decision["cuts"]), to=INT64)
         return graph.Gather(order, graph.ReduceSum(passed, [1], keepdims=0))
-    return graph.ArgMax(graph.Mul(soft, decision.get("factors", 1.0)), axis=1, keepdims=0)
+    return graph.ArgMax(graph.Mul(proba, decision.get("factors", 1.0)), axis=1, keepdims=0)

@@ -82,10 +82,10 @@ def _total_weight(outputs: Outputs) -> float:
 
 def _residual_products(outputs: Outputs) -> Any:
     """(members, members): the inner products of the members' errors, over samples and classes."""
-    soft = outputs.probabilities
+    proba = outputs.probabilities
     weights = outputs.sample_weight
     count = outputs.n_classes
-    if soft is None and weights is None and not outputs.abstains:
+    if proba is None and weights is None and not outputs.abstains:
         wrong = np.rint(outputs.errors * outputs.n_samples).astype(np.int64)
         return wrong[:, None] + wrong - disagreements(outputs)
     ballots = np.vstack([np.eye(count), np.full(count, 1 / count)])
@@ -93,7 +93,7 @@ def _residual_products(outputs: Outputs) -> Any:
     step = max(1, _BLOCK // (outputs.n_members * count), 512 // count)
     for rows in (slice(start, start + step) for start in range(0, outputs.n_samples, step)):
         y = outputs.y[rows]
-        said = ballots[outputs.labels[rows]] if soft is None else soft[rows]
+        said = ballots[outputs.labels[rows]] if proba is None else proba[rows]
         residuals = np.array(said.transpose(0, 2, 1), dtype=float, order="C")
         residuals[np.arange(len(y)), y] -= 1
         flat = residuals.reshape(-1, outputs.n_members)
@@ -106,8 +106,8 @@ class _LogLoss(MetricScorer):
     @cached_property
     def _own(self) -> np.ndarray:
         """(samples, members): the support for the true class."""
-        soft, y = self.outputs.probabilities, self.outputs.y
-        own = self.outputs.oracle if soft is None else soft[np.arange(len(y)), :, y]
+        proba, y = self.outputs.probabilities, self.outputs.y
+        own = self.outputs.oracle if proba is None else proba[np.arange(len(y)), :, y]
         return np.ascontiguousarray(own)
 
     def of_population(self, population: Population) -> np.ndarray:

@@ -58,8 +58,8 @@ class MetricScorer(BitScorer):
 
     def _score(self, total: np.ndarray, size: int) -> float:
         outputs = self.outputs
-        soft = shares(total, outputs.commonest) if outputs.abstains else total / size
-        return self.metric.score(outputs, soft)
+        proba = shares(total, outputs.commonest) if outputs.abstains else total / size
+        return self.metric.score(outputs, proba)
 
 
 class TallyScorer(MetricScorer):
@@ -106,7 +106,7 @@ class TallyScorer(MetricScorer):
 @kernel
 def _tally(
     labels: np.ndarray,
-    soft: Any,
+    proba: Any,
     y: np.ndarray,
     weights: np.ndarray,
     total: np.ndarray,
@@ -139,7 +139,7 @@ def _tally(
             hits[truth, members] += weight if leader == truth else 0
             said[leader, members] += weight
             continue
-        if soft is None:
+        if proba is None:
             for member in range(members):
                 winner[member] = wins[labels[row, member]]
         else:
@@ -149,7 +149,7 @@ def _tally(
                 label = contenders[slot]
                 so_far = total[row, label]
                 for member in range(members):
-                    value = so_far + soft[row, member, label]
+                    value = so_far + proba[row, member, label]
                     winner[member] = label if value > highest[member] else winner[member]
                     highest[member] = value if value > highest[member] else highest[member]
         for member in range(members):

@@ -8,5 +8,5 @@ def run(job: Job) -> None:
     cached = job.read("pool")
     pool = cached.content.keep(range(job.settings["size"]))
     table = job.read("fetch").content.iloc[cached.get("trained_on")]
-    soft = cached.get("out_of_fold") is not None and not pool.target.is_regression
-    job.write(**{unit: measure_costs(pool, table, unit, soft) for unit in UNITS})
+    proba = cached.get("out_of_fold") is not None and not pool.target.is_regression
+    job.write(**{unit: measure_costs(pool, table, unit, proba) for unit in UNITS})

@@ -35,8 +35,10 @@ def run(job: Job) -> None:
             for name, *own_answers in zip(names, *answers, strict=True)
         }
         found[ORACLE] = [_bound(outputs), np.ones(1)]
-        for name, (soft, sizes) in found.items():
-            rows[name] |= score_columns(metrics, split, outputs.samples, soft, soft.argmax(axis=1))
+        for name, (proba, sizes) in found.items():
+            rows[name] |= score_columns(
+                metrics, split, outputs.samples, proba, proba.argmax(axis=1)
+            )
             rows[name]["size"] = float(sizes.mean())
     job.write([UNFUSED | {"search": name} | row for name, row in rows.items()])
 

@@ -8,6 +8,6 @@ from ensel.workflow.stages.outputs_file import read_splits, write_outputs
 
 def run(job: Job) -> None:
     data = job.read("fetch")
-    soft = data.get("probabilities") if job.settings["probabilities"] else None
-    outputs = make_outputs(data.get("labels"), read_samples(data), soft)
+    proba = data.get("probabilities") if job.settings["probabilities"] else None
+    outputs = make_outputs(data.get("labels"), read_samples(data), proba)
     write_outputs(job, data.info["members"], read_splits(job), outputs.rows)

@@ -27,7 +27,7 @@ def run(job: Job) -> None:
     train = partial(train_learner, learner=learner, params=params, seed=seed)
     make_learner(learner, params)  # Its imports are not part of its time.
     with Stopwatch() as watch:
-        soft = out_of_fold(rows, drawn, train)
+        proba = out_of_fold(rows, drawn, train)
         pool = train(rows)
     pool.members[0].name = job.names["member"]
     job.write(
@@ -35,5 +35,5 @@ def run(job: Job) -> None:
         pool,
         trained_on=used,
         judged=used[drawn.tested],
-        out_of_fold=soft,
+        out_of_fold=proba,
     )

@@ -38,7 +38,7 @@ def run(job: Job) -> None:
         test = ask(rows[len(folded) :])
         recalled = folded[:, :, 0] if test.target.is_regression else folded.argmax(axis=2)
         labels = np.concatenate([recalled, test.labels])
-        both = np.concatenate([folded, test.soft]) if as_probabilities else None
+        both = np.concatenate([folded, test.proba]) if as_probabilities else None
         return make_outputs(labels, test.samples, both)
 
     write_outputs(job, names, splits, ask_or_recall)

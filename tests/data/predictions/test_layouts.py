@@ -12,11 +12,11 @@ from sklearn.metrics import roc_auc_score
 
 import ensel
 from tests.helpers.commands import call, invoke, predicted
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 pytestmark = pytest.mark.usefixtures("folder")
-SOFT, Y = soft_pool(members=4, classes=2)
-P = SOFT[:, :, 1]
+PROBA, Y = proba_pool(members=4, classes=2)
+P = PROBA[:, :, 1]
 EXPECTED = ensel.select(P, Y, size=3)
 
 
@@ -27,7 +27,7 @@ def assert_as_expected(files, options):
     return ensel.Choice.load("c.json").names
 
 
-@pytest.mark.parametrize("values", [P, SOFT])
+@pytest.mark.parametrize("values", [P, PROBA])
 def test_npy_files_and_matrices(values):
     np.save("y.npy", Y)
     np.save("all.npy", values)
@@ -51,7 +51,7 @@ def test_a_folder_for_each_model_with_extra_columns():
 
 
 def test_a_dict_of_members():
-    members = {"a": P[:, 0], "b": SOFT[:, 1], "c": pd.Series(P[:, 2]), "d": P[:, 3].tolist()}
+    members = {"a": P[:, 0], "b": PROBA[:, 1], "c": pd.Series(P[:, 2]), "d": P[:, 3].tolist()}
     chosen = ensel.select(members, Y, size=3)
     backwards = dict(reversed(members.items()))
     assert chosen.predict_proba(backwards) == pytest.approx(EXPECTED.predict_proba(P), abs=1e-5)

@@ -12,7 +12,7 @@ import ensel
 from ensel.data.predictions.files import Layout, from_files
 from ensel.data.predictions.reader import read_pool
 from tests.helpers.commands import call, invoke, predicted
-from tests.helpers.made_up import label_pool, soft_pool
+from tests.helpers.made_up import label_pool, proba_pool
 
 pytestmark = pytest.mark.usefixtures("folder")
 ALL = "--fusion mean --json -o c.json"
@@ -24,13 +24,13 @@ def record(line):
 
 def own_files(ids):
     """A file for each of three members, each in an order of its own."""
-    soft, y = soft_pool(members=3, classes=2)
+    proba, y = proba_pool(members=3, classes=2)
     for member, id in enumerate(ids):
-        own = pd.DataFrame({id: np.arange(200) + 1000, "p": soft[:, member, 1]})
+        own = pd.DataFrame({id: np.arange(200) + 1000, "p": proba[:, member, 1]})
         own.sample(frac=1, random_state=member).to_csv(f"m{member}.csv", index=False)
     labels = pd.DataFrame({"id": np.arange(200) + 1000, "y": y})
     labels.to_csv("y.csv", index=False)
-    return labels, np.mean(soft.mean(axis=1).argmax(axis=1) == y)
+    return labels, np.mean(proba.mean(axis=1).argmax(axis=1) == y)
 
 
 @pytest.mark.parametrize("ids", [("id", "row_id", "id"), ("ID", "PatientId", "case_no")])
@@ -61,10 +61,10 @@ def test_labels_without_ids_are_not_paired_by_position(index):
     ],
 )
 def test_columns_that_sum_to_one_are_one_member_at_every_door(classes, endings):
-    soft, y = soft_pool(members=2, classes=len(classes))
+    proba, y = proba_pool(members=2, classes=len(classes))
     y = np.array(classes)[y]
     columns = {
-        ending.format(name): soft[:, member, place]
+        ending.format(name): proba[:, member, place]
         for member, name in enumerate(["rf", "lr"])
         for place, ending in reversed(list(enumerate(endings)))
     }
@@ -74,33 +74,33 @@ def test_columns_that_sum_to_one_are_one_member_at_every_door(classes, endings):
     assert chosen.names == record("p.csv --target y --size 2")["members"] == ["rf", "lr"]
     from_file = predicted("predict c.json p.csv --probabilities").iloc[:, 1:]
     for found in (chosen.predict_proba(frame.iloc[:, ::-1]), from_file):
-        np.testing.assert_allclose(found, soft.mean(axis=1))
+        np.testing.assert_allclose(found, proba.mean(axis=1))
     assert ensel.pairwise("q", frame, y).shape == (2, 2)
 
 
 def test_columns_that_sum_to_one_under_other_names_are_refused():
-    soft, y = soft_pool(members=2, classes=2)
-    frame = pd.DataFrame({"rf_a": soft[:, 0, 0], "rf_b": soft[:, 0, 1], "lr": soft[:, 1, 1]})
+    proba, y = proba_pool(members=2, classes=2)
+    frame = pd.DataFrame({"rf_a": proba[:, 0, 0], "rf_b": proba[:, 0, 1], "lr": proba[:, 1, 1]})
     with pytest.raises(ValueError, match="'rf_a', 'rf_b' sum to 1"):
         ensel.select(frame, y)
 
 
 def test_a_member_with_no_column_for_a_class_gives_it_nothing():
-    soft, y = soft_pool(members=2)
-    soft[:, 0, 0] = 0
-    soft /= soft.sum(axis=2, keepdims=True)
-    frame = pd.DataFrame({f"m{m}_{c}": soft[:, m, k] for m in (0, 1) for k, c in enumerate("abc")})
+    proba, y = proba_pool(members=2)
+    proba[:, 0, 0] = 0
+    proba /= proba.sum(axis=2, keepdims=True)
+    frame = pd.DataFrame({f"m{m}_{c}": proba[:, m, k] for m in (0, 1) for k, c in enumerate("abc")})
     frame, y = frame.drop(columns="m0_a"), np.array(list("abc"))[y]
     frame.assign(y=y).to_csv("p.csv", index=False)
     record("p.csv --target y --size 2")
     from_file = predicted("predict c.json p.csv --probabilities").iloc[:, 1:]
     for found in (ensel.select(frame, y, size=2, fusion="mean").predict_proba(frame), from_file):
-        np.testing.assert_allclose(found, soft.mean(axis=1))
+        np.testing.assert_allclose(found, proba.mean(axis=1))
 
 
 def test_one_member_that_gives_the_other_class_is_named():
-    soft, y = soft_pool(members=4, classes=2)
-    frame = pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(m2=soft[:, 2, 0])
+    proba, y = proba_pool(members=4, classes=2)
+    frame = pd.DataFrame(proba[:, :, 1]).add_prefix("m").assign(m2=proba[:, 2, 0])
     with pytest.warns(UserWarning, match="probabilities of 'm2' were read as those of '1'"):
         ensel.select(frame, y)
     frame.assign(y=y).to_csv("p.csv", index=False)
@@ -132,14 +132,14 @@ def test_numbered_columns_are_matched_by_name(names):
 
 @pytest.mark.parametrize("form", ["%.18e", "%.3f"])
 def test_files_from_numpy_lose_no_row(form):
-    soft, y = soft_pool(members=3, classes=2)
+    proba, y = proba_pool(members=3, classes=2)
     for member in range(3):
-        np.savetxt(f"m{member}.csv", soft[:, member, 1], fmt=form)
-        np.save(f"m{member}.npy", soft[:, member, 1])
+        np.savetxt(f"m{member}.csv", proba[:, member, 1], fmt=form)
+        np.save(f"m{member}.npy", proba[:, member, 1])
     np.savetxt("y.csv", y)
-    np.savetxt("all.txt", soft[:10, :, 1], fmt=form)
-    np.save("all.npy", soft[:, :, 1])
-    expected = soft.mean(axis=1).argmax(axis=1).tolist()
+    np.savetxt("all.txt", proba[:10, :, 1], fmt=form)
+    np.save("all.npy", proba[:, :, 1])
+    expected = proba.mean(axis=1).argmax(axis=1).tolist()
     for files in ("m0.csv m1.csv m2.csv", "m0.npy m1.npy m2.npy", "all.npy"):
         assert record(f"{files} --labels y.csv --size 3")["rows"] == 200
         assert predicted(f"predict c.json {files}")["prediction"].tolist() == expected
@@ -154,8 +154,8 @@ def test_a_first_row_that_could_be_a_header_is_refused():
 
 
 def test_a_probability_one_step_above_one():
-    soft, y = soft_pool(members=3, classes=2)
-    table = soft[:, :, 1].astype(np.float32)
+    proba, y = proba_pool(members=3, classes=2)
+    table = proba[:, :, 1].astype(np.float32)
     table[0, 0] = np.nextafter(np.float32(1), np.float32(2))
     chosen = ensel.select(table, y, size=3, fusion="product")
     assert chosen.predict_proba(table).min() >= 0
@@ -163,8 +163,8 @@ def test_a_probability_one_step_above_one():
 
 @given(st.randoms(use_true_random=False))
 def test_order_and_format_never_change_how_rows_and_members_are_paired(tmp_path_factory, random):
-    soft, y = soft_pool(members=3)
-    soft, y, folder = soft[:30], np.array(list("abc"))[y[:30]], tmp_path_factory.mktemp("files")
+    proba, y = proba_pool(members=3)
+    proba, y, folder = proba[:30], np.array(list("abc"))[y[:30]], tmp_path_factory.mktemp("files")
     ids = [f"r{k}" for k in range(30)]
 
     def save(name, columns):
@@ -179,14 +179,14 @@ def test_order_and_format_never_change_how_rows_and_members_are_paired(tmp_path_
         write(path, index=False)
         return str(path)
 
-    files = [save(f"m{m}", dict(zip("abc", soft[:, m].T, strict=True))) for m in range(3)]
+    files = [save(f"m{m}", dict(zip("abc", proba[:, m].T, strict=True))) for m in range(3)]
     layout = Layout("y", save("truth", {"y": y}))
     predictions = from_files(random.sample(files, 3), layout, is_regression=False)
     outputs, schema = read_pool(predictions)
     labels = predictions.sources[0]
     rows = [ids.index(id) for id in labels.series(*labels.key)]
     members = [int(name[1]) for name in schema.names]
-    np.testing.assert_allclose(outputs.probabilities, soft[rows][:, members], rtol=1e-12)
+    np.testing.assert_allclose(outputs.probabilities, proba[rows][:, members], rtol=1e-12)
     assert outputs.classes[outputs.y].tolist() == y[rows].tolist()
 
 
@@ -202,27 +202,27 @@ def test_nan_in_a_list_of_text_is_no_class():
 
 
 def test_a_group_is_one_however_its_number_is_written():
-    soft, y = soft_pool(members=3, classes=2)
+    proba, y = proba_pool(members=3, classes=2)
     written = [form.format(group) for group in range(50) for form in ("{}", "{}.0", "0{}", "{}")]
-    pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(y=y, g=written).to_csv("p.csv", index=False)
+    pd.DataFrame(proba[:, :, 1]).add_prefix("m").assign(y=y, g=written).to_csv("p.csv", index=False)
     groups = from_files(["p.csv"], Layout.of({"target": "y", "group": "g"}), False).samples.groups
     assert pd.factorize(groups)[0].tolist() == (np.arange(200) // 4).tolist()
 
 
 def test_one_member_is_never_read_from_either_of_two_files(folder):
-    soft, y = soft_pool(members=2, classes=2)
+    proba, y = proba_pool(members=2, classes=2)
     for member, name in enumerate("ab"):
         (folder / name).mkdir()
-        pd.DataFrame({"p": soft[:, member, 1], "y": y}).to_csv(f"{name}/oof.csv", index=False)
+        pd.DataFrame({"p": proba[:, member, 1], "y": y}).to_csv(f"{name}/oof.csv", index=False)
     record("a/oof.csv b/oof.csv --target y --size 2")
-    pd.DataFrame({"p": soft[:, 0, 0]}).to_csv("a/other.csv", index=False)
+    pd.DataFrame({"p": proba[:, 0, 0]}).to_csv("a/other.csv", index=False)
     error = call("predict c.json a/oof.csv b/oof.csv a/other.csv", code=1)
     assert "a/oof.csv and a/other.csv could both be the member 'a'" in error
 
 
 def test_one_member_never_stands_in_for_another():
-    soft, y = soft_pool(members=2, classes=2)
-    frame = pd.DataFrame(soft[:, :, 1], columns=["lgb_oof", "lgb_val"])
+    proba, y = proba_pool(members=2, classes=2)
+    frame = pd.DataFrame(proba[:, :, 1], columns=["lgb_oof", "lgb_val"])
     chosen = ensel.select(frame, y, size=2, fusion="mean")
     with pytest.raises(ValueError, match="lack the chosen member 'lgb_val'"):
         chosen.predict(frame[["lgb_oof"]].set_axis(["lgb_test"], axis=1))
@@ -230,9 +230,9 @@ def test_one_member_never_stands_in_for_another():
 
 @pytest.mark.parametrize("metric", ["accuracy", "rmse"])
 def test_an_id_column_in_a_data_frame_is_no_member(metric):
-    soft, y = soft_pool(members=3, classes=2)
+    proba, y = proba_pool(members=3, classes=2)
     ids = 1 + np.argsort(np.argsort(y, kind="stable"))  # The rows were numbered class by class.
-    frame = pd.DataFrame(soft[:, :, 1]).add_prefix("m").assign(ID=ids)
+    frame = pd.DataFrame(proba[:, :, 1]).add_prefix("m").assign(ID=ids)
     assert ensel.select(frame, y, metric=metric).pool_size == 3
 
 
