@@ -11,14 +11,14 @@ BLOCKS = 20
 
 
 def jackknife(
-    metric: Metric, truth: Samples, proba: np.ndarray, said: np.ndarray | None, block: np.ndarray
+    metric: Metric, truth: Samples, proba: np.ndarray, y_pred: np.ndarray | None, block: np.ndarray
 ) -> np.ndarray:
     """Return the score on all rows, and then without each block in turn."""
-    samples = [block != left_out for left_out in [-1, *np.unique(block)]]
+    subsets = [block != left_out for left_out in [-1, *np.unique(block)]]
     return np.array(
         [
-            metric.score(truth.take(rows), proba[rows], None if said is None else said[rows])
-            for rows in samples
+            metric.score(truth.take(rows), proba[rows], None if y_pred is None else y_pred[rows])
+            for rows in subsets
             if rows.any()
         ]
     )
@@ -29,18 +29,18 @@ def standard_error(values: ArrayLike) -> float:
 
     It is NaN if fewer than two blocks gave a score.
     """
-    others = _usable(values)
+    others = _leave_one_out_scores(values)
     return float(np.std(others) * np.sqrt(len(others) - 1)) if len(others) > 1 else np.nan
 
 
 def interval(values: np.ndarray) -> list[float] | None:
     """Return the 95% interval of a jackknife's score, from Student's t."""
-    half = float(stdtrit(len(_usable(values)) - 1, 0.975) * standard_error(values))
+    half = float(stdtrit(len(_leave_one_out_scores(values)) - 1, 0.975) * standard_error(values))
     if not np.isfinite(values[0] + half):
         return None
     return [float(values[0] - half), float(values[0] + half)]
 
 
-def _usable(values: ArrayLike) -> np.ndarray:
+def _leave_one_out_scores(values: ArrayLike) -> np.ndarray:
     others = np.asarray(values, float)[1:]
     return others[np.isfinite(others)]

@@ -55,9 +55,7 @@ class Metric:
     def is_regression(self) -> bool:
         return self.residuals is not None
 
-    def score(
-        self, truth: Samples | Outputs, probabilities: Array, said: Array | None = None
-    ) -> float:
+    def score(self, truth: Samples | Outputs, proba: Array, y_pred: Array | None = None) -> float:
         """Score (samples, classes) probabilities, and the labels that were predicted from them.
 
         ``truth.y`` may hold classes past the probabilities'.
@@ -65,19 +63,19 @@ class Metric:
         if isinstance(truth, Outputs):
             truth = truth.samples
         if self.is_regression and self.function:
-            return float(self.function(truth, probabilities, probabilities[:, 0]))
+            return float(self.function(truth, proba, proba[:, 0]))
         y, weights = truth.y, truth.sample_weight
-        if (missing := int(y.max()) + 1 - probabilities.shape[1]) > 0:
-            probabilities = np.pad(probabilities, ((0, 0), (0, missing)))
-        if said is None and not self.needs_probabilities:
-            said = probabilities.argmax(axis=1)
+        if (missing := int(y.max()) + 1 - proba.shape[1]) > 0:
+            proba = np.pad(proba, ((0, 0), (0, missing)))
+        if y_pred is None and not self.needs_probabilities:
+            y_pred = proba.argmax(axis=1)
         if self.function:
-            return float(self.function(truth, probabilities, said))
-        assert self.of_tallies and said is not None
-        count = probabilities.shape[1]
-        is_hit = said == y
+            return float(self.function(truth, proba, y_pred))
+        assert self.of_tallies and y_pred is not None
+        count = proba.shape[1]
+        is_hit = y_pred == y
         hits = np.bincount(y, is_hit if weights is None else is_hit * weights, count)
-        predicted, true = np.bincount(said, weights, count), np.bincount(y, weights, count)
+        predicted, true = np.bincount(y_pred, weights, count), np.bincount(y, weights, count)
         return float(self.of_tallies(hits, predicted, true, truth.target.positive_or_last))
 
     def loss(self, score: Score) -> Score:
@@ -122,40 +120,44 @@ class Metric:
         return totals if adds_up and is_smooth and totals.min() >= 0 else None
 
 
-def _accuracy(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
+def _accuracy(hits: Array, predicted: Array, true: Array, positive: int | None) -> Array:
     return hits.sum(axis=-1) / true.sum()
 
 
-def _balanced_accuracy(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
+def _balanced_accuracy(hits: Array, predicted: Array, true: Array, positive: int | None) -> Array:
     return (hits[..., true > 0] / true[true > 0]).mean(axis=-1)
 
 
-def _f1_by_class(hits: Array, said: Array, true: Array) -> Array:
-    return 2 * hits / np.where(said + true > 0, said + true, 1)
+def _f1_by_class(hits: Array, predicted: Array, true: Array) -> Array:
+    return 2 * hits / np.where(predicted + true > 0, predicted + true, 1)
 
 
-def _f1_macro(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
-    return _f1_by_class(hits, said, true).sum(axis=-1) / (said + true > 0).sum(axis=-1)
+def _f1_macro(hits: Array, predicted: Array, true: Array, positive: int | None) -> Array:
+    return _f1_by_class(hits, predicted, true).sum(axis=-1) / (predicted + true > 0).sum(axis=-1)
 
 
-def _f1(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
+def _f1(hits: Array, predicted: Array, true: Array, positive: int | None) -> Array:
     if positive is None:
         raise ValueError("f1 is of one class: name it with `positive`, or use f1_macro")
-    return _f1_by_class(hits, said, true)[..., positive]
+    return _f1_by_class(hits, predicted, true)[..., positive]
 
 
-def _mcc(hits: Array, said: Array, true: Array, positive: int | None) -> Array:
+def _mcc(hits: Array, predicted: Array, true: Array, positive: int | None) -> Array:
     # Gorodkin's form: the covariance of the one-hot predictions and truths, over their spreads.
-    hits, said, true = (tally / true.sum() for tally in (hits, said, true))
-    spread = (1 - np.square(said).sum(axis=-1)) * (1 - true @ true)
+    hits, predicted, true = (tally / true.sum() for tally in (hits, predicted, true))
+    spread = (1 - np.square(predicted).sum(axis=-1)) * (1 - true @ true)
     is_defined = spread > 1e-14
-    return is_defined * (hits.sum(axis=-1) - said @ true) / np.sqrt(np.where(is_defined, spread, 1))
+    return (
+        is_defined
+        * (hits.sum(axis=-1) - predicted @ true)
+        / np.sqrt(np.where(is_defined, spread, 1))
+    )
 
 
-def _quadratic_kappa(truth: Samples, probabilities: Array, said: Array) -> float:
+def _quadratic_kappa(truth: Samples, proba: Array, y_pred: Array) -> float:
     """Return Cohen's kappa, where the classes that occur stand one step apart."""
-    count = probabilities.shape[1]
-    confusions = np.bincount(truth.y * count + said, truth.sample_weight, count * count)
+    count = proba.shape[1]
+    confusions = np.bincount(truth.y * count + y_pred, truth.sample_weight, count * count)
     confusions = confusions.reshape(count, count)
     if (order := truth.target.widened(count).order) is not None:
         confusions = confusions[order][:, order]
@@ -174,21 +176,21 @@ def ranked_classes(y: Array, n_classes: int) -> Array:
     return present[1:] if n_classes == 2 else present
 
 
-def _counts_above(truth: Samples, probabilities: Array, label: int) -> tuple[Array, Array]:
+def _counts_above(truth: Samples, proba: Array, label: int) -> tuple[Array, Array]:
     """Sum the weights of a class, and of the rest, down to each distinct score from the top."""
-    order = np.argsort(-probabilities[:, label])
-    ends = np.append(np.flatnonzero(np.diff(probabilities[order, label])), -1)
+    order = np.argsort(-proba[:, label])
+    ends = np.append(np.flatnonzero(np.diff(proba[order, label])), -1)
     weights = 1.0 if truth.sample_weight is None else truth.sample_weight[order]
-    inside = truth.y[order] == label
-    return np.cumsum(inside * weights)[ends], np.cumsum(~inside * weights)[ends]
+    is_positive = truth.y[order] == label
+    return np.cumsum(is_positive * weights)[ends], np.cumsum(~is_positive * weights)[ends]
 
 
-def _roc_auc(truth: Samples, probabilities: Array, said: None) -> float:
+def _roc_auc(truth: Samples, proba: Array, y_pred: None) -> float:
     areas = []
-    for label in ranked_classes(truth.y, probabilities.shape[1]):
-        inside, outside = _counts_above(truth, probabilities, label)
-        area = np.trapezoid(np.append(0, inside), np.append(0, outside))
-        areas.append(area / inside[-1] / outside[-1])
+    for label in ranked_classes(truth.y, proba.shape[1]):
+        positives, negatives = _counts_above(truth, proba, label)
+        area = np.trapezoid(np.append(0, positives), np.append(0, negatives))
+        areas.append(area / positives[-1] / negatives[-1])
     return float(np.mean(areas)) if areas else np.nan
 
 
@@ -199,17 +201,19 @@ def precision_classes(truth: Samples) -> Array:
     return present if positive is None else present[present == positive]
 
 
-def _average_precision(truth: Samples, probabilities: Array, said: None) -> float:
+def _average_precision(truth: Samples, proba: Array, y_pred: None) -> float:
     precisions = []
     for label in precision_classes(truth):
-        inside, outside = _counts_above(truth, probabilities, label)
-        precisions.append(np.diff(inside, prepend=0) @ (inside / (inside + outside)) / inside[-1])
+        positives, negatives = _counts_above(truth, proba, label)
+        precisions.append(
+            np.diff(positives, prepend=0) @ (positives / (positives + negatives)) / positives[-1]
+        )
     return float(np.mean(precisions)) if precisions else np.nan
 
 
-def _log_loss(truth: Samples, probabilities: Array, said: None) -> float:
-    own = probabilities[np.arange(len(truth.y)), truth.y]
-    losses = -np.log(np.clip(own, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
+def _log_loss(truth: Samples, proba: Array, y_pred: None) -> float:
+    true_proba = proba[np.arange(len(truth.y)), truth.y]
+    losses = -np.log(np.clip(true_proba, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
     return np.average(losses, weights=truth.sample_weight)
 
 
@@ -218,31 +222,31 @@ def brier_scale(n_classes: int) -> float:
     return 0.5 if n_classes == 2 else 1.0
 
 
-def _brier(truth: Samples, probabilities: Array, said: None) -> float:
-    own = probabilities[np.arange(len(truth.y)), truth.y]
-    squares = np.square(probabilities).sum(axis=1) - 2 * own + 1
-    return np.average(squares, weights=truth.sample_weight) * brier_scale(probabilities.shape[1])
+def _brier(truth: Samples, proba: Array, y_pred: None) -> float:
+    true_proba = proba[np.arange(len(truth.y)), truth.y]
+    squares = np.square(proba).sum(axis=1) - 2 * true_proba + 1
+    return np.average(squares, weights=truth.sample_weight) * brier_scale(proba.shape[1])
 
 
-def _relative(predicted: Array, y: Array) -> Array:
+def _relative(y_pred: Array, y: Array) -> Array:
     if zeros := np.count_nonzero(y == 0):
         raise ValueError(f"mape divides by the true values, but {zeros} of them are 0: use mae")
-    return (predicted - y) / np.abs(y)
+    return (y_pred - y) / np.abs(y)
 
 
-def _logarithmic(predicted: Array, y: Array) -> Array:
+def _logarithmic(y_pred: Array, y: Array) -> Array:
     """Return the errors of the logarithms. A prediction below 0 counts as 0."""
     if y.min(initial=0) <= -1:
         raise ValueError("rmsle needs true values above -1")
-    return np.log1p(np.maximum(predicted, 0)) - np.log1p(y)
+    return np.log1p(np.maximum(y_pred, 0)) - np.log1p(y)
 
 
-def _logarithmic_slope(predicted: Array) -> Array:
-    return 1 / (1 + np.maximum(predicted, 0))
+def _logarithmic_slope(y_pred: Array) -> Array:
+    return 1 / (1 + np.maximum(y_pred, 0))
 
 
-def _mean_error(residuals: Residuals, power: int, truth: Samples, _: Array, said: Array) -> float:
-    sizes = np.abs(residuals(said, truth.y)) ** power
+def _mean_error(residuals: Residuals, power: int, truth: Samples, _: Array, y_pred: Array) -> float:
+    sizes = np.abs(residuals(y_pred, truth.y)) ** power
     return np.average(sizes, weights=truth.sample_weight) ** (1 / power)
 
 
@@ -253,15 +257,15 @@ def _of_residuals(
     return Metric(name, "lower", function, residuals=residuals, power=power, slope=slope)
 
 
-def spread_of(truth: Samples) -> float:
+def variance_of(truth: Samples) -> float:
     """Return the variance of the true values."""
     return np.average(np.square(truth.y - truth.mean), weights=truth.sample_weight)
 
 
-def _r2(truth: Samples, _: Array, said: Array) -> float:
-    error = np.average(np.square(said - truth.y), weights=truth.sample_weight)
-    spread = spread_of(truth)
-    return 1 - error / spread if spread else float(error == 0)
+def _r2(truth: Samples, _: Array, y_pred: Array) -> float:
+    error = np.average(np.square(y_pred - truth.y), weights=truth.sample_weight)
+    variance = variance_of(truth)
+    return 1 - error / variance if variance else float(error == 0)
 
 
 METRICS = {

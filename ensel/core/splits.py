@@ -171,13 +171,13 @@ def stratified_split(
 
 def _lined_up(classes: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return a random order of the units that spreads each class evenly, after one unit of each."""
-    place = np.empty(len(sizes))
+    position = np.empty(len(sizes))
     shuffled = rng.permutation(len(sizes))
     for label in np.unique(classes):
         units = shuffled[classes[shuffled] == label]
-        place[units] = _middles(sizes[units]) / sizes[units].sum()
-        place[units[0]] = -1
-    return shuffled[np.argsort(place[shuffled], kind="stable")]
+        position[units] = _middles(sizes[units]) / sizes[units].sum()
+        position[units[0]] = -1
+    return shuffled[np.argsort(position[shuffled], kind="stable")]
 
 
 def _middles(sizes: np.ndarray) -> np.ndarray:

@@ -13,9 +13,9 @@ from ensel.core.samples import Samples
 def margins(outputs: Outputs) -> np.ndarray:
     """(samples,): the true class's share of the weighted vote less the largest other share."""
     shares = outputs.votes() / outputs.counts.sum()
-    own = np.arange(outputs.n_samples), outputs.y
-    true = shares[own]
-    shares[own] = 0
+    true_class = np.arange(outputs.n_samples), outputs.y
+    true = shares[true_class]
+    shares[true_class] = 0
     return true - shares.max(axis=1)
 
 
@@ -51,11 +51,11 @@ def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, flo
     losses: dict[str, list[tuple[float, float]]] = {}
     for outputs in draws:
         truth = outputs.samples
-        for name, own in _coordinates(outputs).items():
-            totals[name] = totals.get(name, 0) + own
+        for name, coordinates in _coordinates(outputs).items():
+            totals[name] = totals.get(name, 0) + coordinates
             pair = (
-                _mean_loss(name, own, truth),
-                _mean_loss(name, own.mean(axis=1)[:, None], truth),
+                _mean_loss(name, coordinates, truth),
+                _mean_loss(name, coordinates.mean(axis=1)[:, None], truth),
             )
             losses.setdefault(name, []).append(pair)
     terms = {}
@@ -69,19 +69,21 @@ def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, flo
 
 def _coordinates(outputs: Outputs) -> dict[str, np.ndarray]:
     """(samples, members, classes) for each loss, such that its centroid is their plain mean."""
-    found = {"zero_one": np.eye(outputs.n_classes + 1, outputs.n_classes)[outputs.labels]}
+    by_loss = {"zero_one": np.eye(outputs.n_classes + 1, outputs.n_classes)[outputs.labels]}
     if (proba := outputs.probabilities) is not None:
-        found |= {"brier": proba, "log_loss": np.log(np.maximum(proba, SMALLEST_PROBABILITY))}
-    return found
+        by_loss |= {"brier": proba, "log_loss": np.log(np.maximum(proba, SMALLEST_PROBABILITY))}
+    return by_loss
 
 
 def _mean_loss(name: str, values: np.ndarray, truth: Samples) -> float:
     """Over samples and members."""
-    own = values[np.arange(len(values)), :, truth.y]
+    true_value = values[np.arange(len(values)), :, truth.y]
     if name == "zero_one":
-        losses = (values.argmax(axis=2) != truth.y[:, None]) | (own == 0)
+        losses = (values.argmax(axis=2) != truth.y[:, None]) | (true_value == 0)
     elif name == "brier":
-        losses = (np.square(values).sum(axis=2) - 2 * own + 1) * brier_scale(truth.target.n_columns)
+        losses = (np.square(values).sum(axis=2) - 2 * true_value + 1) * brier_scale(
+            truth.target.n_columns
+        )
     else:
-        losses = np.log(np.exp(values).sum(axis=2)) - own
+        losses = np.log(np.exp(values).sum(axis=2)) - true_value
     return float(np.average(losses.mean(axis=1), weights=truth.sample_weight))

@@ -33,8 +33,8 @@ def fit_fusion(rule: str, outputs: Outputs, metric: Metric, rng: np.random.Gener
     if metric.slope:  # Its logarithm takes no prediction below 0.
         fusion.decision = {"least": 0.0}
     if metric.is_tuned and rule != "majority":
-        judged, proba = out_of_fold(name, outputs, metric, outputs.samples.kfold(_FOLDS, rng))
-        fusion.decision = tune(outputs.samples.take(judged), proba, metric)
+        tested, proba = out_of_fold(name, outputs, metric, outputs.samples.kfold(_FOLDS, rng))
+        fusion.decision = tune(outputs.samples.take(tested), proba, metric)
     return fusion
 
 
@@ -58,33 +58,35 @@ def _choose(outputs: Outputs, metric: Metric, rng: np.random.Generator) -> str:
     block = outputs.samples.blocks(_BLOCKS, rng)
     if block.max() + 1 < _FOLDS:
         return best
-    drawn = Folds(block % _FOLDS)
+    folds = Folds(block % _FOLDS)
     if outputs.times is not None:
-        drawn = outputs.samples.kfold(_FOLDS, rng)
-    lowest = _losses(best, outputs, metric, drawn, block)
+        folds = outputs.samples.kfold(_FOLDS, rng)
+    lowest = _losses(best, outputs, metric, folds, block)
     for rule in others:
-        losses = _losses(rule, outputs, metric, drawn, block)
+        losses = _losses(rule, outputs, metric, folds, block)
         if (lowest - losses)[0] > _STANDARD_ERRORS * standard_error(lowest - losses):
             best, lowest = rule, losses
     return best
 
 
 def out_of_fold(
-    rule: str, outputs: Outputs, metric: Metric, drawn: Folds
+    rule: str, outputs: Outputs, metric: Metric, folds: Folds
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fuse each fold by the rule as fitted without it. Return the tested rows, and the result."""
-    judged = drawn.tested if len(drawn) else np.ones(outputs.n_samples, bool)
-    if registry.get("fusion", rule).traits["fit"] is None or not len(drawn):
-        return judged, Fusion.fit(rule, outputs, metric).probabilities(outputs)[judged]
+    tested = folds.tested if len(folds) else np.ones(outputs.n_samples, bool)
+    if registry.get("fusion", rule).traits["fit"] is None or not len(folds):
+        return tested, Fusion.fit(rule, outputs, metric).probabilities(outputs)[tested]
     proba = np.empty((outputs.n_samples, outputs.n_classes))
-    for seen, held in drawn:
-        proba[held] = Fusion.fit(rule, outputs.rows(seen), metric).probabilities(outputs.rows(held))
-    return judged, proba[judged]
+    for train, test in folds:
+        proba[test] = Fusion.fit(rule, outputs.rows(train), metric).probabilities(
+            outputs.rows(test)
+        )
+    return tested, proba[tested]
 
 
 def _losses(
-    rule: str, outputs: Outputs, metric: Metric, drawn: Folds, block: np.ndarray
+    rule: str, outputs: Outputs, metric: Metric, folds: Folds, block: np.ndarray
 ) -> np.ndarray:
     """Return the out-of-fold loss on all rows, and then without each block in turn."""
-    judged, proba = out_of_fold(rule, outputs, metric, drawn)
-    return metric.loss(jackknife(metric, outputs.samples.take(judged), proba, None, block[judged]))
+    tested, proba = out_of_fold(rule, outputs, metric, folds)
+    return metric.loss(jackknife(metric, outputs.samples.take(tested), proba, None, block[tested]))

@@ -47,8 +47,8 @@ class Cascade:
         steps = np.zeros(n_rows, np.int64)
         for member, margin in zip(self.order, self.margins, strict=True):
             if len(rows):
-                said = ask(member, rows).support(weights[[member]])
-                rows = _still_open(rows, said, margin, factors, support, steps)
+                member_support = ask(member, rows).support(weights[[member]])
+                rows = _still_open(rows, member_support, margin, factors, support, steps)
         return CascadeResult(support, steps)
 
     def run_on(self, outputs: Outputs) -> CascadeResult:
@@ -82,7 +82,7 @@ def is_settled(support: np.ndarray, row: int, factors: np.ndarray, margin: float
 @kernel
 def _still_open(
     rows: np.ndarray,
-    said: np.ndarray,
+    member_support: np.ndarray,
     margin: float,
     factors: np.ndarray,
     support: np.ndarray,
@@ -93,7 +93,7 @@ def _still_open(
     count = 0
     for slot, row in enumerate(rows):
         for label in range(len(factors)):
-            support[row, label] += said[slot, label]
+            support[row, label] += member_support[slot, label]
         steps[row] += 1
         remaining[count] = row
         count += not is_settled(support, row, factors, margin)

@@ -40,7 +40,7 @@ def tune(truth: Samples, proba: np.ndarray, metric: Metric) -> Decision:
     """Pick the best of a few decisions, given probabilities that were not fitted on these rows."""
 
     def losses(decisions: Sequence[Decision]) -> np.ndarray:
-        scores = [metric.score(truth, proba, decide(proba, each)) for each in decisions]
+        scores = [metric.score(truth, proba, decide(proba, decision)) for decision in decisions]
         return np.nan_to_num([metric.loss(score) for score in scores], nan=np.inf)
 
     if truth.target.n_columns > 2:
@@ -49,23 +49,23 @@ def tune(truth: Samples, proba: np.ndarray, metric: Metric) -> Decision:
     # Of two classes, a threshold is sought between the distinct probabilities: first on a coarse
     # grid, and then on a fine one around the best.
     positive = truth.target.positive_or_last
-    values, back = np.unique(proba[:, positive], return_inverse=True)
+    values, inverse = np.unique(proba[:, positive], return_inverse=True)
     thresholds = np.concatenate(
         [values[:1] / 2, (values[1:] + values[:-1]) / 2, values[-1:] + 1e-9]
     )
     # Each class is half of the line along which thresholds are spaced, however rare it is.
     weights = truth.row_weights / np.bincount(truth.y, truth.row_weights)[truth.y]
-    below = np.append(0, np.cumsum(np.bincount(back, weights)) / weights.sum())
+    below = np.append(0, np.cumsum(np.bincount(inverse, weights)) / weights.sum())
     low, high = 0.0, 1.0
     for count in (_COARSE, _FINE):
-        places = np.unique(np.searchsorted(below, np.linspace(low, high, count + 1) - 1e-9))
-        decisions = [{"threshold": float(thresholds[k]), "positive": positive} for k in places]
-        found = losses(decisions)
-        tied = np.flatnonzero(found <= found.min() + 1e-12)
+        indices = np.unique(np.searchsorted(below, np.linspace(low, high, count + 1) - 1e-9))
+        decisions = [{"threshold": float(thresholds[k]), "positive": positive} for k in indices]
+        grid_losses = losses(decisions)
+        tied = np.flatnonzero(grid_losses <= grid_losses.min() + 1e-12)
         best = tied[len(tied) // 2]
-        low = below[places[max(best - 1, 0)]]
-        high = below[places[min(best + 1, len(places) - 1)]]
-    if losses([{}])[0] < found[best]:
+        low = below[indices[max(best - 1, 0)]]
+        high = below[indices[min(best + 1, len(indices) - 1)]]
+    if losses([{}])[0] < grid_losses[best]:
         return {"threshold": 0.5, "positive": positive}
     return decisions[best]
 

@@ -29,7 +29,7 @@ def product(outputs: Outputs) -> np.ndarray:
 @register.fusion("min", probabilities=True)
 def minimum(outputs: Outputs) -> np.ndarray:
     """Each class's lowest probability."""
-    return _of_voters(outputs, 1).min(axis=1)
+    return _proba_with_fill(outputs, 1).min(axis=1)
 
 
 @register.fusion("max", probabilities=True)
@@ -43,16 +43,16 @@ def median(outputs: Outputs) -> np.ndarray:
     """Each class's median probability, or the median of numbers."""
     if outputs.target.is_regression:
         # Filling a gap with the median of the others leaves that median as it is.
-        everyone = outputs.members(np.arange(outputs.n_members).repeat(outputs.counts.astype(int)))
-        return np.median(everyone.filled, axis=1, keepdims=True)
-    ordered = np.sort(_of_voters(outputs, 2), axis=1)  # Those who abstain sort last.
+        repeated = outputs.members(np.arange(outputs.n_members).repeat(outputs.counts.astype(int)))
+        return np.median(repeated.filled, axis=1, keepdims=True)
+    ordered = np.sort(_proba_with_fill(outputs, 2), axis=1)  # Those who abstain sort last.
     rows = np.arange(outputs.n_samples)
     count = (outputs.labels < outputs.n_classes).sum(axis=1)
     return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
 
 
-def _of_voters(outputs: Outputs, otherwise: float) -> np.ndarray:
+def _proba_with_fill(outputs: Outputs, fill: float) -> np.ndarray:
     """Return the probabilities, with a value that will be passed over where a member abstains."""
     if not outputs.abstains:
         return outputs.proba
-    return np.where((outputs.labels < outputs.n_classes)[:, :, None], outputs.proba, otherwise)
+    return np.where((outputs.labels < outputs.n_classes)[:, :, None], outputs.proba, fill)

@@ -32,29 +32,29 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
         outputs = outputs.rows(np.linspace(0, outputs.n_samples - 1, most_rows).astype(int))
     predictions = outputs.filled
     residuals = metric.residuals(predictions, outputs.y[:, None])
-    given = outputs.row_weights
+    row_weights = outputs.row_weights
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
     if metric.slope:  # It starts from the best member, since a poor one can spoil the mean.
-        weights = np.eye(outputs.n_members)[(given @ np.square(residuals)).argmin()]
+        weights = np.eye(outputs.n_members)[(row_weights @ np.square(residuals)).argmin()]
     for _ in range(rounds if metric.power == 1 or metric.slope else 1):
         if metric.slope:  # The residuals of a mean near the current one, to first order.
             mean = (predictions @ weights)[:, None]
             residuals = metric.residuals(mean, outputs.y[:, None])
             residuals = residuals + metric.slope(mean) * (predictions - mean)
-        rows = residuals
+        weighted = residuals
         if metric.power == 1:
             sizes = np.abs(residuals @ weights)
-            least = _SMALL_ERROR * (np.median(sizes) or sizes.mean() or 1)
-            rows = residuals * np.sqrt(given / np.maximum(sizes, least))[:, None]
+            floor = _SMALL_ERROR * (np.median(sizes) or sizes.mean() or 1)
+            weighted = residuals * np.sqrt(row_weights / np.maximum(sizes, floor))[:, None]
         elif outputs.sample_weight is not None:
-            rows = residuals * np.sqrt(given)[:, None]
-        table = rows.T @ rows / given.sum()
+            weighted = residuals * np.sqrt(row_weights)[:, None]
+        table = weighted.T @ weighted / row_weights.sum()
         scale = max(table.diagonal().min(), 1e-9 * np.median(table.diagonal())) or 1.0
-        table = table / scale + np.eye(len(table)) * _PENALTY / given.sum()
+        table = table / scale + np.eye(len(table)) * _PENALTY / row_weights.sum()
         # Without the sum of 1 this is a bounded quadratic, whose solution is in proportion.
-        found = best_weights(table, np.ones(len(table)), weights > 0)[0]
+        unscaled = best_weights(table, np.ones(len(table)), weights > 0)[0]
         before = weights
-        weights = found / found.sum()
+        weights = unscaled / unscaled.sum()
         if metric.slope:
             weights = _no_worse(outputs, metric, before, weights)
         if np.abs(weights - before).max() < 0.002:

@@ -13,68 +13,72 @@ from ensel.fusion.least_error import least_error
 _SPECTRAL_ROWS = 2000  # The coefficients take time quadratic in the rows.
 
 
-def _usable(weights: np.ndarray) -> dict[str, Any]:
+def _clipped(weights: np.ndarray) -> dict[str, Any]:
     """Members no better than chance get no vote, unless that leaves none."""
     return {"weights": np.maximum(weights, 0) if weights.max() > 0 else np.ones(len(weights))}
 
 
-def _log_odds(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit_log_odds(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     floor = 1 / (2 * outputs.n_samples)
     errors = np.clip(outputs.errors, floor, 1 - floor)
-    return _usable(np.log((1 - errors) / errors * (outputs.n_classes - 1)))
+    return _clipped(np.log((1 - errors) / errors * (outputs.n_classes - 1)))
 
 
-@register.fusion("weighted", fit=_log_odds)
+@register.fusion("weighted", fit=_fit_log_odds)
 def weighted(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
     """A vote weighted by the log odds of each member's accuracy."""
     return outputs.votes(weights)
 
 
-def _spectral(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit_spectral(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     rows = np.random.default_rng(0).permutation(outputs.n_samples)[:_SPECTRAL_ROWS]
     sample = outputs.rows(np.union1d(rows, np.unique(outputs.y, return_index=True)[1]))
-    return _usable(sensitivity(sample).spectral if np.ptp(sample.y) else np.ones(outputs.n_members))
+    return _clipped(
+        sensitivity(sample).spectral if np.ptp(sample.y) else np.ones(outputs.n_members)
+    )
 
 
-@register.fusion("spectral", fit=_spectral)
+@register.fusion("spectral", fit=_fit_spectral)
 def spectral(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
     """A vote weighted by Windeatt's first-order spectral coefficients."""
     return outputs.votes(weights)
 
 
-def _mixture(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit_mixture(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     if outputs.target.is_regression:
         return {"weights": least_error(outputs, metric, most_rows=50_000, rounds=12).weights}
-    own = outputs.proba[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
+    true_proba = outputs.proba[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
     for _ in range(100):  # Expectation-maximization, with one imagined sample for each member.
-        weights = weights * ((outputs.row_weights / (own @ weights)) @ own) + 1
+        weights = weights * ((outputs.row_weights / (true_proba @ weights)) @ true_proba) + 1
         weights /= weights.sum()
     return {"weights": weights}
 
 
 @register.fusion(
-    "weighted_mean", probabilities=True, fit=_mixture, sample_weight=True, numbers=True
+    "weighted_mean", probabilities=True, fit=_fit_mixture, sample_weight=True, numbers=True
 )
 def weighted_mean(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
     """The mean with the weights of least log loss or, for numbers, of least error."""
     return outputs.pooled(weights)
 
 
-def _confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit_confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     n = outputs.n_classes
     pairs = [
-        np.bincount(outputs.y + n * said.astype(int), minlength=n * (n + 1))[: n * n]
-        for said in outputs.labels.T
+        np.bincount(outputs.y + n * y_pred.astype(int), minlength=n * (n + 1))[: n * n]
+        for y_pred in outputs.labels.T
     ]
     sizes = np.bincount(outputs.y, minlength=n) + 1.0
     likelihood = (np.reshape(pairs, (-1, n, n)) + 1 / n) / sizes
     return {"evidence": np.log(likelihood), "prior": np.log(sizes) * (1 - metric.balance)}
 
 
-@register.fusion("naive_bayes", fit=_confusions)
+@register.fusion("naive_bayes", fit=_fit_confusions)
 def naive_bayes(outputs: Outputs, evidence: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Bayes' rule over the members' confusion matrices, as if the members were independent."""
     evidence = np.pad(evidence, ((0, 0), (0, 1), (0, 0)))  # Abstaining tells nothing.
-    logs = sum((table[said] for table, said in zip(evidence, outputs.labels.T, strict=True)), prior)
+    logs = sum(
+        (table[y_pred] for table, y_pred in zip(evidence, outputs.labels.T, strict=True)), prior
+    )
     return np.exp(logs - logs.max(axis=1, keepdims=True))

@@ -41,7 +41,7 @@ def check_suits(part: registry.Part, metric: Metric) -> None:
     takes = part.traits.get("numbers", False)
     if metric.is_regression and not takes:
         others = [
-            name for name, one in registry.parts(part.kind).items() if one.traits.get("numbers")
+            name for name, other in registry.parts(part.kind).items() if other.traits.get("numbers")
         ]
         advice = f" These take numbers: {listing(others, 20)}" if others else ""
         raise ValueError(f"{part} needs classes, but {metric.name} is a metric of numbers.{advice}")
@@ -66,22 +66,20 @@ def of_plugin(part: registry.Part) -> Metric:
     )
 
 
-def _call(
-    part: registry.Part, truth: Samples, probabilities: np.ndarray, said: np.ndarray
-) -> float:
+def _call(part: registry.Part, truth: Samples, proba: np.ndarray, y_pred: np.ndarray) -> float:
     """Call a plugin's metric with the user's own labels."""
-    target = truth.target.widened(probabilities.shape[1])
+    target = truth.target.widened(proba.shape[1])
     y = target.decode(truth.y)
     if target.is_regression or not part.traits["probabilities"]:
-        predicted = target.decode(said)
-    elif probabilities.shape[1] == 2:
-        predicted = probabilities[:, truth.target.positive_or_last]
+        response = target.decode(y_pred)
+    elif proba.shape[1] == 2:
+        response = proba[:, truth.target.positive_or_last]
     else:
-        predicted = probabilities
+        response = proba
     if truth.sample_weight is None:
-        value = part(y, predicted)
+        value = part(y, response)
     elif "sample_weight" in inspect.signature(part.function).parameters:
-        value = part(y, predicted, sample_weight=truth.sample_weight)
+        value = part(y, response, sample_weight=truth.sample_weight)
     else:
         raise ValueError(f"{part} has no parameter sample_weight, but the rows have weights")
     if np.ndim(value) or np.asarray(value).dtype.kind not in "fiub":

@@ -40,12 +40,12 @@ def of_scorer(scoring: str | Callable[..., float], is_regression: bool = False) 
             METRICS[alike or "rmse"],
             name=name,
             better="higher",
-            function=partial(_score_numbers, scorer),
+            function=partial(_score_regression, scorer),
             is_of_residuals=alike is not None,
         )
     positive = getattr(scorer, "_kwargs", {}).get("pos_label")
-    takes_one = positive is None and "pos_label" in inspect.signature(function).parameters
-    score = partial(_score, scorer, takes_one or isinstance(scoring, str))
+    expects_zero_one = positive is None and "pos_label" in inspect.signature(function).parameters
+    score = partial(_score, scorer, expects_zero_one or isinstance(scoring, str))
     return Metric(
         name,
         "higher",
@@ -58,51 +58,51 @@ def of_scorer(scoring: str | Callable[..., float], is_regression: bool = False) 
 
 def _score(
     scorer: Callable[..., float],
-    takes_one: bool,
+    expects_zero_one: bool,
     truth: Samples,
     proba: np.ndarray,
-    said: np.ndarray | None,
+    y_pred: np.ndarray | None,
 ) -> float:
     """Call a scorer of classes. One that ``takes_one`` counts the label 1 as positive."""
     labels = truth.target.widened(proba.shape[1]).classes
     if labels.dtype.kind == "f" and (labels % 1).any():  # scikit-learn takes these for numbers.
         labels = np.arange(len(labels))
     y = truth.y
-    said = proba.argmax(axis=1) if said is None else said
-    if takes_one and len(labels) == 2:
+    y_pred = proba.argmax(axis=1) if y_pred is None else y_pred
+    if expects_zero_one and len(labels) == 2:
         labels = np.arange(2)
         if truth.target.positive_or_last == 0:
             y = 1 - y
-            said = 1 - said
+            y_pred = 1 - y_pred
             proba = proba[:, ::-1]
     weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
     # Some thresholds that are tried give one class only.
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
-        return scorer(_Answers(labels, proba, labels[said]), proba, labels[y], **weights)
+        return scorer(_FixedClassifier(labels, proba, labels[y_pred]), proba, labels[y], **weights)
 
 
-def _score_numbers(
-    scorer: Callable[..., float], truth: Samples, _: np.ndarray, said: np.ndarray
+def _score_regression(
+    scorer: Callable[..., float], truth: Samples, _: np.ndarray, y_pred: np.ndarray
 ) -> float:
     weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
-    return scorer(_Numbers(), said, truth.y, **weights)
+    return scorer(_FixedRegressor(), y_pred, truth.y, **weights)
 
 
-class _Numbers(RegressorMixin, BaseEstimator):
+class _FixedRegressor(RegressorMixin, BaseEstimator):
     """A regressor that is given its own predictions."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return X
 
 
-class _Answers(ClassifierMixin, BaseEstimator):
+class _FixedClassifier(ClassifierMixin, BaseEstimator):
     """A classifier that gives a scorer the predictions that it was made with."""
 
-    def __init__(self, classes_: np.ndarray, proba: np.ndarray, said: np.ndarray) -> None:
-        self.classes_, self.proba, self.said = classes_, proba, said
+    def __init__(self, classes_: np.ndarray, proba: np.ndarray, y_pred: np.ndarray) -> None:
+        self.classes_, self.proba, self.y_pred = classes_, proba, y_pred
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.said
+        return self.y_pred
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.proba

@@ -68,34 +68,34 @@ class Planner:
         self._rows = rows if rule == "mean" else rows.without_probabilities()
         self.costs = np.ones(problem.n_members) if problem.costs is None else problem.costs
 
-    def plain(self, members: np.ndarray) -> Plan:
+    def fixed_ensemble(self, members: np.ndarray) -> Plan:
         outputs = self._problem.outputs.ensemble(members)
         fusion = fit_fusion(self._rule, outputs, self._metric, self.rng)
         loss = self._loss(fusion, fusion.probabilities(self._rows.ensemble(members)))
         cost = float(self.costs[np.unique(members)].sum())
         return Plan(np.sort(members), fusion, loss, cost, cost)
 
-    def careful(self, order: list[int]) -> Plan:
+    def cheapest_cascade(self, order: list[int]) -> Plan:
         """The least caution at which stopping changes next to nothing."""
-        whole = self.plain(np.array(order))
+        whole = self.fixed_ensemble(np.array(order))
         distinct = np.unique(order)
         outputs = self._rows.ensemble(order)
         if len(distinct) == 1:
             return whole
-        said = whole.fusion.decide(whole.fusion.probabilities(outputs))
-        places = np.searchsorted(distinct, list(dict.fromkeys(order))).tolist()
+        y_pred = whole.fusion.decide(whole.fusion.probabilities(outputs))
+        indices = np.searchsorted(distinct, list(dict.fromkeys(order))).tolist()
         factors = _factors(whole.fusion.decision, outputs.n_classes).tolist()
-        start = replace(whole, fusion=replace(whole.fusion, cascade=Cascade(places, [], factors)))
+        start = replace(whole, fusion=replace(whole.fusion, cascade=Cascade(indices, [], factors)))
         weights = self._metric.row_weights(outputs)
-        allowed = _TOLERANCE * weights @ (said != outputs.y)
+        allowed = _TOLERANCE * weights @ (y_pred != outputs.y)
 
         def is_enough(caution: float) -> bool:
-            plan, proba = self._tried(start, outputs, caution)
+            plan, proba = self._try_caution(start, outputs, caution)
             if self._metric.needs_probabilities:
                 return plan.loss <= whole.loss + _slack(self._metric, whole.loss)
-            return bool(weights @ (plan.fusion.decide(proba) != said) <= allowed)
+            return bool(weights @ (plan.fusion.decide(proba) != y_pred) <= allowed)
 
-        plan = self._tried(start, outputs, _bisect(is_enough)[1])[0]
+        plan = self._try_caution(start, outputs, _bisect(is_enough)[1])[0]
         is_worse = plan.loss > whole.loss + _slack(self._metric, whole.loss)
         return whole if is_worse and self._metric.needs_probabilities else plan
 
@@ -105,10 +105,12 @@ class Planner:
             return plan
         outputs = self._rows.ensemble(plan.members)
 
-        def is_too_dear(caution: float) -> bool:
-            return not self._problem.within_budget(self._tried(plan, outputs, caution)[0].safe_cost)
+        def is_over_budget(caution: float) -> bool:
+            return not self._problem.within_budget(
+                self._try_caution(plan, outputs, caution)[0].safe_cost
+            )
 
-        return self._tried(plan, outputs, _bisect(is_too_dear)[0])[0]
+        return self._try_caution(plan, outputs, _bisect(is_over_budget)[0])[0]
 
     def stops_at_once(self, plan: Plan) -> bool:
         """Whether it is a cascade in name only, as no row gets past the first member."""
@@ -126,7 +128,7 @@ class Planner:
         proba = plan.fusion.probabilities(rows.ensemble(plan.members))
         return self._metric.loss(self._metric.score(rows, proba, plan.fusion.decide(proba)))
 
-    def _tried(self, plan: Plan, outputs: Outputs, caution: float) -> tuple[Plan, np.ndarray]:
+    def _try_caution(self, plan: Plan, outputs: Outputs, caution: float) -> tuple[Plan, np.ndarray]:
         fusion = with_caution(plan.fusion, outputs.counts, caution)
         assert fusion.cascade
         run = fusion.cascade.run_on(outputs)

@@ -35,10 +35,10 @@ def find_cascade(
     if takes_fixed and cascade and not problem.validation:
         # A few members that were picked on these very rows look better here than they are.
         losses = np.zeros(2)
-        for seen, unseen in _halves(problem.outputs, rng):
-            half = replace(problem, outputs=seen, _scorers={})
+        for train, test in _halves(problem.outputs, rng):
+            half = replace(problem, outputs=train, _scorers={})
             plans = _contenders(half, search, Planner(half, rule, rng), kept)[1:]
-            losses += [planner.loss_on(unseen, plan) if plan else np.inf for plan in plans]
+            losses += [planner.loss_on(test, plan) if plan else np.inf for plan in plans]
         takes_fixed = losses[1] <= losses[0]
     best = fixed if takes_fixed else cascade
     assert best
@@ -52,10 +52,10 @@ def _contenders(
     free = problem.resized(problem.min_size, problem.max_size, keep_budget=False)
     found = search(free)
     order = _with_reserves(free, _in_order(free, found.members), planner.rng)
-    plans = [planner.careful(order)]
+    plans = [planner.cheapest_cascade(order)]
     if np.ptp(planner.costs) or not problem.within_budget(plans[0].safe_cost):
         allowed = (o for o in _other_orders(free, order, planner.costs) if set(kept) <= set(o))
-        plans += [planner.careful(other) for other in allowed]
+        plans += [planner.cheapest_cascade(other) for other in allowed]
     plans = [planner.within_budget(plan) for plan in plans]
     plans = [plan for plan in plans if problem.within_budget(plan.safe_cost)]
     if problem.budget:
@@ -64,7 +64,7 @@ def _contenders(
     return (
         found,
         planner.best(plans) if plans else None,
-        None if fixed is None else planner.plain(fixed),
+        None if fixed is None else planner.fixed_ensemble(fixed),
     )
 
 
@@ -72,7 +72,7 @@ def _in_order(problem: Problem, members: np.ndarray, per_cost: bool = False) -> 
     """A search's members, as forward selection takes them. Repeats stay."""
     distinct, counts = np.unique(members, return_counts=True)
     costs = None if problem.costs is None else problem.costs[distinct]
-    own = replace(
+    subproblem = replace(
         problem,
         outputs=problem.outputs.members(distinct),
         min_size=len(distinct),
@@ -80,7 +80,7 @@ def _in_order(problem: Problem, members: np.ndarray, per_cost: bool = False) -> 
         costs=costs,
         _scorers={},
     )
-    order = grow(own, per_cost)[0]
+    order = grow(subproblem, per_cost)[0]
     return np.repeat(distinct[order], counts[order]).tolist()
 
 
@@ -97,10 +97,10 @@ def _with_reserves(problem: Problem, order: list[int], rng: np.random.Generator)
     lengths = np.unique(np.geomspace(count, problem.max_size, 16).round().astype(int))
     losses = np.zeros(len(lengths))
     scorers = dict[Outputs, Any]()
-    for seen, unseen in _halves(rows, rng):
-        half = replace(longest, outputs=seen, validation=unseen, _scorers=scorers)
-        own = grow(half)[0]
-        losses += half.validation_loss(half.masks([own[:length] for length in lengths]))
+    for train, test in _halves(rows, rng):
+        half = replace(longest, outputs=train, validation=test, _scorers=scorers)
+        half_order = grow(half)[0]
+        losses += half.validation_loss(half.masks([half_order[:length] for length in lengths]))
     is_near = losses <= losses.min() + _RESERVES * abs(losses.min())
     return grow(longest, start=order)[0][: lengths[is_near].max(initial=count)]
 
@@ -126,7 +126,7 @@ def _other_orders(problem: Problem, order: list[int], costs: np.ndarray) -> Iter
             # Those who are asked last may also outweigh those before them.
             for weight in (1, 2 * length + 1):
                 others.append([*front[:length], *np.repeat(rest, weight).tolist()])
-    return (own for own in others if problem.min_size <= len(set(own)) <= problem.max_size)
+    return (other for other in others if problem.min_size <= len(set(other)) <= problem.max_size)
 
 
 def _fixed(problem: Problem, search: Search, costs: np.ndarray, limit: float) -> np.ndarray | None:

@@ -38,10 +38,10 @@ Keep = Sequence[str | int] | str | int | None
 """Members by name or by position."""
 
 DEFAULT_SEARCH = "swap"
-_CLEARLY = 0.1  # A share of the loss. Smaller gains on the searched rows are mostly overfitting.
+_CLEAR_GAIN = 0.1  # A share of the loss. Smaller gains on the searched rows are mostly overfitting.
 
 
-def takes_probabilities(kind: str, name: str, metric: Any, at_hand: bool = False) -> bool:
+def takes_probabilities(kind: str, name: str, metric: Any, available: bool = False) -> bool:
     """Whether an objective or a fusion rule is given probabilities.
 
     A part that can do without them gets them if they are ``at_hand``, or the metric needs them.
@@ -52,8 +52,8 @@ def takes_probabilities(kind: str, name: str, metric: Any, at_hand: bool = False
     part = find_objective(name, metric) if kind == "objective" else registry.get(kind, name)
     if part.traits["probabilities"] != "optional":
         return part.traits["probabilities"]
-    own = get_metric(name) if "metric" in part.traits and name != metric.name else metric
-    return at_hand or metric.needs_probabilities or own.needs_probabilities
+    scored = get_metric(name) if "metric" in part.traits and name != metric.name else metric
+    return available or metric.needs_probabilities or scored.needs_probabilities
 
 
 def fusion_for(fusion: str, objective: str) -> str:
@@ -118,13 +118,13 @@ class Method:
         uses = self._search.traits["uses"]
         return uses(self.options) if uses else []
 
-    def searches_on_probabilities(self, at_hand: bool = False) -> bool:
+    def searches_on_probabilities(self, available: bool = False) -> bool:
         """Whether the search is given probabilities. For ``auto``, the fusion has a say."""
-        proba = takes_probabilities("fusion", self.fusion, self.metric, at_hand)
-        if self.objective == "auto" and proba:
+        with_proba = takes_probabilities("fusion", self.fusion, self.metric, available)
+        if self.objective == "auto" and with_proba:
             return True
-        names = [self.objective_for(proba), *self.further_objectives]
-        return any(takes_probabilities("objective", name, self.metric, at_hand) for name in names)
+        names = [self.objective_for(with_proba), *self.further_objectives]
+        return any(takes_probabilities("objective", name, self.metric, available) for name in names)
 
     @property
     def needs_probabilities(self) -> bool:
@@ -144,19 +144,19 @@ class Method:
         if self.objective != "auto":
             return self.objective
         auto = self._search.traits["auto"]
-        proba = has_probabilities and self._fusion.traits["probabilities"]
+        with_proba = has_probabilities and self._fusion.traits["probabilities"]
         if auto == "metric":
             return self.resolved_metric.name
         if self.resolved_metric.is_regression:
-            is_weighed = auto == "blend" and self.fusion in ("auto", "weighted_mean")
-            if is_weighed and self.resolved_metric.is_of_residuals:
+            is_weighted = auto == "blend" and self.fusion in ("auto", "weighted_mean")
+            if is_weighted and self.resolved_metric.is_of_residuals:
                 return "weighted_error"
             return self.resolved_metric.name
-        if proba and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
+        if with_proba and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
         if self.resolved_metric.balance == 1:
             return "balanced_vote_brier"
-        if not proba:
+        if not with_proba:
             return "vote_brier"
         return (
             "log_loss"
@@ -198,8 +198,8 @@ class Method:
         """Whether an ensemble keeps to the user's limits. A ``size`` is only one to try."""
         cost = len(members) if self.costs is None else np.asarray(self.costs, float)[members].sum()
         is_too_large = self.max_size is not None and len(members) > self.max_size
-        is_too_dear = self.budget is not None and cost > self.budget * SLACK
-        return not (is_too_large or is_too_dear) and set(self.keep or ()) <= set(members)
+        is_over_budget = self.budget is not None and cost > self.budget * SLACK
+        return not (is_too_large or is_over_budget) and set(self.keep or ()) <= set(members)
 
     def problem(self, outputs: Outputs, validation: Outputs | None = None) -> Problem:
         """What the search is to solve. One problem serves any number of searches."""
@@ -234,9 +234,9 @@ class Method:
         rows = problem.validation or problem.outputs
         loss = self._plain_loss(rows.ensemble(found.members))
         other_loss = self._plain_loss(rows.ensemble(other.members))
-        margin = _CLEARLY * abs(loss)
+        margin = _CLEAR_GAIN * abs(loss)
         if not rows.target.is_regression:
-            margin = max(_CLEARLY * loss, 2 / rows.n_samples)
+            margin = max(_CLEAR_GAIN * loss, 2 / rows.n_samples)
         return other if other_loss < loss - margin else found
 
     def _rival_objective(self, problem: Problem) -> str:

@@ -157,14 +157,14 @@ class Problem:
             allowed &= counts == 0
         return np.where(allowed, losses, np.inf)
 
-    def affordable(self, held: np.ndarray) -> np.ndarray:
+    def affordable(self, chosen: np.ndarray) -> np.ndarray:
         """(members,): whether adding the member leaves enough budget to reach ``min_size``."""
         if self.costs is None or self.budget is None:
             return np.ones(self.n_members, bool)
-        needed = max(self.min_size - int(held.sum()), 1)
-        cheapest = np.sort(self.costs[~held])[:needed]
-        spent = self.costs[held].sum() + cheapest[:-1].sum()
-        return held | self.within_budget(spent + np.maximum(self.costs, cheapest.max(initial=0)))
+        needed = max(self.min_size - int(chosen.sum()), 1)
+        cheapest = np.sort(self.costs[~chosen])[:needed]
+        spent = self.costs[chosen].sum() + cheapest[:-1].sum()
+        return chosen | self.within_budget(spent + np.maximum(self.costs, cheapest.max(initial=0)))
 
     def within_budget(self, spent: Any) -> Any:
         return self.budget is None or spent <= self.budget * SLACK

@@ -45,9 +45,9 @@ def vary_complexity(
                 "labels": not isinstance(pool.members[0].estimator, Network),
                 "probabilities": all(hasattr(m.estimator, "predict_proba") for m in pool.members),
             }
-            seen = pool.outputs(train.table, noisy, **kinds)
-            unseen = pool.outputs(test.table, test_samples, **kinds)
-            measured = _measure(seen, unseen, fusions, rng_for("fusion"))
+            train_outputs = pool.outputs(train.table, noisy, **kinds)
+            test_outputs = pool.outputs(test.table, test_samples, **kinds)
+            measured = _measure(train_outputs, test_outputs, fusions, rng_for("fusion"))
             rows.append({"noise": share} | setting | measured)
     return rows
 
@@ -83,18 +83,18 @@ def _pools(
 
 
 def _measure(
-    seen: Outputs, unseen: Outputs, fusions: Sequence[str], rng: np.random.Generator
+    train: Outputs, test: Outputs, fusions: Sequence[str], rng: np.random.Generator
 ) -> dict[str, float]:
     """Return the measures on the training rows, and the errors on the test rows."""
     accuracy = METRICS["accuracy"]
-    row = {name: value_of_all(name, seen) for name in WINDEATT}
-    row |= {"margin": float(margins(seen).mean()), "train_error": float(seen.errors.mean())}
-    row["member_error"] = float(unseen.errors.mean())
-    row["vote_error"] = 1 - accuracy.score(unseen, unseen.votes())
-    has_sum = unseen.probabilities is not None
-    row["sum_error"] = 1 - accuracy.score(unseen, unseen.support()) if has_sum else np.nan
+    row = {name: value_of_all(name, train) for name in WINDEATT}
+    row |= {"margin": float(margins(train).mean()), "train_error": float(train.errors.mean())}
+    row["member_error"] = float(test.errors.mean())
+    row["vote_error"] = 1 - accuracy.score(test, test.votes())
+    has_sum = test.probabilities is not None
+    row["sum_error"] = 1 - accuracy.score(test, test.support()) if has_sum else np.nan
     for rule in fusions:
-        proba = fit_fusion(rule, seen, accuracy, rng).probabilities(unseen)
-        row[f"{rule}_error"] = 1 - accuracy.score(unseen, proba)
-    terms = bias_variance(unseen.widened())
+        proba = fit_fusion(rule, train, accuracy, rng).probabilities(test)
+        row[f"{rule}_error"] = 1 - accuracy.score(test, proba)
+    terms = bias_variance(test.widened())
     return row | {name: value for name, value in terms.items() if name != "bayes_error"}

@@ -48,7 +48,7 @@ def cross_validate(
     choose: Callable[[Outputs], Selection],
     outputs: Outputs,
     metric: Metric,
-    drawn: Folds,
+    folds: Folds,
     rng: np.random.Generator,
     progress: Callable[[Folds], Iterable[Any]] = iter,
 ) -> Comparison:
@@ -57,35 +57,35 @@ def cross_validate(
     Members, fusion, the best member and every threshold are all chosen anew in each fold. Each
     baseline also has the selection's ``gain`` over it, with a paired 95% ``interval``.
     """
-    if not len(drawn):
+    if not len(folds):
         raise ValueError("cross-validation needs at least two rows, in two groups, folds or times")
     keys = ("selected", "all", "single_best")
     proba = {key: np.empty((outputs.n_samples, outputs.n_classes)) for key in keys}
-    said = {key: np.empty_like(outputs.y) for key in keys}
-    for learned, held in progress(drawn):
-        seen, unseen = outputs.rows(learned), outputs.rows(held)
-        choice = choose(seen)
-        best = np.array([strongest_member(seen, metric)])
+    y_pred = {key: np.empty_like(outputs.y) for key in keys}
+    for train, test in progress(folds):
+        train_outputs, test_outputs = outputs.rows(train), outputs.rows(test)
+        choice = choose(train_outputs)
+        best = np.array([strongest_member(train_outputs, metric)])
         ensembles = {
             "selected": (np.repeat(choice.members, choice.weights), choice.fitted),
-            "all": (np.arange(outputs.n_members), _plain(seen, metric)),
-            "single_best": (best, _plain(seen.members(best), metric)),
+            "all": (np.arange(outputs.n_members), _fit_plain_rule(train_outputs, metric)),
+            "single_best": (best, _fit_plain_rule(train_outputs.members(best), metric)),
         }
         for key, (members, fusion) in ensembles.items():
-            proba[key][held] = fusion.probabilities(unseen.ensemble(members))
-            said[key][held] = fusion.decide(proba[key][held])
+            proba[key][test] = fusion.probabilities(test_outputs.ensemble(members))
+            y_pred[key][test] = fusion.decide(proba[key][test])
 
-    judged = drawn.tested
-    truth = outputs.samples.take(judged)
-    block = outputs.samples.blocks(BLOCKS, rng)[judged]
-    proba = {key: proba[key][judged] for key in keys}
-    said = {key: said[key][judged] for key in keys}
-    scores = {key: jackknife(metric, truth, proba[key], said[key], block) for key in keys}
+    tested = folds.tested
+    truth = outputs.samples.take(tested)
+    block = outputs.samples.blocks(BLOCKS, rng)[tested]
+    proba = {key: proba[key][tested] for key in keys}
+    y_pred = {key: y_pred[key][tested] for key in keys}
+    scores = {key: jackknife(metric, truth, proba[key], y_pred[key], block) for key in keys}
     results: Comparison = {}
     for key in keys:
         results[key] = {"score": float(scores[key][0])}
         if not outputs.target.is_regression:
-            results[key]["accuracy"] = METRICS["accuracy"].score(truth, proba[key], said[key])
+            results[key]["accuracy"] = METRICS["accuracy"].score(truth, proba[key], y_pred[key])
         if key != "selected":
             results[key] |= verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
     results["all"]["fusion"] = outputs.plain_rule
@@ -99,10 +99,10 @@ def strongest_member(outputs: Outputs, metric: Metric) -> int:
         return best
     rival = best_member(outputs, METRICS["roc_auc" if outputs.n_classes == 2 else "log_loss"])
     alone = {member: outputs.members([member]) for member in (best, rival)}
-    return min(alone, key=lambda m: _loss(_plain(alone[m], metric), alone[m], metric))
+    return min(alone, key=lambda m: _loss(_fit_plain_rule(alone[m], metric), alone[m], metric))
 
 
-def _plain(outputs: Outputs, metric: Metric) -> Fusion:
+def _fit_plain_rule(outputs: Outputs, metric: Metric) -> Fusion:
     return fit_fusion(outputs.plain_rule, outputs, metric, np.random.default_rng(0))
 
 
@@ -128,13 +128,13 @@ def contributions(choice: Selection, outputs: Outputs, metric: Metric) -> list[C
 
     The fusion is fitted again to the others, and the decision stays as it is.
     """
-    everyone = np.repeat(choice.members, choice.weights)
-    loss = _loss(replace(choice.fitted, cascade=None), outputs.ensemble(everyone), metric)
+    members = np.repeat(choice.members, choice.weights)
+    loss = _loss(replace(choice.fitted, cascade=None), outputs.ensemble(members), metric)
     rows: list[Contribution] = []
     for member, share in zip(choice.members.tolist(), choice.shares.tolist(), strict=True):
         lost = None
         if 1 < len(choice.members) <= _MOST_WEIGHED:
-            rest = outputs.ensemble(everyone[everyone != member])
+            rest = outputs.ensemble(members[members != member])
             rest = rest if choice.fitted.uses_probabilities else rest.without_probabilities()
             refitted = Fusion.fit(choice.fusion, rest, metric)
             lost = _loss(replace(refitted, decision=choice.fitted.decision), rest, metric) - loss

@@ -38,16 +38,16 @@ class Evaluator:
         rng_for: Callable[..., np.random.Generator],
         with_probabilities: Collection[str] = (),
     ) -> None:
-        fit, test = splits["optimization"], splits["test"]
-        assert fit and test
-        self.fit, self.test = fit, test
+        optimization, test = splits["optimization"], splits["test"]
+        assert optimization and test
+        self.fit, self.test = optimization, test
         self.metrics, self.metric = metrics, metrics[0]
-        self._scored = {"validation": splits["validation"] or fit, "test": test}
+        self._scored = {"validation": splits["validation"] or optimization, "test": test}
         self._rng_for = rng_for
         self._with_probabilities = {*with_probabilities, "mean", "blend"}
-        self._known: dict[tuple[Any, ...], dict[str, Any]] = {}
+        self._cache: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._cascades: dict[str, Fusion] = {}
-        self.plain = plain_rule(self.metric, fit)
+        self.plain = plain_rule(self.metric, optimization)
 
     def adopt(self, cascade: Fusion) -> str:
         """A name by which a cascade, which its search has fitted, can stand as a rule."""
@@ -70,20 +70,20 @@ class Evaluator:
         picked = self._pick(outputs, members, rule)
         if outputs is not self.fit or fusion.cascade:
             return slice(None), fusion.probabilities(picked)
-        drawn = outputs.samples.kfold(_FOLDS, self._rng_for("folds"))
-        return out_of_fold(fusion.rule, picked, self.metric, drawn)
+        folds = outputs.samples.kfold(_FOLDS, self._rng_for("folds"))
+        return out_of_fold(fusion.rule, picked, self.metric, folds)
 
     def scores(self, members: Sequence[int], rule: str) -> dict[str, Any]:
         """The columns of ``selection.csv`` that describe one ensemble under one rule."""
         key = (rule, *members)
-        if key not in self._known:
+        if key not in self._cache:
             fusion = self._fusion(members, rule)
             distinct, weights = np.unique(members, return_counts=True)
             row = {"fusion": rule, "fusion_used": fusion.rule, "size": len(distinct)}
             row |= {"members": distinct.tolist(), "weights": weights.tolist()}
             for split, outputs in self._scored.items():
-                judged, proba = self._fused(outputs, members, rule, fusion)
-                truth = outputs.samples.take(judged)
+                tested, proba = self._fused(outputs, members, rule, fusion)
+                truth = outputs.samples.take(tested)
                 row |= score_columns(self.metrics, split, truth, proba, fusion.decide(proba))
             if rule in self._cascades:  # Its size is the mean over rows.
                 asked = {
@@ -91,13 +91,13 @@ class Evaluator:
                     for split, outputs in self._scored.items()
                 }
                 row |= {"cascade": rule, "asked": asked["validation"], "size": asked["test"]}
-            self._known[key] = row
-        return self._known[key]
+            self._cache[key] = row
+        return self._cache[key]
 
     def by_chance(self, size: int, rule: str) -> dict[str, float]:
         """The mean test results of random ensembles of a size."""
         key = ("random", rule, size)
-        if key not in self._known:
+        if key not in self._cache:
             is_trained = rule == "auto" or registry.get("fusion", rule).traits["fit"]
             is_trained = is_trained or (self.metric.is_tuned and rule != "majority")
             rng = self._rng_for("random", size)
@@ -105,17 +105,17 @@ class Evaluator:
                 self.scores(sorted(rng.permutation(self.fit.n_members)[:size].tolist()), rule)
                 for _ in range(_RANDOM_DRAWS_IF_TRAINED if is_trained else _RANDOM_DRAWS)
             ]
-            self._known[key] = {
+            self._cache[key] = {
                 f"random_{column}": float(np.mean([row[column] for row in rows]))
                 for column in rows[0]
                 if column.startswith("test_")
             }
-        return self._known[key]
+        return self._cache[key]
 
     def baselines(self, rules: Sequence[str]) -> list[dict[str, Any]]:
         """The whole pool under each rule, and the member that is best on the optimization rows."""
-        everyone = list(range(self.fit.n_members))
-        rows = [{"search": "all"} | self.scores(everyone, rule) for rule in rules]
+        whole_pool = list(range(self.fit.n_members))
+        rows = [{"search": "all"} | self.scores(whole_pool, rule) for rule in rules]
         best = [strongest_member(self.fit, self.metric)]
         return [*rows, {"search": "single_best"} | self.scores(best, self.plain)]
 
@@ -123,10 +123,10 @@ class Evaluator:
         """A row's validation loss, and that without each block. All rows get the same blocks."""
         outputs = self._scored["validation"]
         fusion = self.fusion_of(row)
-        judged, proba = self._fused(outputs, _members(row), _rule(row), fusion)
-        block = outputs.samples.blocks(BLOCKS, np.random.default_rng(0))[judged]
+        tested, proba = self._fused(outputs, _members(row), _rule(row), fusion)
+        block = outputs.samples.blocks(BLOCKS, np.random.default_rng(0))[tested]
         scores = jackknife(
-            self.metric, outputs.samples.take(judged), proba, fusion.decide(proba), block
+            self.metric, outputs.samples.take(tested), proba, fusion.decide(proba), block
         )
         return self.metric.loss(scores).tolist()
 
@@ -138,14 +138,14 @@ class Evaluator:
         fusion = self.fusion_of(row)
         squares, weights = [], []
         for outputs in dict.fromkeys([self.fit, self._scored["validation"]]):
-            judged, proba = self._fused(outputs, _members(row), _rule(row), fusion)
+            tested, proba = self._fused(outputs, _members(row), _rule(row), fusion)
             if residuals := self.metric.residuals:
                 squares.append(
-                    np.abs(residuals(proba[:, 0], outputs.y[judged])) ** self.metric.power
+                    np.abs(residuals(proba[:, 0], outputs.y[tested])) ** self.metric.power
                 )
             else:
-                squares.append(np.square(proba - np.eye(proba.shape[1])[outputs.y[judged]]).sum(1))
-            weights.append(self.metric.row_weights(outputs)[judged])
+                squares.append(np.square(proba - np.eye(proba.shape[1])[outputs.y[tested]]).sum(1))
+            weights.append(self.metric.row_weights(outputs)[tested])
         return float(np.average(np.concatenate(squares), weights=np.concatenate(weights)))
 
     def fusion_of(self, row: Mapping[str, Any]) -> Fusion:
@@ -163,12 +163,12 @@ class Evaluator:
 
 
 def score_columns(
-    metrics: Sequence[Metric], split: str, truth: Samples, proba: np.ndarray, said: np.ndarray
+    metrics: Sequence[Metric], split: str, truth: Samples, proba: np.ndarray, y_pred: np.ndarray
 ) -> dict[str, float]:
     """The columns of ``selection.csv`` for one split. The first metric gives the score."""
     shown = metrics[1:] if truth.target.is_regression else [METRICS["accuracy"], *metrics[1:]]
-    judges = {metric.name: metric for metric in [*shown, metrics[0]]}
-    values = {name: judge.score(truth, proba, said) for name, judge in judges.items()}
+    by_name = {metric.name: metric for metric in [*shown, metrics[0]]}
+    values = {name: metric.score(truth, proba, y_pred) for name, metric in by_name.items()}
     named = {f"{split}_{metric.name}": values[metric.name] for metric in shown}
     return {f"{split}_score": values[metrics[0].name]} | named
 
@@ -201,7 +201,9 @@ def cost_curves(
 
     yield point("cascade" if fusion.cascade else "fixed", fusion, chosen=True)
     if cascade := fusion.cascade:
-        yield from (point("cascade", with_caution(fusion, weights, each)) for each in _CAUTIONS)
+        yield from (
+            point("cascade", with_caution(fusion, weights, caution)) for caution in _CAUTIONS
+        )
         for size in np.unique(np.geomspace(1, len(members), _PREFIXES).round()):
             margins = [np.inf if step + 1 < size else 0.0 for step in range(len(members))]
             yield point("fixed", replace(fusion, cascade=replace(cascade, margins=margins)))

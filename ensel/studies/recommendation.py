@@ -23,7 +23,7 @@ _STANDARD_ERRORS = 2
 def finalist(evaluator: Evaluator, rows: Sequence[Row]) -> Row:
     """The candidate that one pool puts forward."""
     metric = evaluator.metric
-    noise = standard_error(evaluator.jackknife(min(rows, key=lambda row: _merit(row, metric))))
+    noise = standard_error(evaluator.jackknife(min(rows, key=lambda row: _sort_key(row, metric))))
     near = _near(rows, metric, evaluator.validation_rows, noise)
     best = _smallest_of_the_best([{**row, "smooth": evaluator.brier(row)} for row in near], metric)
     return {**best, "losses": evaluator.jackknife(best)}
@@ -35,7 +35,7 @@ def recommend(candidates: Sequence[Row], metric: Metric, n_rows: int) -> Row:
     So the metric only rules out what is clearly worse. Among the rest the Brier score decides,
     which hears from every row, and of near equals the smallest wins.
     """
-    noise = standard_error(min(candidates, key=lambda row: _merit(row, metric))["losses"])
+    noise = standard_error(min(candidates, key=lambda row: _sort_key(row, metric))["losses"])
     return _smallest_of_the_best(_near(candidates, metric, n_rows, noise), metric)
 
 
@@ -45,33 +45,33 @@ def overruling(
     """The best baseline that clearly beats the chosen one, in validation or cross-validation."""
 
     def is_better(baseline: Row) -> bool:
-        tested = cross_validated.get(baseline["search"], {})
-        if baseline["pool"] == chosen["pool"] and tested.get("verdict") == "worse":
+        comparison = cross_validated.get(baseline["search"], {})
+        if baseline["pool"] == chosen["pool"] and comparison.get("verdict") == "worse":
             return True
         pairs = zip(baseline["losses"], chosen["losses"], strict=False)
         return verdict(np.array([theirs - ours for theirs, ours in pairs]))["verdict"] == "worse"
 
-    return min(filter(is_better, baselines), key=lambda row: _merit(row, metric), default=None)
+    return min(filter(is_better, baselines), key=lambda row: _sort_key(row, metric), default=None)
 
 
 def _near(rows: Sequence[Row], metric: Metric, n_rows: int, noise: float) -> list[Row]:
-    lowest = min(_merit(row, metric)[0] for row in rows)
+    lowest = min(_sort_key(row, metric)[0] for row in rows)
     is_smooth = metric.needs_probabilities or metric.is_regression
     if metric.name in METRICS:
         slack = max(_NEAR * abs(lowest), 0 if is_smooth else 1 / n_rows)
     else:  # A user's metric has a scale of its own, on which 1 need not be perfect.
         slack = _NEAR * min(abs(lowest), abs(metric.loss(lowest)))
-    reach = lowest + np.fmax(slack, _STANDARD_ERRORS * noise) + 1e-12
-    return [row for row in rows if _merit(row, metric)[0] <= reach]
+    limit = lowest + np.fmax(slack, _STANDARD_ERRORS * noise) + 1e-12
+    return [row for row in rows if _sort_key(row, metric)[0] <= limit]
 
 
 def _smallest_of_the_best(rows: Sequence[Row], metric: Metric) -> Row:
-    reach = (1 + _NEAR) * min(row["smooth"] for row in rows)
-    near = [row for row in rows if row["smooth"] <= reach]
-    return min(near, key=lambda row: (row.get("asked", row["size"]), _merit(row, metric)))
+    limit = (1 + _NEAR) * min(row["smooth"] for row in rows)
+    near = [row for row in rows if row["smooth"] <= limit]
+    return min(near, key=lambda row: (row.get("asked", row["size"]), _sort_key(row, metric)))
 
 
-def _merit(row: Row, metric: Metric) -> tuple[Any, ...]:
+def _sort_key(row: Row, metric: Metric) -> tuple[Any, ...]:
     """Validation loss, then the plainer rule, then names, so that no tie depends on order."""
     loss = metric.loss(row["validation_score"])
     if np.isnan(loss):  # The validation rows hold one class, which leaves AUC undefined.

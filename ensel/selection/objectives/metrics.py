@@ -88,13 +88,13 @@ def _residual_products(outputs: Outputs) -> Any:
     if proba is None and weights is None and not outputs.abstains:
         wrong = np.rint(outputs.errors * outputs.n_samples).astype(np.int64)
         return wrong[:, None] + wrong - disagreements(outputs)
-    ballots = np.vstack([np.eye(count), np.full(count, 1 / count)])
+    one_hot = np.vstack([np.eye(count), np.full(count, 1 / count)])
     products = np.zeros((outputs.n_members, outputs.n_members))
     step = max(1, _BLOCK // (outputs.n_members * count), 512 // count)
     for rows in (slice(start, start + step) for start in range(0, outputs.n_samples, step)):
         y = outputs.y[rows]
-        said = ballots[outputs.labels[rows]] if proba is None else proba[rows]
-        residuals = np.array(said.transpose(0, 2, 1), dtype=float, order="C")
+        support = one_hot[outputs.labels[rows]] if proba is None else proba[rows]
+        residuals = np.array(support.transpose(0, 2, 1), dtype=float, order="C")
         residuals[np.arange(len(y)), y] -= 1
         flat = residuals.reshape(-1, outputs.n_members)
         weighted = flat if weights is None else flat * weights[rows].repeat(count)[:, None]
@@ -104,46 +104,49 @@ def _residual_products(outputs: Outputs) -> Any:
 
 class _LogLoss(MetricScorer):
     @cached_property
-    def _own(self) -> np.ndarray:
+    def _true_proba(self) -> np.ndarray:
         """(samples, members): the support for the true class."""
         proba, y = self.outputs.probabilities, self.outputs.y
-        own = self.outputs.oracle if proba is None else proba[np.arange(len(y)), :, y]
-        return np.ascontiguousarray(own)
+        true_proba = self.outputs.oracle if proba is None else proba[np.arange(len(y)), :, y]
+        return np.ascontiguousarray(true_proba)
 
     def of_population(self, population: Population) -> np.ndarray:
         masks = population.masks
         shares = (masks / masks.sum(axis=1, keepdims=True)).T
         step = max(16, _BLOCK // len(masks))
-        blocks = (self._own[start : start + step] for start in range(0, len(self._own), step))
+        blocks = (
+            self._true_proba[start : start + step]
+            for start in range(0, len(self._true_proba), step)
+        )
         means = (block @ shares for block in blocks)
         losses = [_losses(mean, np.zeros(len(mean)), 1.0) for mean in means]
-        return np.sum(losses, axis=0) / len(self._own)
+        return np.sum(losses, axis=0) / len(self._true_proba)
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
-        so_far = _weighted_sum(self._own, np.flatnonzero(counts), counts)
-        return _losses(self._own, so_far, 1 / (counts.sum() + 1)) / len(so_far)
+        so_far = _weighted_sum(self._true_proba, np.flatnonzero(counts), counts)
+        return _losses(self._true_proba, so_far, 1 / (counts.sum() + 1)) / len(so_far)
 
 
 @kernel
-def _weighted_sum(own: np.ndarray, members: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    total = np.zeros(len(own))
-    for row in range(len(own)):
+def _weighted_sum(true_proba: np.ndarray, members: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    total = np.zeros(len(true_proba))
+    for row in range(len(true_proba)):
         for member in members:
-            total[row] += counts[member] * own[row, member]
+            total[row] += counts[member] * true_proba[row, member]
     return total
 
 
 @kernel
-def _losses(own: np.ndarray, so_far: np.ndarray, scale: float) -> np.ndarray:
+def _losses(true_proba: np.ndarray, so_far: np.ndarray, scale: float) -> np.ndarray:
     """Each column's summed loss. Sixteen probabilities share one logarithm without underflow."""
-    losses = np.zeros(own.shape[1])
-    product = np.empty(own.shape[1])
-    for start in range(0, len(own), 16):
+    losses = np.zeros(true_proba.shape[1])
+    product = np.empty(true_proba.shape[1])
+    for start in range(0, len(true_proba), 16):
         product[:] = 1
-        for row in range(start, min(start + 16, len(own))):
+        for row in range(start, min(start + 16, len(true_proba))):
             offset = so_far[row]
             for column in range(len(product)):
-                value = (offset + own[row, column]) * scale
+                value = (offset + true_proba[row, column]) * scale
                 product[column] *= value if value > SMALLEST_PROBABILITY else SMALLEST_PROBABILITY
         for column in range(len(product)):
             losses[column] -= np.log(product[column])

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensel import register
 from ensel.core.kernels import kernel
-from ensel.core.metrics import METRICS, Metric, spread_of
+from ensel.core.metrics import METRICS, Metric, variance_of
 from ensel.core.outputs import Outputs
 from ensel.diversity.pairs import mean_over_pairs
 from ensel.diversity.residuals import error_correlations, error_products
@@ -17,7 +17,7 @@ from ensel.selection.objectives.sums import MetricScorer
 def ambiguity(outputs: Outputs) -> Scorer:
     """The members' spread around their mean, by which its squared error is below theirs."""
     return TableScorer(
-        error_products(outputs), lambda size, own, block: own / size - block / size**2
+        error_products(outputs), lambda size, diagonal, block: diagonal / size - block / size**2
     )
 
 
@@ -47,9 +47,9 @@ def scorer_for(outputs: Outputs, metric: Metric) -> Scorer:
             error_products(outputs), lambda size, _, block: np.sqrt(block.clip(0)) / size
         )
     if metric.name == "r2":
-        spread = spread_of(outputs.samples) or 1.0
+        variance = variance_of(outputs.samples) or 1.0
         return TableScorer(
-            error_products(outputs), lambda size, _, block: 1 - block / size**2 / spread
+            error_products(outputs), lambda size, _, block: 1 - block / size**2 / variance
         )
     return MetricScorer(outputs, metric)
 
@@ -83,17 +83,17 @@ class _Absolute(Scorer):
         return np.sum([np.abs(self._residuals[s : s + step] @ shares).sum(0) for s in starts], 0)
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
-        sizes = _sizes_with_each(self._residuals, np.flatnonzero(counts), counts)
-        return sizes / (counts.sum() + 1)
+        errors = _absolute_errors(self._residuals, np.flatnonzero(counts), counts)
+        return errors / (counts.sum() + 1)
 
 
 @kernel
-def _sizes_with_each(residuals: np.ndarray, held: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _absolute_errors(residuals: np.ndarray, chosen: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Sum the absolute residuals of the held members' sum, with each member added in turn."""
     totals = np.zeros(residuals.shape[1])
     for row in residuals:
         so_far = 0.0
-        for member in held:
+        for member in chosen:
             so_far += counts[member] * row[member]
         for other in range(len(totals)):
             totals[other] += abs(so_far + row[other])

@@ -46,9 +46,9 @@ class MetricScorer(BitScorer):
         self.sum = RunningSum(outputs)
 
     def of_population(self, population: Population) -> np.ndarray:
-        distinct, back = population.distinct()
+        distinct, inverse = population.distinct()
         counts = distinct.masks.astype(np.int64)
-        return np.array([self._score(self.sum.of(c), c.sum()) for c in counts])[back]
+        return np.array([self._score(self.sum.of(c), c.sum()) for c in counts])[inverse]
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
         total = self.sum.of(counts)
@@ -97,10 +97,10 @@ class TallyScorer(MetricScorer):
             np.empty(outputs.n_members),
             *tallies,
         )
-        hits, said = tallies[:, :, :-1] + tallies[:, :, -1:]
+        hits, predicted = tallies[:, :, :-1] + tallies[:, :, -1:]
         true = np.bincount(outputs.y, outputs.sample_weight, outputs.n_classes)
         assert self.metric.of_tallies
-        return self.metric.of_tallies(hits.T, said.T, true, outputs.target.positive_or_last)
+        return self.metric.of_tallies(hits.T, predicted.T, true, outputs.target.positive_or_last)
 
 
 @kernel
@@ -114,7 +114,7 @@ def _tally(
     scratch: np.ndarray,
     highest: np.ndarray,
     hits: np.ndarray,
-    said: np.ndarray,
+    predicted: np.ndarray,
 ) -> None:
     """Count each class's ``hits`` and how often it is ``said``, with each member added in turn."""
     members, n_classes = labels.shape[1], total.shape[1]
@@ -137,7 +137,7 @@ def _tally(
             count += takes_over
         if count == 1 or (hits_only and wins[truth] != truth):
             hits[truth, members] += weight if leader == truth else 0
-            said[leader, members] += weight
+            predicted[leader, members] += weight
             continue
         if proba is None:
             for member in range(members):
@@ -156,4 +156,4 @@ def _tally(
             hits[truth, member] += weight if winner[member] == truth else 0
         if not hits_only:
             for member in range(members):
-                said[winner[member], member] += weight
+                predicted[winner[member], member] += weight
