@@ -110,8 +110,8 @@ class Results:
     @property
     def metrics(self) -> list[str]:
         """The config's metrics. The first is that of the ``score`` columns."""
-        given = self.config["metric"]
-        return [given] if isinstance(given, str) else given
+        metric = self.config["metric"]
+        return [metric] if isinstance(metric, str) else metric
 
     @cached_property
     def recommended(self) -> dict[str, dict[str, Any]]:

@@ -14,7 +14,7 @@ _FEWEST_ROWS = 20  # Fewer tell nothing.
 # These are rules of thumb, not fitted. docs/data.md states them for users.
 _NEARLY_ALL = 0.9  # Of the rows: filled in a copy of the target, or distinct in an id.
 _ROWS_OF_AN_ENTITY = 20  # At most, on average.
-_BEARS_ON_CLASS, _FIXES_CLASS = 0.1, 0.8  # Values of ``_link``.
+_BEARS_ON_CLASS, _FIXES_CLASS = 0.1, 0.8  # Values of ``_class_agreement``.
 
 
 @dataclass
@@ -49,11 +49,11 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
         kind = data.readings[name]["kind"]
         is_whole = kind == "number" and not (column.dropna() % 1).any()
         if data.is_regression:
-            leak = _rescaled(name, column, truth, target)
+            leak = _copy_of_numbers(name, column, truth, target)
         else:
-            leak = _copy(name, column, codes, truth, y, target)
+            leak = _copy_of_classes(name, column, codes, truth, y, target)
         if not leak and (is_whole or kind == "text"):
-            leak = _serial(name, column, codes) or _entity(name, codes, y, is_whole)
+            leak = _row_id(name, column, codes) or _entity(name, codes, y, is_whole)
         if leak:
             leaks.append(leak)
     # Rows can be grouped by one column. Of those that fix the class, the coarsest does the most.
@@ -66,7 +66,7 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
     return leaks
 
 
-def _copy(
+def _copy_of_classes(
     name: str, column: pd.Series, codes: np.ndarray, labels: np.ndarray, y: np.ndarray, target: str
 ) -> Leak | None:
     """Both are coded in order of appearance, so a one-to-one match gives the same codes."""
@@ -77,15 +77,19 @@ def _copy(
     return _of_target(name, target, is_equal=(as_category(column).to_numpy() == labels)[rows].all())
 
 
-def _rescaled(name: str, column: pd.Series, values: np.ndarray, target: str) -> Leak | None:
+def _copy_of_numbers(name: str, column: pd.Series, values: np.ndarray, target: str) -> Leak | None:
     """A column that orders the rows just as the target does, such as its logarithm."""
     if column.dtype.kind != "f" or column.count() < _NEARLY_ALL * len(column):
         return None
-    own = column.dropna()
-    true = pd.Series(values[column.notna()], own.index)
-    if own.nunique() < 2 or not np.ptp(true) or abs(own.rank().corr(true.rank())) < 1 - 1e-6:
+    present = column.dropna()
+    true = pd.Series(values[column.notna()], present.index)
+    if (
+        present.nunique() < 2
+        or not np.ptp(true)
+        or abs(present.rank().corr(true.rank())) < 1 - 1e-6
+    ):
         return None
-    return _of_target(name, target, is_equal=(own == true).all())
+    return _of_target(name, target, is_equal=(present == true).all())
 
 
 def _of_target(name: str, target: str, is_equal: bool) -> Leak:
@@ -93,7 +97,7 @@ def _of_target(name: str, target: str, is_equal: bool) -> Leak:
     return Leak(name, "drop", "is a copy of the target", is_plain=bool(is_equal or is_named_after))
 
 
-def _serial(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
+def _row_id(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
     distinct = codes.max() + 1
     filled = np.count_nonzero(codes >= 0)
     if distinct < max(_NEARLY_ALL * filled, _FEWEST_ROWS):
@@ -115,19 +119,19 @@ def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Lea
     if distinct < fewest or distinct == filled:
         return None
     has_few_rows = distinct >= _FEWEST_ROWS and filled <= _ROWS_OF_AN_ENTITY * distinct
-    link = _link(codes, y)
+    agreement = _class_agreement(codes, y)
     reason = "names something that several rows belong to"
-    leak = Leak(name, "group", reason, fixes_class=link > _FIXES_CLASS)
+    leak = Leak(name, "group", reason, fixes_class=agreement > _FIXES_CLASS)
     if name == UNNAMED_INDEX and has_few_rows and not leak.fixes_class:
         return Leak(name, "drop", "numbers the rows of tables that were stacked")
     if name == UNNAMED_INDEX or named_like_id(name, may_repeat=True):
-        is_likely = has_few_rows and (link > _BEARS_ON_CLASS or named_like_entity(name))
+        is_likely = has_few_rows and (agreement > _BEARS_ON_CLASS or named_like_entity(name))
         return leak if is_likely or leak.fixes_class else None
     is_likely = not is_number and distinct >= _FEWEST_ROWS and leak.fixes_class
     return replace(leak, is_plain=False) if is_likely else None
 
 
-def _link(codes: np.ndarray, y: np.ndarray) -> float:
+def _class_agreement(codes: np.ndarray, y: np.ndarray) -> float:
     """How often two rows of one code share their class: 0 as by chance, and 1 always."""
     filled = codes >= 0
     by_chance = _pairs(y) / math.comb(len(y), 2)

@@ -70,11 +70,11 @@ class BaseEnsemble(BaseEstimator):
         X = self._checked(X)
         fusion = self.choice.fitted
         if fusion.cascade:
-            return shares(self._in_turn(X), fusion.commonest)
-        proba = fusion.uses_probabilities
+            return shares(self._cascade_support(X), fusion.commonest)
+        with_proba = fusion.uses_probabilities
         # A built-in rule of probabilities reads no labels, but a plugin's may.
-        needs_labels = not proba or not registry.get("fusion", fusion.rule).built_in
-        return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=proba))
+        needs_labels = not with_proba or not registry.get("fusion", fusion.rule).built_in
+        return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=with_proba))
 
     def _checked(self, X: Any) -> Any:
         """X as the pool reads it."""
@@ -91,17 +91,17 @@ class BaseEnsemble(BaseEstimator):
             )
         return X
 
-    def _in_turn(self, X: Any) -> np.ndarray:
+    def _cascade_support(self, X: Any) -> np.ndarray:
         """(samples, classes): a cascade's support. Each member gets only the rows still open."""
         cascade = self.choice.fitted.cascade
-        proba = self.choice.fitted.uses_probabilities
+        with_proba = self.choice.fitted.uses_probabilities
         assert cascade
         parts = [np.empty((0, len(self.pool.classes)))]
         for _, block in self.pool.blocks(X):
-            if not proba and self._trees and not issparse(block):
+            if not with_proba and self._trees and not issparse(block):
                 parts.append(self._trees.votes(block, cascade, self.choice.weights))
             else:
-                ask = partial(self.pool.ask_one, block, probabilities=proba)
+                ask = partial(self.pool.ask_one, block, probabilities=with_proba)
                 parts.append(cascade.run(ask, count_rows(block), self.choice.weights).support)
         return np.concatenate(parts)
 

@@ -84,11 +84,11 @@ def _as_dates(days: pd.Series, dtype: str) -> pd.Series:
 
 def _as_categories(column: pd.Series, reading: Reading) -> pd.Series:
     """Some learners read the codes, so the fitted categories keep theirs, and new ones follow."""
-    found = pd.Categorical(column)
-    in_file = found.categories.tolist()
+    categorical = pd.Categorical(column)
+    in_file = categorical.categories.tolist()
     categories = list(dict.fromkeys([*reading.get("categories", ()), *in_file]))
     code_of = {category: code for code, category in enumerate(categories)}
-    codes = np.array([*map(code_of.get, in_file), -1])[found.codes]  # A gap has the code -1.
+    codes = np.array([*map(code_of.get, in_file), -1])[categorical.codes]  # A gap has the code -1.
     return pd.Series(pd.Categorical.from_codes(codes, categories, reading.get("ordered", False)))
 
 
@@ -96,10 +96,10 @@ def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
     values = column.to_numpy()
     if len(known) >= MAX_CATEGORIES or set(values) <= {*known, None}:
         return
-    unseen = values[(category_codes(known, column) < 0) & pd.notna(values)]
-    if len(unseen) > max(10, len(column) / 2):
+    new_values = values[(category_codes(known, column) < 0) & pd.notna(values)]
+    if len(new_values) > max(10, len(column) / 2):
         warnings.warn(
-            f"most values of {column.name!r} are new to the model, such as {unseen[0]!r}. "
+            f"most values of {column.name!r} are new to the model, such as {new_values[0]!r}. "
             f"It knows {listing(known)}",
             stacklevel=4,
         )

@@ -139,15 +139,15 @@ def out_of_bag(outputs: Outputs, ensemble: BaseEstimator, rng: np.random.Generat
     That member is drawn at random, so that every ensemble keeps its size on every row. Rows that
     all members were trained on are left out.
     """
-    unseen = np.ones(outputs.labels.shape, bool)
+    is_out_of_bag = np.ones(outputs.labels.shape, bool)
     for member, rows in enumerate(without_coding(ensemble).estimators_samples_):
-        unseen[rows, member] = False
-    usable = np.flatnonzero(unseen.any(axis=1))
+        is_out_of_bag[rows, member] = False
+    usable = np.flatnonzero(is_out_of_bag.any(axis=1))
     outputs = outputs.rows(usable)
-    unseen = unseen[usable]
+    is_out_of_bag = is_out_of_bag[usable]
     step = max(1, 2**20 // outputs.n_members)  # Rows at a time, which bounds the memory.
-    for start in range(0, len(unseen), step):
-        block = unseen[start : start + step]
+    for start in range(0, len(is_out_of_bag), step):
+        block = is_out_of_bag[start : start + step]
         rows, members = np.nonzero(~block)
         candidates = np.nonzero(block)[1]  # Each row's, end to end.
         counts = block.sum(axis=1)

@@ -59,13 +59,13 @@ class Member:
         if not len(self.codes):
             return finite_numbers(self.estimator.predict(X, **options), f"member {self.name}")
         if type(self.estimator) in PLAIN_TREES:
-            return self.verdicts()[self.estimator.apply(X, **options)]
+            return self.node_labels()[self.estimator.apply(X, **options)]
         known = np.asarray(self.estimator.classes_)
         order = np.argsort(known)
-        said = np.ravel(self.estimator.predict(X, **options))
-        return self.codes[order[np.searchsorted(known[order], said)]]
+        y_pred = np.ravel(self.estimator.predict(X, **options))
+        return self.codes[order[np.searchsorted(known[order], y_pred)]]
 
-    def verdicts(self) -> np.ndarray:
+    def node_labels(self) -> np.ndarray:
         """Return the class code that a plain tree predicts at each of its nodes."""
         return self.codes[self.estimator.tree_.value[:, 0].argmax(axis=1)]
 
@@ -116,25 +116,25 @@ class Pool:
         n_classes = self.target.n_columns
         limits.check_outputs(count, len(self.members), n_classes, probabilities)
         dtype = float if self.target.is_regression else label_type(n_classes)
-        said: np.ndarray = np.zeros((len(self.members), count), dtype)
+        y_pred: np.ndarray = np.zeros((len(self.members), count), dtype)
         proba = np.zeros((count, len(self.members), n_classes)) if probabilities else None
 
         def ask(rows: slice, block: Features, position: int) -> None:
             member = self.members[position]
             view, options = self.input_of(member, block)
             if proba is not None:
-                own = member.probabilities(view, **options)
-                proba[rows, position, member.codes] = own
+                member_proba = member.probabilities(view, **options)
+                proba[rows, position, member.codes] = member_proba
                 if not labels:
-                    said[position, rows] = member.codes[own.argmax(axis=1)]
+                    y_pred[position, rows] = member.codes[member_proba.argmax(axis=1)]
             if labels:
-                said[position, rows] = member.labels(view, **options)
+                y_pred[position, rows] = member.labels(view, **options)
 
         with ThreadPoolExecutor(threads) as executor:
-            spread: Callable[..., Iterator[None]] = executor.map if threads > 1 else map
+            map_members: Callable[..., Iterator[None]] = executor.map if threads > 1 else map
             for rows, block in self.blocks(X):
-                list(spread(partial(ask, rows, block), range(len(self.members))))
-        return make_outputs(said.T, samples or Samples.unknown(self.target), proba)
+                list(map_members(partial(ask, rows, block), range(len(self.members))))
+        return make_outputs(y_pred.T, samples or Samples.unknown(self.target), proba)
 
     def ask_one(
         self, block: Features, position: int, rows: np.ndarray, probabilities: bool
@@ -152,7 +152,7 @@ class Pool:
     def input_of(self, member: Member, block: Features) -> tuple[Features, dict[str, bool]]:
         """Return a member's columns of a block, and the options with which to ask it."""
         view = self._view(member, block)
-        if self.places and type(member.estimator) is DecisionTreeClassifier:
+        if self.column_indices and type(member.estimator) is DecisionTreeClassifier:
             return view.astype(np.float32), {"check_input": False}
         options = {"check_input": False} if self.forest else {}
         return view, options
@@ -160,19 +160,19 @@ class Pool:
     def _view(self, member: Member, block: Any) -> Features:
         if member.columns is None:
             return in_fitted_order(block, member.estimator)
-        if self.places and list(member.columns) == list(self.places):
+        if self.column_indices and list(member.columns) == list(self.column_indices):
             return block
         matrix = block.tocsr() if sparse.issparse(block) else np.asarray(block)
         return matrix[:, self.columns_of(member)]
 
     def columns_of(self, member: Member) -> np.ndarray:
         """Return the positions in a block of the columns that a member reads."""
-        if self.places:
-            return encoded_columns(self.places, member.columns or ())
+        if self.column_indices:
+            return encoded_columns(self.column_indices, member.columns or ())
         return np.asarray(member.columns)
 
     @cached_property
-    def places(self) -> dict[str, np.ndarray] | None:
+    def column_indices(self) -> dict[str, np.ndarray] | None:
         """The encoded columns that each of a table's columns becomes."""
         return None if self.recipes is None else places_of(self.recipes)
 

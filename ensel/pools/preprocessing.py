@@ -67,27 +67,27 @@ def commonest_categories(column: pd.Series, most: int) -> list[str]:
 
 def transform(recipes: Recipes, table: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
     """(rows, encoded columns). An unseen category sets none of its column's indicators."""
-    places = places_of(recipes)
+    indices = places_of(recipes)
     matrix: np.ndarray = np.zeros((len(table), total_width(recipes)), dtype, order="F")
     for name, recipe in recipes.items():
         if "categories" in recipe:
             codes = category_codes(recipe["categories"], table[name])
             if "values" in recipe:
-                matrix[:, places[name]] = np.array(recipe["values"])[codes]
+                matrix[:, indices[name]] = np.array(recipe["values"])[codes]
             else:
-                matrix[codes >= 0, places[name][codes[codes >= 0]]] = 1
+                matrix[codes >= 0, indices[name][codes[codes >= 0]]] = 1
             continue
         values = table[name].to_numpy(dtype=float)
         is_missing = np.isnan(values)
         filled = np.where(is_missing, recipe["fill"], values)
         values = (filled - recipe["centre"]) / recipe["spread"]
-        matrix[:, places[name][0]] = _tamed(values) if recipe.get("tamed") else values
+        matrix[:, indices[name][0]] = _squashed(values) if recipe.get("tamed") else values
         if recipe.get("flagged"):
-            matrix[:, places[name][1]] = is_missing
+            matrix[:, indices[name][1]] = is_missing
     return matrix
 
 
-def _tamed(values: np.ndarray) -> np.ndarray:
+def _squashed(values: np.ndarray) -> np.ndarray:
     """About the same near 0, and like the square root far from it. Roots round alike everywhere."""
     return values / np.sqrt(np.sqrt(1 + values * values / 2))
 
@@ -98,13 +98,19 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
     Letter case and spacing count only where they tell two of the categories apart.
     """
     codes, values = pd.factorize(column.to_numpy())
-    exact = {category: place for place, category in enumerate(categories)}
-    places = [exact.get(value, -1) for value in values]
-    if -1 in places:
+    exact = {category: code for code, category in enumerate(categories)}
+    value_codes = [exact.get(value, -1) for value in values]
+    if -1 in value_codes:
         keys = Counter(map(name_key, categories))
-        loose = {name_key(own): place for own, place in exact.items() if keys[name_key(own)] == 1}
-        places = [exact.get(value, loose.get(name_key(value), -1)) for value in values]
-    return np.array([*places, exact.get("", -1)], dtype=np.int64)[codes]  # Missing is the last.
+        loose = {
+            name_key(category): code
+            for category, code in exact.items()
+            if keys[name_key(category)] == 1
+        }
+        value_codes = [exact.get(value, loose.get(name_key(value), -1)) for value in values]
+    return np.array([*value_codes, exact.get("", -1)], dtype=np.int64)[
+        codes
+    ]  # Missing is the last.
 
 
 def places_of(recipes: Recipes) -> dict[str, np.ndarray]:
@@ -126,6 +132,6 @@ def total_width(recipes: Recipes) -> int:
     return sum(map(width, recipes.values()))
 
 
-def encoded_columns(places: dict[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
+def encoded_columns(indices: dict[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
     """The encoded columns behind some original ones."""
-    return np.concatenate([places[name] for name in names])
+    return np.concatenate([indices[name] for name in names])

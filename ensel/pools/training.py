@@ -54,7 +54,7 @@ class Trainer:
         self.recipes, self._matrix = encoded
         self.n_rows = len(self.y)
         self.n_columns = len(self.recipes)
-        self._places = places_of(self.recipes)
+        self._column_indices = places_of(self.recipes)
         self._learners = learners
         self._rng = rng
         self._threads = threads
@@ -70,9 +70,9 @@ class Trainer:
         members = [self._prepare(columns, defaults) for _, columns in draws]
         return self.train(members, [rows for rows, _ in draws])
 
-    def train(self, members: list[Member], drawn: Sequence[np.ndarray | None]) -> list[Member]:
+    def train(self, members: list[Member], draws: Sequence[np.ndarray | None]) -> list[Member]:
         """Fit each member's estimator on its rows."""
-        rows = [np.arange(self.n_rows) if own is None else np.asarray(own) for own in drawn]
+        rows = [np.arange(self.n_rows) if draw is None else np.asarray(draw) for draw in draws]
         networks = [k for k, member in enumerate(members) if type(member.estimator) is Network]
         fit_together(
             [members[k].estimator for k in networks],
@@ -85,10 +85,10 @@ class Trainer:
         with warnings.catch_warnings(), ThreadPoolExecutor(self._threads) as executor:
             warnings.simplefilter("ignore", ConvergenceWarning)
             list(executor.map(lambda k: self._fit_one(members[k], rows[k]), others))
-        for member, own in zip(members, drawn, strict=True):
+        for member, draw in zip(members, draws, strict=True):
             member.codes = np.asarray(member.estimator.classes_ if self.n_classes else (), np.int64)
-            if own is not None:
-                counts = np.bincount(np.arange(self.n_rows)[own], minlength=self.n_rows)
+            if draw is not None:
+                counts = np.bincount(np.arange(self.n_rows)[draw], minlength=self.n_rows)
                 member.drawn = counts.astype(np.min_scalar_type(counts.max()))
         return members
 
@@ -97,7 +97,7 @@ class Trainer:
         return member.labels(self._view(member, np.arange(self.n_rows))) == self.y
 
     def _columns(self, member: Member) -> np.ndarray:
-        return encoded_columns(self._places, member.columns or ())
+        return encoded_columns(self._column_indices, member.columns or ())
 
     def _prepare(self, columns: np.ndarray | None, defaults: Mapping[str, object]) -> Member:
         """Make the next learner in turn, unfitted and with a seed of its own."""

@@ -25,11 +25,11 @@ class TreePool:
         self._nodes = nodes_of([member.estimator.tree_ for member in pool.members])
         for member, root in zip(pool.members, self._nodes.roots, strict=True):
             if member.columns is not None:
-                own = self._nodes.features[root : root + member.estimator.tree_.node_count]
-                own[:] = pool.columns_of(member)[own]
+                features = self._nodes.features[root : root + member.estimator.tree_.node_count]
+                features[:] = pool.columns_of(member)[features]
         self._last_feature = self._nodes.features.max()
-        verdicts = np.concatenate([member.verdicts() for member in pool.members])
-        self._verdicts = verdicts.astype(label_type(len(pool.classes)))
+        node_labels = np.concatenate([member.node_labels() for member in pool.members])
+        self._node_labels = node_labels.astype(label_type(len(pool.classes)))
 
     @classmethod
     def of(cls, pool: Pool) -> "TreePool | None":
@@ -38,17 +38,17 @@ class TreePool:
         return cls(pool) if kinds <= set(PLAIN_TREES) else None
 
     def outputs(self, block: Any, probabilities: bool) -> Outputs:
-        ends = _leaves(self._checked(block), self._nodes)
-        proba = self._values.take(ends.T, axis=0) if probabilities else None
-        return Outputs(self._verdicts[ends].T, Samples.unknown(self._pool.target), proba)
+        leaves = _leaves(self._checked(block), self._nodes)
+        proba = self._values.take(leaves.T, axis=0) if probabilities else None
+        return Outputs(self._node_labels[leaves].T, Samples.unknown(self._pool.target), proba)
 
     @cached_property
     def _values(self) -> np.ndarray:
         """(nodes, classes)."""
-        values = np.zeros((len(self._verdicts), len(self._pool.classes)))
+        values = np.zeros((len(self._node_labels), len(self._pool.classes)))
         for member, root in zip(self._pool.members, self._nodes.roots, strict=True):
-            own = member.estimator.tree_.value[:, 0]
-            values[root : root + len(own), member.codes] = own
+            tree_values = member.estimator.tree_.value[:, 0]
+            values[root : root + len(tree_values), member.codes] = tree_values
         return values
 
     def votes(self, block: Any, cascade: Cascade, weights: np.ndarray) -> np.ndarray:
@@ -56,7 +56,7 @@ class TreePool:
         return _cascade(
             self._checked(block),
             self._nodes,
-            self._verdicts,
+            self._node_labels,
             weights=weights.astype(float),
             order=np.array(cascade.order),
             margins=np.array(cascade.margins),
@@ -80,20 +80,20 @@ class TreePool:
 @kernel
 def _leaves(X: np.ndarray, nodes: Nodes) -> np.ndarray:
     """(trees, samples): the node at which each sample ends."""
-    ends = np.empty((len(nodes.roots), len(X)), np.uint32)
+    leaves = np.empty((len(nodes.roots), len(X)), np.uint32)
     step = max(64, _BLOCK // X.shape[1])
     for start in range(0, len(X), step):
         rows = np.arange(start, min(start + step, len(X))).astype(np.uint32)
-        for tree in range(len(ends)):
-            walk(X, rows, nodes, nodes.roots[tree], ends[tree, start:])
-    return ends
+        for tree in range(len(leaves)):
+            walk(X, rows, nodes, nodes.roots[tree], leaves[tree, start:])
+    return leaves
 
 
 @kernel
 def _cascade(
     X: np.ndarray,
     nodes: Nodes,
-    verdicts: np.ndarray,
+    node_labels: np.ndarray,
     weights: np.ndarray,
     order: np.ndarray,
     margins: np.ndarray,
@@ -101,16 +101,16 @@ def _cascade(
 ) -> np.ndarray:
     support = np.zeros((len(X), len(factors)))
     step = max(64, _BLOCK // (X.shape[1] + 2 * len(factors)))
-    ends = np.empty(min(step, len(X)), np.uint32)
+    leaves = np.empty(min(step, len(X)), np.uint32)
     for start in range(0, len(X), step):
         rows = np.arange(start, min(start + step, len(X))).astype(np.uint32)
         most = 0.0  # The largest lead that any row can have by now.
         for turn, tree in enumerate(order):
-            walk(X, rows, nodes, nodes.roots[tree], ends)
+            walk(X, rows, nodes, nodes.roots[tree], leaves)
             most += weights[tree] * factors.max()
             count = 0
             for slot, row in enumerate(rows):
-                support[row, verdicts[ends[slot]]] += weights[tree]
+                support[row, node_labels[leaves[slot]]] += weights[tree]
                 is_open = most < margins[turn] or not is_settled(
                     support, row, factors, margins[turn]
                 )

@@ -77,16 +77,16 @@ def _dense(data: Any) -> pd.DataFrame:
     for name in set(data.categories or ()) & set(frame):
         codes = frame[name].fillna(-1).astype(int)
         frame[name] = pd.Categorical.from_codes(codes, data.categories[name])
-    for place, name in enumerate(data.target_names):
-        values = data.target.reshape(len(frame), -1)[:, place]
+    for index, name in enumerate(data.target_names):
+        values = data.target.reshape(len(frame), -1)[:, index]
         frame[name] = pd.Categorical(values) if values.dtype == object else values
     return frame
 
 
 def suite(id: int) -> list[int]:
     """The ids of a suite's data sets. The answer is kept, so later runs need no network."""
-    kept = cache_folder() / "openml-suites" / f"{id}.json"
-    if not kept.is_file():
+    cached = cache_folder() / "openml-suites" / f"{id}.json"
+    if not cached.is_file():
         try:
             response = requests.get(SUITE_URL.format(id), timeout=TIMEOUT)
             response.raise_for_status()
@@ -97,5 +97,5 @@ def suite(id: int) -> list[int]:
                 f"cannot list OpenML suite {id} ({type(error).__name__}). Check the id, or name "
                 "its data sets one by one with `openml`"
             ) from error
-        write_text(kept, json.dumps(ids))
-    return json.loads(kept.read_text())
+        write_text(cached, json.dumps(ids))
+    return json.loads(cached.read_text())

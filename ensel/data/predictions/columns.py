@@ -46,9 +46,9 @@ def _unlisted_classes(
         *prefix, ending = re.split(r"[ _:=/]", column)
         endings.setdefault("".join(prefix), {})[ending] = column
     listed = {name_key(str(label)) for label in classes}
-    for own in endings.values():
-        if set(map(name_key, own)) > listed and _sum_to_one(numbers, own.values()):
-            return [ending for ending in own if name_key(ending) not in listed]
+    for family in endings.values():
+        if set(map(name_key, family)) > listed and _sum_to_one(numbers, family.values()):
+            return [ending for ending in family if name_key(ending) not in listed]
     return []
 
 
@@ -64,16 +64,16 @@ def group_columns(
     free = [column for column in columns if column not in alone]
     groups: MemberColumns = {}
     for families in (_by_class, _by_number):
-        for name, own in families(free, classes).items():
-            found = [column for column in own if column]
-            if len(found) < 2 or not set(found) <= set(free):
+        for name, family in families(free, classes).items():
+            present = [column for column in family if column]
+            if len(present) < 2 or not set(present) <= set(free):
                 continue
-            is_whole = None not in own and (name in alone or _are_logits(numbers, found))
-            if is_whole or _sum_to_one(numbers, found):
-                groups.setdefault(name, own)
-                free = [column for column in free if column not in found]
+            is_whole = None not in family and (name in alone or _are_logits(numbers, present))
+            if is_whole or _sum_to_one(numbers, present):
+                groups.setdefault(name, family)
+                free = [column for column in free if column not in present]
     _refuse_unmatched(free, numbers, classes)
-    owner = {column: name for name, own in groups.items() for column in own}
+    owner = {column: name for name, family in groups.items() for column in family}
     names = [owner.get(column, column) for column in columns]
     return {name: groups.get(name, [name]) for name in names}
 
@@ -81,7 +81,7 @@ def group_columns(
 def columns_by_class(columns: Sequence[str], classes: np.ndarray) -> list[str | None] | None:
     """Return a column for each class in order, by their names alone, if there is such a family."""
     families = [*_by_class(columns, classes).values(), *_by_number(columns, classes).values()]
-    return next((own for own in families if None not in own), None)
+    return next((family for family in families if None not in family), None)
 
 
 def _by_class(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
@@ -91,17 +91,17 @@ def _by_class(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
     class_at_end = rf"(.*?)({words})()"
     class_within = rf"(|.*?[\W_])({words})([\W_].*)"
     families: MemberColumns = {}
-    for pattern in (re.compile(each, re.I | re.S) for each in (class_at_end, class_within)):
+    for pattern in (re.compile(regex, re.I | re.S) for regex in (class_at_end, class_within)):
         for column in columns:
             match = pattern.fullmatch(unicodedata.normalize("NFC", column))
             if not match or match[2].lower() not in spellings:
                 continue
             before, label, after = match.groups()
             name = "_".join(filter(None, [before.rstrip(_GAPS), after.strip(_GAPS)]))
-            own = families.setdefault(name, [None] * len(classes))
-            place = spellings[label.lower()]
-            if own[place] is None:
-                own[place] = column
+            family = families.setdefault(name, [None] * len(classes))
+            code = spellings[label.lower()]
+            if family[code] is None:
+                family[code] = column
     return families
 
 
@@ -112,9 +112,9 @@ def _spellings(classes: np.ndarray) -> dict[str, int]:
     for filler in (".", "_", ""):
         respelt = [name[:1] + re.sub(r"\W", filler, name[1:]) for name in names]  # Not a sign.
         if len(set(respelt)) == len(names):
-            spellings |= {name: place for place, name in enumerate(respelt)}
-    spellings |= {str(label).lower(): place for place, label in enumerate(classes.tolist())}
-    return spellings | {name: place for place, name in enumerate(names)}
+            spellings |= {name: code for code, name in enumerate(respelt)}
+    spellings |= {str(label).lower(): code for code, label in enumerate(classes.tolist())}
+    return spellings | {name: code for code, name in enumerate(names)}
 
 
 def _by_number(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
@@ -125,9 +125,9 @@ def _by_number(columns: Sequence[str], classes: np.ndarray) -> MemberColumns:
             numbered.setdefault(match[1].rstrip(_GAPS), {})[int(match[2])] = column
     counts = [list(range(first, first + len(classes))) for first in (0, 1)]
     return {
-        name: [own[number] for number in sorted(own)]
-        for name, own in numbered.items()
-        if sorted(own) in counts
+        name: [family[number] for number in sorted(family)]
+        for name, family in numbered.items()
+        if sorted(family) in counts
     }
 
 
@@ -136,11 +136,11 @@ def _refuse_unmatched(columns: Sequence[str], numbers: ReadNumbers, classes: np.
     families: dict[str, list[str]] = {}
     for column in columns:
         families.setdefault(re.sub(r"[^\W_]*$", "", column), []).append(column)
-    for own in families.values():
-        if len(own) in range(2, len(classes) + 2) and _sum_to_one(numbers, own):
+    for family in families.values():
+        if len(family) in range(2, len(classes) + 2) and _sum_to_one(numbers, family):
             raise ValueError(
-                f"the columns {listing(own)} sum to 1, so they are one member's probabilities, but "
-                f"not named after the classes {listing(classes)}. End each name in its class"
+                f"the columns {listing(family)} sum to 1, so they are one member's probabilities, "
+                f"but not named after the classes {listing(classes)}. End each name in its class"
             )
 
 

@@ -183,18 +183,22 @@ def _from_text(table: Table, name: str, known: Reading | None, cure: str) -> _Pa
             values, unit, other_unit = _numbers(cells, codes, stored, missing, known)
         else:
             by_cell = parse_dates(cells) if kind == "date" else {None: parse_times(cells)}
-            values = {convention: each[codes] for convention, each in by_cell.items()}
+            values = {convention: array[codes] for convention, array in by_cell.items()}
             unit = ""
             other_unit = np.zeros(len(codes), bool)
         stated = _stated(table, kind)
         if stated is not None:
             values = {stated: values[stated]}
 
-        unread = {convention: np.isnan(each) & ~missing for convention, each in values.items()}
+        unread = {convention: np.isnan(array) & ~missing for convention, array in values.items()}
         other_kind = min(unread.values(), key=np.count_nonzero)
         fits = ~(other_kind | other_unit)
         if fits.all():
-            fitting = {own: each for own, each in values.items() if not unread[own].any()}
+            fitting = {
+                convention: array
+                for convention, array in values.items()
+                if not unread[convention].any()
+            }
             return _Parsed(kind, _merged(fitting), unit)
         if known or _is_meant(table, fits[~missing], codes[~missing]):
             table.refuse(other_kind, name, f"is not a {kind}. {cure}")
@@ -228,7 +232,7 @@ def _numbers(
         has_other = (units != unit) & (units != "")
         if unit == "%":  # Among percentages, a bare 50 may be 50% or 5000%.
             has_other |= (units == "") & (np.fmax(abs(by_mark["."]), abs(by_mark[","])) > 1)
-    values = {mark: np.where(is_stored, stored, each[codes]) for mark, each in by_mark.items()}
+    values = {mark: np.where(is_stored, stored, array[codes]) for mark, array in by_mark.items()}
     return values, unit, has_other[codes] & written
 
 

@@ -63,11 +63,11 @@ def _cells(content: bytes, sheet: Any) -> list[list[Any]]:
     used = 0
     for number, cells in enumerate(sheet.iter_rows(), start=1):
         rows.append([cell.value for cell in cells])
-        for place, cell in enumerate(cells):
+        for index, cell in enumerate(cells):
             if cell.value is not None or cell.data_type != "n":
                 used = number
-            elif (number, place + 1) in formulas:
-                rows[-1][place] = UNCALCULATED
+            elif (number, index + 1) in formulas:
+                rows[-1][index] = UNCALCULATED
                 used = number
     return rows[:used]
 

@@ -32,20 +32,20 @@ def to_onnx(model: BaseEnsemble) -> bytes:
             "a cascade has no ONNX form, since a graph would ask every member: use .skops"
         )
     graph = Graph()
-    given = declare_inputs(graph, model)
+    inputs = declare_inputs(graph, model)
     try:
-        given = _through(graph, model.pool.steps, given)
+        inputs = _transform(graph, model.pool.steps, inputs)
     except ValueError as error:
         raise ValueError(f"the pool's preprocessing cannot be exported to ONNX: {error}") from None
-    said, faults = [], []
+    predictions, problems = [], []
     for member in model.pool.members:
         try:
-            said.append(graph.Unsqueeze(_member(graph, model, member, given), [1]))
+            predictions.append(graph.Unsqueeze(_member(graph, model, member, inputs), [1]))
         except ValueError as error:
-            faults.append(f"member {member.name} cannot be exported to ONNX: {error}")
-    if faults:
-        raise ValueError("; ".join(faults[:5]) + ". Select without it, or keep the .skops form")
-    proba = fuse(graph, graph.Concat(*said, axis=1), model.choice)
+            problems.append(f"member {member.name} cannot be exported to ONNX: {error}")
+    if problems:
+        raise ValueError("; ".join(problems[:5]) + ". Select without it, or keep the .skops form")
+    proba = fuse(graph, graph.Concat(*predictions, axis=1), model.choice)
     built = graph.model(**_outputs(graph, proba, model.choice))
     built.producer_version = version("ensel")
     about = {"classes": model.pool.classes.tolist(), "readings": model.record_.get("readings", {})}
@@ -60,52 +60,58 @@ def _outputs(graph: Graph, proba: str, choice: Choice) -> dict[str, Any]:
         return {"prediction": (graph.Reshape(graph.Max(proba, least), [-1]), DOUBLE, [None])}
     labels = np.array(choice.classes.tolist())
     labels = labels.astype(object) if labels.dtype.kind == "U" else labels
-    said = graph.Gather(labels, decide(graph, proba, choice.fitted.decision, count))
+    y_pred = graph.Gather(labels, decide(graph, proba, choice.fitted.decision, count))
     return {
-        "label": (said, helper.np_dtype_to_tensor_dtype(labels.dtype), [None]),
+        "label": (y_pred, helper.np_dtype_to_tensor_dtype(labels.dtype), [None]),
         "probabilities": (graph.Cast(proba, to=FLOAT), FLOAT, [None, count]),
     }
 
 
-def _member(graph: Graph, model: BaseEnsemble, member: Member, given: Input) -> str:
+def _member(graph: Graph, model: BaseEnsemble, member: Member, inputs: Input) -> str:
     """(samples, the pool's classes): its probabilities, or its vote."""
     if member.columns is not None:
-        given = given.matrix(graph)
-        own = model.pool.columns_of(member)
-        given = Input({"X": graph.Gather(given.values["X"], own, axis=1)}, given.sample[:, own])
+        inputs = inputs.matrix(graph)
+        columns = model.pool.columns_of(member)
+        inputs = Input(
+            {"X": graph.Gather(inputs.values["X"], columns, axis=1)}, inputs.sample[:, columns]
+        )
     if model.pool.target.is_regression:
-        return _said(graph, member.estimator, given, with_proba=True)
+        return _predict(graph, member.estimator, inputs, with_proba=True)
     with_proba = model.choice.fitted.uses_probabilities
-    said = _said(graph, member.estimator, given, with_proba)
-    spread = np.eye(len(model.pool.classes))[member.codes]
-    return graph.MatMul(said, spread) if with_proba else graph.Gather(spread, said)
+    prediction = _predict(graph, member.estimator, inputs, with_proba)
+    to_pool_classes = np.eye(len(model.pool.classes))[member.codes]
+    return (
+        graph.MatMul(prediction, to_pool_classes)
+        if with_proba
+        else graph.Gather(to_pool_classes, prediction)
+    )
 
 
-def _said(graph: Graph, estimator: Any, given: Input, with_proba: bool) -> str:
+def _predict(graph: Graph, estimator: Any, inputs: Input, with_proba: bool) -> str:
     """Its probabilities or numbers, or else the positions of its labels among its classes."""
     if isinstance(estimator, FrozenEstimator):
-        return _said(graph, estimator.estimator, given, with_proba)
+        return _predict(graph, estimator.estimator, inputs, with_proba)
     if isinstance(estimator, CodedLabels):
-        return _said(graph, estimator.estimator_, given, with_proba)
+        return _predict(graph, estimator.estimator_, inputs, with_proba)
     if isinstance(estimator, Pipeline):
-        given = _through(graph, transformers(estimator), given)
-        return _said(graph, final_step(estimator), given, with_proba)
+        inputs = _transform(graph, transformers(estimator), inputs)
+        return _predict(graph, final_step(estimator), inputs, with_proba)
     if isinstance(estimator, TransformedTargetRegressor):
-        return _untransformed(graph, estimator, given)
-    given = given.matrix(graph)
-    if proba := convert_native(estimator, graph, given.values["X"]):
+        return _untransformed(graph, estimator, inputs)
+    inputs = inputs.matrix(graph)
+    if proba := convert_native(estimator, graph, inputs.values["X"]):
         return proba if with_proba else graph.ArgMax(proba, axis=1, keepdims=0)
     if is_regressor(estimator):
-        numbers = foreign.convert(graph, estimator, given.values, given.sample, "predict")
+        numbers = foreign.convert(graph, estimator, inputs.values, inputs.sample, "predict")
         return graph.Reshape(numbers, [-1, 1])
     if with_proba and not hasattr(estimator, "predict_proba"):
         raise ValueError("it has no predict_proba")
     method = "predict_proba" if with_proba else "predict"
-    return foreign.convert(graph, estimator, given.values, given.sample, method)
+    return foreign.convert(graph, estimator, inputs.values, inputs.sample, method)
 
 
-def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, given: Input) -> str:
-    inner = _said(graph, estimator.regressor_, given, with_proba=True)
+def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, inputs: Input) -> str:
+    inner = _predict(graph, estimator.regressor_, inputs, with_proba=True)
     if estimator.inverse_func is np.expm1:
         return graph.Sub(graph.Exp(inner), 1.0)
     if not isinstance(estimator.transformer_, StandardScaler):
@@ -114,12 +120,12 @@ def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, given: I
     return graph.Add(graph.Mul(inner, one - zero), zero)
 
 
-def _through(graph: Graph, steps: Any, given: Input) -> Input:
+def _transform(graph: Graph, steps: Any, inputs: Input) -> Input:
     for step in steps:
         if not isinstance(step, ColumnTransformer):
-            given = given.matrix(graph)
-        result = foreign.convert(graph, step, given.values, given.sample, "transform")
+            inputs = inputs.matrix(graph)
+        result = foreign.convert(graph, step, inputs.values, inputs.sample, "transform")
         with warnings.catch_warnings(action="ignore"):
-            sample = step.transform(given.sample)
-        given = Input({"X": result}, foreign.dense(sample))
-    return given
+            sample = step.transform(inputs.sample)
+        inputs = Input({"X": result}, foreign.dense(sample))
+    return inputs

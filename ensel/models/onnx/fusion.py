@@ -12,12 +12,12 @@ from ensel.models.choice import Choice
 from ensel.models.onnx.graph import INT64, Graph
 
 
-def fuse(graph: Graph, said: str, choice: Choice) -> str:
+def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
     """(samples, classes), from (samples, members, classes) probabilities or one-hot votes."""
     state = choice.fitted.state
     counts = choice.weights.astype(float)
-    members = len(counts)
-    classes = len(choice.classes)
+    n_members = len(counts)
+    n_classes = len(choice.classes)
 
     def summed(values: str, weights: Any) -> str:
         return graph.ReduceSum(
@@ -25,39 +25,43 @@ def fuse(graph: Graph, said: str, choice: Choice) -> str:
         )
 
     def looked_up(table: np.ndarray, bias: np.ndarray) -> str:
-        flat = graph.Reshape(said, [-1, members * classes])
-        return graph.linear(flat, table.reshape(-1, classes), bias)
+        flat = graph.Reshape(predictions, [-1, n_members * n_classes])
+        return graph.linear(flat, table.reshape(-1, n_classes), bias)
 
     def median() -> str:
-        places = np.arange(members).repeat(1 if classes else choice.weights)
-        count = len(places)
-        ordered = graph.TopK(graph.Gather(said, places, axis=1), [count], axis=1, outputs=2)[0]
+        indices = np.arange(n_members).repeat(1 if n_classes else choice.weights)
+        count = len(indices)
+        ordered = graph.TopK(
+            graph.Gather(predictions, indices, axis=1), [count], axis=1, outputs=2
+        )[0]
         middle_two = np.bincount([(count - 1) // 2, count // 2], minlength=count)
         return summed(ordered, middle_two)
 
     def blend() -> str:
-        roots = graph.Sqrt(graph.Sqrt(graph.Sqrt(graph.Max(said, 0.0))))
+        roots = graph.Sqrt(graph.Sqrt(graph.Sqrt(graph.Max(predictions, 0.0))))
         return graph.Softmax(graph.Add(summed(roots, 8 * state["weights"]), state["bias"]))
 
     def stacking() -> str:
-        scores = graph.Add(summed(said, state["weights"]), state["bias"])
+        scores = graph.Add(summed(predictions, state["weights"]), state["bias"])
         if "matrix" in state:
-            scores = graph.Add(scores, looked_up(state["matrix"], np.zeros(classes)))
+            scores = graph.Add(scores, looked_up(state["matrix"], np.zeros(n_classes)))
         if choice.fitted.uses_probabilities:
-            logs = graph.Log(graph.Add(summed(said, counts / counts.sum()), FLOOR))
+            logs = graph.Log(graph.Add(summed(predictions, counts / counts.sum()), FLOOR))
             scores = graph.Add(scores, graph.Mul(logs, float(state["log_weight"])))
         return graph.Softmax(scores)
 
     def product() -> str:
-        return graph.Softmax(summed(graph.Log(graph.Max(said, SMALLEST_PROBABILITY)), counts))
+        return graph.Softmax(
+            summed(graph.Log(graph.Max(predictions, SMALLEST_PROBABILITY)), counts)
+        )
 
     rules: dict[str, Callable[[], str]] = {
-        **dict.fromkeys(["majority", "mean"], lambda: summed(said, counts)),
+        **dict.fromkeys(["majority", "mean"], lambda: summed(predictions, counts)),
         **dict.fromkeys(
-            ["weighted", "spectral", "weighted_mean"], lambda: summed(said, state["weights"])
+            ["weighted", "spectral", "weighted_mean"], lambda: summed(predictions, state["weights"])
         ),
-        "min": lambda: graph.ReduceMin(said, [1], keepdims=0),
-        "max": lambda: graph.ReduceMax(said, [1], keepdims=0),
+        "min": lambda: graph.ReduceMin(predictions, [1], keepdims=0),
+        "max": lambda: graph.ReduceMax(predictions, [1], keepdims=0),
         "naive_bayes": lambda: graph.Softmax(looked_up(state["evidence"], state["prior"])),
         "median": median,
         "product": product,
@@ -68,7 +72,7 @@ def fuse(graph: Graph, said: str, choice: Choice) -> str:
     if choice.fusion not in rules:
         raise ValueError(f"the fusion rule {choice.fusion!r} is a plugin's, and has no ONNX form")
     support = rules[choice.fusion]()
-    if not classes:
+    if not n_classes:
         totals = {"mean": counts.sum(), "median": 2.0}
         return graph.Div(support, float(totals.get(choice.fusion, 1)))
     has_none = graph.Equal(graph.total(support), 0.0)  # Such a row gets equal shares.

@@ -74,8 +74,8 @@ def _frame_inputs(
         gap = gaps[0] if gaps else np.nan
         if gaps:  # A fifth of the sample, so that the check tries them.
             cells += [gap] * (1 + len(cells) // 4)
-        drawn = rng.choice(np.array(cells or [""], object), _SAMPLE_ROWS)
-        sample[name] = pd.Series(drawn, dtype=object)
+        sampled = rng.choice(np.array(cells or [""], object), _SAMPLE_ROWS)
+        sample[name] = pd.Series(sampled, dtype=object)
         values[name] = _with_gaps_named(graph, graph.input(name, STRING, 1), str(gap))
     return Input(values, sample)
 
@@ -86,12 +86,12 @@ def _encoded(graph: Graph, name: str, recipe: dict[str, Any]) -> str:
         codes = {text: code for code, text in enumerate(recipe["categories"])}
         codes |= dict.fromkeys(MISSING, codes.get("", -1))
         column = graph.Reshape(graph.input(name, STRING, 1), [-1])
-        found = graph.LabelEncoder(
+        encoded = graph.LabelEncoder(
             column, keys_strings=list(codes), values_int64s=list(codes.values()), default_int64=-1
         )
         count = len(recipe["categories"])
         table = np.array(recipe["values"]) if "values" in recipe else np.eye(count + 1, count)
-        return graph.Gather(table, found)
+        return graph.Gather(table, encoded)
     column = graph.input(name, DOUBLE, 1)
     is_missing = graph.IsNaN(column)
     filled = graph.Where(is_missing, recipe["fill"], column)
@@ -115,9 +115,9 @@ def _categories(model: BaseEnsemble, name: str) -> list[Any]:
     known = []
     waiting = [*model.pool.steps, *model.estimators_]
     while waiting:
-        one = waiting.pop()
-        waiting += [step for _, step in getattr(one, "steps", ())]
-        for step, names in column_steps(one):
+        estimator = waiting.pop()
+        waiting += [step for _, step in getattr(estimator, "steps", ())]
+        for step, names in column_steps(estimator):
             if name in names and hasattr(step, "categories_"):
                 known += step.categories_[names.index(name)].tolist()
             elif name in names and fills_text(step):

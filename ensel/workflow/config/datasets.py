@@ -54,7 +54,7 @@ def _origin(name: str, data: Data) -> str:
     return origins[0]
 
 
-def _given(data: Data, origin: str) -> dict[str, Any]:
+def _user_keys(data: Data, origin: str) -> dict[str, Any]:
     """The user's keys, but for those that go with any origin."""
     return data.model_dump(exclude_defaults=True, exclude={"split", "subspace", "positive", origin})
 
@@ -63,20 +63,20 @@ def _from_source(config: Config, data: Data, source: str) -> Data:
     """The data set, with all its further keys as the source's options."""
     with at_key("source"):
         part = registry.get("source", source)
-    given, declared = _given(data, "source"), options.declared(part.function)
+    user_keys, declared = _user_keys(data, "source"), options.declared(part.function)
     checked = Data(source=source, split=data.split, subspace=data.subspace)
     if "positive" in declared and data.positive is not None:
-        given["positive"] = data.positive
+        user_keys["positive"] = data.positive
     else:
         checked.positive = data.positive
     if config.design != "holdout" and "official_split" in declared:
-        given.setdefault("official_split", False)
-    checked.__pydantic_extra__ = options.resolve(part, given, tuple(Data.model_fields))
+        user_keys.setdefault("official_split", False)
+    checked.__pydantic_extra__ = options.resolve(part, user_keys, tuple(Data.model_fields))
     return checked
 
 
 def _check_keys(config: Config, data: Data, origin: str) -> None:
-    for key in _given(data, origin).keys() - _KEYS_OF_ORIGIN[origin]:
+    for key in _user_keys(data, origin).keys() - _KEYS_OF_ORIGIN[origin]:
         raise OptionError(key, f"does not go with `{origin}`")
     check_one_order(data.fold, data.time)
     if data.predictions:

@@ -36,55 +36,57 @@ _ROWS, _MEMBERS = 80, 8
 
 def try_parts(config: Config) -> None:
     """Raise a ``ConfigError`` for the first part that fails. Data sources are not run."""
-    numbers = get_metric(config.metrics[0]).is_regression
+    is_regression = get_metric(config.metrics[0]).is_regression
     with registry.with_options(part_options(config)):
-        _try_pools(config, numbers)
-        _try_baselines(config, numbers)
-        _try_complexity(config, numbers)
+        _try_pools(config, is_regression)
+        _try_baselines(config, is_regression)
+        _try_complexity(config, is_regression)
         for key in ("correlation", "selection", "complexity"):
-            _try_objectives_and_fusions(config, key, numbers)
+            _try_objectives_and_fusions(config, key, is_regression)
         for name, options in config.studies.items():
             with at("studies", name):
-                splits = {split: _tiny_pool(numbers) for split in SPLITS}
-                run_study(name, splits, _rng(), options, retrain=lambda *_: _tiny_pool(numbers))
+                splits = {split: _tiny_pool(is_regression) for split in SPLITS}
+                run_study(
+                    name, splits, _rng(), options, retrain=lambda *_: _tiny_pool(is_regression)
+                )
         if config.selection:
-            _try_selection(config.selection, numbers)
+            _try_selection(config.selection, is_regression)
 
 
-def _try_pools(config: Config, numbers: bool) -> None:
+def _try_pools(config: Config, is_regression: bool) -> None:
     for name, pool in config.pools.items() if config.has_features else ():
         with at("pools", name):
             if isinstance(pool, Learners):
-                _try_learners(pool, numbers)
+                _try_learners(pool, is_regression)
                 continue
-            _try_generated(pool, numbers)
+            _try_generated(pool, is_regression)
             if reason := _needs_probabilities(config):
                 for learner, params in learners_of(pool):
                     estimator = make_learner(learner, params)
                     check_gives_probabilities(learner, estimator, config.metrics[0], reason)
 
 
-def _try_baselines(config: Config, numbers: bool) -> None:
+def _try_baselines(config: Config, is_regression: bool) -> None:
     for name, baseline in config.baselines.items():
         with at("baselines", name):
             learner = baseline.learner or name
-            _try_parameters(learner, baseline.params, numbers)
+            _try_parameters(learner, baseline.params, is_regression)
             for metric in config.metrics:
                 if get_metric(metric).needs_probabilities:
                     estimator = make_learner(learner, baseline.params)
                     check_gives_probabilities(learner, estimator, metric, metric)
 
 
-def _try_complexity(config: Config, numbers: bool) -> None:
+def _try_complexity(config: Config, is_regression: bool) -> None:
     if study := config.complexity:
         with at("complexity"):
-            _try_generated(complexity_pool(config), numbers)
+            _try_generated(complexity_pool(config), is_regression)
             for key, values in study.grid.items() if study.learner != "mlp" else ():
                 for value in values:
-                    _try_parameters(study.learner, study.params | {key: value}, numbers)
+                    _try_parameters(study.learner, study.params | {key: value}, is_regression)
 
 
-def _try_objectives_and_fusions(config: Config, key: str, numbers: bool) -> None:
+def _try_objectives_and_fusions(config: Config, key: str, is_regression: bool) -> None:
     section = getattr(config, key)
     for name in _plugins("objective", getattr(section, "objectives", [])):
         traits = registry.get("objective", name).traits
@@ -93,32 +95,34 @@ def _try_objectives_and_fusions(config: Config, key: str, numbers: bool) -> None
         with at(key, "objectives"):
             sizes = np.full(3, max(3, traits["min_size"]))
             count = max(_MEMBERS, sizes[0])
-            prepare(name, _tiny_pool(numbers, count))(random_masks(sizes, count, _rng()))
+            prepare(name, _tiny_pool(is_regression, count))(random_masks(sizes, count, _rng()))
     for name in _plugins("fusion", getattr(section, "fusions", [])):
         with at(key, "fusions"):
-            fusion = Fusion.fit(name, _tiny_pool(numbers), get_metric(config.metrics[0]))
-            fusion.probabilities(_tiny_pool(numbers))
+            fusion = Fusion.fit(name, _tiny_pool(is_regression), get_metric(config.metrics[0]))
+            fusion.probabilities(_tiny_pool(is_regression))
             fusion.saved_state()
 
 
-def _try_selection(selection: SelectionSection, numbers: bool) -> None:
+def _try_selection(selection: SelectionSection, is_regression: bool) -> None:
     for name in _plugins("dynamic", selection.dynamic):
         with at("selection", "dynamic"):
             features = _tiny_table()[0].to_numpy()
-            regions = Regions(SelectionRows(_tiny_pool(numbers), features, 7))
+            regions = Regions(SelectionRows(_tiny_pool(is_regression), features, 7))
             DynamicMethod.fit(name, regions).predict(regions)
     for name, search in selection.searches.items():
         if _plugins("search", [search.method]):
             with at("selection", "searches", name):
                 method = Method(
                     size=min(search.size[0], _MEMBERS // 2) if search.size else None,
-                    metric="rmse" if numbers else "accuracy",
-                    objective="rmse" if numbers else "mve",
+                    metric="rmse" if is_regression else "accuracy",
+                    objective="rmse" if is_regression else "mve",
                     search=search.method or name,
                     costs=np.ones(_MEMBERS) if search.costs else None,
                     options=search.options,
                 )
-                method.solve(method.problem(_tiny_pool(numbers), _tiny_pool(numbers)), _rng())
+                method.solve(
+                    method.problem(_tiny_pool(is_regression), _tiny_pool(is_regression)), _rng()
+                )
 
 
 def _needs_probabilities(config: Config) -> str | None:
@@ -147,16 +151,16 @@ def _rng() -> np.random.Generator:
     return np.random.default_rng(0)
 
 
-def _tiny_samples(numbers: bool) -> Samples:
-    return Samples(np.arange(_ROWS) % 2, REGRESSION if numbers else Target(np.arange(2)))
+def _tiny_samples(is_regression: bool) -> Samples:
+    return Samples(np.arange(_ROWS) % 2, REGRESSION if is_regression else Target(np.arange(2)))
 
 
-def _tiny_pool(numbers: bool, members: int = _MEMBERS) -> Outputs:
+def _tiny_pool(is_regression: bool, members: int = _MEMBERS) -> Outputs:
     """Make up the outputs of members that are right more often than not."""
-    samples = _tiny_samples(numbers)
+    samples = _tiny_samples(is_regression)
     noisy = _rng().normal(0.35 + 0.3 * samples.y[:, None], 0.25, (_ROWS, members))
     second = np.clip(noisy, 0.01, 0.99)
-    if numbers:
+    if is_regression:
         return make_outputs(second, samples)
     return make_outputs(second > 0.5, samples, np.stack([1 - second, second], axis=2))
 
@@ -166,10 +170,10 @@ def _tiny_table(columns: int = 12) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame(_rng().random((_ROWS, columns)) + y[:, None] / 2).rename(columns=str), y
 
 
-def _try_generated(pool: Generated, numbers: bool) -> None:
+def _try_generated(pool: Generated, is_regression: bool) -> None:
     learners = [(name, dict(params)) for name, params in learners_of(pool)]
     for name, params in learners:
-        _try_parameters(name, params, numbers)
+        _try_parameters(name, params, is_regression)
     if _plugins("generator", [pool.generator]) or _plugins("learner", pool.learner):
         counts = [value for value in pool.options.values() if isinstance(value, int)]
         table, _ = _tiny_table(min(max([12, *counts]), 10_000))
@@ -178,7 +182,7 @@ def _try_generated(pool: Generated, numbers: bool) -> None:
         try:
             trained = train_pool(
                 table,
-                _tiny_samples(numbers),
+                _tiny_samples(is_regression),
                 _rng(),
                 learners=learners,
                 size=len(learners) + 1,
@@ -192,21 +196,21 @@ def _try_generated(pool: Generated, numbers: bool) -> None:
             raise ValueError(f"{culprit}{error}") from error
 
 
-def _try_learners(pool: Learners, numbers: bool) -> None:
+def _try_learners(pool: Learners, is_regression: bool) -> None:
     for name, (learner, params) in zip(pool.members, learners_of(pool), strict=True):
         with at_key(f"members.{name}"):
-            _try_parameters(learner, params, numbers)
+            _try_parameters(learner, params, is_regression)
 
 
-def _try_parameters(name: str, params: Mapping[str, object], numbers: bool) -> None:
+def _try_parameters(name: str, params: Mapping[str, object], is_regression: bool) -> None:
     """Refuse a learner of the wrong kind, or with a parameter's invalid value.
 
     Other failures pass, since they may be the tiny table's fault.
     """
     estimator = make_learner(name, params)
-    if is_regression_learner(estimator) and not numbers:
+    if is_regression_learner(estimator) and not is_regression:
         raise ValueError(f"{name} is a regressor, not a classifier. {FOR_NUMBERS}")
-    if numbers and not is_regression_learner(estimator):
+    if is_regression and not is_regression_learner(estimator):
         raise ValueError(f"{name} needs classes, but the metric is of numbers")
     if isinstance(estimator, SummedLeaves):
         estimator = estimator.estimator

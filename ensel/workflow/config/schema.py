@@ -33,15 +33,15 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def _expand_paper(names: list[str]) -> list[str]:
-    return _distinct([each for name in names for each in (PAPER if name == "paper" else [name])])
+    return _distinct([entry for name in names for entry in (PAPER if name == "paper" else [name])])
 
 
 def _numbers(value: Any) -> Any:
     """YAML takes 1e-3 for text."""
     if isinstance(value, dict):
-        return {key: _numbers(each) for key, each in value.items()}
+        return {key: _numbers(entry) for key, entry in value.items()}
     if isinstance(value, list):
-        return [_numbers(each) for each in value]
+        return [_numbers(entry) for entry in value]
     is_number = isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*[eE][+-]?\d+", value)
     return float(value) if is_number else value
 
@@ -51,7 +51,7 @@ def _by_name(sections: Any) -> Any:
     if isinstance(sections, list | str) and all(isinstance(n, str) for n in _listed(sections)):
         return {name: {} for name in _listed(sections)}
     if isinstance(sections, dict):
-        return {name: {} if each is None else each for name, each in sections.items()}
+        return {name: {} if entry is None else entry for name, entry in sections.items()}
     return sections
 
 
@@ -142,12 +142,12 @@ class Data(WithOptions):
         single = [path for path in (self.path, self.test_path, self.labels) if path]
         return [*single, *(self.predictions or ())]
 
-    def move_files(self, place: Callable[[str], str]) -> None:
+    def move_files(self, locate: Callable[[str], str]) -> None:
         for key in ("path", "test_path", "labels"):
             if path := getattr(self, key):
-                setattr(self, key, place(path))
+                setattr(self, key, locate(path))
         if self.predictions:
-            self.predictions = [place(path) for path in self.predictions]
+            self.predictions = [locate(path) for path in self.predictions]
 
 
 class Generated(WithOptions):

@@ -120,13 +120,13 @@ def _check_studies(config: Config) -> None:
         raise ConfigError("selection: is off, and there is no other study to run")
     config.studies = dict(sorted(config.studies.items()))
     taken = set(_TAKEN_TABLES)
-    for name, given in config.studies.items():
+    for name, study_options in config.studies.items():
         with at("studies", name):
             if name in ("correlation", "selection", "complexity"):
                 raise ValueError("has a section of its own, at the top level")
             part = registry.get("study", name)
             check_suits(part, get_metric(config.metrics[0]))
-            config.studies[name] = options.resolve(part, given)
+            config.studies[name] = options.resolve(part, study_options)
             if part.traits["retrains"] and config.has_predictions:
                 raise ValueError("trains pools anew, and so cannot work on predictions")
             for table in [name, *part.traits["tables"]]:
@@ -147,8 +147,8 @@ def for_regression(config: Config) -> None:
         baseline.learner = _regressor(baseline.learner or name)
     for name, pool in config.pools.items():
         if isinstance(pool, Learners):
-            for own, member in pool.members.items():
-                member.learner = _regressor(member.learner or own)
+            for member_name, member in pool.members.items():
+                member.learner = _regressor(member.learner or member_name)
             continue
         needing |= {f"pools.{name}.{key}": getattr(pool, key) for key in ("noise", "min_accuracy")}
         with at("pools", name, "generator"):
