@@ -17,17 +17,8 @@ from ensel.workflow.cache import Cached
 
 # Columns that are text, even where a name looks like a number.
 _KEYS = ("dataset", "pool")
-_TEXT = (
-    *_KEYS,
-    "search",
-    "objective",
-    "other",
-    "fusion",
-    "control",
-    "same_as",
-    "metric",
-    "outcome",
-)
+_TEXT: tuple[str, ...] = (*_KEYS, "search", "objective", "other", "fusion")
+_TEXT += ("control", "same_as", "metric", "outcome")
 # Columns that hold lists, by table.
 _JSON = {"selection": ("members", "weights"), "fronts": ("members", "weights", "values")}
 
@@ -92,13 +83,10 @@ class Results:
         if name not in run.get("tables", ()):
             raise AttributeError(f"these results have no table {name!r}")
         is_of_a_study = name in self.config.get("studies", ())  # It names its own columns.
-        table = pd.read_csv(
-            self.folder / f"{name}.csv",
-            dtype=dict.fromkeys(_KEYS if is_of_a_study else _TEXT, str),
-            keep_default_na=False,
-            na_values=[""],
-        )
-        table = restore(table)
+        text_columns = _KEYS if is_of_a_study else _TEXT
+        dtype = dict.fromkeys(text_columns, str)
+        path = self.folder / f"{name}.csv"
+        table = restore(pd.read_csv(path, dtype=dtype, keep_default_na=False, na_values=[""]))
         for column in _JSON.get(name, ()):
             table[column] = table[column].map(json.loads)
         setattr(self, name, table)

@@ -14,14 +14,13 @@ def jackknife(
     metric: Metric, truth: Samples, proba: np.ndarray, y_pred: np.ndarray | None, block: np.ndarray
 ) -> np.ndarray:
     """Return the score on all rows, and then without each block in turn."""
-    subsets = [block != left_out for left_out in [-1, *np.unique(block)]]
-    return np.array(
-        [
-            metric.score(truth.take(rows), proba[rows], None if y_pred is None else y_pred[rows])
-            for rows in subsets
-            if rows.any()
-        ]
-    )
+    scores = []
+    for left_out in [-1, *np.unique(block)]:  # No block has the number -1.
+        rows = block != left_out
+        if rows.any():
+            labels = None if y_pred is None else y_pred[rows]
+            scores.append(metric.score(truth.take(rows), proba[rows], labels))
+    return np.array(scores)
 
 
 def standard_error(values: ArrayLike) -> float:

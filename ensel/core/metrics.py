@@ -73,8 +73,10 @@ class Metric:
             return float(self.function(truth, proba, y_pred))
         assert self.of_tallies and y_pred is not None
         count = proba.shape[1]
-        is_hit = y_pred == y
-        hits = np.bincount(y, is_hit if weights is None else is_hit * weights, count)
+        hit_weights = y_pred == y
+        if weights is not None:
+            hit_weights = hit_weights * weights
+        hits = np.bincount(y, hit_weights, count)
         predicted, true = np.bincount(y_pred, weights, count), np.bincount(y, weights, count)
         return float(self.of_tallies(hits, predicted, true, truth.target.positive_or_last))
 
@@ -147,11 +149,8 @@ def _mcc(hits: Array, predicted: Array, true: Array, positive: int | None) -> Ar
     hits, predicted, true = (tally / true.sum() for tally in (hits, predicted, true))
     spread = (1 - np.square(predicted).sum(axis=-1)) * (1 - true @ true)
     is_defined = spread > 1e-14
-    return (
-        is_defined
-        * (hits.sum(axis=-1) - predicted @ true)
-        / np.sqrt(np.where(is_defined, spread, 1))
-    )
+    covariance = hits.sum(axis=-1) - predicted @ true
+    return is_defined * covariance / np.sqrt(np.where(is_defined, spread, 1))
 
 
 def _quadratic_kappa(truth: Samples, proba: Array, y_pred: Array) -> float:
@@ -205,9 +204,8 @@ def _average_precision(truth: Samples, proba: Array, y_pred: None) -> float:
     precisions = []
     for label in precision_classes(truth):
         positives, negatives = _counts_above(truth, proba, label)
-        precisions.append(
-            np.diff(positives, prepend=0) @ (positives / (positives + negatives)) / positives[-1]
-        )
+        precision = positives / (positives + negatives)
+        precisions.append(np.diff(positives, prepend=0) @ precision / positives[-1])
     return float(np.mean(precisions)) if precisions else np.nan
 
 

@@ -49,9 +49,9 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
         kind = data.readings[name]["kind"]
         is_whole = kind == "number" and not (column.dropna() % 1).any()
         if data.is_regression:
-            leak = _copy_of_numbers(name, column, truth, target)
+            leak = _number_copy(name, column, truth, target)
         else:
-            leak = _copy_of_classes(name, column, codes, truth, y, target)
+            leak = _class_copy(name, column, codes, truth, y, target)
         if not leak and (is_whole or kind == "text"):
             leak = _row_id(name, column, codes) or _entity(name, codes, y, is_whole)
         if leak:
@@ -66,7 +66,7 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
     return leaks
 
 
-def _copy_of_classes(
+def _class_copy(
     name: str, column: pd.Series, codes: np.ndarray, labels: np.ndarray, y: np.ndarray, target: str
 ) -> Leak | None:
     """Both are coded in order of appearance, so a one-to-one match gives the same codes."""
@@ -77,17 +77,14 @@ def _copy_of_classes(
     return _of_target(name, target, is_equal=(as_category(column).to_numpy() == labels)[rows].all())
 
 
-def _copy_of_numbers(name: str, column: pd.Series, values: np.ndarray, target: str) -> Leak | None:
+def _number_copy(name: str, column: pd.Series, values: np.ndarray, target: str) -> Leak | None:
     """A column that orders the rows just as the target does, such as its logarithm."""
     if column.dtype.kind != "f" or column.count() < _NEARLY_ALL * len(column):
         return None
     present = column.dropna()
     true = pd.Series(values[column.notna()], present.index)
-    if (
-        present.nunique() < 2
-        or not np.ptp(true)
-        or abs(present.rank().corr(true.rank())) < 1 - 1e-6
-    ):
+    is_constant = present.nunique() < 2 or not np.ptp(true)
+    if is_constant or abs(present.rank().corr(true.rank())) < 1 - 1e-6:
         return None
     return _of_target(name, target, is_equal=(present == true).all())
 

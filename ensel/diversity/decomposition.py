@@ -53,11 +53,9 @@ def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, flo
         truth = outputs.samples
         for name, coordinates in _coordinates(outputs).items():
             totals[name] = totals.get(name, 0) + coordinates
-            pair = (
-                _mean_loss(name, coordinates, truth),
-                _mean_loss(name, coordinates.mean(axis=1)[:, None], truth),
-            )
-            losses.setdefault(name, []).append(pair)
+            member_loss = _mean_loss(name, coordinates, truth)
+            ensemble_loss = _mean_loss(name, coordinates.mean(axis=1)[:, None], truth)
+            losses.setdefault(name, []).append((member_loss, ensemble_loss))
     terms = {}
     for name, total in totals.items():
         bias = _mean_loss(name, total / len(losses[name]), truth)
@@ -81,9 +79,8 @@ def _mean_loss(name: str, values: np.ndarray, truth: Samples) -> float:
     if name == "zero_one":
         losses = (values.argmax(axis=2) != truth.y[:, None]) | (true_value == 0)
     elif name == "brier":
-        losses = (np.square(values).sum(axis=2) - 2 * true_value + 1) * brier_scale(
-            truth.target.n_columns
-        )
+        squares = np.square(values).sum(axis=2) - 2 * true_value + 1
+        losses = squares * brier_scale(truth.target.n_columns)
     else:
         losses = np.log(np.exp(values).sum(axis=2)) - true_value
     return float(np.average(losses.mean(axis=1), weights=truth.sample_weight))

@@ -143,13 +143,11 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         """
         check_is_fitted(self, "estimators_")
         outputs, block = self._ask(X)
-        features = None if self._seen.features is None else self._features(block)
         proba = np.eye(len(self.classes_))[outputs.labels[:, 0]]
         # Where all members agree, no choice among them can matter.
         disputed = np.flatnonzero((outputs.labels != outputs.labels[:, :1]).any(axis=1))
-        blocks = in_blocks(
-            self._seen, outputs.rows(disputed), None if features is None else features[disputed]
-        )
+        features = None if self._seen.features is None else self._features(block)[disputed]
+        blocks = in_blocks(self._seen, outputs.rows(disputed), features)
         if answers := [self._method.predict(regions).probabilities for regions in blocks]:
             proba[disputed] = np.concatenate(answers)
         return proba
@@ -233,4 +231,5 @@ def _as_table(X: Features) -> pd.DataFrame:
 
 
 def _as_frame(X: Features) -> pd.DataFrame:
-    return pd.DataFrame(as_pandas(X) if hasattr(X, "shape") else np.asarray(X)).infer_objects()
+    data = as_pandas(X) if hasattr(X, "shape") else np.asarray(X)
+    return pd.DataFrame(data).infer_objects()

@@ -78,9 +78,8 @@ def out_of_fold(
         return tested, Fusion.fit(rule, outputs, metric).probabilities(outputs)[tested]
     proba = np.empty((outputs.n_samples, outputs.n_classes))
     for train, test in folds:
-        proba[test] = Fusion.fit(rule, outputs.rows(train), metric).probabilities(
-            outputs.rows(test)
-        )
+        fusion = Fusion.fit(rule, outputs.rows(train), metric)
+        proba[test] = fusion.probabilities(outputs.rows(test))
     return tested, proba[tested]
 
 

@@ -44,7 +44,8 @@ def tune(truth: Samples, proba: np.ndarray, metric: Metric) -> Decision:
         return np.nan_to_num([metric.loss(score) for score in scores], nan=np.inf)
 
     if truth.target.n_columns > 2:
-        decisions = [{}, *(_cuts(truth, proba) if metric.is_ordinal else _factors(truth))]
+        others = _cuts(truth, proba) if metric.is_ordinal else _factors(truth)
+        decisions = [{}, *others]
         return decisions[losses(decisions).argmin()]
     # Of two classes, a threshold is sought between the distinct probabilities: first on a coarse
     # grid, and then on a fine one around the best.

@@ -47,7 +47,7 @@ def median(outputs: Outputs) -> np.ndarray:
         return np.median(repeated.filled, axis=1, keepdims=True)
     ordered = np.sort(_proba_with_fill(outputs, 2), axis=1)  # Those who abstain sort last.
     rows = np.arange(outputs.n_samples)
-    count = (outputs.labels < outputs.n_classes).sum(axis=1)
+    count = (~outputs.absent).sum(axis=1)
     return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
 
 
@@ -55,4 +55,4 @@ def _proba_with_fill(outputs: Outputs, fill: float) -> np.ndarray:
     """Return the probabilities, with a value that will be passed over where a member abstains."""
     if not outputs.abstains:
         return outputs.proba
-    return np.where((outputs.labels < outputs.n_classes)[:, :, None], outputs.proba, fill)
+    return np.where(outputs.absent[:, :, None], fill, outputs.proba)

@@ -36,7 +36,8 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
     weights = np.full(outputs.n_members, 1 / outputs.n_members)
     if metric.slope:  # It starts from the best member, since a poor one can spoil the mean.
         weights = np.eye(outputs.n_members)[(row_weights @ np.square(residuals)).argmin()]
-    for _ in range(rounds if metric.power == 1 or metric.slope else 1):
+    is_iterative = metric.power == 1 or metric.slope
+    for _ in range(rounds):
         if metric.slope:  # The residuals of a mean near the current one, to first order.
             mean = (predictions @ weights)[:, None]
             residuals = metric.residuals(mean, outputs.y[:, None])
@@ -57,7 +58,7 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
         weights = unscaled / unscaled.sum()
         if metric.slope:
             weights = _no_worse(outputs, metric, before, weights)
-        if np.abs(weights - before).max() < 0.002:
+        if not is_iterative or np.abs(weights - before).max() < 0.002:
             break
     return LeastError(table, scale, weights)
 

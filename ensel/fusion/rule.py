@@ -41,14 +41,11 @@ class Fusion:
         outputs = _input(part, outputs, bool(part.traits["probabilities"]))
         state = dict(part.options)
         if fit := part.traits["fit"]:
-            trainer = replace(part, function=fit)
-            defaults = {
-                k: p.default for k, p in declared_by(part).items() if p.default is not p.empty
-            }
+            declared = declared_by(part)
+            defaults = {k: p.default for k, p in declared.items() if p.default is not p.empty}
+            options = registry.taken_by(fit, defaults | dict(part.options))
             rows = outputs if part.traits["sample_weight"] else outputs.repeated()
-            learned = trainer(
-                rows, metric, **registry.taken_by(fit, defaults | dict(trainer.options))
-            )
+            learned = replace(part, function=fit)(rows, metric, **options)
             if not isinstance(learned, dict):
                 raise ValueError(f"{part}: fit must return a dict, not {type(learned).__name__}")
             state |= learned
@@ -87,23 +84,24 @@ class Fusion:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Fusion":
+        cascade = Cascade(**record["cascade"]) if "cascade" in record else None
         return cls(
             record["fusion"],
-            _restored_state(record["fusion_state"]),
+            {key: _restored(value) for key, value in record["fusion_state"].items()},
             record["fusion_uses_probabilities"],
             record.get("decision", {}),
             record.get("commonest"),
-            Cascade(**record["cascade"]) if "cascade" in record else None,
+            cascade,
             record.get("true_mean"),
         )
 
     def probabilities(self, outputs: Outputs) -> np.ndarray:
         """Fuse the outputs into (samples, classes) probabilities, or into a column of numbers."""
         part = registry.get("fusion", self.rule)
+        inputs = _input(part, outputs, self.uses_probabilities)
         if self.cascade:
-            run = self.cascade.run_on(_input(part, outputs, self.uses_probabilities))
-            return shares(run.support, self.commonest)
-        support = np.asarray(part(_input(part, outputs, self.uses_probabilities), **self.state))
+            return shares(self.cascade.run_on(inputs).support, self.commonest)
+        support = np.asarray(part(inputs, **self.state))
         if support.shape != (outputs.n_samples, outputs.n_classes):
             raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
         if outputs.abstains and (is_silent := outputs.absent.all(axis=1, keepdims=True)).any():
@@ -134,11 +132,10 @@ class Fusion:
         return decide(probabilities, self.decision)
 
 
-def _restored_state(saved: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: np.array(value["array"]) if isinstance(value, dict) and "array" in value else value
-        for key, value in saved.items()
-    }
+def _restored(value: object) -> object:
+    if isinstance(value, dict) and "array" in value:
+        return np.array(value["array"])
+    return value
 
 
 def _plain(value: object) -> object:

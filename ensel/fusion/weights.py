@@ -15,7 +15,9 @@ _SPECTRAL_ROWS = 2000  # The coefficients take time quadratic in the rows.
 
 def _clipped(weights: np.ndarray) -> dict[str, Any]:
     """Members no better than chance get no vote, unless that leaves none."""
-    return {"weights": np.maximum(weights, 0) if weights.max() > 0 else np.ones(len(weights))}
+    if weights.max() > 0:
+        return {"weights": np.maximum(weights, 0)}
+    return {"weights": np.ones(len(weights))}
 
 
 def _fit_log_odds(outputs: Outputs, metric: Metric) -> dict[str, Any]:
@@ -33,9 +35,9 @@ def weighted(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
 def _fit_spectral(outputs: Outputs, metric: Metric) -> dict[str, Any]:
     rows = np.random.default_rng(0).permutation(outputs.n_samples)[:_SPECTRAL_ROWS]
     sample = outputs.rows(np.union1d(rows, np.unique(outputs.y, return_index=True)[1]))
-    return _clipped(
-        sensitivity(sample).spectral if np.ptp(sample.y) else np.ones(outputs.n_members)
-    )
+    if not np.ptp(sample.y):
+        return {"weights": np.ones(outputs.n_members)}
+    return _clipped(sensitivity(sample).spectral)
 
 
 @register.fusion("spectral", fit=_fit_spectral)
@@ -78,7 +80,7 @@ def _fit_confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:
 def naive_bayes(outputs: Outputs, evidence: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Bayes' rule over the members' confusion matrices, as if the members were independent."""
     evidence = np.pad(evidence, ((0, 0), (0, 1), (0, 0)))  # Abstaining tells nothing.
-    logs = sum(
-        (table[y_pred] for table, y_pred in zip(evidence, outputs.labels.T, strict=True)), prior
-    )
+    logs = prior
+    for table, y_pred in zip(evidence, outputs.labels.T, strict=True):
+        logs = logs + table[y_pred]
     return np.exp(logs - logs.max(axis=1, keepdims=True))

@@ -180,4 +180,5 @@ class RegressionEnsemble(RegressorMixin, BaseEnsemble):
 
 
 def fused(pool: Pool, choice: Choice) -> BaseEnsemble:
-    return RegressionEnsemble(pool, choice) if pool.target.is_regression else Ensemble(pool, choice)
+    kind = RegressionEnsemble if pool.target.is_regression else Ensemble
+    return kind(pool, choice)

@@ -59,18 +59,10 @@ def dump_model(pool: Pool, record: dict[str, Any]) -> bytes:
     import skops.io
 
     members = [vars(replace(member, drawn=None)) for member in pool.members]
+    steps = list(pool.steps)
+    content = {"members": members, "recipes": pool.recipes, "forest": pool.forest, "steps": steps}
     buffer = io.BytesIO()
-    skops.io.dump(
-        {
-            "members": members,
-            "recipes": pool.recipes,
-            "forest": pool.forest,
-            "steps": list(pool.steps),
-        },
-        buffer,
-        compression=zipfile.ZIP_DEFLATED,
-        compresslevel=1,
-    )
+    skops.io.dump(content, buffer, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     with zipfile.ZipFile(buffer, "a") as archive:
         archive.writestr(_RECORD, json.dumps(record))
     return buffer.getvalue()
@@ -188,7 +180,9 @@ def _read_pool(path: str | Path, classes: np.ndarray, trust: Collection[str]) ->
     """What ``dump_model`` stored, unless it holds a type that is not trusted."""
     import skops.io
 
-    trusted = [*ALLOWED_TYPES, *([trust] if isinstance(trust, str) else trust)]
+    if isinstance(trust, str):
+        trust = [trust]
+    trusted = [*ALLOWED_TYPES, *trust]
     if others := sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted)):
         raise ValueError(
             f"{path} holds types that are not on the allowed list: {listing(others, 20)}. "
@@ -199,7 +193,5 @@ def _read_pool(path: str | Path, classes: np.ndarray, trust: Collection[str]) ->
     except ImportError as error:
         raise ValueError(f"{path} needs {error.name}: install it, or pass --plugin") from error
     members = [Member(**member) for member in content["members"]]
-    pool = Pool(members, Target(classes), content["recipes"])
-    pool.forest = content.get("forest", False)  # Format 1 has neither key.
-    pool.steps = content.get("steps", ())
-    return pool
+    forest, steps = content.get("forest", False), content.get("steps", ())  # Not in format 1.
+    return Pool(members, Target(classes), content["recipes"], forest, steps)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -40,9 +41,8 @@ def check_suits(part: registry.Part, metric: Metric) -> None:
     """Refuse a part of classes under a metric of numbers, and the other way round."""
     takes = part.traits.get("numbers", False)
     if metric.is_regression and not takes:
-        others = [
-            name for name, other in registry.parts(part.kind).items() if other.traits.get("numbers")
-        ]
+        parts = registry.parts(part.kind)
+        others = [name for name in parts if parts[name].traits.get("numbers")]
         advice = f" These take numbers: {listing(others, 20)}" if others else ""
         raise ValueError(f"{part} needs classes, but {metric.name} is a metric of numbers.{advice}")
     if takes == "only" and not metric.is_regression:
@@ -51,19 +51,11 @@ def check_suits(part: registry.Part, metric: Metric) -> None:
 
 def of_plugin(part: registry.Part) -> Metric:
     """Return the metric that a plugin has registered."""
-    takes_proba = part.traits["probabilities"]
-    function = partial(_call, part)
+    metric = Metric(part.name, part.traits["better"], partial(_call, part))
     if part.traits["numbers"]:
-        return Metric(
-            part.name, part.traits["better"], function, residuals=np.subtract, is_of_residuals=False
-        )
-    return Metric(
-        part.name,
-        part.traits["better"],
-        function,
-        needs_probabilities=takes_proba,
-        is_tuned=not takes_proba,
-    )
+        return replace(metric, residuals=np.subtract, is_of_residuals=False)
+    takes_proba = part.traits["probabilities"]
+    return replace(metric, needs_probabilities=takes_proba, is_tuned=not takes_proba)
 
 
 def _call(part: registry.Part, truth: Samples, proba: np.ndarray, y_pred: np.ndarray) -> float:

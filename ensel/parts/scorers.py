@@ -46,14 +46,8 @@ def of_scorer(scoring: str | Callable[..., float], is_regression: bool = False) 
     positive = getattr(scorer, "_kwargs", {}).get("pos_label")
     expects_zero_one = positive is None and "pos_label" in inspect.signature(function).parameters
     score = partial(_score, scorer, expects_zero_one or isinstance(scoring, str))
-    return Metric(
-        name,
-        "higher",
-        score,
-        needs_probabilities=not of_labels,
-        is_tuned=of_labels,
-        positive=positive,
-    )
+    metric = Metric(name, "higher", score, positive=positive)
+    return replace(metric, needs_probabilities=not of_labels, is_tuned=of_labels)
 
 
 def _score(

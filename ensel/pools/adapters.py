@@ -48,13 +48,15 @@ def named_members(pool: object) -> NamedEstimators | None:
             "pool must be a list of models, a random forest, extra trees, a bagging "
             f"ensemble, or a pipeline that ends in one, not {type(pool).__name__}"
         )
-    members = [
-        entry if isinstance(entry, tuple) else (f"{position} ({type(entry).__name__})", entry)
-        for position, entry in enumerate(pool.items() if isinstance(pool, dict) else pool)
-    ]
-    for name, estimator in members:
+    entries = pool.items() if isinstance(pool, dict) else pool
+    members = []
+    for position, entry in enumerate(entries):
+        if not isinstance(entry, tuple):
+            entry = (f"{position} ({type(entry).__name__})", entry)
+        name, estimator = entry
         if not hasattr(estimator, "predict"):
             raise TypeError(f"member {name} is not a model: it has no predict")
+        members.append((name, estimator))
     return members
 
 
@@ -75,13 +77,10 @@ def from_ensemble(ensemble: BaseEstimator, target: Target) -> Pool:
     ensemble = final_step(ensemble)
     features = getattr(ensemble, "estimators_features_", [None] * len(ensemble.estimators_))
     members = []
-    for position, (estimator, columns) in enumerate(
-        zip(ensemble.estimators_, features, strict=True)
-    ):
+    for position, estimator in enumerate(ensemble.estimators_):
+        name = f"{position} ({type(estimator).__name__})"
         known = _classes(estimator).astype(int)  # These are positions in the ensemble's classes.
-        members.append(
-            Member(f"{position} ({type(estimator).__name__})", estimator, columns, codes[known])
-        )
+        members.append(Member(name, estimator, features[position], codes[known]))
     return Pool(members, target, forest=isinstance(ensemble, FORESTS), steps=steps)
 
 

@@ -108,9 +108,8 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
             if keys[name_key(category)] == 1
         }
         value_codes = [exact.get(value, loose.get(name_key(value), -1)) for value in values]
-    return np.array([*value_codes, exact.get("", -1)], dtype=np.int64)[
-        codes
-    ]  # Missing is the last.
+    value_codes.append(exact.get("", -1))  # A missing value has the code -1, and so gets the last.
+    return np.array(value_codes, dtype=np.int64)[codes]
 
 
 def places_of(recipes: Recipes) -> dict[str, np.ndarray]:

@@ -86,7 +86,8 @@ class Trainer:
             warnings.simplefilter("ignore", ConvergenceWarning)
             list(executor.map(lambda k: self._fit_one(members[k], rows[k]), others))
         for member, draw in zip(members, draws, strict=True):
-            member.codes = np.asarray(member.estimator.classes_ if self.n_classes else (), np.int64)
+            classes = () if self._target.is_regression else member.estimator.classes_
+            member.codes = np.asarray(classes, np.int64)
             if draw is not None:
                 counts = np.bincount(np.arange(self.n_rows)[draw], minlength=self.n_rows)
                 member.drawn = counts.astype(np.min_scalar_type(counts.max()))
@@ -116,9 +117,8 @@ class Trainer:
     def _fit_one(self, member: Member, rows: np.ndarray) -> None:
         X = self._view(member, rows)
         y = self.y[rows]
-        if (
-            self._target.is_regression
-        ):  # A linear model would round the target to the features' type.
+        # A linear model would round the target to the features' type.
+        if self._target.is_regression:
             X = X.astype(float, copy=False)
         weights = None if self._weights is None else self._weights[rows]
         if not (np.ptp(y) and (X[0] != X).any()):  # Nothing to learn, and many learners fail.
@@ -129,9 +129,8 @@ class Trainer:
 
     def _check_memory(self, tree_bytes: int) -> None:
         """Refuse a pool that would not fit in memory, going by the size of one of its trees."""
-        share_of_trees = sum(name == "tree" for name, _ in self._learners) / max(
-            len(self._learners), 1
-        )
+        n_trees = sum(name == "tree" for name, _ in self._learners)
+        share_of_trees = n_trees / max(len(self._learners), 1)
         limits.check_memory(
             _COPIES * tree_bytes * share_of_trees * self._size,
             f"a pool of {self._size} members on {self.n_classes} classes",
@@ -179,11 +178,9 @@ def train_pool(
         made = part(trainer, wanted, rng, **(options or {}))
         if not isinstance(made, list) or [type(member) for member in made] != [Member] * wanted:
             raise ValueError(f"{part} must return a list of {wanted} members from trainer.fit")
-        members += [
-            member
-            for member in made
-            if min_accuracy is None or trainer.is_right(member).mean() > min_accuracy
-        ]
+        if min_accuracy is not None:
+            made = [member for member in made if trainer.is_right(member).mean() > min_accuracy]
+        members += made
         if len(members) == size:
             for position, member in enumerate(members):
                 member.name = f"{member.name}_{position}"

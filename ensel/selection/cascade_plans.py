@@ -106,9 +106,8 @@ class Planner:
         outputs = self._rows.ensemble(plan.members)
 
         def is_over_budget(caution: float) -> bool:
-            return not self._problem.within_budget(
-                self._try_caution(plan, outputs, caution)[0].safe_cost
-            )
+            trial = self._try_caution(plan, outputs, caution)[0]
+            return not self._problem.within_budget(trial.safe_cost)
 
         return self._try_caution(plan, outputs, _bisect(is_over_budget)[0])[0]
 
@@ -121,8 +120,8 @@ class Planner:
     def best(self, plans: list[Plan]) -> Plan:
         """The cheapest of those that are about as good as any. A budget is there to be spent."""
         lowest = min(plan.loss for plan in plans)
-        reach = lowest + (0 if self._problem.budget else _slack(self._metric, lowest))
-        return min((p for p in plans if not p.loss > reach), key=lambda plan: plan.cost)
+        slack = 0 if self._problem.budget else _slack(self._metric, lowest)
+        return min((p for p in plans if not p.loss > lowest + slack), key=lambda plan: plan.cost)
 
     def loss_on(self, rows: Outputs, plan: Plan) -> float:
         proba = plan.fusion.probabilities(rows.ensemble(plan.members))
@@ -151,7 +150,10 @@ def _bisect(holds: Callable[[float], bool]) -> tuple[float, float]:
     low, high = _CAUTION
     for _ in range(_HALVINGS):
         middle = float(np.sqrt(low * high))
-        low, high = (low, middle) if holds(middle) else (middle, high)
+        if holds(middle):
+            high = middle
+        else:
+            low = middle
     return low, high
 
 

@@ -61,25 +61,19 @@ def _contenders(
     if problem.budget:
         plans = [plan for plan in plans if not planner.stops_at_once(plan)]
     fixed = _fixed(problem, search, planner.costs, problem.budget or planner.best(plans).cost)
-    return (
-        found,
-        planner.best(plans) if plans else None,
-        None if fixed is None else planner.fixed_ensemble(fixed),
-    )
+    cascade = planner.best(plans) if plans else None
+    if fixed is None:
+        return found, cascade, None
+    return found, cascade, planner.fixed_ensemble(fixed)
 
 
 def _in_order(problem: Problem, members: np.ndarray, per_cost: bool = False) -> list[int]:
     """A search's members, as forward selection takes them. Repeats stay."""
     distinct, counts = np.unique(members, return_counts=True)
     costs = None if problem.costs is None else problem.costs[distinct]
-    subproblem = replace(
-        problem,
-        outputs=problem.outputs.members(distinct),
-        min_size=len(distinct),
-        max_size=len(distinct),
-        costs=costs,
-        _scorers={},
-    )
+    outputs = problem.outputs.members(distinct)
+    resized = problem.resized(len(distinct), len(distinct))
+    subproblem = replace(resized, outputs=outputs, costs=costs, _scorers={})
     order = grow(subproblem, per_cost)[0]
     return np.repeat(distinct[order], counts[order]).tolist()
 
@@ -90,14 +84,13 @@ def _with_reserves(problem: Problem, order: list[int], rng: np.random.Generator)
     On its own rows a search stops too soon, so each half of the rows judges the other's order.
     """
     count = len(set(order))
-    rows = problem.outputs
     if count == problem.max_size or count < len(order):
         return order
     longest = problem.resized(problem.max_size, problem.max_size)
     lengths = np.unique(np.geomspace(count, problem.max_size, 16).round().astype(int))
     losses = np.zeros(len(lengths))
     scorers = dict[Outputs, Any]()
-    for train, test in _halves(rows, rng):
+    for train, test in _halves(problem.outputs, rng):
         half = replace(longest, outputs=train, validation=test, _scorers=scorers)
         half_order = grow(half)[0]
         losses += half.validation_loss(half.masks([half_order[:length] for length in lengths]))

@@ -52,8 +52,10 @@ def takes_probabilities(kind: str, name: str, metric: Any, available: bool = Fal
     part = find_objective(name, metric) if kind == "objective" else registry.get(kind, name)
     if part.traits["probabilities"] != "optional":
         return part.traits["probabilities"]
-    scored = get_metric(name) if "metric" in part.traits and name != metric.name else metric
-    return available or metric.needs_probabilities or scored.needs_probabilities
+    if available or metric.needs_probabilities:
+        return True
+    is_other_metric = "metric" in part.traits and name != metric.name
+    return is_other_metric and get_metric(name).needs_probabilities
 
 
 def fusion_for(fusion: str, objective: str) -> str:
@@ -129,11 +131,10 @@ class Method:
     @property
     def needs_probabilities(self) -> bool:
         """Whether labels alone will not do."""
+        metric = self.resolved_metric
         parts = [*self._objectives_on_labels(), self._fusion]
         demanded = any(part.traits["probabilities"] is True for part in parts)
-        return self.resolved_metric.needs_probabilities or (
-            demanded and not self.resolved_metric.is_regression
-        )
+        return metric.needs_probabilities or (demanded and not metric.is_regression)
 
     def objective_for(self, has_probabilities: bool) -> str:
         """The objective's name.
@@ -143,43 +144,38 @@ class Method:
         """
         if self.objective != "auto":
             return self.objective
+        metric = self.resolved_metric
         auto = self._search.traits["auto"]
         with_proba = has_probabilities and self._fusion.traits["probabilities"]
         if auto == "metric":
-            return self.resolved_metric.name
-        if self.resolved_metric.is_regression:
+            return metric.name
+        if metric.is_regression:
             is_weighted = auto == "blend" and self.fusion in ("auto", "weighted_mean")
-            if is_weighted and self.resolved_metric.is_of_residuals:
-                return "weighted_error"
-            return self.resolved_metric.name
+            return "weighted_error" if is_weighted and metric.is_of_residuals else metric.name
         if with_proba and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
-        if self.resolved_metric.balance == 1:
+        if metric.balance == 1:
             return "balanced_vote_brier"
         if not with_proba:
             return "vote_brier"
-        return (
-            "log_loss"
-            if self.resolved_metric.needs_probabilities and self.metric != "brier"
-            else "brier"
-        )
+        if metric.needs_probabilities and self.metric != "brier":
+            return "log_loss"
+        return "brier"
 
     def size_bounds(self, n_members: int) -> tuple[int, int]:
         """The fewest and the most members that the search may return."""
-        objective = find_objective(
-            self.objective_for(has_probabilities=False), self.resolved_metric
-        )
+        name = self.objective_for(has_probabilities=False)
+        objective = find_objective(name, self.resolved_metric)
         sizes = (self.size, self.min_size, self.max_size)
         return size_bounds(n_members, objective, self._search, *sizes)
 
     def check(self, n_members: int) -> None:
         """Refuse what cannot work for this task, or on a pool of this size."""
+        metric = self.resolved_metric
         for part in [self._search, *self._objectives_on_labels(), self._fusion]:
-            check_suits(part, self.resolved_metric)
-        if self.cascade and self.resolved_metric.is_regression:
-            raise ValueError(
-                f"a cascade needs classes, but {self.resolved_metric.name} is a metric of numbers"
-            )
+            check_suits(part, metric)
+        if self.cascade and metric.is_regression:
+            raise ValueError(f"a cascade needs classes, but {metric.name} is a metric of numbers")
         fewest, most = self.size_bounds(n_members)
         costs = self.costs
         if isinstance(costs, str):  # A unit, in which they will be measured.
@@ -244,11 +240,8 @@ class Method:
         if problem.objective == "blend":  # It is calibrated.
             return problem.objective
         # A weighted error sees the gaps filled, and so misses rows that no chosen member answers.
-        if (
-            self.objective == "auto"
-            and problem.objective == "weighted_error"
-            and problem.outputs.abstains
-        ):
+        has_filled_gaps = problem.objective == "weighted_error" and problem.outputs.abstains
+        if self.objective == "auto" and has_filled_gaps:
             return self.resolved_metric.name
         # A mean of under-confident probabilities scores best with its sharpest member alone.
         return self.objective_for(has_probabilities=False)
@@ -262,7 +255,9 @@ class Method:
 
         if not self._search.traits["sample_weight"]:
             problem = problem.repeated()
-        return search_around(np.array(self.keep), problem, search) if self.keep else search(problem)
+        if self.keep:
+            return search_around(np.array(self.keep), problem, search)
+        return search(problem)
 
     def _plain_loss(self, ensemble: Outputs) -> float:
         """Return the metric's loss under the better of the mean and the vote, or weighted mean."""
@@ -294,23 +289,20 @@ class Method:
 
     def _check_metric(self, outputs: Outputs) -> None:
         """The search may never call the metric, so a fault in it would show only later."""
+        metric = self.resolved_metric
         if self.metric == "roc_auc" and not np.ptp(outputs.y):
             raise ValueError("roc_auc needs samples of two classes")
-        if (
-            self.resolved_metric.is_ordinal
-            and outputs.n_classes > 2
-            and outputs.target.order is None
-        ):
+        if metric.is_ordinal and outputs.n_classes > 2 and outputs.target.order is None:
             warnings.warn(
-                f"{self.resolved_metric.name} takes the order {listing(outputs.classes)}. For "
+                f"{metric.name} takes the order {listing(outputs.classes)}. For "
                 "another, number the classes or make them ordered categories",
                 stacklevel=2,
             )
-        if self.metric == "f1" or self.resolved_metric not in METRICS.values():
+        if self.metric == "f1" or metric not in METRICS.values():
             alone = outputs.members([0]).support()
-            self.resolved_metric.score(
-                outputs, alone if outputs.target.is_regression else shares(alone)
-            )
+            if not outputs.target.is_regression:
+                alone = shares(alone)
+            metric.score(outputs, alone)
 
     def _objectives_on_labels(self) -> list[registry.Part]:
         names = [self.objective_for(has_probabilities=False), *self.further_objectives]

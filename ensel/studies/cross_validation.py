@@ -144,7 +144,8 @@ def contributions(choice: Selection, outputs: Outputs, metric: Metric) -> list[C
 
 def plain_title(scores: Comparison) -> str:
     """Return what to call the baseline ``all``."""
-    return f"the plain {'mean' if scores['all']['fusion'] == 'mean' else 'vote'} of all"
+    rule = "mean" if scores["all"]["fusion"] == "mean" else "vote"
+    return f"the plain {rule} of all"
 
 
 def in_words(result: Score, baseline: str) -> str:

@@ -25,8 +25,9 @@ def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, Any]
     y_pred = choice.fitted.decide(proba)
     block = test.samples.blocks(BLOCKS, np.random.default_rng(0))
     ends = interval(jackknife(metric, test.samples, proba, y_pred, block))
-    # A perfect score has no spread to go by.
-    diagnosis: dict[str, Any] = {"interval": ends if ends and np.ptp(ends) else None}
+    if ends and not np.ptp(ends):  # A perfect score has no spread to go by.
+        ends = None
+    diagnosis: dict[str, Any] = {"interval": ends}
     if test.target.is_regression:
         return diagnosis | _regression_plots(test, y_pred, choice)
     if metric.name == "accuracy" and test.samples.groups is None and test.sample_weight is None:
@@ -45,10 +46,8 @@ def _classification_plots(test: Outputs, proba: np.ndarray, y_pred: np.ndarray) 
     else:
         y_score, is_event = proba[:, positive], test.y == positive
         is_predicted = y_pred == positive
-        diagnosis["decided"] = [
-            weights @ (is_predicted & is_event),
-            weights @ (is_predicted & ~is_event),
-        ]
+        hits, misses = is_predicted & is_event, is_predicted & ~is_event
+        diagnosis["decided"] = [weights @ hits, weights @ misses]
     diagnosis["curve"] = _curve(y_score, is_event, weights)
     diagnosis["calibration"] = _calibration(y_score, is_event, weights)
     return diagnosis
@@ -64,9 +63,8 @@ def wilson(accuracy: float, rows: int) -> list[float]:
 def _curve(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
     """The hits and misses among the rows from each threshold up, as the threshold falls."""
     inverse = np.unique(-y_score, return_inverse=True)[1]
-    hits, misses = (
-        np.cumsum(np.bincount(inverse, weights * mask)) for mask in (is_event, ~is_event)
-    )
+    hits = np.cumsum(np.bincount(inverse, weights * is_event))
+    misses = np.cumsum(np.bincount(inverse, weights * ~is_event))
     # Points are spread along the curve, so that a rare class has its share of them.
     along = hits / max(hits[-1], 1e-300) + misses / max(misses[-1], 1e-300)
     kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], _POINTS)))

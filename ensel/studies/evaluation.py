@@ -101,10 +101,9 @@ class Evaluator:
             is_trained = rule == "auto" or registry.get("fusion", rule).traits["fit"]
             is_trained = is_trained or (self.metric.is_tuned and rule != "majority")
             rng = self._rng_for("random", size)
-            rows = [
-                self.scores(sorted(rng.permutation(self.fit.n_members)[:size].tolist()), rule)
-                for _ in range(_RANDOM_DRAWS_IF_TRAINED if is_trained else _RANDOM_DRAWS)
-            ]
+            n_draws = _RANDOM_DRAWS_IF_TRAINED if is_trained else _RANDOM_DRAWS
+            draws = [rng.permutation(self.fit.n_members)[:size] for _ in range(n_draws)]
+            rows = [self.scores(sorted(members.tolist()), rule) for members in draws]
             self._cache[key] = {
                 f"random_{column}": float(np.mean([row[column] for row in rows]))
                 for column in rows[0]
@@ -125,9 +124,8 @@ class Evaluator:
         fusion = self.fusion_of(row)
         tested, proba = self._fused(outputs, _members(row), _rule(row), fusion)
         block = outputs.samples.blocks(BLOCKS, np.random.default_rng(0))[tested]
-        scores = jackknife(
-            self.metric, outputs.samples.take(tested), proba, fusion.decide(proba), block
-        )
+        truth = outputs.samples.take(tested)
+        scores = jackknife(self.metric, truth, proba, fusion.decide(proba), block)
         return self.metric.loss(scores).tolist()
 
     def brier(self, row: Mapping[str, Any]) -> float:
@@ -136,17 +134,16 @@ class Evaluator:
         For numbers, the mean squared or absolute error stands in.
         """
         fusion = self.fusion_of(row)
-        squares, weights = [], []
+        losses, weights = [], []
         for outputs in dict.fromkeys([self.fit, self._scored["validation"]]):
             tested, proba = self._fused(outputs, _members(row), _rule(row), fusion)
+            y = outputs.y[tested]
             if residuals := self.metric.residuals:
-                squares.append(
-                    np.abs(residuals(proba[:, 0], outputs.y[tested])) ** self.metric.power
-                )
+                losses.append(np.abs(residuals(proba[:, 0], y)) ** self.metric.power)
             else:
-                squares.append(np.square(proba - np.eye(proba.shape[1])[outputs.y[tested]]).sum(1))
+                losses.append(np.square(proba - np.eye(proba.shape[1])[y]).sum(axis=1))
             weights.append(self.metric.row_weights(outputs)[tested])
-        return float(np.average(np.concatenate(squares), weights=np.concatenate(weights)))
+        return float(np.average(np.concatenate(losses), weights=np.concatenate(weights)))
 
     def fusion_of(self, row: Mapping[str, Any]) -> Fusion:
         """The very fusion that a row was scored with."""
@@ -194,16 +191,14 @@ def cost_curves(
         proba = fusion.probabilities(outputs)
         cascade = fusion.cascade
         cost = cascade.spent(fusion.steps(outputs), costs).mean() if cascade else costs.sum()
-        scores = score_columns(
-            evaluator.metrics[:1], "test", outputs.samples, proba, fusion.decide(proba)
-        )
+        y_pred = fusion.decide(proba)
+        scores = score_columns(evaluator.metrics[:1], "test", outputs.samples, proba, y_pred)
         return {"kind": kind, "chosen": chosen, "mean_cost": float(cost)} | scores
 
     yield point("cascade" if fusion.cascade else "fixed", fusion, chosen=True)
     if cascade := fusion.cascade:
-        yield from (
-            point("cascade", with_caution(fusion, weights, caution)) for caution in _CAUTIONS
-        )
+        for caution in _CAUTIONS:
+            yield point("cascade", with_caution(fusion, weights, caution))
         for size in np.unique(np.geomspace(1, len(members), _PREFIXES).round()):
             margins = [np.inf if step + 1 < size else 0.0 for step in range(len(members))]
             yield point("fixed", replace(fusion, cascade=replace(cascade, margins=margins)))

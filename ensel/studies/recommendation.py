@@ -58,7 +58,8 @@ def _near(rows: Sequence[Row], metric: Metric, n_rows: int, noise: float) -> lis
     lowest = min(_sort_key(row, metric)[0] for row in rows)
     is_smooth = metric.needs_probabilities or metric.is_regression
     if metric.name in METRICS:
-        slack = max(_NEAR * abs(lowest), 0 if is_smooth else 1 / n_rows)
+        one_row = 0 if is_smooth else 1 / n_rows
+        slack = max(_NEAR * abs(lowest), one_row)
     else:  # A user's metric has a scale of its own, on which 1 need not be perfect.
         slack = _NEAR * min(abs(lowest), abs(metric.loss(lowest)))
     limit = lowest + np.fmax(slack, _STANDARD_ERRORS * noise) + 1e-12

@@ -33,12 +33,15 @@ def openml(
     except ValueError:  # scikit-learn refuses targets of mixed types, or with missing values.
         data = _fetch(id, None)
     stated = data.details.get("default_target_attribute") or []
-    targets = data.target_names or (stated.split(",") if isinstance(stated, str) else stated)
+    if isinstance(stated, str):
+        stated = stated.split(",")
+    targets = data.target_names or stated
     where = f"OpenML data set {id}"
     if not target and len(targets) != 1:
         found = f"the targets {listing(targets)}" if targets else "no class column"
         raise ValueError(f"{where} has {found}: name one with `target`")
-    table = from_frame(where, _dense(data) if data.frame is None else data.frame)
+    frame = _dense(data) if data.frame is None else data.frame
+    table = from_frame(where, frame)
     target = table.find(target or targets[0], "target")
     is_unsure = not numbers and target not in table.nominal
     if is_unsure and len(set(table.classes(target))) > _MOST_NUMERIC_CLASSES:
@@ -91,7 +94,7 @@ def suite(id: int) -> list[int]:
             response = requests.get(SUITE_URL.format(id), timeout=TIMEOUT)
             response.raise_for_status()
             listed = response.json()["study"]["data"]["data_id"]  # One alone is not in a list.
-            ids = [int(number) for number in (listed if isinstance(listed, list) else [listed])]
+            ids = [int(number) for number in np.atleast_1d(listed)]
         except (requests.RequestException, KeyError) as error:
             raise ValueError(
                 f"cannot list OpenML suite {id} ({type(error).__name__}). Check the id, or name "

@@ -19,7 +19,7 @@ def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
         rows = [row for row in csv.reader(lines, delimiter=separator) if _filled(row)]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         count, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
-        named = any(len(row) > 1 and _has_expected_name(row, expected) for row in rows)
+        named = any(len(row) > 1 and _has_name(row, expected) for row in rows)
         return named, count, width
 
     filled = [line.strip() for line in lines if line.strip()]
@@ -46,11 +46,7 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int
     filled = [_filled(row) for row in rows]
     for position, row in enumerate(rows):
         widest_yet = max(filled[:position], default=0) < max(filled[position], 2)
-        if (
-            widest_yet
-            and (filled[position] > 1 or max(filled) <= 2)
-            and _has_expected_name(row, expected)
-        ):
+        if widest_yet and (filled[position] > 1 or max(filled) <= 2) and _has_name(row, expected):
             return position
     usual = Counter(count for count in filled if count).most_common(1)[0][0]
     enough = usual - 1 if usual > 3 else usual  # A wider header may leave one column unnamed.
@@ -69,7 +65,7 @@ def is_data(row: Sequence[str], below: Sequence[Sequence[str]], expected: Collec
     cells = [cell.strip() for cell in row if cell.strip()]
     if not all(map(_WHOLE.fullmatch, cells)):
         has_fraction = any(NUMBER_TEXT.fullmatch(c) and not _WHOLE.fullmatch(c) for c in cells)
-        return has_fraction and not _has_expected_name(row, expected)
+        return has_fraction and not _has_name(row, expected)
     numbers = [int(cell) for cell in cells]
     if len(set(numbers)) < len(numbers):
         return True
@@ -90,7 +86,7 @@ def _filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _has_expected_name(row: Sequence[str], expected: Collection[str]) -> bool:
+def _has_name(row: Sequence[str], expected: Collection[str]) -> bool:
     """A name that is a number may as well be a value, so it tells nothing."""
     telling = {name_key(name) for name in expected if not NUMBER_TEXT.fullmatch(name)}
     return not telling.isdisjoint(map(name_key, row))

@@ -55,7 +55,7 @@ def to_onnx(model: BaseEnsemble) -> bytes:
 
 def _outputs(graph: Graph, proba: str, choice: Choice) -> dict[str, Any]:
     count = len(choice.classes)
-    if not count:
+    if not count:  # A regression.
         least = choice.fitted.decision.get("least", -np.inf)
         return {"prediction": (graph.Reshape(graph.Max(proba, least), [-1]), DOUBLE, [None])}
     labels = np.array(choice.classes.tolist())
@@ -72,19 +72,16 @@ def _member(graph: Graph, model: BaseEnsemble, member: Member, inputs: Input) ->
     if member.columns is not None:
         inputs = inputs.matrix(graph)
         columns = model.pool.columns_of(member)
-        inputs = Input(
-            {"X": graph.Gather(inputs.values["X"], columns, axis=1)}, inputs.sample[:, columns]
-        )
+        gathered = graph.Gather(inputs.values["X"], columns, axis=1)
+        inputs = Input({"X": gathered}, inputs.sample[:, columns])
     if model.pool.target.is_regression:
         return _predict(graph, member.estimator, inputs, with_proba=True)
     with_proba = model.choice.fitted.uses_probabilities
     prediction = _predict(graph, member.estimator, inputs, with_proba)
     to_pool_classes = np.eye(len(model.pool.classes))[member.codes]
-    return (
-        graph.MatMul(prediction, to_pool_classes)
-        if with_proba
-        else graph.Gather(to_pool_classes, prediction)
-    )
+    if with_proba:
+        return graph.MatMul(prediction, to_pool_classes)
+    return graph.Gather(to_pool_classes, prediction)
 
 
 def _predict(graph: Graph, estimator: Any, inputs: Input, with_proba: bool) -> str:

@@ -11,6 +11,8 @@ from ensel.fusion.stacking import FLOOR
 from ensel.models.choice import Choice
 from ensel.models.onnx.graph import INT64, Graph
 
+_WEIGHTED_SUMS = ("weighted", "spectral", "weighted_mean")
+
 
 def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
     """(samples, classes), from (samples, members, classes) probabilities or one-hot votes."""
@@ -20,20 +22,19 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
     n_classes = len(choice.classes)
 
     def summed(values: str, weights: Any) -> str:
-        return graph.ReduceSum(
-            graph.Mul(values, np.asarray(weights, float)[:, None]), [1], keepdims=0
-        )
+        weighted = graph.Mul(values, np.asarray(weights, float)[:, None])
+        return graph.ReduceSum(weighted, [1], keepdims=0)
 
     def looked_up(table: np.ndarray, bias: np.ndarray) -> str:
         flat = graph.Reshape(predictions, [-1, n_members * n_classes])
         return graph.linear(flat, table.reshape(-1, n_classes), bias)
 
     def median() -> str:
-        indices = np.arange(n_members).repeat(1 if n_classes else choice.weights)
+        repeats = 1 if n_classes else choice.weights  # Only a median of numbers counts repeats.
+        indices = np.arange(n_members).repeat(repeats)
         count = len(indices)
-        ordered = graph.TopK(
-            graph.Gather(predictions, indices, axis=1), [count], axis=1, outputs=2
-        )[0]
+        gathered = graph.Gather(predictions, indices, axis=1)
+        ordered = graph.TopK(gathered, [count], axis=1, outputs=2)[0]
         middle_two = np.bincount([(count - 1) // 2, count // 2], minlength=count)
         return summed(ordered, middle_two)
 
@@ -51,15 +52,12 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
         return graph.Softmax(scores)
 
     def product() -> str:
-        return graph.Softmax(
-            summed(graph.Log(graph.Max(predictions, SMALLEST_PROBABILITY)), counts)
-        )
+        logs = graph.Log(graph.Max(predictions, SMALLEST_PROBABILITY))
+        return graph.Softmax(summed(logs, counts))
 
     rules: dict[str, Callable[[], str]] = {
         **dict.fromkeys(["majority", "mean"], lambda: summed(predictions, counts)),
-        **dict.fromkeys(
-            ["weighted", "spectral", "weighted_mean"], lambda: summed(predictions, state["weights"])
-        ),
+        **dict.fromkeys(_WEIGHTED_SUMS, lambda: summed(predictions, state["weights"])),
         "min": lambda: graph.ReduceMin(predictions, [1], keepdims=0),
         "max": lambda: graph.ReduceMax(predictions, [1], keepdims=0),
         "naive_bayes": lambda: graph.Softmax(looked_up(state["evidence"], state["prior"])),
@@ -84,9 +82,8 @@ def decide(graph: Graph, proba: str, decision: Decision, n_classes: int) -> str:
     """(samples,) class codes."""
     if "threshold" in decision:
         positive = decision["positive"]
-        is_reached = graph.GreaterOrEqual(
-            graph.Gather(proba, positive, axis=1), decision["threshold"]
-        )
+        positive_proba = graph.Gather(proba, positive, axis=1)
+        is_reached = graph.GreaterOrEqual(positive_proba, decision["threshold"])
         return graph.Where(is_reached, positive, 1 - positive)
     if "cuts" in decision:
         order = np.array(decision.get("order", range(n_classes)))

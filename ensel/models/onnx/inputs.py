@@ -30,9 +30,8 @@ class Input:
             return self
         if text := [name for name in self.sample if self.sample[name].dtype == object]:
             raise ValueError(f"it reads the text of {text[0]!r}, but not by a ColumnTransformer")
-        return Input(
-            {"X": graph.Concat(*self.values.values(), axis=1)}, self.sample.to_numpy(float)
-        )
+        joined = graph.Concat(*self.values.values(), axis=1)
+        return Input({"X": joined}, self.sample.to_numpy(float))
 
 
 def declare_inputs(graph: Graph, model: BaseEnsemble) -> Input:

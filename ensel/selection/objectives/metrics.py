@@ -33,10 +33,11 @@ def objective_of(metric: Metric, module: str = __name__) -> Part:
         if metric.of_tallies:
             return TallyScorer(outputs, metric)
         if metric is METRICS["brier"] and not outputs.abstains:
-            return _squared_error(outputs)
+            return _squared_error(outputs, _residual_products(outputs))
         is_plain = metric in METRICS.values() and outputs.sample_weight is None
-        fast = _FAST.get(metric.name) if is_plain and not outputs.abstains else None
-        return (fast or MetricScorer)(outputs, metric)
+        if is_plain and not outputs.abstains and metric.name in _FAST:
+            return _FAST[metric.name](outputs, metric)
+        return MetricScorer(outputs, metric)
 
     traits = {
         "better": metric.better,
@@ -59,7 +60,7 @@ registry.when_added("metric", lambda part: registry.add(objective_of(of_plugin(p
 @register.objective("vote_brier", better="lower", prepared=True, sample_weight=True)
 def vote_brier(outputs: Outputs) -> Scorer:
     """The Brier score of the vote shares. Who abstains votes for every class alike."""
-    return _squared_error(outputs)
+    return _squared_error(outputs, _residual_products(outputs))
 
 
 @register.objective("balanced_vote_brier", better="lower", prepared=True, sample_weight=True)
@@ -70,8 +71,7 @@ def balanced_vote_brier(outputs: Outputs) -> Scorer:
     return _squared_error(outputs, products * _total_weight(outputs) / len(classes))
 
 
-def _squared_error(outputs: Outputs, products: np.ndarray | None = None) -> Scorer:
-    products = _residual_products(outputs) if products is None else products
+def _squared_error(outputs: Outputs, products: np.ndarray) -> Scorer:
     scale = brier_scale(outputs.n_classes) / _total_weight(outputs)
     return TableScorer(products, lambda size, _, block: block * scale / size**2)
 
@@ -114,11 +114,8 @@ class _LogLoss(MetricScorer):
         masks = population.masks
         shares = (masks / masks.sum(axis=1, keepdims=True)).T
         step = max(16, _BLOCK // len(masks))
-        blocks = (
-            self._true_proba[start : start + step]
-            for start in range(0, len(self._true_proba), step)
-        )
-        means = (block @ shares for block in blocks)
+        starts = range(0, len(self._true_proba), step)
+        means = (self._true_proba[start : start + step] @ shares for start in starts)
         losses = [_losses(mean, np.zeros(len(mean)), 1.0) for mean in means]
         return np.sum(losses, axis=0) / len(self._true_proba)
 

@@ -16,9 +16,8 @@ from ensel.selection.objectives.sums import MetricScorer
 @register.objective("ambiguity", better="higher", prepared=True, sample_weight=True, numbers="only")
 def ambiguity(outputs: Outputs) -> Scorer:
     """The members' spread around their mean, by which its squared error is below theirs."""
-    return TableScorer(
-        error_products(outputs), lambda size, diagonal, block: diagonal / size - block / size**2
-    )
+    products = error_products(outputs)
+    return TableScorer(products, lambda size, diagonal, block: diagonal / size - block / size**2)
 
 
 @register.objective(
@@ -42,16 +41,13 @@ def scorer_for(outputs: Outputs, metric: Metric) -> Scorer:
         return MetricScorer(outputs, metric)
     if metric.name in ("mae", "mape"):
         return _Absolute(outputs, metric)
+    if metric.name not in ("rmse", "r2"):
+        return MetricScorer(outputs, metric)
+    products = error_products(outputs)
     if metric.name == "rmse":
-        return TableScorer(
-            error_products(outputs), lambda size, _, block: np.sqrt(block.clip(0)) / size
-        )
-    if metric.name == "r2":
-        variance = variance_of(outputs.samples) or 1.0
-        return TableScorer(
-            error_products(outputs), lambda size, _, block: 1 - block / size**2 / variance
-        )
-    return MetricScorer(outputs, metric)
+        return TableScorer(products, lambda size, _, block: np.sqrt(block.clip(0)) / size)
+    variance = variance_of(outputs.samples) or 1.0
+    return TableScorer(products, lambda size, _, block: 1 - block / size**2 / variance)
 
 
 class _MeanOfPresent(Scorer):

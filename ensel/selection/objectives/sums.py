@@ -25,8 +25,7 @@ class RunningSum:
         """(samples, classes). The array is reused by the next call."""
         change = counts - self._counts
         # Subtracting probabilities would leave rounding errors that break ties.
-        are_votes = self._outputs.probabilities is None and not self._outputs.target.is_regression
-        is_inexact = change.min() < 0 and not are_votes
+        is_inexact = change.min() < 0 and self._outputs.plain_rule == "mean"
         if is_inexact or np.count_nonzero(change) > np.count_nonzero(counts):
             self._total[:] = 0
             change = counts
@@ -52,9 +51,8 @@ class MetricScorer(BitScorer):
 
     def additions(self, counts: np.ndarray) -> np.ndarray:
         total = self.sum.of(counts)
-        each = np.eye(len(counts))
-        sums = (self.outputs.support(one, into=total.copy()) for one in each)
-        return np.array([self._score(one, counts.sum() + 1) for one in sums])
+        sums = (self.outputs.support(added, into=total.copy()) for added in np.eye(len(counts)))
+        return np.array([self._score(support, counts.sum() + 1) for support in sums])
 
     def _score(self, total: np.ndarray, size: int) -> float:
         outputs = self.outputs

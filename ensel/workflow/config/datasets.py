@@ -97,13 +97,11 @@ def _check_split(config: Config, data: Data) -> None:
     elif data.split is None:
         data.split = Split(train=0.4, optimization=0.2, validation=0.2, test=0.2)
     split = data.split
-    may_have_test = (
-        data.test_path or data.source or config.design != "holdout" or (data.path and data.fold)
-    )
+    has_own_test = data.test_path or data.source or (data.path and data.fold)
     needed = {
         "train": not data.predictions,
         "optimization": config.selection and not is_folded,
-        "test": not may_have_test,
+        "test": config.design == "holdout" and not has_own_test,
     }
     for key, is_needed in needed.items():
         if is_needed and not getattr(split, key):

@@ -4,6 +4,7 @@ import contextlib
 import io
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -37,24 +38,24 @@ _ROWS, _MEMBERS = 80, 8
 def try_parts(config: Config) -> None:
     """Raise a ``ConfigError`` for the first part that fails. Data sources are not run."""
     is_regression = get_metric(config.metrics[0]).is_regression
+    tiny_pool = partial(_tiny_pool, is_regression)
     with registry.with_options(part_options(config)):
-        _try_pools(config, is_regression)
+        if config.has_features:
+            _try_pools(config, is_regression)
         _try_baselines(config, is_regression)
         _try_complexity(config, is_regression)
         for key in ("correlation", "selection", "complexity"):
             _try_objectives_and_fusions(config, key, is_regression)
         for name, options in config.studies.items():
             with at("studies", name):
-                splits = {split: _tiny_pool(is_regression) for split in SPLITS}
-                run_study(
-                    name, splits, _rng(), options, retrain=lambda *_: _tiny_pool(is_regression)
-                )
+                splits = {split: tiny_pool() for split in SPLITS}
+                run_study(name, splits, _rng(), options, retrain=lambda *_: tiny_pool())
         if config.selection:
             _try_selection(config.selection, is_regression)
 
 
 def _try_pools(config: Config, is_regression: bool) -> None:
-    for name, pool in config.pools.items() if config.has_features else ():
+    for name, pool in config.pools.items():
         with at("pools", name):
             if isinstance(pool, Learners):
                 _try_learners(pool, is_regression)
@@ -81,7 +82,9 @@ def _try_complexity(config: Config, is_regression: bool) -> None:
     if study := config.complexity:
         with at("complexity"):
             _try_generated(complexity_pool(config), is_regression)
-            for key, values in study.grid.items() if study.learner != "mlp" else ():
+            if study.learner == "mlp":
+                return
+            for key, values in study.grid.items():
                 for value in values:
                     _try_parameters(study.learner, study.params | {key: value}, is_regression)
 
@@ -120,9 +123,8 @@ def _try_selection(selection: SelectionSection, is_regression: bool) -> None:
                     costs=np.ones(_MEMBERS) if search.costs else None,
                     options=search.options,
                 )
-                method.solve(
-                    method.problem(_tiny_pool(is_regression), _tiny_pool(is_regression)), _rng()
-                )
+                problem = method.problem(_tiny_pool(is_regression), _tiny_pool(is_regression))
+                method.solve(problem, _rng())
 
 
 def _needs_probabilities(config: Config) -> str | None:
@@ -152,7 +154,8 @@ def _rng() -> np.random.Generator:
 
 
 def _tiny_samples(is_regression: bool) -> Samples:
-    return Samples(np.arange(_ROWS) % 2, REGRESSION if is_regression else Target(np.arange(2)))
+    target = REGRESSION if is_regression else Target(np.arange(2))
+    return Samples(np.arange(_ROWS) % 2, target)
 
 
 def _tiny_pool(is_regression: bool, members: int = _MEMBERS) -> Outputs:

@@ -33,7 +33,8 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def _expand_paper(names: list[str]) -> list[str]:
-    return _distinct([entry for name in names for entry in (PAPER if name == "paper" else [name])])
+    aliases = {"paper": PAPER}
+    return _distinct([entry for name in names for entry in aliases.get(name, [name])])
 
 
 def _numbers(value: Any) -> Any:

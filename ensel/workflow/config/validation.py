@@ -140,9 +140,8 @@ def for_regression(config: Config) -> None:
     metric = get_metric(config.metrics[0])
     needing: dict[str, Any] = {"correlation": config.correlation, "complexity": config.complexity}
     needing["selection.dynamic"] = config.selection.dynamic if config.selection else None
-    needing |= {
-        f"datasets.{n}.positive": d.positive is not None for n, d in config.datasets.items()
-    }
+    for name, data in config.datasets.items():
+        needing[f"datasets.{name}.positive"] = data.positive is not None
     for name, baseline in config.baselines.items():
         baseline.learner = _regressor(baseline.learner or name)
     for name, pool in config.pools.items():
