@@ -1,7 +1,6 @@
 """Margins, and the splits of a loss into bias, variance and diversity."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -47,7 +46,7 @@ def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, flo
 
     The ensemble's ``loss`` is ``bias + variance - diversity``, and noise counts as bias.
     """
-    totals: dict[str, Any] = {}
+    totals: dict[str, np.ndarray] = {}
     losses: dict[str, list[tuple[float, float]]] = {}
     for outputs in draws:
         truth = outputs.samples

@@ -54,7 +54,7 @@ class Fusion:
             fusion.mean = outputs.samples.mean
         return fusion
 
-    def saved_state(self) -> dict[str, Any]:
+    def saved_state(self) -> dict[str, object]:
         """Return the state as plain data, and refuse what JSON cannot hold."""
         state = {key: _plain(value) for key, value in self.state.items()}
         for key, value in state.items():

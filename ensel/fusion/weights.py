@@ -1,7 +1,5 @@
 """Rules whose weights follow from counting."""
 
-from typing import Any
-
 import numpy as np
 
 from ensel import register
@@ -13,14 +11,14 @@ from ensel.fusion.least_error import least_error
 _SPECTRAL_ROWS = 2000  # The coefficients take time quadratic in the rows.
 
 
-def _clipped(weights: np.ndarray) -> dict[str, Any]:
+def _clipped(weights: np.ndarray) -> dict[str, np.ndarray]:
     """Members no better than chance get no vote, unless that leaves none."""
     if weights.max() > 0:
         return {"weights": np.maximum(weights, 0)}
     return {"weights": np.ones(len(weights))}
 
 
-def _fit_log_odds(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit_log_odds(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
     floor = 1 / (2 * outputs.n_samples)
     errors = np.clip(outputs.errors, floor, 1 - floor)
     return _clipped(np.log((1 - errors) / errors * (outputs.n_classes - 1)))
@@ -32,7 +30,7 @@ def weighted(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
     return outputs.votes(weights)
 
 
-def _fit_spectral(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit_spectral(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
     rows = np.random.default_rng(0).permutation(outputs.n_samples)[:_SPECTRAL_ROWS]
     sample = outputs.rows(np.union1d(rows, np.unique(outputs.y, return_index=True)[1]))
     if not np.ptp(sample.y):
@@ -46,7 +44,7 @@ def spectral(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
     return outputs.votes(weights)
 
 
-def _fit_mixture(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit_mixture(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
     if outputs.target.is_regression:
         return {"weights": least_error(outputs, metric, most_rows=50_000, rounds=12).weights}
     true_proba = outputs.proba[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
@@ -65,7 +63,7 @@ def weighted_mean(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
     return outputs.pooled(weights)
 
 
-def _fit_confusions(outputs: Outputs, metric: Metric) -> dict[str, Any]:
+def _fit_confusions(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
     n = outputs.n_classes
     pairs = [
         np.bincount(outputs.y + n * y_pred.astype(int), minlength=n * (n + 1))[: n * n]

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
 from ensel.core.outputs import shares
+from ensel.core.types import Features
 from ensel.models.choice import Choice
 from ensel.models.inputs import as_trained, forest_input
 from ensel.parts import registry
@@ -32,11 +33,11 @@ class BaseEnsemble(BaseEstimator):
         self.choice = choice
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[BaseEstimator]:
         """The chosen members' fitted estimators."""
         return [member.estimator for member in self.pool.members]
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: object, y: object) -> Self:
         """Do nothing, so that a pipeline or a scorer leaves the fitted members as they are.
 
         Parameters
@@ -50,7 +51,7 @@ class BaseEnsemble(BaseEstimator):
         """
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Features) -> np.ndarray:
         """The ensemble's answers.
 
         Parameters
@@ -65,7 +66,7 @@ class BaseEnsemble(BaseEstimator):
         """
         return self.choice.decode(self._fused(X))
 
-    def _fused(self, X: Any) -> np.ndarray:
+    def _fused(self, X: Features) -> np.ndarray:
         """(samples, classes) probabilities; in a regression, one column of numbers."""
         X = self._checked(X)
         fusion = self.choice.fitted
@@ -76,7 +77,7 @@ class BaseEnsemble(BaseEstimator):
         needs_labels = not with_proba or not registry.get("fusion", fusion.rule).built_in
         return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=with_proba))
 
-    def _checked(self, X: Any) -> Any:
+    def _checked(self, X: Features) -> Features:
         """X as the pool reads it."""
         if self.pool.recipes is not None:
             return as_trained(X, self.pool.recipes, self.record_)
@@ -91,7 +92,7 @@ class BaseEnsemble(BaseEstimator):
             )
         return X
 
-    def _cascade_support(self, X: Any) -> np.ndarray:
+    def _cascade_support(self, X: Features) -> np.ndarray:
         """(samples, classes): a cascade's support. Each member gets only the rows still open."""
         cascade = self.choice.fitted.cascade
         with_proba = self.choice.fitted.uses_probabilities
@@ -144,7 +145,7 @@ class Ensemble(ClassifierMixin, BaseEnsemble):
         """The sorted classes."""
         return self.pool.classes
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         """The ensemble's probabilities. Those of a vote are its shares.
 
         Parameters

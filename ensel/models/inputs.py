@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from ensel.core.messages import listing
+from ensel.core.types import Features, Label
 from ensel.data.codes import as_pandas
 from ensel.data.dataset import as_category
 from ensel.data.names import name_key
@@ -35,7 +37,7 @@ def _reading_of(column: pd.Series) -> Reading:
     return TEXT | reading | {"has_none": has_none, "values": _spellings(column)}
 
 
-def _spellings(column: pd.Series) -> dict[str, Any] | None:
+def _spellings(column: pd.Series) -> dict[str, Label] | None:
     """Values that a file would give back otherwise, such as True or 7, by that text.
 
     None if any is an object that no record can hold.
@@ -105,7 +107,7 @@ def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
         )
 
 
-def forest_input(owner: Any, X: Any) -> Any:
+def forest_input(owner: BaseEstimator, X: Features) -> Features:
     """X as trees read it, checked once for all of them against ``owner``'s features."""
     is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size > 0
     has_names = hasattr(owner, "feature_names_in_")
@@ -122,7 +124,7 @@ def forest_input(owner: Any, X: Any) -> Any:
     return X
 
 
-def features_of(model: Any, X: Any) -> dict[str, Any]:
+def features_of(model: BaseEstimator, X: Features) -> dict[str, Any]:
     """The record of the columns that a model from Python was fitted on."""
     validate_data(model, X, skip_check_array=True)
     names = getattr(model, "feature_names_in_", ())
@@ -145,7 +147,7 @@ def as_fitted(table: Table, record: dict[str, Any], others: Collection[str] = ()
     return read_columns(table, names, dict.fromkeys(names, NUMBER))[0].to_numpy()
 
 
-def as_trained(X: Any, recipes: Recipes, record: dict[str, Any]) -> pd.DataFrame:
+def as_trained(X: "Features | Table", recipes: Recipes, record: dict[str, Any]) -> pd.DataFrame:
     """The model's columns of a data frame or of a file's table, read as in training."""
     if not isinstance(X, Table):
         frame = pd.DataFrame(as_pandas(X))

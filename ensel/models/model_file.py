@@ -4,13 +4,14 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ensel.core.files import atomic
 from ensel.core.messages import listing, needs_extra
@@ -54,7 +55,7 @@ ALLOWED_TYPES = (
 """What a model may hold, besides the types that skops itself trusts."""
 
 
-def dump_model(pool: Pool, record: dict[str, Any]) -> bytes:
+def dump_model(pool: Pool, record: Mapping[str, object]) -> bytes:
     """The file's content. Only the learners are objects; the rest is plain data."""
     import skops.io
 
@@ -68,7 +69,7 @@ def dump_model(pool: Pool, record: dict[str, Any]) -> bytes:
     return buffer.getvalue()
 
 
-def save_model(model: Any, path: str | Path) -> None:
+def save_model(model: BaseEstimator, path: str | Path) -> None:
     """Store a fitted ensemble in one file, with only its chosen members.
 
     Parameters
@@ -158,7 +159,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> BaseEnsemble:
     return ensemble
 
 
-def _read_record(path: str | Path) -> Any:
+def _read_record(path: str | Path) -> dict[str, Any]:
     with zipfile.ZipFile(path) as archive:
         record = json.loads(archive.read(_RECORD))
         if archive.testzip():

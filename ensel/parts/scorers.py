@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -95,12 +94,12 @@ class _FixedClassifier(ClassifierMixin, BaseEstimator):
     def __init__(self, classes_: np.ndarray, proba: np.ndarray, y_pred: np.ndarray) -> None:
         self.classes_, self.proba, self.y_pred = classes_, proba, y_pred
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: object) -> np.ndarray:
         return self.y_pred
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: object) -> np.ndarray:
         return self.proba
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: object) -> np.ndarray:
         logs = np.log(np.maximum(self.proba, SMALLEST_PROBABILITY))
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs

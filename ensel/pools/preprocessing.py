@@ -12,14 +12,16 @@ from ensel.data.names import name_key
 MAX_CATEGORIES = 50
 _MOST_IN_FULL_PRECISION = 2**24  # Numbers in the encoded training rows: 134 MB.
 
-Recipes = dict[str, dict[str, Any]]
-"""How each column is encoded, as plain data that any later release can read.
+Recipe = dict[str, Any]
+"""How a column is encoded, as plain data that any later release can read.
 
 A number has a ``fill`` for missing values, a ``centre`` and a ``spread``. With ``tamed``, its tails
 are drawn in, and with ``flagged`` a second column marks where it was missing. Text has
 ``categories``, which go one-hot or, with ``values``, to a row of numbers each; the last row is for
 any other category.
 """
+
+Recipes = dict[str, Recipe]
 
 
 class EncodedRows(NamedTuple):
@@ -118,7 +120,7 @@ def places_of(recipes: Recipes) -> dict[str, np.ndarray]:
     return {name: np.arange(ends[k], ends[k + 1]) for k, name in enumerate(recipes)}
 
 
-def width(recipe: dict[str, Any]) -> int:
+def width(recipe: Recipe) -> int:
     """How many encoded columns an original one becomes."""
     if "values" in recipe:
         return len(recipe["values"][0])

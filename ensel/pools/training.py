@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,7 +42,7 @@ class Trainer:
         self,
         encoded: EncodedRows,
         samples: Samples,
-        learners: Sequence[tuple[str, Mapping[str, Any]]],
+        learners: Sequence[tuple[str, Mapping[str, object]]],
         rng: np.random.Generator,
         size: int,
         threads: int = 1,
@@ -152,9 +151,9 @@ def train_pool(
     rng: np.random.Generator,
     *,
     generator: str,
-    learners: Sequence[tuple[str, Mapping[str, Any]]],
+    learners: Sequence[tuple[str, Mapping[str, object]]],
     size: int,
-    options: Mapping[str, Any] | None = None,
+    options: Mapping[str, object] | None = None,
     scale: bool = True,
     min_accuracy: float | None = None,
     noise: float | None = None,
@@ -201,7 +200,7 @@ def flip_labels(
     return flipped
 
 
-def with_coded_classes(params: Mapping[str, Any], classes: np.ndarray) -> Mapping[str, Any]:
+def with_coded_classes(params: Mapping[str, object], classes: np.ndarray) -> Mapping[str, object]:
     """Translate a ``class_weight`` from the user's labels to the codes that members learn."""
     weights = params.get("class_weight")
     if not isinstance(weights, Mapping):

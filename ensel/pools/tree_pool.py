@@ -10,6 +10,7 @@ from sklearn.utils.validation import validate_data
 from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs, label_type
 from ensel.core.samples import Samples
+from ensel.core.types import Features
 from ensel.fusion.cascade import Cascade, is_settled
 from ensel.pools.pool import PLAIN_TREES, Pool
 from ensel.pools.trees import Nodes, nodes_of, walk
@@ -37,7 +38,7 @@ class TreePool:
         kinds = {type(member.estimator) for member in pool.members}
         return cls(pool) if kinds <= set(PLAIN_TREES) else None
 
-    def outputs(self, block: Any, probabilities: bool) -> Outputs:
+    def outputs(self, block: Features, probabilities: bool) -> Outputs:
         leaves = _leaves(self._checked(block), self._nodes)
         proba = self._values.take(leaves.T, axis=0) if probabilities else None
         return Outputs(self._node_labels[leaves].T, Samples.unknown(self._pool.target), proba)
@@ -51,7 +52,7 @@ class TreePool:
             values[root : root + len(tree_values), member.codes] = tree_values
         return values
 
-    def votes(self, block: Any, cascade: Cascade, weights: np.ndarray) -> np.ndarray:
+    def votes(self, block: Features, cascade: Cascade, weights: np.ndarray) -> np.ndarray:
         """(samples, classes): the weighted votes of the trees that the cascade asks."""
         return _cascade(
             self._checked(block),

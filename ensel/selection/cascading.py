@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ensel.core.outputs import Outputs
+from ensel.diversity.scorers import Scorer
 from ensel.selection.cascade_plans import Plan, Planner
 from ensel.selection.problem import SLACK, Found, Problem
 from ensel.selection.searches.greedy import grow
@@ -89,7 +89,7 @@ def _with_reserves(problem: Problem, order: list[int], rng: np.random.Generator)
     longest = problem.resized(problem.max_size, problem.max_size)
     lengths = np.unique(np.geomspace(count, problem.max_size, 16).round().astype(int))
     losses = np.zeros(len(lengths))
-    scorers = dict[Outputs, Any]()
+    scorers: dict[Outputs, Scorer] = {}
     for train, test in _halves(problem.outputs, rng):
         half = replace(longest, outputs=train, validation=test, _scorers=scorers)
         half_order = grow(half)[0]

@@ -17,7 +17,7 @@ from ensel.fusion.rule import Fusion
 from ensel.models.selection import Selection, make_selection
 from ensel.parts import options as part_options
 from ensel.parts import registry
-from ensel.parts.metrics import check_suits, get_metric
+from ensel.parts.metrics import MetricLike, check_suits, get_metric
 from ensel.selection.cascading import find_cascade
 from ensel.selection.constraints import (
     check_kept,
@@ -41,7 +41,7 @@ DEFAULT_SEARCH = "swap"
 _CLEAR_GAIN = 0.1  # A share of the loss. Smaller gains on the searched rows are mostly overfitting.
 
 
-def takes_probabilities(kind: str, name: str, metric: Any, available: bool = False) -> bool:
+def takes_probabilities(kind: str, name: str, metric: MetricLike, available: bool = False) -> bool:
     """Whether an objective or a fusion rule is given probabilities.
 
     A part that can do without them gets them if they are ``at_hand``, or the metric needs them.
@@ -69,7 +69,7 @@ class Method:
     """The fields are the arguments of ``ensel.select``. ``options`` are the search's."""
 
     size: int | None = None
-    metric: Any = "accuracy"
+    metric: MetricLike = "accuracy"
     objective: str = "auto"
     search: str = DEFAULT_SEARCH
     fusion: str = "auto"

@@ -1,6 +1,7 @@
 """What a search is given, and what it hands back."""
 
 import copy
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -166,10 +167,10 @@ class Problem:
         spent = self.costs[chosen].sum() + cheapest[:-1].sum()
         return chosen | self.within_budget(spent + np.maximum(self.costs, cheapest.max(initial=0)))
 
-    def within_budget(self, spent: Any) -> Any:
+    def within_budget(self, spent: float | np.ndarray) -> bool | np.ndarray:
         return self.budget is None or spent <= self.budget * SLACK
 
-    def masks(self, ensembles: Any) -> np.ndarray:
+    def masks(self, ensembles: Collection[Iterable[int]]) -> np.ndarray:
         """(ensembles, members) booleans from lists of positions."""
         masks = np.zeros((len(ensembles), self.n_members), bool)
         for mask, members in zip(masks, ensembles, strict=True):

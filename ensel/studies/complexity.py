@@ -32,7 +32,7 @@ def vary_complexity(
     noise: Sequence[float],
     fusions: Sequence[str],
     threads: int = 1,
-) -> list[dict[str, Any]]:
+) -> list[dict[str, object]]:
     """Measure a pool at each noise level and setting. All settings get the same seeds and flips."""
     target = train.samples.target
     test_samples = Samples(test.samples.y, target)  # The study counts each row once.
@@ -59,7 +59,7 @@ def _pools(
     training: Mapping[str, Any],
     grid: Mapping[str, Sequence[Any]],
     threads: int,
-) -> Iterator[tuple[dict[str, Any], Pool]]:
+) -> Iterator[tuple[dict[str, object], Pool]]:
     """Train a pool for each setting in the grid.
 
     Networks are trained once for all epoch counts, unless earlier members shape later ones.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def cross_validate(
     metric: Metric,
     folds: Folds,
     rng: np.random.Generator,
-    progress: Callable[[Folds], Iterable[Any]] = iter,
+    progress: Callable[[Folds], Iterable[tuple[np.ndarray, np.ndarray]]] = iter,
 ) -> Comparison:
     """Score the selection, the plain mean or vote of all, and the best member, out of fold.
 

@@ -1,6 +1,6 @@
 """What the report shows of the recommended ensemble on the test rows, as plain data."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _POINTS = 100  # On a curve.
 _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
 
-def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, Any]:
+def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, object]:
     """``test`` holds the whole pool's outputs."""
     proba = choice.fuse(test.members(choice.members))
     y_pred = choice.fitted.decide(proba)
@@ -27,7 +27,7 @@ def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, Any]
     ends = interval(jackknife(metric, test.samples, proba, y_pred, block))
     if ends and not np.ptp(ends):  # A perfect score has no spread to go by.
         ends = None
-    diagnosis: dict[str, Any] = {"interval": ends}
+    diagnosis: dict[str, object] = {"interval": ends}
     if test.target.is_regression:
         return diagnosis | _regression_plots(test, y_pred, choice)
     if metric.name == "accuracy" and test.samples.groups is None and test.sample_weight is None:
@@ -36,10 +36,12 @@ def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, Any]
     return diagnosis | _classification_plots(test, proba, y_pred) | diagrams
 
 
-def _classification_plots(test: Outputs, proba: np.ndarray, y_pred: np.ndarray) -> dict[str, Any]:
+def _classification_plots(
+    test: Outputs, proba: np.ndarray, y_pred: np.ndarray
+) -> dict[str, object]:
     """The curves are of the positive class or, without one, of the answer being right."""
     pairs, counts = np.unique(np.column_stack([test.y, y_pred]), axis=0, return_counts=True)
-    diagnosis = {"confusion": np.column_stack([pairs, counts]).tolist()}
+    diagnosis: dict[str, object] = {"confusion": np.column_stack([pairs, counts]).tolist()}
     weights = test.row_weights
     if (positive := test.target.positive_or_last) is None:
         y_score, is_event = proba[np.arange(len(y_pred)), y_pred], y_pred == test.y
@@ -60,7 +62,7 @@ def wilson(accuracy: float, rows: int) -> list[float]:
     return [float((accuracy + shrinkage / 2 + side) / (1 + shrinkage)) for side in (-half, half)]
 
 
-def _curve(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+def _curve(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> dict[str, object]:
     """The hits and misses among the rows from each threshold up, as the threshold falls."""
     inverse = np.unique(-y_score, return_inverse=True)[1]
     hits = np.cumsum(np.bincount(inverse, weights * is_event))
@@ -71,7 +73,9 @@ def _curve(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> di
     return {"hits": hits[kept].round(3).tolist(), "misses": misses[kept].round(3).tolist()}
 
 
-def _calibration(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+def _calibration(
+    y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray
+) -> dict[str, object]:
     """In bins of about as many rows each: the mean probability, and how often it came true."""
     count = int(np.clip(len(y_score) // _ROWS_IN_A_BIN, 2, _MOST_BINS))
     edges = np.quantile(y_score, np.arange(1, count) / count)
@@ -84,7 +88,7 @@ def _calibration(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray)
     }
 
 
-def _regression_plots(test: Outputs, y_pred: np.ndarray, choice: Selection) -> dict[str, Any]:
+def _regression_plots(test: Outputs, y_pred: np.ndarray, choice: Selection) -> dict[str, object]:
     shown = np.random.default_rng(0).permutation(len(y_pred))[:_MOST_DOTS]
     ensembles = {"pool": test, "chosen": test.members(choice.members, choice.shares)}
     return {
@@ -94,7 +98,7 @@ def _regression_plots(test: Outputs, y_pred: np.ndarray, choice: Selection) -> d
     }
 
 
-def _diagrams(test: Outputs, choice: Selection) -> dict[str, Any]:
+def _diagrams(test: Outputs, choice: Selection) -> dict[str, object]:
     """What shows why the ensemble works."""
     shares = np.linspace(0, 1, 101)
     ensembles = {"pool": test, "chosen": test.members(choice.members, choice.weights)}
@@ -107,7 +111,9 @@ def _diagrams(test: Outputs, choice: Selection) -> dict[str, Any]:
     }
 
 
-def _pairs(test: Outputs, members: np.ndarray, agreement: Any) -> dict[str, Any]:
+def _pairs(
+    test: Outputs, members: np.ndarray, agreement: Callable[[Outputs], np.ndarray]
+) -> dict[str, object]:
     """Under ``kappa`` stands the correlation of errors, if they are numbers."""
     shown = np.union1d(members[:_MOST_SHOWN], np.arange(min(test.n_members, _MOST_SHOWN)))
     outputs = test.members(shown)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.jackknife import BLOCKS, jackknife
 from ensel.core.metrics import METRICS, Metric
@@ -17,6 +18,9 @@ from ensel.parts import registry
 from ensel.selection.cascade_plans import with_caution
 from ensel.selection.method import fusion_for
 from ensel.studies.cross_validation import strongest_member
+
+Row = Mapping[str, Any]
+"""A row of ``selection.csv``, by column."""
 
 _RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5  # A trained rule is fitted for each draw.
 _FOLDS = 5
@@ -45,7 +49,7 @@ class Evaluator:
         self._scored = {"validation": splits["validation"] or optimization, "test": test}
         self._rng_for = rng_for
         self._with_probabilities = {*with_probabilities, "mean", "blend"}
-        self._cache: dict[tuple[Any, ...], dict[str, Any]] = {}
+        self._cache: dict[tuple[object, ...], dict[str, Any]] = {}
         self._cascades: dict[str, Fusion] = {}
         self.plain = plain_rule(self.metric, optimization)
 
@@ -65,7 +69,7 @@ class Evaluator:
 
     def _fused(
         self, outputs: Outputs, members: Sequence[int], rule: str, fusion: Fusion
-    ) -> tuple[Any, np.ndarray]:
+    ) -> tuple[np.ndarray | slice, np.ndarray]:
         """The rows that are judged, and their probabilities: out of fold where fusion saw them."""
         picked = self._pick(outputs, members, rule)
         if outputs is not self.fit or fusion.cascade:
@@ -118,7 +122,7 @@ class Evaluator:
         best = [strongest_member(self.fit, self.metric)]
         return [*rows, {"search": "single_best"} | self.scores(best, self.plain)]
 
-    def jackknife(self, row: Mapping[str, Any]) -> list[float]:
+    def jackknife(self, row: Row) -> list[float]:
         """A row's validation loss, and that without each block. All rows get the same blocks."""
         outputs = self._scored["validation"]
         fusion = self.fusion_of(row)
@@ -128,7 +132,7 @@ class Evaluator:
         scores = jackknife(self.metric, truth, proba, fusion.decide(proba), block)
         return self.metric.loss(scores).tolist()
 
-    def brier(self, row: Mapping[str, Any]) -> float:
+    def brier(self, row: Row) -> float:
         """On the optimization and validation rows, with classes counting as in the metric.
 
         For numbers, the mean squared or absolute error stands in.
@@ -145,7 +149,7 @@ class Evaluator:
             weights.append(self.metric.row_weights(outputs)[tested])
         return float(np.average(np.concatenate(losses), weights=np.concatenate(weights)))
 
-    def fusion_of(self, row: Mapping[str, Any]) -> Fusion:
+    def fusion_of(self, row: Row) -> Fusion:
         """The very fusion that a row was scored with."""
         return self._fusion(_members(row), _rule(row))
 
@@ -170,27 +174,27 @@ def score_columns(
     return {f"{split}_score": values[metrics[0].name]} | named
 
 
-def _members(row: Mapping[str, Any]) -> list[int]:
+def _members(row: Row) -> list[int]:
     return np.repeat(row["members"], row["weights"]).tolist()
 
 
-def _rule(row: Mapping[str, Any]) -> str:
+def _rule(row: Row) -> str:
     return row.get("cascade") or fusion_for(row["fusion"], row["objective_used"])
 
 
 def cost_curves(
-    evaluator: Evaluator, row: Mapping[str, Any], costs: Any
-) -> Iterator[dict[str, Any]]:
+    evaluator: Evaluator, row: Row, costs: ArrayLike | None
+) -> Iterator[dict[str, object]]:
     """Rows of ``cascades.csv``, for one selected ensemble. A fixed one is a single point."""
     members, weights = np.array(row["members"]), np.array(row["weights"], float)
-    costs = np.ones(len(members)) if costs is None else np.asarray(costs, float)[members]
+    prices = np.ones(len(members)) if costs is None else np.asarray(costs, float)[members]
     fusion = evaluator.fusion_of(row)
     outputs = evaluator.test.members(members, weights)
 
-    def point(kind: str, fusion: Fusion, chosen: bool = False) -> dict[str, Any]:
+    def point(kind: str, fusion: Fusion, chosen: bool = False) -> dict[str, object]:
         proba = fusion.probabilities(outputs)
         cascade = fusion.cascade
-        cost = cascade.spent(fusion.steps(outputs), costs).mean() if cascade else costs.sum()
+        cost = cascade.spent(fusion.steps(outputs), prices).mean() if cascade else prices.sum()
         y_pred = fusion.decide(proba)
         scores = score_columns(evaluator.metrics[:1], "test", outputs.samples, proba, y_pred)
         return {"kind": kind, "chosen": chosen, "mean_cost": float(cost)} | scores

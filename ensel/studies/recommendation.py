@@ -6,16 +6,14 @@ cascade has ``asked`` too, since its size is that on the test rows.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from ensel.core.jackknife import standard_error
 from ensel.core.metrics import METRICS, Metric
 from ensel.studies.cross_validation import verdict
-from ensel.studies.evaluation import Evaluator
+from ensel.studies.evaluation import Evaluator, Row
 
-Row = Mapping[str, Any]
 _NEAR = 0.02  # Within this share of the best loss, ensembles count as equally good.
 _STANDARD_ERRORS = 2
 
@@ -72,7 +70,7 @@ def _smallest_of_the_best(rows: Sequence[Row], metric: Metric) -> Row:
     return min(near, key=lambda row: (row.get("asked", row["size"]), _sort_key(row, metric)))
 
 
-def _sort_key(row: Row, metric: Metric) -> tuple[Any, ...]:
+def _sort_key(row: Row, metric: Metric) -> tuple[float, bool, str, str, str, int]:
     """Validation loss, then the plainer rule, then names, so that no tie depends on order."""
     loss = metric.loss(row["validation_score"])
     if np.isnan(loss):  # The validation rows hold one class, which leaves AUC undefined.

@@ -3,7 +3,7 @@
 import json
 import socket
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from ensel.data.catalog.downloads import TIMEOUT, cache_folder
 from ensel.data.dataset import Dataset
 from ensel.data.tables.datasets import from_table
 from ensel.data.tables.frames import from_frame
+
+if TYPE_CHECKING:
+    from sklearn.utils import Bunch
 
 SUITE_URL = "https://www.openml.org/api/v1/json/study/{}"
 _MOST_NUMERIC_CLASSES = 20  # OpenML declares classes as nominal, but some uploads do not.
@@ -52,7 +55,7 @@ def openml(
     return dataset
 
 
-def _fetch(id: int, target_column: str | None) -> Any:
+def _fetch(id: int, target_column: str | None) -> "Bunch":
     """The other parser fails on nominal columns such as {0,1}, and on sparse data."""
     from sklearn.datasets import fetch_openml
 
@@ -73,7 +76,7 @@ def _fetch(id: int, target_column: str | None) -> Any:
         socket.setdefaulttimeout(earlier)
 
 
-def _dense(data: Any) -> pd.DataFrame:
+def _dense(data: "Bunch") -> pd.DataFrame:
     """Sparse data comes as a matrix, with codes for nominal values."""
     limits.check("cells of a sparse data set (rows x columns)", int(np.prod(data.data.shape)))
     frame = pd.DataFrame(data.data.toarray(), columns=data.feature_names)

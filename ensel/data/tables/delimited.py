@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from ensel.data.tables.dialect import find_separator
 from ensel.data.tables.grid import HEAD, from_grid, locate_body
-from ensel.data.tables.table import Table
+from ensel.data.tables.table import Cells, Table
 
 
 def read_delimited(path: Path, text: str, expected: Collection[str]) -> Table:
@@ -59,7 +59,7 @@ def _has_bare_quotes(body: str, separator: str, width: int) -> bool:
     return are_rows and any(line.count('"') % 2 for line in lines)
 
 
-def _split(body: str, separator: str, width: int, quoted: bool) -> list[Any] | None:
+def _split(body: str, separator: str, width: int, quoted: bool) -> list[Cells] | None:
     """The columns of a regular table, or None if a row needs a closer look."""
     has_blank_line = width > 1 and (body.startswith("\n") or "\n\n" in body)
     if has_blank_line or (quoted and (f'{separator} "' in body or body.count('"') % 2)):
@@ -83,12 +83,12 @@ def _split(body: str, separator: str, width: int, quoted: bool) -> list[Any] | N
 
 def _split_slowly(
     path: Path, body: str, separator: str, width: int, quoted: bool, above: int
-) -> tuple[list[Any], np.ndarray]:
+) -> tuple[list[Cells], np.ndarray]:
     """The columns and each row's number, or an error that names the row."""
     csv.field_size_limit(max(csv.field_size_limit(), len(body) + 1))
     lines = [line + "\n" for line in body.split("\n")[:-1]]
     lines.append("\0")  # A quote that is never closed takes this mark into its cell.
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
     rows = {}
     for number, row in enumerate(reader, start=above + 1):
@@ -110,7 +110,7 @@ def _split_slowly(
 
 
 def _check_no_rows_swallowed(
-    path: Path, body: str, columns: list[Any], rows: np.ndarray, separator: str
+    path: Path, body: str, columns: list[Cells], rows: np.ndarray, separator: str
 ) -> None:
     """Between two stray quotes, whole rows end up in one cell, with all their separators."""
     for column in columns:

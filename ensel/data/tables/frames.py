@@ -2,7 +2,6 @@
 
 from numbers import Number
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensel.data.dataset import as_text
-from ensel.data.tables.table import Table, check_names
+from ensel.data.tables.table import Cells, Table, check_names
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
@@ -32,7 +31,7 @@ def from_frame(path: Path | str, frame: pd.DataFrame) -> Table:
     return table
 
 
-def typed_cells(column: pd.Series) -> tuple[Any, np.ndarray | None]:
+def typed_cells(column: pd.Series) -> tuple[Cells, np.ndarray | None]:
     """A column in Arrow's type for it. If it mixes text and numbers: as text, and the numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
@@ -53,10 +52,10 @@ def typed_cells(column: pd.Series) -> tuple[Any, np.ndarray | None]:
     return text, column.where(is_number, np.nan).to_numpy(float)
 
 
-def _has_zone(moment: Any) -> bool:
+def _has_zone(moment: object) -> bool:
     return getattr(moment, "tzinfo", None) is not None
 
 
-def _are_digits(cells: Any) -> bool:
+def _are_digits(cells: Cells) -> bool:
     is_text = pa.types.is_string(cells.type)
     return is_text and pc.all(pc.match_substring_regex(cells, r"^\d*$")).as_py()

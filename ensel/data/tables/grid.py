@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensel.data.tables.dialect import find_header, is_data
-from ensel.data.tables.table import Table, check_names, has_content
+from ensel.data.tables.table import Cells, Table, check_names, has_content
 
 HEAD = 60  # Rows in which the header is looked for.
 
@@ -30,7 +29,10 @@ def locate_body(
 
 
 def from_grid(
-    path: Path, header: list[str] | None, columns: Sequence[tuple[Any, Any]], rows: np.ndarray
+    path: Path,
+    header: list[str] | None,
+    columns: Sequence[tuple[Cells, np.ndarray | None]],
+    rows: np.ndarray,
 ) -> Table:
     """``columns`` holds each one's cells and stored numbers. Unnamed, empty ones are left out."""
     names = header or [str(position) for position in range(len(columns))]

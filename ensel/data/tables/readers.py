@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from ensel.data.tables.delimited import read_delimited
 from ensel.data.tables.frames import from_frame
 from ensel.data.tables.table import Table
 
-_PACKERS: dict[str, Any] = {".gz": gzip, ".gzip": gzip, ".bz2": bz2, ".xz": lzma}
+_PACKERS: dict[str, ModuleType] = {".gz": gzip, ".gzip": gzip, ".bz2": bz2, ".xz": lzma}
 _UNREAD = (".xls", ".ods", ".json", ".jsonl", ".pkl", ".pickle", ".feather", ".npz", ".zst", ".tar")
 _DAMAGE = (pa.ArrowException, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, csv.Error)
 _FORMATS = "Save the table as 'CSV UTF-8', xlsx or Parquet"

@@ -31,6 +31,9 @@ Reading = dict[str, Any]
 NUMBER: Reading = {"kind": "number"}
 TEXT: Reading = {"kind": "text"}
 
+Convention = str | bool | None
+"""A decimal mark, whether the day comes first, or None if it makes no difference."""
+
 _CONVENTIONS = {"number": "decimal", "date": "day_first"}
 _UNSETTLED = {
     "number": 'could have a decimal mark or grouped thousands. Set `decimal` to "." or ","',
@@ -44,7 +47,7 @@ class _Parsed:
     """A column's values under each convention that fits it, or under None if any does alike."""
 
     kind: str
-    values: dict[Any, np.ndarray]
+    values: dict[Convention, np.ndarray]
     unit: str = ""
 
 
@@ -56,7 +59,7 @@ def read_columns(
     Where a column fits two conventions, the others among ``names`` may settle it.
     """
     parsed = {name: _parse(table, table.find(name), known.get(name), cure) for name in names}
-    shown: dict[str, set[Any]] = {kind: set() for kind in _CONVENTIONS}
+    shown: dict[str, set[Convention]] = {kind: set() for kind in _CONVENTIONS}
     for column in parsed.values():
         if column.kind in shown and len(column.values) == 1:
             shown[column.kind] |= set(column.values) - {None}
@@ -118,7 +121,9 @@ ROW_READERS: dict[str, Callable[[Table, str], np.ndarray]] = {
 """How the column is read that each of the ``ROW_OPTIONS`` names."""
 
 
-def _settle(table: Table, name: str, column: _Parsed, shown: set[Any], known: Reading) -> Any:
+def _settle(
+    table: Table, name: str, column: _Parsed, shown: set[Convention], known: Reading
+) -> Any:
     """The column's convention: by its own cells, the other columns', or an earlier reading."""
     key = _CONVENTIONS[column.kind]
     if len(column.values) == 1 and None not in column.values:
@@ -141,7 +146,7 @@ def _settle(table: Table, name: str, column: _Parsed, shown: set[Any], known: Re
     table.refuse(~np.isnan(first) & (first != second), table.find(name), _UNSETTLED[column.kind])
 
 
-def _stated(table: Table, kind: str) -> Any:
+def _stated(table: Table, kind: str) -> Convention:
     """The convention that the user has set for this kind of column, or None."""
     return {"number": table.decimal, "date": table.day_first}.get(kind)
 
@@ -210,7 +215,11 @@ def _from_text(table: Table, name: str, known: Reading | None, cure: str) -> _Pa
 
 
 def _numbers(
-    cells: Any, codes: np.ndarray, stored: np.ndarray, missing: np.ndarray, known: Reading | None
+    cells: pa.Array,
+    codes: np.ndarray,
+    stored: np.ndarray,
+    missing: np.ndarray,
+    known: Reading | None,
 ) -> tuple[dict[Any, np.ndarray], str, np.ndarray]:
     """The rows' numbers under each mark, the column's unit, and the rows that have another.
 
@@ -236,7 +245,7 @@ def _numbers(
     return values, unit, has_other[codes] & written
 
 
-def _merged(values: dict[Any, np.ndarray]) -> dict[Any, np.ndarray]:
+def _merged(values: dict[Convention, np.ndarray]) -> dict[Convention, np.ndarray]:
     """Under None, if both conventions give the same."""
     first, *others = values.values()
     if others and np.array_equal(first, others[0], equal_nan=True):
@@ -250,7 +259,7 @@ def _is_meant(table: Table, fits: np.ndarray, codes: np.ndarray) -> bool:
     return fits.mean() >= 0.9 or (are_many and not table.has_types)
 
 
-def _are_amounts(cells: Any) -> bool:
+def _are_amounts(cells: pa.Array) -> bool:
     """Whether numbers in several units are too many to be categories, such as 1st and 2nd."""
     units = set(parse_numbers(cells)[1]) - {""}
     return len(units) <= 5 and (len(cells) > 50 or all(map(is_currency, units)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from ensel.core.target import is_continuous
 from ensel.data.dataset import as_category, as_text
 from ensel.data.names import UNNAMED_INDEX, name_key
 from ensel.data.tables.dialect import NUMBER_TEXT
+
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
+"""A column's cells."""
 
 MISSING = ["", "?"]
 MISSING_NUMBER = [*MISSING, "na", "n/a", "#n/a", "nan", "nat", "null", "none"]
@@ -47,7 +50,7 @@ class Table:
     """
 
     path: Path | str
-    columns: dict[str, Any]
+    columns: dict[str, Cells]
     rows: np.ndarray
     separator: str | None = None
     has_header: bool = True
@@ -103,7 +106,7 @@ class Table:
             rows=self.rows[kept],
         )
 
-    def distinct(self, name: str) -> tuple[np.ndarray, Any]:
+    def distinct(self, name: str) -> tuple[np.ndarray, pa.Array]:
         """Each row's code, and the cells that the codes stand for. Faulty cells are refused."""
         column = self.columns[name]
         if pa.types.is_nested(column.type):
@@ -184,7 +187,7 @@ class Table:
         return codes, words
 
 
-def has_content(column: Any) -> np.ndarray:
+def has_content(column: Cells) -> np.ndarray:
     """(rows,): whether the cell holds anything."""
     is_text = pa.types.is_string(column.type)
     return np.asarray(pc.not_equal(column, "") if is_text else pc.is_valid(column), dtype=bool)

@@ -37,7 +37,9 @@ def read_workbook(path: Path, content: bytes, expected: Collection[str]) -> Tabl
     return from_grid(path, header, columns, first + 1 + np.arange(len(grid)))
 
 
-def _chosen_sheet(path: Path, book: Any, expected: Collection[str]) -> tuple[Any, list[list[str]]]:
+def _chosen_sheet(
+    path: Path, book: openpyxl.Workbook, expected: Collection[str]
+) -> tuple[Any, list[list[str]]]:
     """The first visible sheet that has an expected column, or else the first with any cells."""
     heads = [(sheet, _head(sheet)) for sheet in book.worksheets if sheet.sheet_state == "visible"]
     filled = [(sheet, head) for sheet, head in heads if any(map(any, head))]
@@ -56,7 +58,7 @@ def _head(sheet: Any) -> list[list[str]]:
     return [as_text(row).fillna("").tolist() for _, row in rows.iterrows()]
 
 
-def _cells(content: bytes, sheet: Any) -> list[list[Any]]:
+def _cells(content: bytes, sheet: Any) -> list[list[object]]:
     """The values, down to the last row that has more than formatting."""
     formulas = _formulas(content, sheet.title)
     rows = []

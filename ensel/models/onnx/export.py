@@ -2,12 +2,12 @@
 
 import json
 import warnings
+from collections.abc import Iterable
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 from onnx import helper
-from sklearn.base import is_regressor
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -53,7 +53,9 @@ def to_onnx(model: BaseEnsemble) -> bytes:
     return built.SerializeToString()
 
 
-def _outputs(graph: Graph, proba: str, choice: Choice) -> dict[str, Any]:
+def _outputs(
+    graph: Graph, proba: str, choice: Choice
+) -> dict[str, tuple[str, int, list[int | None]]]:
     count = len(choice.classes)
     if not count:  # A regression.
         least = choice.fitted.decision.get("least", -np.inf)
@@ -84,7 +86,7 @@ def _member(graph: Graph, model: BaseEnsemble, member: Member, inputs: Input) ->
     return graph.Gather(to_pool_classes, prediction)
 
 
-def _predict(graph: Graph, estimator: Any, inputs: Input, with_proba: bool) -> str:
+def _predict(graph: Graph, estimator: BaseEstimator, inputs: Input, with_proba: bool) -> str:
     """Its probabilities or numbers, or else the positions of its labels among its classes."""
     if isinstance(estimator, FrozenEstimator):
         return _predict(graph, estimator.estimator, inputs, with_proba)
@@ -117,7 +119,7 @@ def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, inputs: 
     return graph.Add(graph.Mul(inner, one - zero), zero)
 
 
-def _transform(graph: Graph, steps: Any, inputs: Input) -> Input:
+def _transform(graph: Graph, steps: Iterable[BaseEstimator], inputs: Input) -> Input:
     for step in steps:
         if not isinstance(step, ColumnTransformer):
             inputs = inputs.matrix(graph)

@@ -1,9 +1,9 @@
 """The built-in fusion rules and decisions in ONNX."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ensel.core.metrics import SMALLEST_PROBABILITY
 from ensel.fusion.decision import Decision
@@ -21,7 +21,7 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
     n_members = len(counts)
     n_classes = len(choice.classes)
 
-    def summed(values: str, weights: Any) -> str:
+    def summed(values: str, weights: ArrayLike) -> str:
         weighted = graph.Mul(values, np.asarray(weights, float)[:, None])
         return graph.ReduceSum(weighted, [1], keepdims=0)
 

@@ -1,7 +1,6 @@
 """A model's inputs in ONNX, and their encoding for the members."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from ensel.data.tables.table import MISSING
 from ensel.models.ensemble import BaseEnsemble
 from ensel.models.onnx.foreign import column_steps, fills_text
 from ensel.models.onnx.graph import DOUBLE, FLOAT, STRING, Graph
-from ensel.pools.preprocessing import total_width
+from ensel.pools.preprocessing import Recipe, total_width
 
 _SAMPLE_ROWS = 200
 
@@ -23,7 +22,7 @@ class Input:
     """
 
     values: dict[str, str]
-    sample: Any
+    sample: np.ndarray | pd.DataFrame
 
     def matrix(self, graph: Graph) -> "Input":
         if not isinstance(self.sample, pd.DataFrame):
@@ -79,7 +78,7 @@ def _frame_inputs(
     return Input(values, sample)
 
 
-def _encoded(graph: Graph, name: str, recipe: dict[str, Any]) -> str:
+def _encoded(graph: Graph, name: str, recipe: Recipe) -> str:
     """As ``preprocessing.transform``, step by step, so that it rounds alike."""
     if "categories" in recipe:
         codes = {text: code for code, text in enumerate(recipe["categories"])}
@@ -109,7 +108,7 @@ def _with_gaps_named(graph: Graph, column: str, word: str) -> str:
     return graph.Where(graph.Equal(is_empty, 1), np.array([word], object), column)
 
 
-def _categories(model: BaseEnsemble, name: str) -> list[Any]:
+def _categories(model: BaseEnsemble, name: str) -> list[object]:
     """A column's values, from any encoder that was fitted on it, and any gap that is filled."""
     known = []
     waiting = [*model.pool.steps, *model.estimators_]

@@ -1,7 +1,6 @@
 """Every metric as an objective, taken on the mean of probabilities or else on the vote shares."""
 
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -67,7 +66,7 @@ def vote_brier(outputs: Outputs) -> Scorer:
 def balanced_vote_brier(outputs: Outputs) -> Scorer:
     """The Brier score of the vote shares, with every class weighing the same."""
     classes = [outputs.rows(outputs.y == label) for label in np.unique(outputs.y)]
-    products: Any = sum(_residual_products(rows) / _total_weight(rows) for rows in classes)
+    products = reduce(np.add, (_residual_products(rows) / _total_weight(rows) for rows in classes))
     return _squared_error(outputs, products * _total_weight(outputs) / len(classes))
 
 
@@ -80,7 +79,7 @@ def _total_weight(outputs: Outputs) -> float:
     return outputs.n_samples if outputs.sample_weight is None else outputs.sample_weight.sum()
 
 
-def _residual_products(outputs: Outputs) -> Any:
+def _residual_products(outputs: Outputs) -> np.ndarray:
     """(members, members): the inner products of the members' errors, over samples and classes."""
     proba = outputs.probabilities
     weights = outputs.sample_weight

@@ -1,7 +1,6 @@
 """Objectives that score the sum of the members' votes or probabilities."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -104,7 +103,7 @@ class TallyScorer(MetricScorer):
 @kernel
 def _tally(
     labels: np.ndarray,
-    proba: Any,
+    proba: np.ndarray | None,
     y: np.ndarray,
     weights: np.ndarray,
     total: np.ndarray,

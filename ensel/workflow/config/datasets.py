@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from ensel.core.messages import unknown
 from ensel.core.splits import check_one_order
@@ -54,7 +53,7 @@ def _origin(name: str, data: Data) -> str:
     return origins[0]
 
 
-def _user_keys(data: Data, origin: str) -> dict[str, Any]:
+def _user_keys(data: Data, origin: str) -> dict[str, object]:
     """The user's keys, but for those that go with any origin."""
     return data.model_dump(exclude_defaults=True, exclude={"split", "subspace", "positive", origin})
 

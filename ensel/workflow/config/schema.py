@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -23,12 +23,14 @@ from ensel.core.limits import LIMITS
 from ensel.core.messages import unknown
 from ensel.diversity.names import PAPER
 
+T = TypeVar("T")
 
-def _listed(value: Any) -> Any:
+
+def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _distinct(values: list[Any]) -> list[Any]:
+def _distinct(values: list[T]) -> list[T]:
     return list(dict.fromkeys(values))
 
 
@@ -37,17 +39,18 @@ def _expand_paper(names: list[str]) -> list[str]:
     return _distinct([entry for name in names for entry in aliases.get(name, [name])])
 
 
-def _numbers(value: Any) -> Any:
+def _numbers(value: object) -> object:
     """YAML takes 1e-3 for text."""
     if isinstance(value, dict):
         return {key: _numbers(entry) for key, entry in value.items()}
     if isinstance(value, list):
         return [_numbers(entry) for entry in value]
-    is_number = isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*[eE][+-]?\d+", value)
-    return float(value) if is_number else value
+    if isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*[eE][+-]?\d+", value):
+        return float(value)
+    return value
 
 
-def _by_name(sections: Any) -> Any:
+def _by_name(sections: object) -> object:
     """Sections may be given as a list of names, and any of them may be empty."""
     if isinstance(sections, list | str) and all(isinstance(n, str) for n in _listed(sections)):
         return {name: {} for name in _listed(sections)}
@@ -82,7 +85,7 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
+    def _known_keys(cls, data: object) -> object:
         if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
             for key in data:
                 if key not in cls.model_fields:
@@ -179,7 +182,7 @@ class Learners(Section):
         return len(self.members)
 
 
-def _kind_of_pool(pool: Any) -> str:
+def _kind_of_pool(pool: object) -> str:
     keys = set(pool) if isinstance(pool, dict) else set(getattr(pool, "__dict__", ()))
     return "[learners]" if "members" in keys and "generator" not in keys else "[generated]"
 
@@ -273,7 +276,7 @@ class Config(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _studies(cls, data: Any) -> Any:
+    def _studies(cls, data: object) -> object:
         """An empty section runs its study with the defaults, and ``false`` turns it off.
 
         With none of these sections, selection runs.
@@ -281,7 +284,9 @@ class Config(Section):
         if not isinstance(data, dict):
             return data
         named = [key for key in ("correlation", "selection", "complexity") if key in data]
-        empty: dict[str, Any] = {key: {} for key in named or ["selection"] if data.get(key) is None}
+        empty: dict[str, object] = {
+            key: {} for key in named or ["selection"] if data.get(key) is None
+        }
         return data | empty | {key: None for key in named if data[key] is False}
 
     @property

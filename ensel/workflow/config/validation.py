@@ -138,7 +138,10 @@ def _check_studies(config: Config) -> None:
 def for_regression(config: Config) -> None:
     """Refuse the settings that need classes, and name each learner's regressor in its place."""
     metric = get_metric(config.metrics[0])
-    needing: dict[str, Any] = {"correlation": config.correlation, "complexity": config.complexity}
+    needing: dict[str, object] = {
+        "correlation": config.correlation,
+        "complexity": config.complexity,
+    }
     needing["selection.dynamic"] = config.selection.dynamic if config.selection else None
     for name, data in config.datasets.items():
         needing[f"datasets.{name}.positive"] = data.positive is not None
