@@ -51,9 +51,8 @@ def tune(truth: Samples, proba: np.ndarray, metric: Metric) -> Decision:
     # grid, and then on a fine one around the best.
     positive = truth.target.positive_or_last
     values, inverse = np.unique(proba[:, positive], return_inverse=True)
-    thresholds = np.concatenate(
-        [values[:1] / 2, (values[1:] + values[:-1]) / 2, values[-1:] + 1e-9]
-    )
+    midpoints = (values[1:] + values[:-1]) / 2
+    thresholds = np.concatenate([values[:1] / 2, midpoints, values[-1:] + 1e-9])
     # Each class is half of the line along which thresholds are spaced, however rare it is.
     weights = truth.row_weights / np.bincount(truth.y, truth.row_weights)[truth.y]
     below = np.append(0, np.cumsum(np.bincount(inverse, weights)) / weights.sum())
@@ -90,6 +89,5 @@ def _cuts(truth: Samples, proba: np.ndarray) -> list[Decision]:
     mean = np.average(proba @ np.argsort(order), weights=truth.sample_weight)
     halves = codes[:-1] + 0.5
     unsorted = {} if (order == codes).all() else {"order": order.tolist()}
-    return [
-        {"cuts": (mean + (halves - mean) / s).tolist()} | unsorted for s in np.geomspace(1, 3, 9)
-    ]
+    all_cuts = [mean + (halves - mean) / stretch for stretch in np.geomspace(1, 3, 9)]
+    return [{"cuts": cuts.tolist()} | unsorted for cuts in all_cuts]

@@ -107,8 +107,7 @@ class Method:
                 + listing(ranked)
             )
         costs = costs_in_order(self.costs, names)
-        keep = kept_positions(self.keep, names)
-        return replace(self, costs=costs, keep=keep)
+        return replace(self, costs=costs, keep=kept_positions(self.keep, names))
 
     @cached_property
     def resolved_metric(self) -> Metric:
@@ -278,13 +277,12 @@ class Method:
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
         self._check_metric(outputs)
         found = self.solve(self.problem(outputs, validation), rng)
-        metric, fusion = self.resolved_metric, found.fusion
+        members, objective, fusion = found.members, found.objective, found.fusion
+        metric = self.resolved_metric
         if fusion is None:
-            rule = fusion_for(self.fusion, found.objective)
-            fusion = fit_fusion(rule, outputs.ensemble(found.members), metric, rng)
-        selection = make_selection(
-            outputs, found.members, fusion, metric, self.search, found.objective
-        )
+            rule = fusion_for(self.fusion, objective)
+            fusion = fit_fusion(rule, outputs.ensemble(members), metric, rng)
+        selection = make_selection(outputs, members, fusion, metric, self.search, objective)
         return replace(selection, history=found.history, front=found.front, archive=found.archive)
 
     def _check_metric(self, outputs: Outputs) -> None:

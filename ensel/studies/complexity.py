@@ -76,9 +76,7 @@ def _pools(
         if not epochs:
             yield setting, pool
         for count in epochs:
-            members = [
-                replace(member, estimator=member.estimator.at(count)) for member in pool.members
-            ]
+            members = [replace(m, estimator=m.estimator.at(count)) for m in pool.members]
             yield setting | {"epochs": count}, replace(pool, members=members)
 
 

@@ -102,13 +102,11 @@ def _diagrams(test: Outputs, choice: Selection) -> dict[str, object]:
     """What shows why the ensemble works."""
     shares = np.linspace(0, 1, 101)
     ensembles = {"pool": test, "chosen": test.members(choice.members, choice.weights)}
-    return {
-        "pairs": _pairs(test, choice.members, kappa_table),
-        "margins": {
-            name: np.quantile(margins(outputs), shares).round(3).tolist()
-            for name, outputs in ensembles.items()
-        },
+    quantiles = {
+        name: np.quantile(margins(outputs), shares).round(3).tolist()
+        for name, outputs in ensembles.items()
     }
+    return {"pairs": _pairs(test, choice.members, kappa_table), "margins": quantiles}
 
 
 def _pairs(

@@ -89,13 +89,13 @@ def _check_keys(config: Config, data: Data, origin: str) -> None:
 
 def _check_split(config: Config, data: Data) -> None:
     is_folded = not data.predictions and all(isinstance(p, Learners) for p in config.pools.values())
-    if data.split is None and data.predictions:
-        data.split = Split(optimization=0.5, validation=0.25, test=0.25)
-    elif data.split is None and is_folded:
-        data.split = Split(train=0.8, test=0.2)
-    elif data.split is None:
-        data.split = Split(train=0.4, optimization=0.2, validation=0.2, test=0.2)
-    split = data.split
+    if data.predictions:
+        default = Split(optimization=0.5, validation=0.25, test=0.25)
+    elif is_folded:
+        default = Split(train=0.8, test=0.2)
+    else:
+        default = Split(train=0.4, optimization=0.2, validation=0.2, test=0.2)
+    split = data.split = data.split or default
     has_own_test = data.test_path or data.source or (data.path and data.fold)
     needed = {
         "train": not data.predictions,
