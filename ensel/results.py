@@ -30,8 +30,8 @@ class Oracle:
     Attributes
     ----------
     predictions : DataFrame
-        Labels or numbers, with a column for each member, indexed by the row's place in the data.
-        None where a member abstains.
+        Labels or numbers, with a column for each member, indexed by the row's position in the
+        data. None where a member abstains.
     y : ndarray
         The true labels. None for a class that only a given test set holds.
     correct : ndarray
@@ -109,7 +109,7 @@ class Results:
     def oracle(
         self, dataset: str, pool: str | None = None, repeat: int = 0, split: str = "test"
     ) -> Oracle:
-        """A pool's cached outputs. They are refused if a later, unfinished run has made them anew.
+        """Load a pool's cached outputs, unless a later, unfinished run has made them anew.
 
         Parameters
         ----------

@@ -1,4 +1,4 @@
-"""Standard errors and intervals of any metric, from leaving out one block of rows at a time."""
+"""Estimate any metric's standard error and interval, by leaving out one block of rows at a time."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +29,7 @@ def standard_error(values: ArrayLike) -> float:
     It is NaN if fewer than two blocks gave a score.
     """
     others = _leave_one_out_scores(values)
+    # The jackknife's variance is n - 1 times the mean squared deviation of its n scores.
     return float(np.std(others) * np.sqrt(len(others) - 1)) if len(others) > 1 else np.nan
 
 
@@ -41,5 +42,6 @@ def interval(values: np.ndarray) -> list[float] | None:
 
 
 def _leave_one_out_scores(values: ArrayLike) -> np.ndarray:
+    """Return the finite scores among those that leave out a block."""
     others = np.asarray(values, float)[1:]
     return others[np.isfinite(others)]

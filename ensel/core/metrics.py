@@ -131,6 +131,7 @@ def _balanced_accuracy(hits: Array, predicted: Array, true: Array, positive: int
 
 
 def _f1_by_class(hits: Array, predicted: Array, true: Array) -> Array:
+    # F1 is 2 TP / (2 TP + FP + FN), and 0 for a class that is neither true nor predicted.
     return 2 * hits / np.where(predicted + true > 0, predicted + true, 1)
 
 
@@ -185,6 +186,7 @@ def _counts_above(truth: Samples, proba: Array, label: int) -> tuple[Array, Arra
 
 
 def _roc_auc(truth: Samples, proba: Array, y_pred: None) -> float:
+    """Return the area under the ROC curve, averaged over the classes, each against the rest."""
     areas = []
     for label in ranked_classes(truth.y, proba.shape[1]):
         positives, negatives = _counts_above(truth, proba, label)
@@ -201,6 +203,7 @@ def precision_classes(truth: Samples) -> Array:
 
 
 def _average_precision(truth: Samples, proba: Array, y_pred: None) -> float:
+    """Return the precision at each threshold, weighted by the recall gained there."""
     precisions = []
     for label in precision_classes(truth):
         positives, negatives = _counts_above(truth, proba, label)
@@ -222,11 +225,13 @@ def brier_scale(n_classes: int) -> float:
 
 def _brier(truth: Samples, proba: Array, y_pred: None) -> float:
     true_proba = proba[np.arange(len(truth.y)), truth.y]
+    # This is the squared distance from the one-hot truth, multiplied out.
     squares = np.square(proba).sum(axis=1) - 2 * true_proba + 1
     return np.average(squares, weights=truth.sample_weight) * brier_scale(proba.shape[1])
 
 
 def _relative(y_pred: Array, y: Array) -> Array:
+    """Return the errors as shares of the true values."""
     if zeros := np.count_nonzero(y == 0):
         raise ValueError(f"mape divides by the true values, but {zeros} of them are 0: use mae")
     return (y_pred - y) / np.abs(y)
@@ -240,10 +245,12 @@ def _logarithmic(y_pred: Array, y: Array) -> Array:
 
 
 def _logarithmic_slope(y_pred: Array) -> Array:
+    """Return the derivative of ``log1p`` at the predictions, which count as at least 0."""
     return 1 / (1 + np.maximum(y_pred, 0))
 
 
 def _mean_error(residuals: Residuals, power: int, truth: Samples, _: Array, y_pred: Array) -> float:
+    """Return the mean absolute residual for a power of 1, or the root mean square for 2."""
     sizes = np.abs(residuals(y_pred, truth.y)) ** power
     return np.average(sizes, weights=truth.sample_weight) ** (1 / power)
 
@@ -251,6 +258,7 @@ def _mean_error(residuals: Residuals, power: int, truth: Samples, _: Array, y_pr
 def _of_residuals(
     name: str, residuals: Residuals, power: int, slope: Callable[[Array], Array] | None = None
 ) -> Metric:
+    """Make a regression metric from its residuals and their power."""
     function = partial(_mean_error, residuals, power)
     return Metric(name, "lower", function, residuals=residuals, power=power, slope=slope)
 

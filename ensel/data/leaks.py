@@ -1,4 +1,4 @@
-"""What in a user's table would make a test score better than the score on new rows."""
+"""Find what in a user's table would make a test score better than the score on new rows."""
 
 import math
 from dataclasses import dataclass, replace
@@ -32,12 +32,12 @@ class Leak:
 
 
 def find_leaks(data: Dataset, target: str) -> list[Leak]:
-    """Ids, entities and copies of the target, among the rows that are not a given test set."""
+    """Find ids, entities and copies of the target, in the rows outside any given test set."""
     rows = slice(None) if data.is_test is None else ~data.is_test
     features = data.features[rows]
     if len(features) < _FEWEST_ROWS:
         return []
-    if data.is_regression:  # An entity is then judged by whether it fixes the quarter.
+    if data.is_regression:  # The target's quartiles then stand in for classes.
         truth = data.labels[rows].astype(float)
         y = np.quantile(truth, [0.25, 0.5, 0.75]).searchsorted(truth)
     else:
@@ -69,7 +69,10 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
 def _class_copy(
     name: str, column: pd.Series, codes: np.ndarray, labels: np.ndarray, y: np.ndarray, target: str
 ) -> Leak | None:
-    """Both are coded in order of appearance, so a one-to-one match gives the same codes."""
+    """Return a leak if the column's values match the classes one to one.
+
+    Both are coded in order of appearance, so such a match gives the same codes.
+    """
     filled = codes >= 0
     rows = filled if filled.mean() >= _NEARLY_ALL else slice(None)  # A copy may have gaps.
     if not np.array_equal(pd.factorize(codes[rows])[0], pd.factorize(y[rows])[0]):
@@ -78,7 +81,7 @@ def _class_copy(
 
 
 def _number_copy(name: str, column: pd.Series, values: np.ndarray, target: str) -> Leak | None:
-    """A column that orders the rows just as the target does, such as its logarithm."""
+    """Return a leak if the column orders the rows as the target does, as its logarithm would."""
     if column.dtype.kind != "f" or column.count() < _NEARLY_ALL * len(column):
         return None
     present = column.dropna()
@@ -90,11 +93,13 @@ def _number_copy(name: str, column: pd.Series, values: np.ndarray, target: str) 
 
 
 def _of_target(name: str, target: str, is_equal: bool) -> Leak:
+    """Return the leak for a copy, which is plain if it equals the target or bears its name."""
     is_named_after = len(target) > 2 and target.casefold() in name.casefold()
     return Leak(name, "drop", "is a copy of the target", is_plain=bool(is_equal or is_named_after))
 
 
 def _row_id(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
+    """Return a leak if the column differs in nearly every row, and looks like an id."""
     distinct = codes.max() + 1
     filled = np.count_nonzero(codes >= 0)
     if distinct < max(_NEARLY_ALL * filled, _FEWEST_ROWS):
@@ -109,7 +114,11 @@ def _row_id(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
 
 
 def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Leak | None:
-    """Many values with a few rows each, or values whose rows nearly always share their class."""
+    """Return a leak if the column names something, such as a patient, that has several rows.
+
+    It then has many values with a few rows each, or values whose rows nearly always share their
+    class.
+    """
     distinct = codes.max() + 1
     filled = np.count_nonzero(codes >= 0)
     fewest = 4 if named_like_entity(name) else 10  # Fewer values are ordinary categories.
@@ -129,7 +138,7 @@ def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Lea
 
 
 def _class_agreement(codes: np.ndarray, y: np.ndarray) -> float:
-    """How often two rows of one code share their class: 0 as by chance, and 1 always."""
+    """Measure how often two rows of one code share their class: 0 by chance, and 1 always."""
     filled = codes >= 0
     by_chance = _pairs(y) / math.comb(len(y), 2)
     code_and_class = codes[filled] * (y.max() + 1) + y[filled]
@@ -138,7 +147,7 @@ def _class_agreement(codes: np.ndarray, y: np.ndarray) -> float:
 
 
 def copies(features: pd.DataFrame) -> np.ndarray | None:
-    """(rows,): a code that equal rows share, if chance cannot explain how many there are.
+    """Return a code that equal rows share, or None if chance explains how many there are.
 
     Chance is the number of equal pairs if the columns were independent. They seldom are, so where
     chance makes any, the rows must also be mostly of many kinds.
@@ -157,7 +166,7 @@ def copies(features: pd.DataFrame) -> np.ndarray | None:
 
 
 def joined(groups: np.ndarray | None, others: np.ndarray) -> np.ndarray:
-    """(rows,): the groups in which rows stay together that share either code."""
+    """Return each row's group, where rows that share either code stay together."""
     if groups is None:
         return others
     from scipy import sparse
@@ -171,6 +180,6 @@ def joined(groups: np.ndarray | None, others: np.ndarray) -> np.ndarray:
 
 
 def _pairs(codes: np.ndarray) -> float:
-    """The number of pairs of rows that share a code."""
+    """Count the pairs of rows that share a code."""
     counts = np.unique(codes, return_counts=True)[1].astype(float)
     return float((counts * (counts - 1)).sum() / 2)

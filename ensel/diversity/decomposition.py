@@ -10,7 +10,7 @@ from ensel.core.samples import Samples
 
 
 def margins(outputs: Outputs) -> np.ndarray:
-    """(samples,): the true class's share of the weighted vote less the largest other share."""
+    """Return each sample's share of the vote for its true class, less the largest other share."""
     shares = outputs.votes() / outputs.counts.sum()
     true_class = np.arange(outputs.n_samples), outputs.y
     true = shares[true_class]
@@ -19,7 +19,7 @@ def margins(outputs: Outputs) -> np.ndarray:
 
 
 def bias_variance(outputs: Outputs, bayes: np.ndarray | None = None) -> dict[str, float]:
-    """Breiman's and Kohavi and Wolpert's terms, with the members as draws of one learner.
+    """Compute Breiman's and Kohavi and Wolpert's terms, with members as draws of one learner.
 
     ``bayes`` holds the Bayes classifier's codes. The true labels stand in for it by default, so
     that noise counts as bias. The mean member's error is the sum of ``bayes_error``,
@@ -28,6 +28,8 @@ def bias_variance(outputs: Outputs, bayes: np.ndarray | None = None) -> dict[str
     shares = outputs.votes() / outputs.counts.sum()
     bayes = outputs.y if bayes is None else bayes
     true = shares[np.arange(outputs.n_samples), outputs.y]
+    # Breiman counts the error beyond the Bayes classifier's as variance on the rows where the vote
+    # agrees with that classifier, and as bias on the others.
     added = 1 - true - (bayes != outputs.y)
     unbiased = shares.argmax(axis=1) == bayes
     purity = np.square(shares).sum(axis=1)
@@ -42,7 +44,7 @@ def bias_variance(outputs: Outputs, bayes: np.ndarray | None = None) -> dict[str
 
 
 def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, float]]:
-    """Wood et al.'s terms for each loss, from one pool as trained on several draws of its rows.
+    """Compute Wood et al.'s terms for each loss, from a pool trained on several draws of rows.
 
     The ensemble's ``loss`` is ``bias + variance - diversity``, and noise counts as bias.
     """
@@ -57,6 +59,7 @@ def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, flo
             losses.setdefault(name, []).append((member_loss, ensemble_loss))
     terms = {}
     for name, total in totals.items():
+        # The bias is the loss of each member's centroid over the draws.
         bias = _mean_loss(name, total / len(losses[name]), truth)
         members, ensemble = np.mean(losses[name], axis=0).tolist()
         terms[name] = {"bias": bias, "variance": members - bias}
@@ -65,7 +68,10 @@ def bias_variance_diversity(draws: Iterable[Outputs]) -> dict[str, dict[str, flo
 
 
 def _coordinates(outputs: Outputs) -> dict[str, np.ndarray]:
-    """(samples, members, classes) for each loss, such that its centroid is their plain mean."""
+    """Map the outputs, for each loss, to where the centroid is their plain mean.
+
+    Each array is (samples, members, classes).
+    """
     by_loss = {"zero_one": np.eye(outputs.n_classes + 1, outputs.n_classes)[outputs.labels]}
     if (proba := outputs.probabilities) is not None:
         by_loss |= {"brier": proba, "log_loss": np.log(np.maximum(proba, SMALLEST_PROBABILITY))}
@@ -73,7 +79,7 @@ def _coordinates(outputs: Outputs) -> dict[str, np.ndarray]:
 
 
 def _mean_loss(name: str, values: np.ndarray, truth: Samples) -> float:
-    """Over samples and members."""
+    """Return the named loss of some coordinates, averaged over samples and members."""
     true_value = values[np.arange(len(values)), :, truth.y]
     if name == "zero_one":
         losses = (values.argmax(axis=2) != truth.y[:, None]) | (true_value == 0)
@@ -81,5 +87,6 @@ def _mean_loss(name: str, values: np.ndarray, truth: Samples) -> float:
         squares = np.square(values).sum(axis=2) - 2 * true_value + 1
         losses = squares * brier_scale(truth.target.n_columns)
     else:
+        # A mean of logarithms must be normalized again: this is minus the log of its softmax.
         losses = np.log(np.exp(values).sum(axis=2)) - true_value
     return float(np.average(losses.mean(axis=1), weights=truth.sample_weight))

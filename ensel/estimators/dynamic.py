@@ -129,7 +129,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         return self
 
     def predict_proba(self, X: Features) -> np.ndarray:
-        """Each class's share of the vote among the members that are chosen for the row.
+        """Predict each class's share of the vote among the members chosen for the row.
 
         Parameters
         ----------
@@ -153,7 +153,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         return proba
 
     def predict(self, X: Features) -> np.ndarray:
-        """The class that wins that vote.
+        """Predict the class that wins the vote among the members chosen for the row.
 
         Parameters
         ----------

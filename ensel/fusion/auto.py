@@ -1,4 +1,4 @@
-"""Choosing a fusion rule by cross-validation, leaning to the simplest that suits the metric."""
+"""Choose a fusion rule by cross-validation, leaning to the simplest that suits the metric."""
 
 import numpy as np
 
@@ -64,6 +64,7 @@ def _choose(outputs: Outputs, metric: Metric, rng: np.random.Generator) -> str:
     lowest = _losses(best, outputs, metric, folds, block)
     for rule in others:
         losses = _losses(rule, outputs, metric, folds, block)
+        # The jackknives share their blocks, so the standard error is of the paired difference.
         if (lowest - losses)[0] > _STANDARD_ERRORS * standard_error(lowest - losses):
             best, lowest = rule, losses
     return best
@@ -74,6 +75,7 @@ def out_of_fold(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fuse each fold by the rule as fitted without it. Return the tested rows, and the result."""
     tested = folds.tested if len(folds) else np.ones(outputs.n_samples, bool)
+    # A rule that learns nothing needs no folds.
     if registry.get("fusion", rule).traits["fit"] is None or not len(folds):
         return tested, Fusion.fit(rule, outputs, metric).probabilities(outputs)[tested]
     proba = np.empty((outputs.n_samples, outputs.n_classes))

@@ -1,4 +1,4 @@
-"""From fused probabilities to a label, for a metric whose best answer is not the likeliest class.
+"""Turn fused probabilities into labels, where a metric's best answer is not the likeliest class.
 
 A decision is plain data: empty for the likeliest class, or with one of these keys.
 

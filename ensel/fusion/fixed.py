@@ -1,4 +1,4 @@
-"""Rules that learn nothing (Kittler et al., 1998)."""
+"""Fusion rules that learn nothing (Kittler et al., 1998)."""
 
 import numpy as np
 
@@ -23,6 +23,7 @@ def mean(outputs: Outputs) -> np.ndarray:
 def product(outputs: Outputs) -> np.ndarray:
     """The product of probabilities. A zero counts as a tiny value, so that it is no veto."""
     logs = outputs.counts @ np.log(np.maximum(outputs.proba, SMALLEST_PROBABILITY))
+    # Subtracting each row's largest logarithm avoids underflow, and keeps the proportions.
     return np.exp(logs - logs.max(axis=1, keepdims=True))
 
 

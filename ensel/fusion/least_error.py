@@ -1,4 +1,4 @@
-"""The weights, from 0 up and summing to 1, whose mean of regressors errs least.
+"""Find the weights, from 0 up and summing to 1, under which regressors' mean errs least.
 
 A weighted mean's squared error is ``w @ table @ w``, where the table holds the mean products of the
 members' errors. For absolute error, the rows are weighed by the inverse of their current error.
@@ -43,6 +43,7 @@ def least_error(outputs: Outputs, metric: Metric, most_rows: int, rounds: int) -
             residuals = metric.residuals(mean, outputs.y[:, None])
             residuals = residuals + metric.slope(mean) * (predictions - mean)
         weighted = residuals
+        # Iteratively reweighted least squares: an absolute error is its square over its size.
         if metric.power == 1:
             sizes = np.abs(residuals @ weights)
             floor = _SMALL_ERROR * (np.median(sizes) or sizes.mean() or 1)

@@ -1,4 +1,4 @@
-"""A fusion rule with whatever it has learned."""
+"""Fit a fusion rule, apply it, and store what it has learned."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -84,6 +84,7 @@ class Fusion:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Fusion":
+        """Rebuild a fusion from what ``record`` gave."""
         cascade = Cascade(**record["cascade"]) if "cascade" in record else None
         return cls(
             record["fusion"],
@@ -133,12 +134,14 @@ class Fusion:
 
 
 def _restored(value: object) -> object:
+    """Undo ``_plain``."""
     if isinstance(value, dict) and "array" in value:
         return np.array(value["array"])
     return value
 
 
 def _plain(value: object) -> object:
+    """Turn a NumPy array or scalar into what JSON can hold."""
     if isinstance(value, np.ndarray):
         return {"array": value.tolist()}
     return value.item() if isinstance(value, np.generic) else value

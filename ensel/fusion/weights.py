@@ -1,4 +1,4 @@
-"""Rules whose weights follow from counting."""
+"""Fusion rules that weight the members by how they did on labelled rows."""
 
 import numpy as np
 
@@ -12,13 +12,18 @@ _SPECTRAL_ROWS = 2000  # The coefficients take time quadratic in the rows.
 
 
 def _clipped(weights: np.ndarray) -> dict[str, np.ndarray]:
-    """Members no better than chance get no vote, unless that leaves none."""
+    """Set negative weights to 0, or weight all members alike if none is positive.
+
+    A member with such a weight is no better than chance.
+    """
     if weights.max() > 0:
         return {"weights": np.maximum(weights, 0)}
     return {"weights": np.ones(len(weights))}
 
 
 def _fit_log_odds(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
+    """Weight each member by the log odds of its accuracy, less those of a random guess."""
+    # Half a row's worth of error keeps the weight of a perfect member finite.
     floor = 1 / (2 * outputs.n_samples)
     errors = np.clip(outputs.errors, floor, 1 - floor)
     return _clipped(np.log((1 - errors) / errors * (outputs.n_classes - 1)))
@@ -31,6 +36,7 @@ def weighted(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
 
 
 def _fit_spectral(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
+    """Weight each member by its spectral coefficient, on a sample that holds every class."""
     rows = np.random.default_rng(0).permutation(outputs.n_samples)[:_SPECTRAL_ROWS]
     sample = outputs.rows(np.union1d(rows, np.unique(outputs.y, return_index=True)[1]))
     if not np.ptp(sample.y):
@@ -45,6 +51,7 @@ def spectral(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
 
 
 def _fit_mixture(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
+    """Find the weights under which the mean has the least log loss or regression error."""
     if outputs.target.is_regression:
         return {"weights": least_error(outputs, metric, most_rows=50_000, rounds=12).weights}
     true_proba = outputs.proba[np.arange(outputs.n_samples), :, outputs.y] + SMALLEST_PROBABILITY
@@ -64,12 +71,14 @@ def weighted_mean(outputs: Outputs, weights: np.ndarray) -> np.ndarray:
 
 
 def _fit_confusions(outputs: Outputs, metric: Metric) -> dict[str, np.ndarray]:
+    """Estimate the log priors, and each member's log probability of a vote given the class."""
     n = outputs.n_classes
     pairs = [
         np.bincount(outputs.y + n * y_pred.astype(int), minlength=n * (n + 1))[: n * n]
         for y_pred in outputs.labels.T
     ]
     sizes = np.bincount(outputs.y, minlength=n) + 1.0
+    # (members, predicted, true). Smoothing adds one sample of each class, spread over the votes.
     likelihood = (np.reshape(pairs, (-1, n, n)) + 1 / n) / sizes
     return {"evidence": np.log(likelihood), "prior": np.log(sizes) * (1 - metric.balance)}
 

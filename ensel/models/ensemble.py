@@ -19,7 +19,7 @@ from ensel.pools.tree_pool import TreePool
 
 
 class BaseEnsemble(BaseEstimator):
-    """The members of ``pool``, fused as ``choice`` says. It is born fitted.
+    """The members of ``pool``, fused as ``choice`` says. It needs no fitting.
 
     ``record_`` is what a model file says besides the choice, such as how columns are read.
     """
@@ -52,7 +52,7 @@ class BaseEnsemble(BaseEstimator):
         return self
 
     def predict(self, X: Features) -> np.ndarray:
-        """The ensemble's answers.
+        """Predict a label or a number for each row.
 
         Parameters
         ----------
@@ -67,7 +67,7 @@ class BaseEnsemble(BaseEstimator):
         return self.choice.decode(self._fused(X))
 
     def _fused(self, X: Features) -> np.ndarray:
-        """(samples, classes) probabilities; in a regression, one column of numbers."""
+        """Return (samples, classes) probabilities or, in a regression, one column of numbers."""
         X = self._checked(X)
         fusion = self.choice.fitted
         if fusion.cascade:
@@ -78,7 +78,7 @@ class BaseEnsemble(BaseEstimator):
         return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=with_proba))
 
     def _checked(self, X: Features) -> Features:
-        """X as the pool reads it."""
+        """Check X, and return it as the pool reads it."""
         if self.pool.recipes is not None:
             return as_trained(X, self.pool.recipes, self.record_)
         X = in_fitted_order(X, self)
@@ -93,7 +93,7 @@ class BaseEnsemble(BaseEstimator):
         return X
 
     def _cascade_support(self, X: Features) -> np.ndarray:
-        """(samples, classes): a cascade's support. Each member gets only the rows still open."""
+        """Return a cascade's (samples, classes) support. Members get only the open rows."""
         cascade = self.choice.fitted.cascade
         with_proba = self.choice.fitted.uses_probabilities
         assert cascade
@@ -146,7 +146,7 @@ class Ensemble(ClassifierMixin, BaseEnsemble):
         return self.pool.classes
 
     def predict_proba(self, X: Features) -> np.ndarray:
-        """The ensemble's probabilities. Those of a vote are its shares.
+        """Predict each class's probability. Those of a vote are its shares.
 
         Parameters
         ----------
@@ -162,7 +162,7 @@ class Ensemble(ClassifierMixin, BaseEnsemble):
 
 
 class RegressionEnsemble(RegressorMixin, BaseEnsemble):
-    """As ``Ensemble``, for numbers.
+    """A fitted regressor of the chosen members, in other ways like ``Ensemble``.
 
     Parameters
     ----------
@@ -181,5 +181,6 @@ class RegressionEnsemble(RegressorMixin, BaseEnsemble):
 
 
 def fused(pool: Pool, choice: Choice) -> BaseEnsemble:
+    """Return the classifier or the regressor that suits the pool's target."""
     kind = RegressionEnsemble if pool.target.is_regression else Ensemble
     return kind(pool, choice)

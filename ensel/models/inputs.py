@@ -1,4 +1,4 @@
-"""New rows, read as a model's members saw theirs."""
+"""Read new rows in the way that a model's members saw their training rows."""
 
 import warnings
 from collections.abc import Collection
@@ -22,7 +22,11 @@ from ensel.pools.preprocessing import MAX_CATEGORIES, Recipes, category_codes
 
 
 def _reading_of(column: pd.Series) -> Reading:
-    """Besides its kind: the column's ``dtype``, any ``categories`` and, of text, its spellings."""
+    """Describe a data frame's column, so that it can be rebuilt from a file.
+
+    Besides its kind, the reading has the column's ``dtype``, any ``categories`` and, of text, its
+    spellings.
+    """
     reading: Reading = {"dtype": str(column.dtype)}
     values = column
     if column.dtype == "category":
@@ -38,9 +42,9 @@ def _reading_of(column: pd.Series) -> Reading:
 
 
 def _spellings(column: pd.Series) -> dict[str, Label] | None:
-    """Values that a file would give back otherwise, such as True or 7, by that text.
+    """Map text to the values that a file cannot give back as they are, such as True or 7.
 
-    None if any is an object that no record can hold.
+    Return None if any is an object that no record can hold.
     """
     values = column.dropna().unique().tolist()
     pairs = list(zip(as_category(values), values, strict=True))
@@ -52,6 +56,7 @@ def _spellings(column: pd.Series) -> dict[str, Label] | None:
 
 
 def _respelt(column: pd.Series, reading: Reading) -> pd.Series:
+    """Turn a file's text back into the values that the model was fitted on."""
     values = reading["values"]
     if values is None:
         raise ValueError(f"the model was fitted on objects in {column.name!r}, which no file holds")
@@ -62,7 +67,7 @@ def _respelt(column: pd.Series, reading: Reading) -> pd.Series:
 
 
 def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
-    """A file's column in the type that the model was fitted on."""
+    """Return a file's column in the type that the model was fitted on."""
     dtype = reading["dtype"]
     if reading["kind"] == "date":
         return _as_dates(column, dtype)
@@ -76,7 +81,10 @@ def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
 
 
 def _as_dates(days: pd.Series, dtype: str) -> pd.Series:
-    """As a float, a count of days is off by up to a microsecond, which can cross a whole hour."""
+    """Turn counts of days into dates, in the time zone of ``dtype`` if it has one.
+
+    As a float, a count of days is off by up to a microsecond, which can cross a whole hour.
+    """
     dates = pd.to_datetime(days, unit="D").dt.round("10us")
     with suppress(TypeError):  # The type names no time zone.
         zone = pd.DatetimeTZDtype.construct_from_string(dtype).tz
@@ -85,7 +93,10 @@ def _as_dates(days: pd.Series, dtype: str) -> pd.Series:
 
 
 def _as_categories(column: pd.Series, reading: Reading) -> pd.Series:
-    """Some learners read the codes, so the fitted categories keep theirs, and new ones follow."""
+    """Make a column categorical, with the fitted categories first and new ones after them.
+
+    Some learners read the codes, so the fitted categories must keep theirs.
+    """
     categorical = pd.Categorical(column)
     in_file = categorical.categories.tolist()
     categories = list(dict.fromkeys([*reading.get("categories", ()), *in_file]))
@@ -95,6 +106,7 @@ def _as_categories(column: pd.Series, reading: Reading) -> pd.Series:
 
 
 def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
+    """Warn if most of a column's values are categories that the model has not met."""
     values = column.to_numpy()
     if len(known) >= MAX_CATEGORIES or set(values) <= {*known, None}:
         return
@@ -108,7 +120,7 @@ def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
 
 
 def forest_input(owner: BaseEstimator, X: Features) -> Features:
-    """X as trees read it, checked once for all of them against ``owner``'s features."""
+    """Return X as trees read it, checked once for all against ``owner``'s features."""
     is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size > 0
     has_names = hasattr(owner, "feature_names_in_")
     if is_plain and not has_names and X.shape[1:] == (owner.n_features_in_,):
@@ -125,7 +137,7 @@ def forest_input(owner: BaseEstimator, X: Features) -> Features:
 
 
 def features_of(model: BaseEstimator, X: Features) -> dict[str, Any]:
-    """The record of the columns that a model from Python was fitted on."""
+    """Return the record of the columns that a model from Python was fitted on."""
     validate_data(model, X, skip_check_array=True)
     names = getattr(model, "feature_names_in_", ())
     readings = {name: _reading_of(pd.Series(X[name])) for name in names}
@@ -133,7 +145,7 @@ def features_of(model: BaseEstimator, X: Features) -> dict[str, Any]:
 
 
 def as_fitted(table: Table, record: dict[str, Any], others: Collection[str] = ()) -> Any:
-    """A file's table as the data frame or the array that a model from Python takes."""
+    """Return a file's table as the data frame or the array that a model from Python takes."""
     if readings := record["readings"]:
         frame = read_columns(table, readings, readings)[0]
         return pd.DataFrame({name: _as_type(frame[name], readings[name]) for name in readings})
@@ -148,7 +160,7 @@ def as_fitted(table: Table, record: dict[str, Any], others: Collection[str] = ()
 
 
 def as_trained(X: "Features | Table", recipes: Recipes, record: dict[str, Any]) -> pd.DataFrame:
-    """The model's columns of a data frame or of a file's table, read as in training."""
+    """Return the model's columns of a data frame or of a file's table, read as in training."""
     if not isinstance(X, Table):
         frame = pd.DataFrame(as_pandas(X))
         wanted = set(map(name_key, recipes))
@@ -168,7 +180,10 @@ def as_trained(X: "Features | Table", recipes: Recipes, record: dict[str, Any]) 
 
 
 def _readings(recipes: Recipes, record: dict[str, Any]) -> dict[str, Reading]:
-    """A record without readings says only whether its file had decimal commas."""
+    """Return how each of the model's columns is read.
+
+    A record without readings says only whether its file had decimal commas.
+    """
     if "readings" in record:
         return record["readings"]
     number = NUMBER | {"decimal": "," if record["decimal_comma"] else None}

@@ -1,4 +1,4 @@
-"""Model files: a skops file with its JSON record inside, or ONNX."""
+"""Save and load model files: a skops file with its JSON record inside, or ONNX."""
 
 import io
 import json
@@ -56,7 +56,7 @@ ALLOWED_TYPES = (
 
 
 def dump_model(pool: Pool, record: Mapping[str, object]) -> bytes:
-    """The file's content. Only the learners are objects; the rest is plain data."""
+    """Return a model file's content. Only the learners are objects; the rest is plain data."""
     import skops.io
 
     members = [vars(replace(member, drawn=None)) for member in pool.members]
@@ -160,6 +160,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> BaseEnsemble:
 
 
 def _read_record(path: str | Path) -> dict[str, Any]:
+    """Return a model file's JSON record, and refuse a damaged file."""
     with zipfile.ZipFile(path) as archive:
         record = json.loads(archive.read(_RECORD))
         if archive.testzip():
@@ -168,7 +169,7 @@ def _read_record(path: str | Path) -> dict[str, Any]:
 
 
 def _check_scikit_learn(path: str | Path, needed: str) -> None:
-    """Its estimators are not portable between minor versions."""
+    """Refuse a model from another minor version, as scikit-learn's are not portable."""
     installed = version("scikit-learn")
     if needed.split(".")[:2] != installed.split(".")[:2]:
         raise ValueError(
@@ -178,7 +179,7 @@ def _check_scikit_learn(path: str | Path, needed: str) -> None:
 
 
 def _read_pool(path: str | Path, classes: np.ndarray, trust: Collection[str]) -> Pool:
-    """What ``dump_model`` stored, unless it holds a type that is not trusted."""
+    """Load what ``dump_model`` stored, unless it holds a type that is not trusted."""
     import skops.io
 
     if isinstance(trust, str):

@@ -1,4 +1,4 @@
-"""Finding a metric: a built-in one, a plugin's, or a scikit-learn scorer."""
+"""Find a metric: a built-in one, a plugin's, or a scikit-learn scorer."""
 
 import inspect
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""scikit-learn's scorers as metrics."""
+"""Wrap scikit-learn's scorers as metrics."""
 
 import inspect
 import warnings
@@ -56,7 +56,7 @@ def _score(
     proba: np.ndarray,
     y_pred: np.ndarray | None,
 ) -> float:
-    """Call a scorer of classes. One that ``takes_one`` counts the label 1 as positive."""
+    """Call a classification scorer. With ``expects_zero_one``, the positive class becomes 1."""
     labels = truth.target.widened(proba.shape[1]).classes
     if labels.dtype.kind == "f" and (labels % 1).any():  # scikit-learn takes these for numbers.
         labels = np.arange(len(labels))
@@ -77,12 +77,13 @@ def _score(
 def _score_regression(
     scorer: Callable[..., float], truth: Samples, _: np.ndarray, y_pred: np.ndarray
 ) -> float:
+    """Call a regression scorer on predictions that are made already."""
     weights = {} if truth.sample_weight is None else {"sample_weight": truth.sample_weight}
     return scorer(_FixedRegressor(), y_pred, truth.y, **weights)
 
 
 class _FixedRegressor(RegressorMixin, BaseEstimator):
-    """A regressor that is given its own predictions."""
+    """A regressor that returns X, so that a scorer can be given predictions as X."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return X

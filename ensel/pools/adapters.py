@@ -1,4 +1,4 @@
-"""scikit-learn's own forests, bagging ensembles and lists of classifiers as pools."""
+"""Turn scikit-learn's forests, bagging ensembles and lists of estimators into pools."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""A pool of fitted members, and asking them about samples."""
+"""A pool of fitted members, and their predictions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -158,6 +158,7 @@ class Pool:
         return view, options
 
     def _view(self, member: Member, block: Any) -> Features:
+        """Return the columns of a block that a member reads, in its order."""
         if member.columns is None:
             return in_fitted_order(block, member.estimator)
         if self.column_indices and list(member.columns) == list(self.column_indices):

@@ -1,4 +1,4 @@
-"""Turning a table's columns into numbers, with statistics from the training rows alone."""
+"""Turn a table's columns into numbers, with statistics from the training rows alone."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ Recipe = dict[str, Any]
 """How a column is encoded, as plain data that any later release can read.
 
 A number has a ``fill`` for missing values, a ``centre`` and a ``spread``. With ``tamed``, its tails
-are drawn in, and with ``flagged`` a second column marks where it was missing. Text has
+are squashed, and with ``flagged`` a second column marks where it was missing. Text has
 ``categories``, which go one-hot or, with ``values``, to a row of numbers each; the last row is for
 any other category.
 """
@@ -32,7 +32,10 @@ class EncodedRows(NamedTuple):
 
 
 def learn_encoding(train: pd.DataFrame, scale: bool) -> EncodedRows:
-    """For a generator's members. ``features`` has the encoding for strong learners."""
+    """Learn the encoding for a generator's members, and encode the training rows.
+
+    The module ``features`` has the encoding for strong learners.
+    """
     recipes = learn_recipes(train, scale)
     if len(train) * total_width(recipes) <= _MOST_IN_FULL_PRECISION:
         return EncodedRows(recipes, transform(recipes, train))
@@ -41,7 +44,11 @@ def learn_encoding(train: pd.DataFrame, scale: bool) -> EncodedRows:
 
 
 def learn_recipes(train: pd.DataFrame, scale: bool) -> Recipes:
-    """Numbers are filled with the median and standardized; the commonest categories go one-hot."""
+    """Learn how to encode each column.
+
+    Numbers are filled with the median and, with ``scale``, standardized. The commonest categories
+    go one-hot.
+    """
     recipes: Recipes = {}
     for name, column in train.items():
         if column.dtype.kind == "f":
@@ -62,13 +69,16 @@ def _number_recipe(values: np.ndarray, scale: bool) -> dict[str, float]:
 
 
 def commonest_categories(column: pd.Series, most: int) -> list[str]:
-    """In sorted order, which also settles ties. Empty text stands for a missing value."""
+    """Return the ``most`` commonest categories in sorted order, which also settles ties.
+
+    Empty text stands for a missing value.
+    """
     counts = column.fillna("").value_counts().sort_index()
     return sorted(counts.sort_values(ascending=False, kind="stable").index[:most])
 
 
 def transform(recipes: Recipes, table: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
-    """(rows, encoded columns). An unseen category sets none of its column's indicators."""
+    """Encode a table as a matrix. An unknown category sets none of its column's indicators."""
     indices = places_of(recipes)
     matrix: np.ndarray = np.zeros((len(table), total_width(recipes)), dtype, order="F")
     for name, recipe in recipes.items():
@@ -90,12 +100,15 @@ def transform(recipes: Recipes, table: pd.DataFrame, dtype: type = np.float64) -
 
 
 def _squashed(values: np.ndarray) -> np.ndarray:
-    """About the same near 0, and like the square root far from it. Roots round alike everywhere."""
+    """Shrink the tails: values stay about the same near 0, and grow as a square root far out.
+
+    Only square roots are used, since they round alike everywhere.
+    """
     return values / np.sqrt(np.sqrt(1 + values * values / 2))
 
 
 def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
-    """(rows,): each value's place among the categories, or -1.
+    """Return each value's index among the categories, or -1.
 
     Letter case and spacing count only where they tell two of the categories apart.
     """
@@ -115,13 +128,13 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
 
 
 def places_of(recipes: Recipes) -> dict[str, np.ndarray]:
-    """The encoded columns that each original column becomes."""
+    """Return the indices of the encoded columns that each original column becomes."""
     ends = np.cumsum([0, *map(width, recipes.values())])
     return {name: np.arange(ends[k], ends[k + 1]) for k, name in enumerate(recipes)}
 
 
 def width(recipe: Recipe) -> int:
-    """How many encoded columns an original one becomes."""
+    """Count the encoded columns that an original one becomes."""
     if "values" in recipe:
         return len(recipe["values"][0])
     if "categories" in recipe:
@@ -134,5 +147,5 @@ def total_width(recipes: Recipes) -> int:
 
 
 def encoded_columns(indices: dict[str, np.ndarray], names: Sequence[str]) -> np.ndarray:
-    """The encoded columns behind some original ones."""
+    """Return the indices of the encoded columns behind some original ones."""
     return np.concatenate([indices[name] for name in names])

@@ -1,4 +1,4 @@
-"""Training a pool: a generator says which rows and columns each member gets."""
+"""Train a pool. A generator says which rows and columns each member gets."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -137,6 +137,7 @@ class Trainer:
         )
 
     def _repeated(self, rows: np.ndarray) -> np.ndarray:
+        """Repeat rows by their weights, for a learner that takes none."""
         return rows if self._weights is None else rows[rows_for_training(self._weights[rows])]
 
     def _view(self, member: Member, rows: np.ndarray) -> np.ndarray:

@@ -34,18 +34,19 @@ class TreePool:
 
     @classmethod
     def of(cls, pool: Pool) -> "TreePool | None":
-        """None unless every member is a plain tree."""
+        """Flatten a pool, or return None unless every member is a plain tree."""
         kinds = {type(member.estimator) for member in pool.members}
         return cls(pool) if kinds <= set(PLAIN_TREES) else None
 
     def outputs(self, block: Features, probabilities: bool) -> Outputs:
+        """Ask every tree about a block of rows."""
         leaves = _leaves(self._checked(block), self._nodes)
         proba = self._values.take(leaves.T, axis=0) if probabilities else None
         return Outputs(self._node_labels[leaves].T, Samples.unknown(self._pool.target), proba)
 
     @cached_property
     def _values(self) -> np.ndarray:
-        """(nodes, classes)."""
+        """The (nodes, classes) probabilities at every tree's nodes."""
         values = np.zeros((len(self._node_labels), len(self._pool.classes)))
         for member, root in zip(self._pool.members, self._nodes.roots, strict=True):
             tree_values = member.estimator.tree_.value[:, 0]
@@ -53,7 +54,7 @@ class TreePool:
         return values
 
     def votes(self, block: Features, cascade: Cascade, weights: np.ndarray) -> np.ndarray:
-        """(samples, classes): the weighted votes of the trees that the cascade asks."""
+        """Sum the weighted votes of the trees that the cascade asks, as (samples, classes)."""
         return _cascade(
             self._checked(block),
             self._nodes,
@@ -65,6 +66,7 @@ class TreePool:
         )
 
     def _checked(self, block: Any) -> np.ndarray:
+        """Check a block, and return it as a dense float32 matrix."""
         first = self._pool.members[0]
         if first.columns is None and not self._pool.forest:  # Nobody else has checked it.
             options = {"accept_sparse": True, "ensure_all_finite": "allow-nan"}
@@ -80,7 +82,7 @@ class TreePool:
 
 @kernel
 def _leaves(X: np.ndarray, nodes: Nodes) -> np.ndarray:
-    """(trees, samples): the node at which each sample ends."""
+    """Find the leaf that each sample reaches in each tree, as (trees, samples)."""
     leaves = np.empty((len(nodes.roots), len(X)), np.uint32)
     step = max(64, _BLOCK // X.shape[1])
     for start in range(0, len(X), step):
@@ -100,6 +102,7 @@ def _cascade(
     margins: np.ndarray,
     factors: np.ndarray,
 ) -> np.ndarray:
+    """Sum the trees' weighted votes in order, and stop on each row once it is settled."""
     support = np.zeros((len(X), len(factors)))
     step = max(64, _BLOCK // (X.shape[1] + 2 * len(factors)))
     leaves = np.empty(min(step, len(X)), np.uint32)

@@ -1,4 +1,4 @@
-"""Trying out a cascade in a given order: the lead at which a row is settled, and what it costs.
+"""Try out a cascade in a given order: find the lead that settles a row, and the cost.
 
 After members of weight t out of T, a row stops at a lead of ``caution * sqrt(t (1 - t / T))``. That
 is the spread of what the rest may add, if they are like a draw without replacement.
@@ -28,7 +28,7 @@ _MOST_ROWS = 30_000
 
 @dataclass
 class Plan:
-    """Members in rising order with their repeats, their fusion, and how that did."""
+    """A candidate: its sorted members with their repeats, their fusion, and its loss and cost."""
 
     members: np.ndarray
     fusion: Fusion
@@ -38,7 +38,10 @@ class Plan:
 
 
 def margins_for(weights: np.ndarray, caution: float, factors: np.ndarray) -> list[float]:
-    """``weights`` are in the order of asking. No row waits for members that cannot change it."""
+    """Return the lead that settles a row after each member.
+
+    ``weights`` are in the order of asking. No row waits for members that cannot change it.
+    """
     asked = np.cumsum(weights)
     total = weights.sum()
     unbeatable = (total - asked) * factors.max() + 1e-9
@@ -46,6 +49,7 @@ def margins_for(weights: np.ndarray, caution: float, factors: np.ndarray) -> lis
 
 
 def with_caution(fusion: Fusion, weights: np.ndarray, caution: float) -> Fusion:
+    """Return the fusion with its cascade's margins set for that caution."""
     assert fusion.cascade
     order = fusion.cascade.order
     factors = np.array(fusion.cascade.factors)
@@ -69,6 +73,7 @@ class Planner:
         self.costs = np.ones(problem.n_members) if problem.costs is None else problem.costs
 
     def fixed_ensemble(self, members: np.ndarray) -> Plan:
+        """Fit and score an ensemble in which every member is asked about every row."""
         outputs = self._problem.outputs.ensemble(members)
         fusion = fit_fusion(self._rule, outputs, self._metric, self.rng)
         loss = self._loss(fusion, fusion.probabilities(self._rows.ensemble(members)))
@@ -76,7 +81,7 @@ class Planner:
         return Plan(np.sort(members), fusion, loss, cost, cost)
 
     def cheapest_cascade(self, order: list[int]) -> Plan:
-        """The least caution at which stopping changes next to nothing."""
+        """Plan a cascade with the least caution at which stopping changes next to nothing."""
         whole = self.fixed_ensemble(np.array(order))
         distinct = np.unique(order)
         outputs = self._rows.ensemble(order)
@@ -100,7 +105,7 @@ class Planner:
         return whole if is_worse and self._metric.needs_probabilities else plan
 
     def within_budget(self, plan: Plan) -> Plan:
-        """The same, with as much caution as the budget buys."""
+        """Lower a cascade's caution, if need be, to the most that the budget allows."""
         if self._problem.within_budget(plan.safe_cost) or not plan.fusion.cascade:
             return plan
         outputs = self._rows.ensemble(plan.members)
@@ -112,22 +117,24 @@ class Planner:
         return self._try_caution(plan, outputs, _bisect(is_over_budget)[0])[0]
 
     def stops_at_once(self, plan: Plan) -> bool:
-        """Whether it is a cascade in name only, as no row gets past the first member."""
+        """Tell whether it is a cascade in name only, as no row gets past the first member."""
         if not plan.fusion.cascade:
             return False
         return bool(plan.fusion.steps(self._rows.ensemble(plan.members)).max() == 1)
 
     def best(self, plans: list[Plan]) -> Plan:
-        """The cheapest of those that are about as good as any. A budget is there to be spent."""
+        """Return the cheapest plan that is nearly the best or, given a budget, the very best."""
         lowest = min(plan.loss for plan in plans)
         slack = 0 if self._problem.budget else _slack(self._metric, lowest)
         return min((p for p in plans if not p.loss > lowest + slack), key=lambda plan: plan.cost)
 
     def loss_on(self, rows: Outputs, plan: Plan) -> float:
+        """Return a plan's loss on other rows."""
         proba = plan.fusion.probabilities(rows.ensemble(plan.members))
         return self._metric.loss(self._metric.score(rows, proba, plan.fusion.decide(proba)))
 
     def _try_caution(self, plan: Plan, outputs: Outputs, caution: float) -> tuple[Plan, np.ndarray]:
+        """Run a cascade at one caution, and return its plan and its probabilities."""
         fusion = with_caution(plan.fusion, outputs.counts, caution)
         assert fusion.cascade
         run = fusion.cascade.run_on(outputs)
@@ -142,11 +149,12 @@ class Planner:
 
 
 def _slack(metric: Metric, loss: float) -> float:
+    """Return the difference in loss within which two plans count as equally good."""
     return _SLACK * min(abs(loss), abs(metric.loss(loss)))
 
 
 def _bisect(holds: Callable[[float], bool]) -> tuple[float, float]:
-    """The cautions just below and above the one from which something holds."""
+    """Return the cautions just below and above the one from which ``holds`` is true."""
     low, high = _CAUTION
     for _ in range(_HALVINGS):
         middle = float(np.sqrt(low * high))
@@ -158,7 +166,7 @@ def _bisect(holds: Callable[[float], bool]) -> tuple[float, float]:
 
 
 def _factors(decision: Decision, n_classes: int) -> np.ndarray:
-    """Such that the leading class is the decision's answer."""
+    """Return a factor for each class, such that the leading class is the decision's answer."""
     factors = np.array(decision.get("factors", np.ones(n_classes)))
     if "threshold" in decision:
         threshold = np.clip(decision["threshold"], 1e-6, 1 - 1e-6)

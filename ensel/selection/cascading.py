@@ -1,4 +1,4 @@
-"""Finding a cascade: whom to ask, in which order, and whether a fixed ensemble does better."""
+"""Find a cascade: which members to ask, in which order, and whether a fixed ensemble is better."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ _MOST_IN_FRONT = 6
 def find_cascade(
     problem: Problem, search: Search, rule: str, kept: Sequence[int], rng: np.random.Generator
 ) -> Found:
-    """The cheapest cascade that is as good as its whole ensemble, or the best within the budget.
+    """Find the cheapest cascade as good as its whole ensemble, or the best within the budget.
 
     A fixed ensemble takes its place if it is better for the same cost.
     """
@@ -48,7 +48,7 @@ def find_cascade(
 def _contenders(
     problem: Problem, search: Search, planner: Planner, kept: Sequence[int]
 ) -> tuple[Found, Plan | None, Plan | None]:
-    """The search's result, the best cascade, and the fixed ensemble for the same cost."""
+    """Return the search's result, the best cascade, and the fixed ensemble for the same cost."""
     free = problem.resized(problem.min_size, problem.max_size, keep_budget=False)
     found = search(free)
     order = _with_reserves(free, _in_order(free, found.members), planner.rng)
@@ -68,7 +68,7 @@ def _contenders(
 
 
 def _in_order(problem: Problem, members: np.ndarray, per_cost: bool = False) -> list[int]:
-    """A search's members, as forward selection takes them. Repeats stay."""
+    """Sort members in the order in which forward selection takes them. Repeats stay."""
     distinct, counts = np.unique(members, return_counts=True)
     costs = None if problem.costs is None else problem.costs[distinct]
     outputs = problem.outputs.members(distinct)
@@ -79,9 +79,10 @@ def _in_order(problem: Problem, members: np.ndarray, per_cost: bool = False) -> 
 
 
 def _with_reserves(problem: Problem, order: list[int], rng: np.random.Generator) -> list[int]:
-    """The order, continued as far as more members help. Only hard rows will pay for them.
+    """Continue the order as far as more members help. Only hard rows will pay for them.
 
-    On its own rows a search stops too soon, so each half of the rows judges the other's order.
+    On its own rows a search stops too soon, so an order from each half of the rows is scored on the
+    other half.
     """
     count = len(set(order))
     if count == problem.max_size or count < len(order):
@@ -99,7 +100,7 @@ def _with_reserves(problem: Problem, order: list[int], rng: np.random.Generator)
 
 
 def _halves(rows: Outputs, rng: np.random.Generator) -> list[tuple[Outputs, Outputs]]:
-    """Each half beside the other, or nothing if the rows are too few."""
+    """Split the rows in two, and return both (train, test) pairs, or none if rows are few."""
     if rows.n_samples < _FEWEST_ROWS:
         return []
     is_first = rows.samples.blocks(2, rng) == 0
@@ -108,7 +109,7 @@ def _halves(rows: Outputs, rng: np.random.Generator) -> list[tuple[Outputs, Outp
 
 
 def _other_orders(problem: Problem, order: list[int], costs: np.ndarray) -> Iterator[list[int]]:
-    """Shorter cascades and, where costs differ, cheap members ahead of the ensemble."""
+    """Yield shorter orders and, where costs differ, orders with cheap members in front."""
     others = [order[:length] for length in _LENGTHS if length < len(order)]
     if np.ptp(costs):
         others.append(sorted(order, key=lambda member: costs[member]))
@@ -123,7 +124,7 @@ def _other_orders(problem: Problem, order: list[int], costs: np.ndarray) -> Iter
 
 
 def _fixed(problem: Problem, search: Search, costs: np.ndarray, limit: float) -> np.ndarray | None:
-    """The search's ensemble for the same cost, if its sizes allow one."""
+    """Search for a fixed ensemble that costs at most ``limit``. Return None if there is none."""
     if np.sort(costs)[: problem.min_size].sum() > limit:
         return None
     try:

@@ -1,4 +1,4 @@
-"""A way to select. Python, the command line, the estimator and the workflow all come here."""
+"""Run a selection. Python, the command line, the estimator and the workflow all come here."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -42,9 +42,9 @@ _CLEAR_GAIN = 0.1  # A share of the loss. Smaller gains on the searched rows are
 
 
 def takes_probabilities(kind: str, name: str, metric: MetricLike, available: bool = False) -> bool:
-    """Whether an objective or a fusion rule is given probabilities.
+    """Tell whether an objective or a fusion rule is given probabilities.
 
-    A part that can do without them gets them if they are ``at_hand``, or the metric needs them.
+    A part that can do without them gets them if they are ``available``, or the metric needs them.
     """
     metric = get_metric(metric)
     if metric.is_regression:
@@ -59,14 +59,17 @@ def takes_probabilities(kind: str, name: str, metric: MetricLike, available: boo
 
 
 def fusion_for(fusion: str, objective: str) -> str:
-    """Members that were chosen for their blend are blended, unless the user names another rule."""
+    """Return the rule to fit. For ``auto``, an objective that weights members implies its own."""
     rules = {"blend": "blend", "weighted_error": "weighted_mean"}
     return rules.get(objective, fusion) if fusion == "auto" else fusion
 
 
 @dataclass
 class Method:
-    """The fields are the arguments of ``ensel.select``. ``options`` are the search's."""
+    """The settings of one selection, and the steps that carry it out.
+
+    The fields are the arguments of ``ensel.select``. ``options`` are the search's.
+    """
 
     size: int | None = None
     metric: MetricLike = "accuracy"
@@ -120,7 +123,7 @@ class Method:
         return uses(self.options) if uses else []
 
     def searches_on_probabilities(self, available: bool = False) -> bool:
-        """Whether the search is given probabilities. For ``auto``, the fusion has a say."""
+        """Tell whether the search is given probabilities. For ``auto``, the fusion has a say."""
         with_proba = takes_probabilities("fusion", self.fusion, self.metric, available)
         if self.objective == "auto" and with_proba:
             return True
@@ -136,10 +139,10 @@ class Method:
         return metric.needs_probabilities or (demanded and not metric.is_regression)
 
     def objective_for(self, has_probabilities: bool) -> str:
-        """The objective's name.
+        """Return the objective's name, with ``auto`` resolved.
 
         ``auto`` is a smooth stand-in for the metric, since counting errors overfits the rows that
-        it counts. It judges what will be fused: probabilities, or votes.
+        it counts. It scores what will be fused: probabilities, or votes.
         """
         if self.objective != "auto":
             return self.objective
@@ -162,7 +165,7 @@ class Method:
         return "brier"
 
     def size_bounds(self, n_members: int) -> tuple[int, int]:
-        """The fewest and the most members that the search may return."""
+        """Return the fewest and the most members that the search may return."""
         name = self.objective_for(has_probabilities=False)
         objective = find_objective(name, self.resolved_metric)
         sizes = (self.size, self.min_size, self.max_size)
@@ -190,14 +193,14 @@ class Method:
             check(outline, self.options)
 
     def permits(self, members: list[int]) -> bool:
-        """Whether an ensemble keeps to the user's limits. A ``size`` is only one to try."""
+        """Tell whether an ensemble keeps to the user's limits, of which ``size`` is not one."""
         cost = len(members) if self.costs is None else np.asarray(self.costs, float)[members].sum()
         is_too_large = self.max_size is not None and len(members) > self.max_size
         is_over_budget = self.budget is not None and cost > self.budget * SLACK
         return not (is_too_large or is_over_budget) and set(self.keep or ()) <= set(members)
 
     def problem(self, outputs: Outputs, validation: Outputs | None = None) -> Problem:
-        """What the search is to solve. One problem serves any number of searches."""
+        """Build the problem that the search is to solve. One serves any number of searches."""
         if isinstance(self.costs, str):
             raise ValueError("costs cannot be measured from predictions: give each member's cost")
         self.check(outputs.n_members)
@@ -229,6 +232,7 @@ class Method:
         rows = problem.validation or problem.outputs
         loss = self._plain_loss(rows.ensemble(found.members))
         other_loss = self._plain_loss(rows.ensemble(other.members))
+        # The rival must win by a share of the loss and, in classification, by two rows' worth.
         margin = _CLEAR_GAIN * abs(loss)
         if not rows.target.is_regression:
             margin = max(_CLEAR_GAIN * loss, 2 / rows.n_samples)
@@ -246,6 +250,8 @@ class Method:
         return self.objective_for(has_probabilities=False)
 
     def _search_once(self, problem: Problem, rng: np.random.Generator) -> Found:
+        """Run the search on one objective, around any members that must be kept."""
+
         def search(problem: Problem) -> Found:
             found = self._search(problem, rng, **self.options)
             found = found if isinstance(found, Found) else Found(found)
@@ -286,7 +292,10 @@ class Method:
         return replace(selection, history=found.history, front=found.front, archive=found.archive)
 
     def _check_metric(self, outputs: Outputs) -> None:
-        """The search may never call the metric, so a fault in it would show only later."""
+        """Try the metric on these rows, and warn if the classes lack an order that it needs.
+
+        The search may never call the metric, so an error in it would otherwise show only later.
+        """
         metric = self.resolved_metric
         if self.metric == "roc_auc" and not np.ptp(outputs.y):
             raise ValueError("roc_auc needs samples of two classes")
@@ -303,6 +312,7 @@ class Method:
             metric.score(outputs, alone)
 
     def _objectives_on_labels(self) -> list[registry.Part]:
+        """Return the objectives that the search would use without probabilities."""
         names = [self.objective_for(has_probabilities=False), *self.further_objectives]
         return [find_objective(name, self.resolved_metric) for name in names]
 

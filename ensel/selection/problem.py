@@ -1,4 +1,4 @@
-"""What a search is given, and what it hands back."""
+"""The problem that a search is given, and the result that it hands back."""
 
 import copy
 from collections.abc import Collection, Iterable
@@ -107,6 +107,7 @@ class Problem:
 
     @cached_property
     def sign(self) -> int:
+        """1 if a lower objective is better, and -1 if a higher one is."""
         return 1 if self._part.traits["better"] == "lower" else -1
 
     @cached_property
@@ -119,33 +120,33 @@ class Problem:
         return self._prepared(self.outputs)
 
     def resized(self, min_size: int, max_size: int, keep_budget: bool = True) -> "Problem":
-        """The same problem at other sizes, sharing whatever has been prepared."""
+        """Return the same problem at other sizes, sharing whatever has been prepared."""
         other = copy.copy(self)
         other.min_size, other.max_size = min_size, max_size
         other.budget = self.budget if keep_budget else None
         return other
 
     def judged_by(self, objective: str) -> "Problem":
-        """The same problem with another objective."""
+        """Return the same problem with another objective."""
         return replace(self, objective=objective, _scorers={})
 
     def repeated(self) -> "Problem":
-        """The same problem, with rows repeated in place of their weights."""
+        """Return the same problem, with rows repeated in place of their weights."""
         if self.outputs.sample_weight is None:
             return self
         validation = self.validation.repeated() if self.validation else None
         return replace(self, outputs=self.outputs.repeated(), validation=validation, _scorers={})
 
     def loss(self, masks: np.ndarray | Population) -> np.ndarray:
-        """(ensembles,) losses on the optimization rows."""
+        """Return each ensemble's loss on the optimization rows."""
         return self._losses(self.scorer, masks)
 
     def validation_loss(self, masks: np.ndarray | Population) -> np.ndarray:
-        """(ensembles,) losses on the validation rows, or on the optimization rows without any."""
+        """Return each ensemble's loss on the validation rows, or else the optimization rows."""
         return self._losses(self._prepared(self.validation or self.outputs), masks)
 
     def additions(self, counts: np.ndarray, repeats: bool = False) -> np.ndarray:
-        """(members,): the loss after adding each member to ``counts``; infinite if not allowed.
+        """Return the loss after adding each member to ``counts``; infinite if not allowed.
 
         While the ensemble is too small for the objective, the members' errors stand in.
         """
@@ -159,19 +160,22 @@ class Problem:
         return np.where(allowed, losses, np.inf)
 
     def affordable(self, chosen: np.ndarray) -> np.ndarray:
-        """(members,): whether adding the member leaves enough budget to reach ``min_size``."""
+        """Tell for each member whether adding it leaves enough budget to reach ``min_size``."""
         if self.costs is None or self.budget is None:
             return np.ones(self.n_members, bool)
+        # The members that are still needed are taken to be the cheapest. A candidate replaces the
+        # dearest of those, unless it is one of them.
         needed = max(self.min_size - int(chosen.sum()), 1)
         cheapest = np.sort(self.costs[~chosen])[:needed]
         spent = self.costs[chosen].sum() + cheapest[:-1].sum()
         return chosen | self.within_budget(spent + np.maximum(self.costs, cheapest.max(initial=0)))
 
     def within_budget(self, spent: float | np.ndarray) -> bool | np.ndarray:
+        """Tell whether a cost, or each of several, keeps to the budget."""
         return self.budget is None or spent <= self.budget * SLACK
 
     def masks(self, ensembles: Collection[Iterable[int]]) -> np.ndarray:
-        """(ensembles, members) booleans from lists of positions."""
+        """Turn lists of positions into (ensembles, members) booleans."""
         masks = np.zeros((len(ensembles), self.n_members), bool)
         for mask, members in zip(masks, ensembles, strict=True):
             mask[list(members)] = True
@@ -197,16 +201,17 @@ class Problem:
         if self.budget is None:
             return losses
         spent = masks.masks @ self.costs
+        # Over the budget, the loss rises with the cost, which leads a search back within it.
         return np.where(self.within_budget(spent), losses, INFEASIBLE * spent / self.budget)
 
 
 def random_masks(sizes: np.ndarray, n_members: int, rng: np.random.Generator) -> np.ndarray:
-    """(ensembles, members): a random ensemble of each size."""
+    """Draw a random ensemble of each size, as (ensembles, members) booleans."""
     return rng.permuted(np.arange(n_members) < sizes[:, None], axis=1)
 
 
 def best_member(outputs: Outputs, metric: Metric) -> int:
-    """The member that is best alone by the metric."""
+    """Return the member that is best alone by the metric."""
     if metric.name == "accuracy" and not outputs.abstains:
         return int(outputs.errors.argmin())
     alone = outputs if metric.needs_probabilities else outputs.without_probabilities()

@@ -1,4 +1,4 @@
-"""Cross-validating a whole selection, beside the best member and the plain rule."""
+"""Cross-validate a whole selection, beside the best member and the plain rule."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -103,6 +103,7 @@ def strongest_member(outputs: Outputs, metric: Metric) -> int:
 
 
 def _fit_plain_rule(outputs: Outputs, metric: Metric) -> Fusion:
+    """Fit the mean or the vote, with a tuned decision if the metric calls for one."""
     return fit_fusion(outputs.plain_rule, outputs, metric, np.random.default_rng(0))
 
 

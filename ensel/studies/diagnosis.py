@@ -1,4 +1,4 @@
-"""What the report shows of the recommended ensemble on the test rows, as plain data."""
+"""Compute what the report shows of the recommended ensemble on the test rows, as plain data."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,10 @@ _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
 
 def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, object]:
-    """``test`` holds the whole pool's outputs."""
+    """Return the test score's interval, and the data of the report's plots.
+
+    ``test`` holds the whole pool's outputs.
+    """
     proba = choice.fuse(test.members(choice.members))
     y_pred = choice.fitted.decide(proba)
     block = test.samples.blocks(BLOCKS, np.random.default_rng(0))
@@ -39,7 +42,10 @@ def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, obje
 def _classification_plots(
     test: Outputs, proba: np.ndarray, y_pred: np.ndarray
 ) -> dict[str, object]:
-    """The curves are of the positive class or, without one, of the answer being right."""
+    """Return the confusion counts, the threshold curve and the calibration curve.
+
+    The curves are of the positive class or, without one, of the answer being right.
+    """
     pairs, counts = np.unique(np.column_stack([test.y, y_pred]), axis=0, return_counts=True)
     diagnosis: dict[str, object] = {"confusion": np.column_stack([pairs, counts]).tolist()}
     weights = test.row_weights
@@ -56,14 +62,14 @@ def _classification_plots(
 
 
 def wilson(accuracy: float, rows: int) -> list[float]:
-    """Wilson's 95% interval for a share, which holds also near 0 and 1."""
+    """Return Wilson's 95% interval for a share, which holds also near 0 and 1."""
     shrinkage = _Z**2 / rows
     half = np.sqrt(shrinkage * accuracy * (1 - accuracy) + shrinkage**2 / 4)
     return [float((accuracy + shrinkage / 2 + side) / (1 + shrinkage)) for side in (-half, half)]
 
 
 def _curve(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> dict[str, object]:
-    """The hits and misses among the rows from each threshold up, as the threshold falls."""
+    """Count the hits and misses among the rows from each threshold up, as it falls."""
     inverse = np.unique(-y_score, return_inverse=True)[1]
     hits = np.cumsum(np.bincount(inverse, weights * is_event))
     misses = np.cumsum(np.bincount(inverse, weights * ~is_event))
@@ -76,7 +82,7 @@ def _curve(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> di
 def _calibration(
     y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray
 ) -> dict[str, object]:
-    """In bins of about as many rows each: the mean probability, and how often it came true."""
+    """Bin the rows by quantile, and return each bin's mean probability and observed rate."""
     count = int(np.clip(len(y_score) // _ROWS_IN_A_BIN, 2, _MOST_BINS))
     edges = np.quantile(y_score, np.arange(1, count) / count)
     bins = np.unique(np.searchsorted(edges, y_score), return_inverse=True)[1]
@@ -89,6 +95,7 @@ def _calibration(
 
 
 def _regression_plots(test: Outputs, y_pred: np.ndarray, choice: Selection) -> dict[str, object]:
+    """Return predictions beside true values, the ambiguity terms and the members' pairs."""
     shown = np.random.default_rng(0).permutation(len(y_pred))[:_MOST_DOTS]
     ensembles = {"pool": test, "chosen": test.members(choice.members, choice.shares)}
     return {
@@ -99,7 +106,7 @@ def _regression_plots(test: Outputs, y_pred: np.ndarray, choice: Selection) -> d
 
 
 def _diagrams(test: Outputs, choice: Selection) -> dict[str, object]:
-    """What shows why the ensemble works."""
+    """Return the kappa-error diagram and the quantiles of the margins."""
     shares = np.linspace(0, 1, 101)
     ensembles = {"pool": test, "chosen": test.members(choice.members, choice.weights)}
     quantiles = {
@@ -112,7 +119,10 @@ def _diagrams(test: Outputs, choice: Selection) -> dict[str, object]:
 def _pairs(
     test: Outputs, members: np.ndarray, agreement: Callable[[Outputs], np.ndarray]
 ) -> dict[str, object]:
-    """Under ``kappa`` stands the correlation of errors, if they are numbers."""
+    """Return the agreement and the mean error of each pair of members.
+
+    In a regression, the correlation of errors stands under ``kappa``.
+    """
     shown = np.union1d(members[:_MOST_SHOWN], np.arange(min(test.n_members, _MOST_SHOWN)))
     outputs = test.members(shown)
     first, second = np.triu_indices(len(shown), 1)

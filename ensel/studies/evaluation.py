@@ -1,4 +1,4 @@
-"""Scoring selected ensembles beside the baselines."""
+"""Score selected ensembles beside the baselines."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -54,7 +54,7 @@ class Evaluator:
         self.plain = plain_rule(self.metric, optimization)
 
     def adopt(self, cascade: Fusion) -> str:
-        """A name by which a cascade, which its search has fitted, can stand as a rule."""
+        """Keep a cascade that its search has fitted, and return a name to use as its rule."""
         name = json.dumps(cascade.record())
         self._cascades[name] = cascade
         if cascade.uses_probabilities:
@@ -62,6 +62,7 @@ class Evaluator:
         return name
 
     def _fusion(self, members: Sequence[int], rule: str) -> Fusion:
+        """Fit a rule on the optimization rows, or look up an adopted cascade."""
         if rule in self._cascades:
             return self._cascades[rule]
         outputs = self._pick(self.fit, members, rule)
@@ -70,7 +71,7 @@ class Evaluator:
     def _fused(
         self, outputs: Outputs, members: Sequence[int], rule: str, fusion: Fusion
     ) -> tuple[np.ndarray | slice, np.ndarray]:
-        """The rows that are judged, and their probabilities: out of fold where fusion saw them."""
+        """Return the tested rows and their probabilities, out of fold if fusion saw them."""
         picked = self._pick(outputs, members, rule)
         if outputs is not self.fit or fusion.cascade:
             return slice(None), fusion.probabilities(picked)
@@ -78,7 +79,7 @@ class Evaluator:
         return out_of_fold(fusion.rule, picked, self.metric, folds)
 
     def scores(self, members: Sequence[int], rule: str) -> dict[str, Any]:
-        """The columns of ``selection.csv`` that describe one ensemble under one rule."""
+        """Return the columns of ``selection.csv`` that describe one ensemble under one rule."""
         key = (rule, *members)
         if key not in self._cache:
             fusion = self._fusion(members, rule)
@@ -99,7 +100,7 @@ class Evaluator:
         return self._cache[key]
 
     def by_chance(self, size: int, rule: str) -> dict[str, float]:
-        """The mean test results of random ensembles of a size."""
+        """Return the mean test results of random ensembles of a size."""
         key = ("random", rule, size)
         if key not in self._cache:
             is_trained = rule == "auto" or registry.get("fusion", rule).traits["fit"]
@@ -116,14 +117,17 @@ class Evaluator:
         return self._cache[key]
 
     def baselines(self, rules: Sequence[str]) -> list[dict[str, Any]]:
-        """The whole pool under each rule, and the member that is best on the optimization rows."""
+        """Score the whole pool under each rule, and the best member on the optimization rows."""
         whole_pool = list(range(self.fit.n_members))
         rows = [{"search": "all"} | self.scores(whole_pool, rule) for rule in rules]
         best = [strongest_member(self.fit, self.metric)]
         return [*rows, {"search": "single_best"} | self.scores(best, self.plain)]
 
     def jackknife(self, row: Row) -> list[float]:
-        """A row's validation loss, and that without each block. All rows get the same blocks."""
+        """Return an ensemble's validation loss, and then that without each block in turn.
+
+        All ensembles get the same blocks, so that they can be compared in pairs.
+        """
         outputs = self._scored["validation"]
         fusion = self.fusion_of(row)
         tested, proba = self._fused(outputs, _members(row), _rule(row), fusion)
@@ -133,9 +137,10 @@ class Evaluator:
         return self.metric.loss(scores).tolist()
 
     def brier(self, row: Row) -> float:
-        """On the optimization and validation rows, with classes counting as in the metric.
+        """Return an ensemble's Brier score on the optimization and validation rows.
 
-        For numbers, the mean squared or absolute error stands in.
+        Classes count as they do in the metric. In a regression, the mean squared or absolute error
+        stands in.
         """
         fusion = self.fusion_of(row)
         losses, weights = [], []
@@ -150,7 +155,7 @@ class Evaluator:
         return float(np.average(np.concatenate(losses), weights=np.concatenate(weights)))
 
     def fusion_of(self, row: Row) -> Fusion:
-        """The very fusion that a row was scored with."""
+        """Return the very fusion that a row was scored with."""
         return self._fusion(_members(row), _rule(row))
 
     @property
@@ -158,6 +163,7 @@ class Evaluator:
         return self._scored["validation"].n_samples
 
     def _pick(self, outputs: Outputs, members: Sequence[int], rule: str) -> Outputs:
+        """Return an ensemble's outputs, with probabilities only if the rule takes them."""
         if rule not in self._with_probabilities:
             outputs = outputs.without_probabilities()
         return outputs.ensemble(members)
@@ -166,7 +172,7 @@ class Evaluator:
 def score_columns(
     metrics: Sequence[Metric], split: str, truth: Samples, proba: np.ndarray, y_pred: np.ndarray
 ) -> dict[str, float]:
-    """The columns of ``selection.csv`` for one split. The first metric gives the score."""
+    """Return the columns of ``selection.csv`` for one split. The first metric gives the score."""
     shown = metrics[1:] if truth.target.is_regression else [METRICS["accuracy"], *metrics[1:]]
     by_name = {metric.name: metric for metric in [*shown, metrics[0]]}
     values = {name: metric.score(truth, proba, y_pred) for name, metric in by_name.items()}
@@ -175,17 +181,19 @@ def score_columns(
 
 
 def _members(row: Row) -> list[int]:
+    """Return a row's members, each repeated by its weight."""
     return np.repeat(row["members"], row["weights"]).tolist()
 
 
 def _rule(row: Row) -> str:
+    """Return the name of the rule or adopted cascade that a row was scored with."""
     return row.get("cascade") or fusion_for(row["fusion"], row["objective_used"])
 
 
 def cost_curves(
     evaluator: Evaluator, row: Row, costs: ArrayLike | None
 ) -> Iterator[dict[str, object]]:
-    """Rows of ``cascades.csv``, for one selected ensemble. A fixed one is a single point."""
+    """Yield the rows of ``cascades.csv`` for one ensemble. A fixed one is a single point."""
     members, weights = np.array(row["members"]), np.array(row["weights"], float)
     prices = np.ones(len(members)) if costs is None else np.asarray(costs, float)[members]
     fusion = evaluator.fusion_of(row)
@@ -204,5 +212,6 @@ def cost_curves(
         for caution in _CAUTIONS:
             yield point("cascade", with_caution(fusion, weights, caution))
         for size in np.unique(np.geomspace(1, len(members), _PREFIXES).round()):
+            # Margins that no row meets, and then 0, ask exactly the first ``size`` members.
             margins = [np.inf if step + 1 < size else 0.0 for step in range(len(members))]
             yield point("fixed", replace(fusion, cascade=replace(cascade, margins=margins)))

@@ -1,4 +1,4 @@
-"""Which ensemble to recommend. No test row has a say.
+"""Choose the ensemble to recommend, without looking at any test row.
 
 A *candidate* is a row of ``selection.csv`` with two more keys: ``losses``, a jackknife of its loss
 on the validation rows, and ``smooth``, its Brier score on those and the optimization rows. A
@@ -19,7 +19,7 @@ _STANDARD_ERRORS = 2
 
 
 def finalist(evaluator: Evaluator, rows: Sequence[Row]) -> Row:
-    """The candidate that one pool puts forward."""
+    """Return the candidate that one pool puts forward."""
     metric = evaluator.metric
     noise = standard_error(evaluator.jackknife(min(rows, key=lambda row: _sort_key(row, metric))))
     near = _near(rows, metric, evaluator.validation_rows, noise)
@@ -28,10 +28,11 @@ def finalist(evaluator: Evaluator, rows: Sequence[Row]) -> Row:
 
 
 def recommend(candidates: Sequence[Row], metric: Metric, n_rows: int) -> Row:
-    """Of many searches, the best on a few rows is mostly the luckiest.
+    """Return the smallest of the candidates that are about as good as the best.
 
-    So the metric only rules out what is clearly worse. Among the rest the Brier score decides,
-    which hears from every row, and of near equals the smallest wins.
+    Of many searches, the best on a few rows is mostly the luckiest. So the metric only rules out
+    what is clearly worse. Among the rest the Brier score decides, to which every row contributes,
+    and of near equals the smallest wins.
     """
     noise = standard_error(min(candidates, key=lambda row: _sort_key(row, metric))["losses"])
     return _smallest_of_the_best(_near(candidates, metric, n_rows, noise), metric)
@@ -40,7 +41,7 @@ def recommend(candidates: Sequence[Row], metric: Metric, n_rows: int) -> Row:
 def overruling(
     chosen: Row, baselines: Sequence[Row], cross_validated: Mapping[str, Row], metric: Metric
 ) -> Row | None:
-    """The best baseline that clearly beats the chosen one, in validation or cross-validation."""
+    """Return the best baseline that clearly beats ``chosen``, validated or cross-validated."""
 
     def is_better(baseline: Row) -> bool:
         comparison = cross_validated.get(baseline["search"], {})
@@ -53,6 +54,10 @@ def overruling(
 
 
 def _near(rows: Sequence[Row], metric: Metric, n_rows: int, noise: float) -> list[Row]:
+    """Keep the rows whose validation loss is not clearly above the lowest.
+
+    ``noise`` is the standard error of that loss.
+    """
     lowest = min(_sort_key(row, metric)[0] for row in rows)
     is_smooth = metric.needs_probabilities or metric.is_regression
     if metric.name in METRICS:
@@ -65,13 +70,14 @@ def _near(rows: Sequence[Row], metric: Metric, n_rows: int, noise: float) -> lis
 
 
 def _smallest_of_the_best(rows: Sequence[Row], metric: Metric) -> Row:
+    """Return the smallest ensemble among those with nearly the lowest Brier score."""
     limit = (1 + _NEAR) * min(row["smooth"] for row in rows)
     near = [row for row in rows if row["smooth"] <= limit]
     return min(near, key=lambda row: (row.get("asked", row["size"]), _sort_key(row, metric)))
 
 
 def _sort_key(row: Row, metric: Metric) -> tuple[float, bool, str, str, str, int]:
-    """Validation loss, then the plainer rule, then names, so that no tie depends on order."""
+    """Order by validation loss, the plainer rule, then names, so that no tie depends on order."""
     loss = metric.loss(row["validation_score"])
     if np.isnan(loss):  # The validation rows hold one class, which leaves AUC undefined.
         loss = 1 - row.get("validation_accuracy", 0)

@@ -56,7 +56,11 @@ def openml(
 
 
 def _fetch(id: int, target_column: str | None) -> "Bunch":
-    """The other parser fails on nominal columns such as {0,1}, and on sparse data."""
+    """Download a data set, or read it from the cache.
+
+    The parser is liac-arff, since the other fails on nominal columns such as {0,1}, and on sparse
+    data.
+    """
     from sklearn.datasets import fetch_openml
 
     earlier = socket.getdefaulttimeout()
@@ -77,7 +81,7 @@ def _fetch(id: int, target_column: str | None) -> "Bunch":
 
 
 def _dense(data: "Bunch") -> pd.DataFrame:
-    """Sparse data comes as a matrix, with codes for nominal values."""
+    """Turn sparse data, which comes as a matrix with codes for nominal values, into a frame."""
     limits.check("cells of a sparse data set (rows x columns)", int(np.prod(data.data.shape)))
     frame = pd.DataFrame(data.data.toarray(), columns=data.feature_names)
     for name in set(data.categories or ()) & set(frame):
@@ -90,7 +94,7 @@ def _dense(data: "Bunch") -> pd.DataFrame:
 
 
 def suite(id: int) -> list[int]:
-    """The ids of a suite's data sets. The answer is kept, so later runs need no network."""
+    """Return the ids of a suite's data sets. They are cached, so later runs need no network."""
     cached = cache_folder() / "openml-suites" / f"{id}.json"
     if not cached.is_file():
         try:

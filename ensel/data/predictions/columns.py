@@ -1,4 +1,4 @@
-"""Grouping the columns of a file or a data frame that are one member's probabilities."""
+"""Group the columns of a file or a data frame that are one member's probabilities."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""Reading CSV, TSV and the like."""
+"""Read CSV, TSV and the like."""
 
 import csv
 from collections.abc import Collection
@@ -16,7 +16,10 @@ from ensel.data.tables.table import Cells, Table
 
 
 def read_delimited(path: Path, text: str, expected: Collection[str]) -> Table:
-    """A line of separators alone is a row. A blank line is one only in a table of one column."""
+    """Read a table from text, finding its separator and its header.
+
+    A line of separators alone is a row. A blank line is one only in a table of one column.
+    """
     if not text.strip():
         raise ValueError(f"{path} is empty")
     lines = [line + "\n" for line in text.split("\n", HEAD)[:HEAD]]
@@ -51,7 +54,7 @@ def read_delimited(path: Path, text: str, expected: Collection[str]) -> Table:
 
 
 def _has_bare_quotes(body: str, separator: str, width: int) -> bool:
-    """Whether each line is a whole row of tabs, so that a lone quote can only be part of a text."""
+    """Tell whether each line is a whole row of tabs, so that a lone quote is only text."""
     if separator != "\t" or '"' not in body or width == 1:
         return False
     lines = [line for line in body.split("\n") if line]
@@ -60,7 +63,7 @@ def _has_bare_quotes(body: str, separator: str, width: int) -> bool:
 
 
 def _split(body: str, separator: str, width: int, quoted: bool) -> list[Cells] | None:
-    """The columns of a regular table, or None if a row needs a closer look."""
+    """Split a regular table into columns, or return None if a row needs a closer look."""
     has_blank_line = width > 1 and (body.startswith("\n") or "\n\n" in body)
     if has_blank_line or (quoted and (f'{separator} "' in body or body.count('"') % 2)):
         return None
@@ -84,7 +87,7 @@ def _split(body: str, separator: str, width: int, quoted: bool) -> list[Cells] |
 def _split_slowly(
     path: Path, body: str, separator: str, width: int, quoted: bool, above: int
 ) -> tuple[list[Cells], np.ndarray]:
-    """The columns and each row's number, or an error that names the row."""
+    """Split row by row, and return the columns and the rows' numbers, or name the bad row."""
     csv.field_size_limit(max(csv.field_size_limit(), len(body) + 1))
     lines = [line + "\n" for line in body.split("\n")[:-1]]
     lines.append("\0")  # A quote that is never closed takes this mark into its cell.
@@ -112,7 +115,7 @@ def _split_slowly(
 def _check_no_rows_swallowed(
     path: Path, body: str, columns: list[Cells], rows: np.ndarray, separator: str
 ) -> None:
-    """Between two stray quotes, whole rows end up in one cell, with all their separators."""
+    """Refuse a cell that holds whole rows, as happens between two stray quotes."""
     for column in columns:
         breaks = np.asarray(pc.count_substring(column, "\n"))
         if not breaks.any():

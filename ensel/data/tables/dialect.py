@@ -1,4 +1,4 @@
-"""Finding a table's separator and header row, and matching its columns' names."""
+"""Find a table's separator and its header row."""
 
 import csv
 import re
@@ -13,7 +13,7 @@ _WHOLE = re.compile(r"[+-]?\d+")
 
 
 def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
-    """The separator that shows an expected column, or else gives the most rows the same width."""
+    """Find the separator that shows an expected column, or else gives most rows one width."""
 
     def merit(separator: str) -> tuple[bool, int, int]:
         rows = [row for row in csv.reader(lines, delimiter=separator) if _filled(row)]
@@ -32,7 +32,7 @@ def find_separator(lines: Sequence[str], expected: Collection[str]) -> str:
 
 
 def _is_matrix(lines: Sequence[str]) -> bool:
-    """Rows of numbers with a space between them, as numpy.savetxt writes them."""
+    """Tell whether the lines are numbers with spaces between, as numpy.savetxt writes them."""
     if any(set(line) & set(_SEPARATORS) for line in lines):
         return False
     rows = [line.split(" ") for line in lines]
@@ -42,7 +42,7 @@ def _is_matrix(lines: Sequence[str]) -> bool:
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
-    """The header's position: past titles and notes, which fill fewer cells than it does."""
+    """Find the header's position, past titles and notes, which fill fewer cells than it does."""
     filled = [_filled(row) for row in rows]
     for position, row in enumerate(rows):
         widest_yet = max(filled[:position], default=0) < max(filled[position], 2)
@@ -58,7 +58,7 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int
 
 
 def is_data(row: Sequence[str], below: Sequence[Sequence[str]], expected: Collection[str]) -> bool:
-    """Whether the row in a header's place holds values, so that the table has no header.
+    """Tell whether the row where a header would be holds values, so that there is no header.
 
     Whole numbers may be names too: pandas counts columns from 0, and classes name probabilities.
     """
@@ -83,10 +83,14 @@ def is_data(row: Sequence[str], below: Sequence[Sequence[str]], expected: Collec
 
 
 def _filled(row: Sequence[str]) -> int:
+    """Count the cells that are not blank."""
     return sum(bool(cell.strip()) for cell in row)
 
 
 def _has_name(row: Sequence[str], expected: Collection[str]) -> bool:
-    """A name that is a number may as well be a value, so it tells nothing."""
+    """Tell whether the row holds the name of an expected column.
+
+    A name that is a number may as well be a value, so it does not count.
+    """
     telling = {name_key(name) for name in expected if not NUMBER_TEXT.fullmatch(name)}
     return not telling.isdisjoint(map(name_key, row))

@@ -1,4 +1,4 @@
-"""Cells that come with types as a ``Table``: from a data frame, a workbook, Parquet or ARFF."""
+"""Make a ``Table`` of cells that have types: from a data frame, a workbook, Parquet or ARFF."""
 
 from numbers import Number
 from pathlib import Path
@@ -15,7 +15,10 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
 
 def from_frame(path: Path | str, frame: pd.DataFrame) -> Table:
-    """Digits that are kept as text, such as postcodes, count as categories."""
+    """Turn a data frame into a table.
+
+    Digits that are kept as text, such as postcodes, count as categories.
+    """
     names = [str(name).strip() for name in frame.columns]
     check_names(path, names)
     table = Table(path, {}, np.arange(1, len(frame) + 1), has_types=True)
@@ -32,7 +35,10 @@ def from_frame(path: Path | str, frame: pd.DataFrame) -> Table:
 
 
 def typed_cells(column: pd.Series) -> tuple[Cells, np.ndarray | None]:
-    """A column in Arrow's type for it. If it mixes text and numbers: as text, and the numbers."""
+    """Convert a column to Arrow's type for it.
+
+    One that mixes text and numbers becomes text, and its numbers are returned beside it.
+    """
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
     kind = pd.api.types.infer_dtype(column) if column.dtype == object else column.dtype.kind

@@ -1,4 +1,4 @@
-"""From a grid of cells under a header, as text files and workbooks hold them, to a ``Table``."""
+"""Make a ``Table`` from a grid of cells under a header, as text files and workbooks hold them."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ HEAD = 60  # Rows in which the header is looked for.
 def locate_body(
     path: Path, head: Sequence[Sequence[str]], expected: Collection[str]
 ) -> tuple[list[str] | None, int]:
-    """The header, or None if there is none, and the position of the first row of values."""
+    """Return the header, or None if there is none, and the position of the first data row."""
     if not any(cell.strip() for row in head for cell in row):
         raise ValueError(f"{path} has no header in its first {HEAD} rows")
     position = find_header(head, expected)
@@ -34,7 +34,10 @@ def from_grid(
     columns: Sequence[tuple[Cells, np.ndarray | None]],
     rows: np.ndarray,
 ) -> Table:
-    """``columns`` holds each one's cells and stored numbers. Unnamed, empty ones are left out."""
+    """Build a table, without the columns that are both unnamed and empty.
+
+    ``columns`` holds each one's cells and stored numbers.
+    """
     names = header or [str(position) for position in range(len(columns))]
     table = Table(path, {}, rows, has_header=header is not None)
     kept = []

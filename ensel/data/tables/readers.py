@@ -1,4 +1,4 @@
-"""Reading a table in the format that its file's name says."""
+"""Read a table in the format that its file's name says."""
 
 import bz2
 import csv
@@ -59,12 +59,13 @@ def read_table(
 
 
 def plain_name(path: str | Path) -> Path:
-    """A file's path, less any suffix of compression."""
+    """Return a file's path, less any suffix of compression."""
     path = Path(path)
     return path.with_suffix("") if path.suffix.lower() in (*_PACKERS, ".zip") else path
 
 
 def _read(path: Path, expected: Collection[str], with_index: bool) -> Table:
+    """Read a file with the reader for its format."""
     kind, content = _unpacked(path)
     if kind in (".parquet", ".pq"):
         frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
@@ -93,7 +94,7 @@ def _read(path: Path, expected: Collection[str], with_index: bool) -> Table:
 
 
 def _unpacked(path: Path) -> tuple[str, bytes]:
-    """The suffix that tells the format, and the content."""
+    """Decompress a file, and return the suffix that tells its format, and its content."""
     suffix, content = path.suffix.lower(), path.read_bytes()
     if suffix == ".zip":
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -108,6 +109,7 @@ def _unpacked(path: Path) -> tuple[str, bytes]:
 
 
 def _array(path: Path, content: bytes) -> Table:
+    """Read a .npy file as a table."""
     try:
         frame = pd.DataFrame(np.load(io.BytesIO(content)))
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""Deciding how each column is read, from all of its cells, and reading it so.
+"""Decide how each column is read, from all of its cells, and read it so.
 
 A *reading* is plain data, which a model keeps for its columns:
 
@@ -54,7 +54,7 @@ class _Parsed:
 def read_columns(
     table: Table, names: Collection[str], known: Mapping[str, Reading], cure: str = "Correct it"
 ) -> tuple[pd.DataFrame, dict[str, Reading]]:
-    """Columns of floats or of text, and their readings. Those that are not ``known`` are decided.
+    """Read columns as floats or text, and return their readings, deciding any not ``known``.
 
     Where a column fits two conventions, the others among ``names`` may settle it.
     """
@@ -81,18 +81,19 @@ def read_columns(
 
 
 def read_numbers(table: Table, name: str, cure: str = "Correct it") -> np.ndarray:
-    """A column that must hold numbers, with NaN where one is missing."""
+    """Read a column that must hold numbers, with NaN where one is missing."""
     return read_columns(table, [name], {name: NUMBER}, cure)[0][name].to_numpy()
 
 
 def read_weights(table: Table, name: str) -> np.ndarray:
+    """Read a column of sample weights, and refuse any that is missing or negative."""
     weights = read_numbers(table, table.find(name, "weight"))
     table.refuse(~(weights >= 0), table.find(name), "is not a weight. Give a number from 0 up")
     return weights
 
 
 def read_target(table: Table, name: str, numbers: bool) -> np.ndarray:
-    """A column of classes, or of numbers of which none is missing."""
+    """Read a column of classes, or of numbers of which none is missing."""
     if not numbers:
         return table.classes(name)
     values = read_numbers(
@@ -103,7 +104,7 @@ def read_target(table: Table, name: str, numbers: bool) -> np.ndarray:
 
 
 def read_times(table: Table, name: str) -> np.ndarray:
-    """A column of dates or numbers that puts every row in time."""
+    """Read a column of dates or numbers that puts every row in time."""
     name = table.find(name, "time")
     times = read_columns(table, [name], {})[0][name].to_numpy()
     if times.dtype == object:
@@ -124,7 +125,7 @@ ROW_READERS: dict[str, Callable[[Table, str], np.ndarray]] = {
 def _settle(
     table: Table, name: str, column: _Parsed, shown: set[Convention], known: Reading
 ) -> Any:
-    """The column's convention: by its own cells, the other columns', or an earlier reading."""
+    """Decide a column's convention: by its cells, the user, other columns or an earlier reading."""
     key = _CONVENTIONS[column.kind]
     if len(column.values) == 1 and None not in column.values:
         return next(iter(column.values))
@@ -147,11 +148,12 @@ def _settle(
 
 
 def _stated(table: Table, kind: str) -> Convention:
-    """The convention that the user has set for this kind of column, or None."""
+    """Return the convention that the user has set for this kind of column, or None."""
     return {"number": table.decimal, "date": table.day_first}.get(kind)
 
 
 def _parse(table: Table, name: str, known: Reading | None, cure: str) -> _Parsed:
+    """Parse a column as its ``known`` kind, or else as the kind that fits its cells."""
     cells = table.columns[name]
     kind = known["kind"] if known else None
     if kind == "text" or pa.types.is_nested(cells.type) or (not kind and name in table.nominal):
@@ -167,6 +169,7 @@ def _parse(table: Table, name: str, known: Reading | None, cure: str) -> _Parsed
 
 
 def _typed(table: Table, name: str, kind: str | None) -> _Parsed:
+    """Parse a column that the file stores as numbers, dates or times."""
     cells = table.columns[name]
     if pa.types.is_temporal(cells.type):
         stored_kind, values = stored_time(cells)
@@ -179,7 +182,7 @@ def _typed(table: Table, name: str, kind: str | None) -> _Parsed:
 
 
 def _from_text(table: Table, name: str, known: Reading | None, cure: str) -> _Parsed:
-    """The first kind that fits every cell. One that fits nearly all of them is a fault."""
+    """Parse text as the first kind that fits every cell, and refuse one that fits nearly all."""
     codes, cells = table.distinct(name)
     missing = np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING_NUMBER)))[codes]
     stored = table.stored.get(name, np.full(len(codes), np.nan))
@@ -221,7 +224,7 @@ def _numbers(
     missing: np.ndarray,
     known: Reading | None,
 ) -> tuple[dict[Any, np.ndarray], str, np.ndarray]:
-    """The rows' numbers under each mark, the column's unit, and the rows that have another.
+    """Return the numbers under each decimal mark, the unit, and the rows with another unit.
 
     ``cells`` are distinct, and the other arrays are (rows,).
     """
@@ -246,7 +249,7 @@ def _numbers(
 
 
 def _merged(values: dict[Convention, np.ndarray]) -> dict[Convention, np.ndarray]:
-    """Under None, if both conventions give the same."""
+    """Put the values under the key None if both conventions give the same."""
     first, *others = values.values()
     if others and np.array_equal(first, others[0], equal_nan=True):
         return {None: first}
@@ -254,12 +257,12 @@ def _merged(values: dict[Convention, np.ndarray]) -> dict[Convention, np.ndarray
 
 
 def _is_meant(table: Table, fits: np.ndarray, codes: np.ndarray) -> bool:
-    """Whether so many cells fit a kind that the others are slips, and the column is not words."""
+    """Tell whether so many cells fit a kind that the rest are slips, and it is not text."""
     are_many = fits.mean() > 0.5 and len(np.unique(codes[fits])) > 10
     return fits.mean() >= 0.9 or (are_many and not table.has_types)
 
 
 def _are_amounts(cells: pa.Array) -> bool:
-    """Whether numbers in several units are too many to be categories, such as 1st and 2nd."""
+    """Tell whether numbers in several units are amounts, not categories such as 1st and 2nd."""
     units = set(parse_numbers(cells)[1]) - {""}
     return len(units) <= 5 and (len(cells) > 50 or all(map(is_currency, units)))

@@ -62,7 +62,7 @@ class Table:
     day_first: bool | None = None
 
     def find(self, name: str, role: str = "column") -> str:
-        """The column called ``name``, in whatever letter case."""
+        """Find the column called ``name``, in whatever letter case."""
         if name in self.columns:
             return name
         matches = self._by_key.get(name_key(name), [])
@@ -97,6 +97,7 @@ class Table:
         return self.where(filled)
 
     def where(self, kept: np.ndarray) -> "Table":
+        """Return the rows in a mask."""
         if kept.all():
             return self
         return replace(
@@ -107,7 +108,7 @@ class Table:
         )
 
     def distinct(self, name: str) -> tuple[np.ndarray, pa.Array]:
-        """Each row's code, and the cells that the codes stand for. Faulty cells are refused."""
+        """Return each row's code, and the cells that the codes stand for. Refuse bad cells."""
         column = self.columns[name]
         if pa.types.is_nested(column.type):
             raise ValueError(
@@ -126,22 +127,22 @@ class Table:
         return codes, cells
 
     def text(self, name: str) -> np.ndarray:
-        """A column as text, with None where it is missing."""
+        """Read a column as text, with None where it is missing."""
         codes, words = self._words(name)
         return np.where(np.isin(words, MISSING), None, words)[codes]  # type: ignore[call-overload]
 
     def keys(self, name: str) -> np.ndarray:
-        """A column as text, where none may be missing."""
+        """Read a column as text, where none may be missing."""
         values = self.text(name)
         self.refuse(pd.isna(values), name, "is empty. Fill it in, or remove the row")
         return values
 
     def ids(self, name: str, role: str = "column") -> np.ndarray:
-        """A column of ids or groups, in which 17, 017 and 17.0 are one value."""
+        """Read a column of ids or groups, in which 17, 017 and 17.0 are one value."""
         return as_category(self.keys(self.find(name, role))).to_numpy()
 
     def classes(self, name: str) -> np.ndarray:
-        """A column of class labels: integers if all are whole numbers, and text otherwise."""
+        """Read a column of class labels: integers if all are whole numbers, and text otherwise."""
         codes, words = self._words(name)
         numeric = np.array([bool(NUMBER_TEXT.fullmatch(word)) for word in words])
         missing = np.isin(words, MISSING)
@@ -180,6 +181,7 @@ class Table:
         return names
 
     def _words(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's code and the distinct cells as text, with booleans capitalized."""
         codes, cells = self.distinct(name)
         words = as_text(cells.to_pylist()).fillna("").to_numpy(object)
         if {word.casefold() for word in words} <= {"true", "false", *MISSING}:
@@ -188,12 +190,13 @@ class Table:
 
 
 def has_content(column: Cells) -> np.ndarray:
-    """(rows,): whether the cell holds anything."""
+    """Tell for each cell whether it holds anything."""
     is_text = pa.types.is_string(column.type)
     return np.asarray(pc.not_equal(column, "") if is_text else pc.is_valid(column), dtype=bool)
 
 
 def check_names(path: Path | str, names: Sequence[str]) -> None:
+    """Refuse two columns of one name."""
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(
             f"{path}: two columns are named {twice[0]!r}. Rename one, or add a header row if the "
@@ -202,7 +205,9 @@ def check_names(path: Path | str, names: Sequence[str]) -> None:
 
 
 def typed_labels(words: np.ndarray) -> np.ndarray:
-    """Labels such as 1, +1 and 1.0 as integers, and True and False as booleans, if all are so.
+    """Turn labels such as 1, +1 and 1.0 into integers, or True and False into booleans.
+
+    They stay text unless all of them can be turned.
 
     >>> typed_labels(np.array(["1.0", "+2"])), typed_labels(np.array(["500", "1,000"], object))
     (array([1, 2]), array(['500', '1,000'], dtype=object))

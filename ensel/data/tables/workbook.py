@@ -1,4 +1,4 @@
-"""Reading Excel workbooks."""
+"""Read Excel workbooks."""
 
 import io
 import warnings
@@ -19,6 +19,7 @@ from ensel.data.tables.table import UNCALCULATED, Table
 
 
 def read_workbook(path: Path, content: bytes, expected: Collection[str]) -> Table:
+    """Read a table from the sheet that holds it."""
     with warnings.catch_warnings(action="ignore"):  # Of styles and extensions, which are not read.
         try:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
@@ -40,7 +41,7 @@ def read_workbook(path: Path, content: bytes, expected: Collection[str]) -> Tabl
 def _chosen_sheet(
     path: Path, book: openpyxl.Workbook, expected: Collection[str]
 ) -> tuple[Any, list[list[str]]]:
-    """The first visible sheet that has an expected column, or else the first with any cells."""
+    """Pick the first visible sheet with an expected column, or else the first with any cells."""
     heads = [(sheet, _head(sheet)) for sheet in book.worksheets if sheet.sheet_state == "visible"]
     filled = [(sheet, head) for sheet, head in heads if any(map(any, head))]
     if not filled:
@@ -53,13 +54,14 @@ def _chosen_sheet(
 
 
 def _head(sheet: Any) -> list[list[str]]:
+    """Return a sheet's first rows as text."""
     sheet.reset_dimensions()  # Some programs state them wrongly.
     rows = pd.DataFrame(list(sheet.iter_rows(max_row=HEAD, values_only=True)), dtype=object)
     return [as_text(row).fillna("").tolist() for _, row in rows.iterrows()]
 
 
 def _cells(content: bytes, sheet: Any) -> list[list[object]]:
-    """The values, down to the last row that has more than formatting."""
+    """Return the values, down to the last row that has more than formatting."""
     formulas = _formulas(content, sheet.title)
     rows = []
     used = 0
@@ -75,7 +77,7 @@ def _cells(content: bytes, sheet: Any) -> list[list[object]]:
 
 
 def _formulas(content: bytes, title: str) -> set[tuple[int, int]]:
-    """The places of a sheet's formulas. That takes a second pass, which most files are spared."""
+    """Find the row and column of each formula. That takes a second pass, which few files need."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
         if not any(b"f>" in sheet for sheet in sheets):

@@ -1,4 +1,4 @@
-"""Putting a model's inputs, members, fusion and decision together."""
+"""Export a model to ONNX: its inputs, members, fusion and decision."""
 
 import json
 import warnings
@@ -26,7 +26,7 @@ from ensel.pools.pool import Member
 
 
 def to_onnx(model: BaseEnsemble) -> bytes:
-    """Every member that has no form is named."""
+    """Return the model as an ONNX file's content, or name the members that have no such form."""
     if model.choice.fitted.cascade:
         raise ValueError(
             "a cascade has no ONNX form, since a graph would ask every member: use .skops"
@@ -56,6 +56,7 @@ def to_onnx(model: BaseEnsemble) -> bytes:
 def _outputs(
     graph: Graph, proba: str, choice: Choice
 ) -> dict[str, tuple[str, int, list[int | None]]]:
+    """Add the decision, and return each output's value, type and shape by name."""
     count = len(choice.classes)
     if not count:  # A regression.
         least = choice.fitted.decision.get("least", -np.inf)
@@ -70,7 +71,10 @@ def _outputs(
 
 
 def _member(graph: Graph, model: BaseEnsemble, member: Member, inputs: Input) -> str:
-    """(samples, the pool's classes): its probabilities, or its vote."""
+    """Add a member, and return its probabilities or one-hot vote over the pool's classes.
+
+    A regressor gives one column of numbers.
+    """
     if member.columns is not None:
         inputs = inputs.matrix(graph)
         columns = model.pool.columns_of(member)
@@ -87,7 +91,7 @@ def _member(graph: Graph, model: BaseEnsemble, member: Member, inputs: Input) ->
 
 
 def _predict(graph: Graph, estimator: BaseEstimator, inputs: Input, with_proba: bool) -> str:
-    """Its probabilities or numbers, or else the positions of its labels among its classes."""
+    """Add an estimator, and return its probabilities or numbers, or else its class indices."""
     if isinstance(estimator, FrozenEstimator):
         return _predict(graph, estimator.estimator, inputs, with_proba)
     if isinstance(estimator, CodedLabels):
@@ -110,6 +114,7 @@ def _predict(graph: Graph, estimator: BaseEstimator, inputs: Input, with_proba: 
 
 
 def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, inputs: Input) -> str:
+    """Add a regressor, and the inverse of its target's transformation."""
     inner = _predict(graph, estimator.regressor_, inputs, with_proba=True)
     if estimator.inverse_func is np.expm1:
         return graph.Sub(graph.Exp(inner), 1.0)
@@ -120,6 +125,7 @@ def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, inputs: 
 
 
 def _transform(graph: Graph, steps: Iterable[BaseEstimator], inputs: Input) -> Input:
+    """Add fitted transformers in turn, and return what comes out of the last."""
     for step in steps:
         if not isinstance(step, ColumnTransformer):
             inputs = inputs.matrix(graph)

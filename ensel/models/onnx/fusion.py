@@ -15,7 +15,7 @@ _WEIGHTED_SUMS = ("weighted", "spectral", "weighted_mean")
 
 
 def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
-    """(samples, classes), from (samples, members, classes) probabilities or one-hot votes."""
+    """Fuse (samples, members, classes) probabilities or one-hot votes into (samples, classes)."""
     state = choice.fitted.state
     counts = choice.weights.astype(float)
     n_members = len(counts)
@@ -39,6 +39,7 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
         return summed(ordered, middle_two)
 
     def blend() -> str:
+        # Three square roots make the eighth root.
         roots = graph.Sqrt(graph.Sqrt(graph.Sqrt(graph.Max(predictions, 0.0))))
         return graph.Softmax(graph.Add(summed(roots, 8 * state["weights"]), state["bias"]))
 
@@ -79,7 +80,7 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
 
 
 def decide(graph: Graph, proba: str, decision: Decision, n_classes: int) -> str:
-    """(samples,) class codes."""
+    """Turn fused probabilities into a class code for each sample."""
     if "threshold" in decision:
         positive = decision["positive"]
         positive_proba = graph.Gather(proba, positive, axis=1)

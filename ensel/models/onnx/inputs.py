@@ -1,4 +1,4 @@
-"""A model's inputs in ONNX, and their encoding for the members."""
+"""Declare a model's inputs in ONNX, and encode them for the members."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,7 @@ class Input:
     sample: np.ndarray | pd.DataFrame
 
     def matrix(self, graph: Graph) -> "Input":
+        """Join a data frame's columns into one matrix, and refuse any of text."""
         if not isinstance(self.sample, pd.DataFrame):
             return self
         if text := [name for name in self.sample if self.sample[name].dtype == object]:
@@ -34,7 +35,7 @@ class Input:
 
 
 def declare_inputs(graph: Graph, model: BaseEnsemble) -> Input:
-    """What the members are given."""
+    """Declare the graph's inputs, and return what the members are given."""
     rng = np.random.default_rng(0)
     recipes = model.pool.recipes
     names = list(recipes or model.record_["readings"])
@@ -56,7 +57,7 @@ def declare_inputs(graph: Graph, model: BaseEnsemble) -> Input:
 def _frame_inputs(
     graph: Graph, model: BaseEnsemble, sample: pd.DataFrame, rng: np.random.Generator
 ) -> Input:
-    """An input for each column. In ``sample``, categories take the place of random numbers."""
+    """Declare an input for each column. In ``sample``, categories replace random numbers."""
     values = {}
     for name in sample:
         known = _categories(model, name)
@@ -79,7 +80,7 @@ def _frame_inputs(
 
 
 def _encoded(graph: Graph, name: str, recipe: Recipe) -> str:
-    """As ``preprocessing.transform``, step by step, so that it rounds alike."""
+    """Encode a column as ``preprocessing.transform`` does, step by step, so as to round alike."""
     if "categories" in recipe:
         codes = {text: code for code, text in enumerate(recipe["categories"])}
         codes |= dict.fromkeys(MISSING, codes.get("", -1))
@@ -103,13 +104,13 @@ def _encoded(graph: Graph, name: str, recipe: Recipe) -> str:
 
 
 def _with_gaps_named(graph: Graph, column: str, word: str) -> str:
-    """skl2onnx knows a missing category by the text of its NaN or None."""
+    """Replace empty text by ``word``, as skl2onnx knows a gap by the text of NaN or None."""
     is_empty = graph.LabelEncoder(column, keys_strings=[""], values_int64s=[1], default_int64=0)
     return graph.Where(graph.Equal(is_empty, 1), np.array([word], object), column)
 
 
 def _categories(model: BaseEnsemble, name: str) -> list[object]:
-    """A column's values, from any encoder that was fitted on it, and any gap that is filled."""
+    """Return a column's values from any encoder fitted on it, and any gap that is filled."""
     known = []
     waiting = [*model.pool.steps, *model.estimators_]
     while waiting:

@@ -22,7 +22,7 @@ _BLOCK = 2**19  # Numbers handled together.
 
 
 def objective_of(metric: Metric, module: str = __name__) -> Part:
-    """A metric as an objective."""
+    """Wrap a metric as an objective, with the fastest scorer that suits it."""
 
     def prepare(outputs: Outputs) -> Scorer:
         if metric.name == "roc_auc" and not len(ranked_classes(outputs.y, outputs.n_classes)):
@@ -71,6 +71,10 @@ def balanced_vote_brier(outputs: Outputs) -> Scorer:
 
 
 def _squared_error(outputs: Outputs, products: np.ndarray) -> Scorer:
+    """Return a scorer of the Brier score, from the inner products of the members' errors.
+
+    The squared error of a mean of members is the mean of those products over all their pairs.
+    """
     scale = brier_scale(outputs.n_classes) / _total_weight(outputs)
     return TableScorer(products, lambda size, _, block: block * scale / size**2)
 
@@ -80,13 +84,16 @@ def _total_weight(outputs: Outputs) -> float:
 
 
 def _residual_products(outputs: Outputs) -> np.ndarray:
-    """(members, members): the inner products of the members' errors, over samples and classes."""
+    """Return the (members, members) inner products of errors, over samples and classes."""
     proba = outputs.probabilities
     weights = outputs.sample_weight
     count = outputs.n_classes
     if proba is None and weights is None and not outputs.abstains:
+        # For one-hot votes a product is 2 if both give the same wrong class, 1 if they give
+        # different wrong ones, and 0 otherwise.
         wrong = np.rint(outputs.errors * outputs.n_samples).astype(np.int64)
         return wrong[:, None] + wrong - disagreements(outputs)
+    # The last row is for a member that abstains.
     one_hot = np.vstack([np.eye(count), np.full(count, 1 / count)])
     products = np.zeros((outputs.n_members, outputs.n_members))
     step = max(1, _BLOCK // (outputs.n_members * count), 512 // count)
@@ -102,9 +109,11 @@ def _residual_products(outputs: Outputs) -> np.ndarray:
 
 
 class _LogLoss(MetricScorer):
+    """Scores the log loss from the true class's probabilities alone."""
+
     @cached_property
     def _true_proba(self) -> np.ndarray:
-        """(samples, members): the support for the true class."""
+        """The (samples, members) support for the true class."""
         proba, y = self.outputs.probabilities, self.outputs.y
         true_proba = self.outputs.oracle if proba is None else proba[np.arange(len(y)), :, y]
         return np.ascontiguousarray(true_proba)
@@ -125,6 +134,7 @@ class _LogLoss(MetricScorer):
 
 @kernel
 def _weighted_sum(true_proba: np.ndarray, members: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Sum some members' probabilities of the true class, each times its count."""
     total = np.zeros(len(true_proba))
     for row in range(len(true_proba)):
         for member in members:
@@ -134,7 +144,10 @@ def _weighted_sum(true_proba: np.ndarray, members: np.ndarray, counts: np.ndarra
 
 @kernel
 def _losses(true_proba: np.ndarray, so_far: np.ndarray, scale: float) -> np.ndarray:
-    """Each column's summed loss. Sixteen probabilities share one logarithm without underflow."""
+    """Sum each column's log loss, once it is added to ``so_far`` and scaled.
+
+    Sixteen probabilities share one logarithm, as their product cannot underflow.
+    """
     losses = np.zeros(true_proba.shape[1])
     product = np.empty(true_proba.shape[1])
     for start in range(0, len(true_proba), 16):

@@ -63,7 +63,7 @@ class _MeanOfPresent(Scorer):
 
 
 class _Absolute(Scorer):
-    """The mean absolute error, from each member's residuals as scaled by their rows' weights."""
+    """Scores the mean absolute error, from residuals that are scaled by their rows' weights."""
 
     repeats = True
 
@@ -85,7 +85,7 @@ class _Absolute(Scorer):
 
 @kernel
 def _absolute_errors(residuals: np.ndarray, chosen: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Sum the absolute residuals of the held members' sum, with each member added in turn."""
+    """Sum the absolute residuals of the chosen members' sum, with each member added in turn."""
     totals = np.zeros(residuals.shape[1])
     for row in residuals:
         so_far = 0.0

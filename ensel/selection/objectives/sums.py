@@ -21,7 +21,7 @@ class RunningSum:
         self._total = np.zeros((outputs.n_samples, outputs.n_classes))
 
     def of(self, counts: np.ndarray) -> np.ndarray:
-        """(samples, classes). The array is reused by the next call."""
+        """Return the (samples, classes) support. The array is reused by the next call."""
         change = counts - self._counts
         # Subtracting probabilities would leave rounding errors that break ties.
         is_inexact = change.min() < 0 and self._outputs.plain_rule == "mean"
@@ -34,7 +34,7 @@ class RunningSum:
 
 
 class MetricScorer(BitScorer):
-    """Any metric of the mean of probabilities, or of the vote shares if there are none."""
+    """Scores any metric of the mean of probabilities, or of the vote shares if there are none."""
 
     repeats = True
 
@@ -113,7 +113,7 @@ def _tally(
     hits: np.ndarray,
     predicted: np.ndarray,
 ) -> None:
-    """Count each class's ``hits`` and how often it is ``said``, with each member added in turn."""
+    """Count each class's ``hits`` and ``predicted`` rows, with each member added in turn."""
     members, n_classes = labels.shape[1], total.shape[1]
     contenders = scratch[0]  # The classes that one more vote would make the winner.
     wins = scratch[1]  # The winner after a vote for each class.

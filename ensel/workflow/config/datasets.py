@@ -1,4 +1,4 @@
-"""Validating a config's data sets, and filling in their defaults."""
+"""Validate a config's data sets, and fill in their defaults."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ _KEYS_OF_ORIGIN = {
 
 
 def checked_datasets(config: Config) -> Iterator[tuple[str, Data]]:
-    """Each data set with its name. A suite gives several."""
+    """Yield each checked data set with its name. A suite gives several."""
     for name, data in config.datasets.items():
         with at("datasets", name):
             origin = _origin(name, data)
@@ -42,7 +42,10 @@ def checked_datasets(config: Config) -> Iterator[tuple[str, Data]]:
 
 
 def _origin(name: str, data: Data) -> str:
-    """The key that says where the data comes from. Without one, the name may be a source's."""
+    """Return the key that says where the data comes from.
+
+    Without one, the data set's name may be a source's.
+    """
     origins = [key for key in _KEYS_OF_ORIGIN if getattr(data, key) is not None]
     if data.source or (not origins and name in registry.parts("source")):
         return "source"  # Its options may have any name, such as `path`.
@@ -54,12 +57,12 @@ def _origin(name: str, data: Data) -> str:
 
 
 def _user_keys(data: Data, origin: str) -> dict[str, object]:
-    """The user's keys, but for those that go with any origin."""
+    """Return the keys that the user set, but for those that go with any origin."""
     return data.model_dump(exclude_defaults=True, exclude={"split", "subspace", "positive", origin})
 
 
 def _from_source(config: Config, data: Data, source: str) -> Data:
-    """The data set, with all its further keys as the source's options."""
+    """Return the data set, with all its further keys as the source's options."""
     with at_key("source"):
         part = registry.get("source", source)
     user_keys, declared = _user_keys(data, "source"), options.declared(part.function)
@@ -75,6 +78,7 @@ def _from_source(config: Config, data: Data, source: str) -> Data:
 
 
 def _check_keys(config: Config, data: Data, origin: str) -> None:
+    """Refuse keys that do not go with the origin or the design, and list prediction files."""
     for key in _user_keys(data, origin).keys() - _KEYS_OF_ORIGIN[origin]:
         raise OptionError(key, f"does not go with `{origin}`")
     check_one_order(data.fold, data.time)
@@ -88,6 +92,7 @@ def _check_keys(config: Config, data: Data, origin: str) -> None:
 
 
 def _check_split(config: Config, data: Data) -> None:
+    """Fill in the default split, and refuse one that lacks a needed part or does not add up."""
     is_folded = not data.predictions and all(isinstance(p, Learners) for p in config.pools.values())
     if data.predictions:
         default = Split(optimization=0.5, validation=0.25, test=0.25)
@@ -112,7 +117,7 @@ def _check_split(config: Config, data: Data) -> None:
 
 
 def published_folds(config: Config, data: Data) -> int | None:
-    """How many folds of its own a data set has, if each in turn is to be the test set."""
+    """Count a data set's own folds, if each in turn is to be the test set."""
     if not data.fold or data.test_path or (data.predictions and config.design == "holdout"):
         return None
     if not data.path or not Path(data.path).is_file():  # The split checks this count.

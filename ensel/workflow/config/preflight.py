@@ -1,4 +1,4 @@
-"""Trying learners and plugins on a tiny pool, so that a fault shows before any job is submitted."""
+"""Try learners and plugins on a tiny pool, so that an error shows before any job is submitted."""
 
 import contextlib
 import io
@@ -174,6 +174,7 @@ def _tiny_table(columns: int = 12) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def _try_generated(pool: Generated, is_regression: bool) -> None:
+    """Try a pool's learners, and train a tiny pool if a plugin takes part."""
     learners = [(name, dict(params)) for name, params in learners_of(pool)]
     for name, params in learners:
         _try_parameters(name, params, is_regression)

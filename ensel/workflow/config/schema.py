@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 
 def _listed(value: object) -> list[Any]:
+    """Turn a single value into a list of one."""
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
@@ -35,12 +36,13 @@ def _distinct(values: list[T]) -> list[T]:
 
 
 def _expand_paper(names: list[str]) -> list[str]:
+    """Replace the name ``paper`` by the objectives that it stands for."""
     aliases = {"paper": PAPER}
     return _distinct([entry for name in names for entry in aliases.get(name, [name])])
 
 
 def _numbers(value: object) -> object:
-    """YAML takes 1e-3 for text."""
+    """Turn text such as 1e-3, which YAML does not take for a number, into floats at any depth."""
     if isinstance(value, dict):
         return {key: _numbers(entry) for key, entry in value.items()}
     if isinstance(value, list):
@@ -51,7 +53,7 @@ def _numbers(value: object) -> object:
 
 
 def _by_name(sections: object) -> object:
-    """Sections may be given as a list of names, and any of them may be empty."""
+    """Turn a list of names into a dict of sections, and fill in the empty sections."""
     if isinstance(sections, list | str) and all(isinstance(n, str) for n in _listed(sections)):
         return {name: {} for name in _listed(sections)}
     if isinstance(sections, dict):
@@ -60,6 +62,7 @@ def _by_name(sections: object) -> object:
 
 
 def _results_folder(path: str) -> str:
+    """Refuse a folder's name that is empty or has special characters, and expand ``~``."""
     if not path.strip() or re.search(r"[{}\x00-\x1f]|<[a-z]\w*>", path):
         raise ValueError(
             "must be a folder's name, without braces, angle brackets or control characters"
@@ -79,7 +82,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Section(BaseModel):
-    """Refuses unknown keys, unless it takes them as the options of a part."""
+    """A part of a config. It refuses unknown keys, unless it takes them as a part's options."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -94,6 +97,8 @@ class Section(BaseModel):
 
 
 class WithOptions(Section):
+    """A section whose further keys are the options of a part."""
+
     model_config = ConfigDict(extra="allow")
 
     @property
@@ -102,6 +107,8 @@ class WithOptions(Section):
 
 
 class Split(Section):
+    """The size of each split, as numbers of rows or as shares."""
+
     train: Amount = 0
     optimization: Amount = 0
     validation: Amount = 0
@@ -116,6 +123,8 @@ class Split(Section):
 
 
 class Data(WithOptions):
+    """A data set: where it comes from, and the roles of its columns."""
+
     source: str | None = None
     openml: Count | None = None
     openml_suite: Count | None = None
@@ -147,6 +156,7 @@ class Data(WithOptions):
         return [*single, *(self.predictions or ())]
 
     def move_files(self, locate: Callable[[str], str]) -> None:
+        """Replace the path of each of the user's files by what ``locate`` makes of it."""
         for key in ("path", "test_path", "labels"):
             if path := getattr(self, key):
                 setattr(self, key, locate(path))
@@ -168,11 +178,13 @@ class Generated(WithOptions):
 
 
 class Learner(WithOptions):
+    """One member of a pool of whole learners, with its parameters as further keys."""
+
     learner: str | None = None
 
 
 class Learners(Section):
-    """A pool of whole learners, which are judged out of fold."""
+    """A pool of whole learners, which are scored out of fold."""
 
     members: Annotated[dict[str, Learner], BeforeValidator(_numbers), BeforeValidator(_by_name)]
     folds: Annotated[Count, Field(ge=2)] = 5
@@ -183,6 +195,7 @@ class Learners(Section):
 
 
 def _kind_of_pool(pool: object) -> str:
+    """Return the tag by which pydantic tells the two kinds of pool apart."""
     keys = set(pool) if isinstance(pool, dict) else set(getattr(pool, "__dict__", ()))
     return "[learners]" if "members" in keys and "generator" not in keys else "[generated]"
 
@@ -194,12 +207,16 @@ AnyPool = Annotated[
 
 
 class Baseline(Section):
+    """A single learner to compare the ensembles with."""
+
     learner: str | None = None
     params: Params = {}
     scale: bool = True
 
 
 class Correlation(Section):
+    """The study of how objectives correlate with error, over random ensembles."""
+
     objectives: Objectives = list(PAPER)
     min_size: Annotated[Size, Field(ge=2)] = 3
     max_size: Size = 15
@@ -208,6 +225,8 @@ class Correlation(Section):
 
 
 class Search(WithOptions):
+    """A search and its limits, with its options as further keys."""
+
     method: str | None = None
     size: Annotated[list[Size], *Many, Field(min_length=1)] | None = None
     min_size: Size | None = None
@@ -219,6 +238,8 @@ class Search(WithOptions):
 
 
 class SelectionSection(Section):
+    """The objectives, searches and fusion rules to try."""
+
     objectives: Objectives = ["auto"]
     searches: Annotated[dict[str, Search], BeforeValidator(_by_name), Field(min_length=1)] = {
         "swap": Search()
@@ -234,6 +255,8 @@ class SelectionSection(Section):
 
 
 class Complexity(WithOptions):
+    """The study of how the measures change with the members' complexity."""
+
     learner: str = "mlp"
     params: Params = {}
     generator: str | None = None
@@ -248,11 +271,15 @@ class Complexity(WithOptions):
 
 
 class Comparison(Section):
+    """The settings of the statistical tests between methods."""
+
     control: str | None = None
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
 
 
 class Config(Section):
+    """A whole config."""
+
     seed: Annotated[StrictInt, Field(ge=0)] = 0
     repeats: Count = 1
     design: Literal["holdout", "kfold", "5x2"] = "holdout"
@@ -277,9 +304,10 @@ class Config(Section):
     @model_validator(mode="before")
     @classmethod
     def _studies(cls, data: object) -> object:
-        """An empty section runs its study with the defaults, and ``false`` turns it off.
+        """Fill in the studies' sections.
 
-        With none of these sections, selection runs.
+        An empty section runs its study with the defaults, and ``false`` turns it off. With none of
+        these sections, selection runs.
         """
         if not isinstance(data, dict):
             return data
@@ -291,7 +319,7 @@ class Config(Section):
 
     @property
     def metrics(self) -> list[str]:
-        """The first one selects, and all are reported."""
+        """The metrics' names. The first one selects, and all are reported."""
         return _listed(self.metric)
 
     @property
@@ -325,7 +353,7 @@ class Config(Section):
         return [reference for reference in self.plugins if reference not in self.rule_files]
 
     def resolved(self) -> dict[str, Any]:
-        """The config as plain data that resolves to the same again."""
+        """Return the config as plain data that resolves to the same again."""
         plain = self.model_dump(mode="json", exclude={"results", "partial"}, exclude_none=True)
         if not (self.correlation or self.selection or self.complexity):
             plain["selection"] = False

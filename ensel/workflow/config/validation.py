@@ -1,4 +1,4 @@
-"""Validating a config against the parts that it names, and filling in its defaults."""
+"""Validate a config against the parts that it names, and fill in its defaults."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -34,7 +34,7 @@ _TAKEN_TABLES = (
 
 
 def validate(raw: Mapping[str, Any]) -> Config:
-    """The config with its plugins loaded, its names checked and its defaults filled in."""
+    """Return the config with its plugins loaded, its names checked and its defaults filled in."""
     try:
         config = Config.model_validate(with_sweeps(raw))
     except ValidationError as error:
@@ -116,6 +116,7 @@ def _check_complexity(config: Config) -> None:
 
 
 def _check_studies(config: Config) -> None:
+    """Resolve each study's options, and refuse a table name that is taken."""
     if not (config.correlation or config.selection or config.complexity or config.studies):
         raise ConfigError("selection: is off, and there is no other study to run")
     config.studies = dict(sorted(config.studies.items()))
@@ -163,4 +164,5 @@ def for_regression(config: Config) -> None:
 
 
 def _regressor(name: str) -> str:
+    """Return the name of a learner's regressor, or its own name if it has none."""
     return f"{name}_regressor" if f"{name}_regressor" in registry.parts("learner") else name
