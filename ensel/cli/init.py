@@ -149,7 +149,7 @@ def _leaks(dataset: "Dataset", path: str, target: str, allow: tuple[str, ...]) -
     n_columns = dataset.features.shape[1]
     leaks = [leak for leak in find_leaks(dataset, target) if leak.column not in allow]
     if len(leaks) == n_columns:
-        leaks = [leak for leak in leaks if leak.is_plain]
+        leaks = [leak for leak in leaks if leak.is_certain]
     if len(leaks) == n_columns:
         raise ValueError(f"{path}: {leaks[0].column!r} {leaks[0].reason}, and no feature is left")
     return leaks

@@ -21,13 +21,13 @@ _BEARS_ON_CLASS, _FIXES_CLASS = 0.1, 0.8  # Values of ``_class_agreement``.
 class Leak:
     """A column, and the key of a data set's config that settles it.
 
-    One that ``is_plain`` stops a run. Any other may be a true feature.
+    One that ``is_certain`` stops a run. Any other may be a true feature.
     """
 
     column: str
     key: Literal["drop", "group"]
     reason: str
-    is_plain: bool = True
+    is_certain: bool = True
     fixes_class: bool = False
 
 
@@ -95,7 +95,9 @@ def _number_copy(name: str, column: pd.Series, values: np.ndarray, target: str) 
 def _of_target(name: str, target: str, is_equal: bool) -> Leak:
     """Return the leak for a copy, which is plain if it equals the target or bears its name."""
     is_named_after = len(target) > 2 and target.casefold() in name.casefold()
-    return Leak(name, "drop", "is a copy of the target", is_plain=bool(is_equal or is_named_after))
+    return Leak(
+        name, "drop", "is a copy of the target", is_certain=bool(is_equal or is_named_after)
+    )
 
 
 def _row_id(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
@@ -107,9 +109,9 @@ def _row_id(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
     if name == UNNAMED_INDEX or named_like_id(name, may_repeat=distinct < filled):
         return Leak(name, "drop", "is an id")
     if column.dtype.kind != "f":
-        return Leak(name, "drop", "is text that differs in nearly every row", is_plain=False)
+        return Leak(name, "drop", "is text that differs in nearly every row", is_certain=False)
     if distinct == len(column) and column.max() - column.min() + 1 == distinct:
-        return Leak(name, "drop", "numbers the rows", is_plain=column.min() in (0, 1))
+        return Leak(name, "drop", "numbers the rows", is_certain=column.min() in (0, 1))
     return None
 
 
@@ -134,7 +136,7 @@ def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Lea
         is_likely = has_few_rows and (agreement > _BEARS_ON_CLASS or named_like_entity(name))
         return leak if is_likely or leak.fixes_class else None
     is_likely = not is_number and distinct >= _FEWEST_ROWS and leak.fixes_class
-    return replace(leak, is_plain=False) if is_likely else None
+    return replace(leak, is_certain=False) if is_likely else None
 
 
 def _class_agreement(codes: np.ndarray, y: np.ndarray) -> float:

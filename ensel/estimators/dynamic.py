@@ -72,7 +72,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
     _with_proba: bool
     _recipes: Recipes | None
     _centre: np.ndarray | float
-    _seen: SelectionRows
+    _selection: SelectionRows
     _method: DynamicMethod
 
     def __init__(
@@ -124,8 +124,8 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         self.estimators_ = [member.estimator for member in self._pool.members]
         self._with_proba = _asks_for_probabilities(part, self.estimators_)
         self._trees = TreePool.of(self._pool)
-        self._seen = self._selection_rows(X, samples, with_features=part.traits["features"])
-        self._method = DynamicMethod.fit(self.method, Regions(self._seen))
+        self._selection = self._selection_rows(X, samples, with_features=part.traits["features"])
+        self._method = DynamicMethod.fit(self.method, Regions(self._selection))
         return self
 
     def predict_proba(self, X: Features) -> np.ndarray:
@@ -146,8 +146,8 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         proba = np.eye(len(self.classes_))[outputs.labels[:, 0]]
         # Where all members agree, no choice among them can matter.
         disputed = np.flatnonzero((outputs.labels != outputs.labels[:, :1]).any(axis=1))
-        features = None if self._seen.features is None else self._features(block)[disputed]
-        blocks = in_blocks(self._seen, outputs.rows(disputed), features)
+        features = None if self._selection.features is None else self._features(block)[disputed]
+        blocks = in_blocks(self._selection, outputs.rows(disputed), features)
         if answers := [self._method.predict(regions).probabilities for regions in blocks]:
             proba[disputed] = np.concatenate(answers)
         return proba

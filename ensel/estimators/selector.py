@@ -17,7 +17,7 @@ from ensel.data.checks import check_members
 from ensel.data.predictions.schema import MemberSchema
 from ensel.estimators.base import PoolEstimator, PoolLike, UserPool
 from ensel.models.choice import Choice, make_choice
-from ensel.models.ensemble import BaseEnsemble, fused
+from ensel.models.ensemble import BaseEnsemble, make_ensemble
 from ensel.models.inputs import features_of
 from ensel.parts.metrics import MetricLike, get_metric
 from ensel.pools import adapters
@@ -179,7 +179,7 @@ def _standalone(
         pool = fitter.on_all_rows(user_pool.pool)  # Nothing rests on these very members.
     else:
         pool = held_out.keep(choice.members)
-    return fused(pool, replace(choice, history=[], front=[], archive=None))
+    return make_ensemble(pool, replace(choice, history=[], front=[], archive=None))
 
 
 def _is_the_plain_pool(choice: Choice) -> bool:

@@ -180,7 +180,7 @@ class RegressionEnsemble(RegressorMixin, BaseEnsemble):
     """
 
 
-def fused(pool: Pool, choice: Choice) -> BaseEnsemble:
+def make_ensemble(pool: Pool, choice: Choice) -> BaseEnsemble:
     """Return the classifier or the regressor that suits the pool's target."""
     kind = RegressionEnsemble if pool.target.is_regression else Ensemble
     return kind(pool, choice)

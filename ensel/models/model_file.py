@@ -17,7 +17,7 @@ from ensel.core.files import atomic
 from ensel.core.messages import listing, needs_extra
 from ensel.core.target import Target
 from ensel.models.choice import Choice
-from ensel.models.ensemble import BaseEnsemble, fused
+from ensel.models.ensemble import BaseEnsemble, make_ensemble
 from ensel.pools.pool import Member, Pool
 
 _RECORD = "ensel.json"
@@ -150,7 +150,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> BaseEnsemble:
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         raise ValueError(f"{path} is not a model that ensel can load: {error}") from None
     _check_scikit_learn(path, made_with)
-    ensemble = fused(_read_pool(path, choice.classes, trust), choice)
+    ensemble = make_ensemble(_read_pool(path, choice.classes, trust), choice)
     ensemble.record_ = record
     if record.get("n_features"):
         ensemble.n_features_in_ = record["n_features"]

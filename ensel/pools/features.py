@@ -10,9 +10,9 @@ from ensel.pools.preprocessing import (
     MAX_CATEGORIES,
     EncodedRows,
     category_codes,
+    column_indices_of,
     commonest_categories,
     learn_recipes,
-    places_of,
     total_width,
     transform,
     width,
@@ -49,7 +49,7 @@ def learn_features(table: pd.DataFrame, samples: Samples) -> EncodedRows:
     matrix = transform(recipes, table, np.float32)
     if not target_encoded:
         return EncodedRows(recipes, matrix)
-    columns = places_of(recipes)
+    columns = column_indices_of(recipes)
     for train, test in replace(samples, times=None).kfold(_FOLDS, np.random.default_rng(0)):
         for name, codes in target_encoded.items():
             count = len(recipes[name]["categories"])

@@ -20,7 +20,13 @@ from ensel.core.target import Target
 from ensel.core.types import Features
 from ensel.data.targets import finite_numbers
 from ensel.pools.fitting import count_rows, in_fitted_order, take_rows
-from ensel.pools.preprocessing import Recipes, encoded_columns, places_of, total_width, transform
+from ensel.pools.preprocessing import (
+    Recipes,
+    column_indices_of,
+    encoded_columns,
+    total_width,
+    transform,
+)
 
 _BLOCK = 2**23  # Numbers of an encoded table that are held at once.
 PLAIN_TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
@@ -175,7 +181,7 @@ class Pool:
     @cached_property
     def column_indices(self) -> dict[str, np.ndarray] | None:
         """The encoded columns that each of a table's columns becomes."""
-        return None if self.recipes is None else places_of(self.recipes)
+        return None if self.recipes is None else column_indices_of(self.recipes)
 
     def blocks(self, X: Any) -> Iterator[tuple[slice, Features]]:
         """Yield the members' input. A table goes in pieces, since categories make it far wider."""

@@ -79,7 +79,7 @@ def commonest_categories(column: pd.Series, most: int) -> list[str]:
 
 def transform(recipes: Recipes, table: pd.DataFrame, dtype: type = np.float64) -> np.ndarray:
     """Encode a table as a matrix. An unknown category sets none of its column's indicators."""
-    indices = places_of(recipes)
+    indices = column_indices_of(recipes)
     matrix: np.ndarray = np.zeros((len(table), total_width(recipes)), dtype, order="F")
     for name, recipe in recipes.items():
         if "categories" in recipe:
@@ -127,7 +127,7 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
     return np.array(value_codes, dtype=np.int64)[codes]
 
 
-def places_of(recipes: Recipes) -> dict[str, np.ndarray]:
+def column_indices_of(recipes: Recipes) -> dict[str, np.ndarray]:
     """Return the indices of the encoded columns that each original column becomes."""
     ends = np.cumsum([0, *map(width, recipes.values())])
     return {name: np.arange(ends[k], ends[k + 1]) for k, name in enumerate(recipes)}

@@ -19,7 +19,12 @@ from ensel.pools.fitting import fit_member, rows_for_training, seed_parameters
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool
-from ensel.pools.preprocessing import EncodedRows, encoded_columns, learn_encoding, places_of
+from ensel.pools.preprocessing import (
+    EncodedRows,
+    column_indices_of,
+    encoded_columns,
+    learn_encoding,
+)
 
 Draw = tuple[np.ndarray | None, np.ndarray | None]
 """One member's training rows and original columns, as positions. None stands for all."""
@@ -53,7 +58,7 @@ class Trainer:
         self.recipes, self._matrix = encoded
         self.n_rows = len(self.y)
         self.n_columns = len(self.recipes)
-        self._column_indices = places_of(self.recipes)
+        self._column_indices = column_indices_of(self.recipes)
         self._learners = learners
         self._rng = rng
         self._threads = threads

@@ -113,7 +113,7 @@ def test_no_member_is_judged_on_its_own_training_rows():
     X, y = data(2)
     y = np.random.default_rng(0).permutation(y)
     for pool in ([DecisionTreeClassifier()] * 3, RandomForestClassifier(5)):
-        seen = ensel.DynamicSelector(pool).fit(X, y)._seen
+        seen = ensel.DynamicSelector(pool).fit(X, y)._selection
         assert (len(seen.oracle), seen.oracle.mean() < 0.6) == (200, True)
 
 

@@ -26,3 +26,11 @@ def samples_of(y, **columns):
     """Samples whose classes are those of y."""
     classes, codes = np.unique(y, return_inverse=True)
     return Samples(codes, Target(classes), **columns)
+
+
+def rare_pool(seed=0, rows=3000):
+    """Each member's probability of fraud, which is one row in ten."""
+    rng = np.random.default_rng(seed)
+    y = rng.random(rows) < 0.1
+    scores = 1.4 * y[:, None] + rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 6)) - 3
+    return 1 / (1 + np.exp(-scores)), np.where(y, "fraud", "good")

@@ -5,8 +5,7 @@ import pytest
 from sklearn import metrics as sk
 
 import ensel
-from tests.core.test_metrics import rare_pool
-from tests.helpers.made_up import proba_pool
+from tests.helpers.made_up import proba_pool, rare_pool
 
 
 def profit(y, predicted, sample_weight=None):

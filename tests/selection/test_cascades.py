@@ -37,7 +37,7 @@ def literal(chosen, row):
 
 
 @pytest.mark.parametrize(
-    ("soft", "classes", "metric"), [(False, 3, "accuracy"), (True, 3, "log_loss"), (True, 2, "f1")]
+    ("proba", "classes", "metric"), [(False, 3, "accuracy"), (True, 3, "log_loss"), (True, 2, "f1")]
 )
 def test_the_literal_rule_and_no_other_cell(proba, classes, metric, tmp_path):
     P, y = pool(proba, classes)

@@ -14,15 +14,7 @@ import ensel
 from ensel.parts import registry
 from tests.core.test_metrics import REPEATED, WEIGHTS
 from tests.helpers.commands import call, predicted
-from tests.helpers.made_up import label_pool, proba_pool
-
-
-def rare_pool(seed=0, rows=3000):
-    """Each member's probability of fraud, which is one row in ten."""
-    rng = np.random.default_rng(seed)
-    y = rng.random(rows) < 0.1
-    scores = 1.4 * y[:, None] + rng.normal(size=(rows, 1)) + rng.normal(size=(rows, 6)) - 3
-    return 1 / (1 + np.exp(-scores)), np.where(y, "fraud", "good")
+from tests.helpers.made_up import label_pool, proba_pool, rare_pool
 
 
 @pytest.mark.parametrize("fusion", sorted(set(registry.parts("fusion")) - {"auto"}))

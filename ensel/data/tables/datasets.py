@@ -85,7 +85,7 @@ def check_leakage(data: Dataset, path: str, target: str, allow: Collection[str])
             f"{path}: column {leak.column!r} {leak.reason}, which can inflate the test score. Add "
             f"`{setting}` to the data set, or list it under `allow` if it is a true feature"
         )
-        if leak.is_plain:
+        if leak.is_certain:
             raise ValueError(message)
         warnings.warn(message, stacklevel=2)
     if data.times is not None:  # A row that has been seen before is what a deployed model meets.

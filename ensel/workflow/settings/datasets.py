@@ -48,10 +48,10 @@ def _pool_tasks(
     config: Config, names: Names, pool: Generated | Learners | None, data: Data, holder: str | None
 ) -> Iterator[Task]:
     """``holder`` names the pool that is trained for this one. Predictions have neither."""
-    at_hand = not isinstance(pool, Generated) or _for_threshold(config, pool)
+    available = not isinstance(pool, Generated) or _for_threshold(config, pool)
     users = [
         *study_tasks(config, names, pool, data),
-        *selection_tasks(config, names, at_hand),
+        *selection_tasks(config, names, available),
         *dynamic_tasks(config, names, pool),
     ]
     if pool and holder == names["pool"]:

@@ -16,20 +16,20 @@ from ensel.workflow.settings.pools import gives_probabilities, training_parts
 from ensel.workflow.tasks import Names, Parts, Task
 
 
-def selection_tasks(config: Config, names: Names, at_hand: bool) -> Iterator[Task]:
-    """``at_hand`` says whether parts that can do without probabilities get them."""
+def selection_tasks(config: Config, names: Names, available: bool) -> Iterator[Task]:
+    """``available`` says whether parts that can do without probabilities get them."""
     selection, metric = config.selection, config.metrics[0]
     if not selection:
         return
     rules = selection.fusions
-    takers = [rule for rule in rules if takes_probabilities("fusion", rule, metric, at_hand)]
+    takers = [rule for rule in rules if takes_probabilities("fusion", rule, metric, available)]
     stand_ins = {rule: _stand_in(rule, rule in takers, metric) for rule in rules}
     searches = []
     for name, search in selection.searches.items():
         has_objective = registry.get("search", search.method or name).traits["objective"]
         for objective in selection.objectives if has_objective else ["none"]:
             own = names | {"search": name, "objective": objective}
-            yield _select(config, own, search, list(dict.fromkeys(stand_ins.values())), at_hand)
+            yield _select(config, own, search, list(dict.fromkeys(stand_ins.values())), available)
             searches.append([name, objective])
     for_metrics = any(get_metric(name).needs_probabilities for name in config.metrics)
     settings = {
@@ -57,13 +57,13 @@ def dynamic_tasks(
     if not (config.selection and config.selection.dynamic):
         return
     methods = config.selection.dynamic
-    at_hand = not isinstance(pool, Generated) or gives_probabilities(pool)
+    available = not isinstance(pool, Generated) or gives_probabilities(pool)
     settings = {
         "methods": methods,
         "k": config.selection.k,
         "metrics": config.metrics,
         "probabilities": any(
-            takes_probabilities("dynamic", m, "accuracy", at_hand) for m in methods
+            takes_probabilities("dynamic", m, "accuracy", available) for m in methods
         ),
     }
     parts = [*(("dynamic", name) for name in methods), *_metric_parts(config)]
@@ -94,7 +94,7 @@ def _stand_in(fusion: str, of_probabilities: bool, metric: str) -> str:
 
 
 def _select(
-    config: Config, names: Names, search: Search, fusions: list[str], at_hand: bool
+    config: Config, names: Names, search: Search, fusions: list[str], available: bool
 ) -> Task:
     """A search that depends on the fusion has a variant for each of ``fusions``."""
     assert config.selection
@@ -105,7 +105,7 @@ def _select(
     for fusion in fusions if follows_fusion else ["auto"]:
         method = method_of(config, search, objective=objective, fusion=fusion)
         for_fusion = follows_fusion and fusion != "majority"
-        for_objective = method.searches_on_probabilities(at_hand or for_fusion)
+        for_objective = method.searches_on_probabilities(available or for_fusion)
         variants[fusion] = for_objective or (search.cascade and for_fusion)
         objectives |= {method.objective_for(False), method.objective_for(variants[fusion])}
         objectives |= set(method.further_objectives)

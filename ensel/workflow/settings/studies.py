@@ -17,16 +17,16 @@ def study_tasks(
     config: Config, names: Names, pool: Generated | Learners | None, data: Data
 ) -> Iterator[Task]:
     metric = config.metrics[0]
-    at_hand = not isinstance(pool, Generated)
+    available = not isinstance(pool, Generated)
 
     def takers(objectives: Iterable[str]) -> list[str]:
         """The objectives that are given probabilities."""
-        return [n for n in objectives if takes_probabilities("objective", n, metric, at_hand)]
+        return [n for n in objectives if takes_probabilities("objective", n, metric, available)]
 
     def task(rule: str, names: Names, study: str, options: dict[str, Any]) -> Task:
         traits = registry.get("study", study).traits
         objectives = traits["uses"](options) if traits["uses"] else []
-        for_study = takes_probabilities("study", study, metric, at_hand)
+        for_study = takes_probabilities("study", study, metric, available)
         settings: dict[str, Any] = {"study": study, "options": options, "objectives": objectives}
         settings["probabilities"] = for_study or bool(takers(objectives))
         parts = [("study", study), *(("objective", name) for name in objectives)]
