@@ -119,3 +119,10 @@ def huge(*shape):
 def test_bad_input_names_the_cause(predictions, y, settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         ensel.select(predictions, y, **settings)
+
+
+def test_a_data_frame_of_one_column_keeps_its_order():
+    levels = ["low", "mid", "high"]
+    y = pd.DataFrame({"y": pd.Categorical(levels * 10, levels, ordered=True)})
+    labels = np.array([levels * 9 + levels[::-1], levels[::-1] + levels * 9]).T
+    assert ensel.select(labels, y, metric="quadratic_kappa").target.levels == levels

@@ -26,8 +26,7 @@ def code_target(
     if is_regression:
         return REGRESSION, finite_numbers(y, "y")
     labels, codes = factorize(vector(y, "y"), "y")
-    dtype = getattr(as_pandas(y), "dtype", None)
-    if stated is None and not hasattr(dtype, "categories"):
+    if stated is None and not hasattr(_dtype_of(y), "categories"):
         _check_not_continuous(labels, len(codes), trust_whole)
     classes = labels
     if stated is not None:
@@ -46,8 +45,16 @@ def code_target(
 
 def levels_of(y: ArrayLike) -> list[str] | None:
     """Return the categories of y as text, from lowest to highest, if they are ordered."""
-    dtype: Any = getattr(as_pandas(y), "dtype", None)
+    dtype = _dtype_of(y)
     return list(map(str, dtype.categories)) if getattr(dtype, "ordered", False) else None
+
+
+def _dtype_of(y: ArrayLike) -> Any:
+    """Return the type of a column, also if it is a data frame's only one."""
+    column = as_pandas(y)
+    if hasattr(column, "columns"):
+        column = column.iloc[:, 0]
+    return getattr(column, "dtype", None)
 
 
 def _check_not_continuous(labels: np.ndarray, n_rows: int, trust_whole: bool) -> None:

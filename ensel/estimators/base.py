@@ -14,9 +14,11 @@ from sklearn.utils.validation import validate_data
 
 from ensel.core import limits
 from ensel.core.messages import unknown
+from ensel.core.outputs import Outputs
 from ensel.core.samples import Samples
 from ensel.core.target import Target
 from ensel.core.types import Features
+from ensel.data.checks import check_members
 from ensel.data.codes import vector
 from ensel.data.targets import code_target, make_samples
 from ensel.models.inputs import forest_input
@@ -53,6 +55,12 @@ class UserPool(NamedTuple):
             return range(self.size)
         learners = enumerate(self.learners or ())
         return [index for index, (_, learner) in learners if isinstance(learner, FrozenEstimator)]
+
+    def check_unseen(self, outputs: Outputs) -> None:
+        """Refuse a fitted member that seems to have been trained on the rows of these outputs."""
+        if suspects := self.fitted_elsewhere:
+            names = [name for name, _ in self.learners or ()]
+            check_members(outputs, names or list(map(str, range(outputs.n_members))), suspects)
 
     def code_target(self, y: ArrayLike, is_regression: bool) -> tuple[Target, np.ndarray]:
         """Code y, whose classes are its own and any that a fitted member knows."""

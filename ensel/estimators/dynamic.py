@@ -172,6 +172,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         """Return the rows among which neighbours are found, and keep their encoding."""
         outputs, block = self._ask(X)
         outputs = outputs.with_samples(samples)
+        self._user_pool().check_unseen(outputs)
         k = min(self.k, max(outputs.n_samples - 1, 1))
         self._recipes = None
         self._centre = 0.0

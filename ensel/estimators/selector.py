@@ -13,7 +13,6 @@ from ensel.core.outputs import Outputs
 from ensel.core.samples import Samples
 from ensel.core.seeds import from_random_state
 from ensel.core.types import Features, Label, RandomState
-from ensel.data.checks import check_members
 from ensel.data.predictions.schema import MemberSchema
 from ensel.estimators.base import PoolEstimator, PoolLike, UserPool
 from ensel.models.choice import Choice, make_choice
@@ -76,11 +75,7 @@ class BaseSelector(PoolEstimator):
         fitter = CrossFitter(X, samples, partial(self._ask, with_proba), self.cv, self.n_jobs, rng)
 
         held_out = _held_out(user_pool, fitter)
-        if suspects := user_pool.fitted_elsewhere:
-            names = [name for name, _ in user_pool.learners or ()]
-            check_members(
-                held_out.outputs, MemberSchema.of(held_out.outputs, names).names, suspects
-            )
+        user_pool.check_unseen(held_out.outputs)
         if method.fusion == "auto" and held_out.has_stand_ins:  # They would mislead a trained rule.
             method = replace(method, fusion=held_out.outputs.plain_rule)
         if isinstance(method.costs, str):

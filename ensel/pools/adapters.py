@@ -124,6 +124,8 @@ def all_classes(members: NamedEstimators, y: np.ndarray) -> np.ndarray:
         raise ValueError(
             f"the members' classes are {listing(labels - true_labels)}, but y has none of them"
         )
+    if y.dtype == bool and labels <= {0, 1}:  # scikit-learn turns pandas' booleans into floats.
+        return np.array(sorted(labels), bool)
     return np.unique(np.concatenate([y, *(_classes(member) for _, member in members)]))
 
 

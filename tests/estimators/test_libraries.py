@@ -207,6 +207,8 @@ def test_a_member_that_was_trained_on_the_selection_rows_is_refused():
     features = rng.normal(size=(300, 3))
     y = features[:, 0] + rng.normal(size=300) > 0
     tree, line = DecisionTreeClassifier().fit(features, y), LogisticRegression().fit(features, y)
+    with pytest.raises(ValueError, match="equals the true labels"):
+        ensel.DynamicSelector([line, tree], prefit=True).fit(features, y)
     for pool, prefit in [([line, tree], True), ([line, FrozenEstimator(tree)], False)]:
         with pytest.raises(ValueError, match=r"equals the true labels.*trained on these rows"):
             ensel.EnsembleSelector(pool, prefit=prefit).fit(features, y)
@@ -225,3 +227,12 @@ def test_classes_may_be_fractions(pool, metric):
     model = ensel.EnsembleSelector(pool, size=2, metric=metric).fit(X, y)
     assert model.classes_.tolist() == [0.5, 1.0, 1.5]
     assert np.mean(model.predict(X) == y) > 0.7
+
+
+def test_fitted_members_keep_a_boolean_target():
+    features = np.random.default_rng(0).normal(size=(100, 2))
+    y = pd.Series(features[:, 0] > 0, dtype="boolean")
+    pool = [LogisticRegression(C=c).fit(features, y) for c in (1, 2)]
+    assert (
+        ensel.EnsembleSelector(pool, prefit=True).fit(features, y).predict(features).dtype == bool
+    )
