@@ -106,6 +106,13 @@ def check_members(
         _check_orientation(outputs, names)
 
 
+def check_each_answers(outputs: Outputs, names: Sequence[str]) -> None:
+    """Refuse a regressor that never answers, since it would be weighted by its stand-ins alone."""
+    if outputs.target.is_regression and outputs.abstains:
+        for member in np.flatnonzero(outputs.absent.all(axis=0)).tolist():
+            raise ValueError(f"member {names[member]!r} is empty on every row. Drop it")
+
+
 def mention_abstaining(outputs: Outputs, names: Sequence[str]) -> None:
     """Warn of the members that abstain, with the number of rows."""
     if outputs.abstains:
@@ -124,10 +131,12 @@ def mention_chance(outputs: Outputs, names: Sequence[str]) -> None:
     is_by_chance = skill < min(2.5, np.nanmax(skill, initial=0) - _CLEARLY)
     if outputs.probabilities is not None and outputs.n_classes == 2:
         is_by_chance &= skill > -_CLEARLY  # The others have been named as reversed.
+    question = "Are the rows of those predictions in the same order as the true values"
+    if outputs.probabilities is not None and outputs.n_classes > 2:
+        question += ", and their columns in the order of the sorted classes"
     if is_by_chance.any():
         warnings.warn(
-            f"{listing(np.array(names)[is_by_chance], 20)}: no better than chance. Are the rows of "
-            "those predictions in the same order as the true values?",
+            f"{listing(np.array(names)[is_by_chance], 20)}: no better than chance. {question}?",
             stacklevel=4,
         )
 
@@ -173,9 +182,8 @@ def _skill(outputs: Outputs, n_rows: int) -> np.ndarray:
         y, y_pred = y - y.mean(), y_pred - y_pred[0]
         excess, spread = y @ y_pred, np.sqrt(y @ y) * y_pred.std(axis=0)
     else:  # By chance, a label is right as often as its class occurs.
-        chance = (np.bincount(y, minlength=outputs.n_classes + 1) / len(y)).astype(np.float32)[
-            y_pred
-        ]
+        class_shares = np.bincount(y, minlength=outputs.n_classes + 1) / len(y)
+        chance = class_shares.astype(np.float32)[y_pred]
         excess = ((y_pred == y.astype(y_pred.dtype)[:, None]) - chance).sum(axis=0)
         spread = np.sqrt((chance * (1 - chance)).sum(axis=0)) * (y_pred != y_pred[0]).any(axis=0)
     return excess / np.where(spread > 0, spread, np.nan)

@@ -93,7 +93,7 @@ def _number_copy(name: str, column: pd.Series, values: np.ndarray, target: str) 
 
 
 def _of_target(name: str, target: str, is_equal: bool) -> Leak:
-    """Return the leak for a copy, which is plain if it equals the target or bears its name."""
+    """Return the leak for a copy, which is certain if it equals the target or bears its name."""
     is_named_after = len(target) > 2 and target.casefold() in name.casefold()
     return Leak(
         name, "drop", "is a copy of the target", is_certain=bool(is_equal or is_named_after)

@@ -1,5 +1,6 @@
 """Opening files of predictions: one table, an array, or a file for each model."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
@@ -75,13 +76,10 @@ def from_files(paths: Sequence[str], layout: Layout, is_regression: bool) -> Pre
     sources = _lined_up(tables, paths, layout, target, name, wanted=())
     for source in sources[1:]:
         _check_same_target(source, sources[0], name, is_regression)
-    columns = {}
-    for (
-        option,
-        column,
-    ) in layout.row_columns.items():  # Each is read from the first file that has it.
-        source = next((source for source in sources if source.table.has(column)), sources[0])
-        columns[option] = ROW_READERS[option](source.table, column)[source.order]
+    columns = {
+        option: _read_row_column(sources, option, column)
+        for option, column in layout.row_columns.items()
+    }
     samples = _samples(y[sources[0].order], target, columns, layout)
     if arrays:
         return Predictions([*sources, _array_source(arrays)], samples, stated)
@@ -101,9 +99,19 @@ def new_from_files(
     layout = Layout.of(schema.layout | stated)
     wanted = schema.names if schema.is_named else []
     tables = _read_tables(paths, layout, wanted)
-    if "id" not in stated and not all(table.has(name) for table in tables for name in layout.id):
-        layout.id = []  # New files need not have the key of the old ones.
-    return Predictions(list(_lined_up(tables, paths, layout, target, None, wanted)), samples)
+    if "drop" not in stated:
+        layout.drop = [name for name in layout.drop if any(table.has(name) for table in tables)]
+    saved_key = [name for name in layout.id if name not in layout.drop]
+    saved_keys = [saved_key if all(map(table.has, saved_key)) else [] for table in tables]
+    if "id" not in stated:  # New files need not have the key of the old ones.
+        layout.id = saved_key if all(saved_keys) else []
+    sources = _lined_up(tables, paths, layout, target, None, wanted)
+    if not sources[0].key and any(saved_keys):
+        keys.check_arrays_follow(sources, saved_keys)
+    if sources[0].repeats is not None:
+        rows = f"{sources[0].n_rows} rows with the same {listing(sources[0].key)}"
+        warnings.warn(f"{rows} are averaged into {sources[0].repeats.max() + 1}", stacklevel=2)
+    return Predictions(list(sources), samples)
 
 
 def _pool_arrays(paths: Sequence[str], needed: list[str]) -> dict[str, np.ndarray] | None:
@@ -118,6 +126,19 @@ def _pool_arrays(paths: Sequence[str], needed: list[str]) -> dict[str, np.ndarra
 
 def _array_source(arrays: Mapping[str, np.ndarray]) -> Source:
     return ArraySource(arrays["predictions"], arrays["members"].tolist())
+
+
+def _read_row_column(sources: Sequence[TableSource], option: str, name: str) -> np.ndarray:
+    """Read one of the ``ROW_OPTIONS`` from the first file that has it, in the joined order."""
+    source = next((source for source in sources if source.table.has(name)), sources[0])
+    table = source.table
+    if option != "fold" or not (lacks := keys.is_empty(source, table.find(name))).any():
+        return ROW_READERS[option](table, name)[source.order]
+    # A row that no member answers will be left out, so it may borrow a neighbour's fold.
+    gaps = [keys.is_empty(s, column)[s.order] for s in sources for column in s.candidates]
+    is_read = np.ones(source.n_rows, bool)
+    is_read[source.order] = ~(lacks[source.order] & np.all(gaps, axis=0))
+    return ROW_READERS[option](table.where(is_read), name)[is_read.cumsum() - 1][source.order]
 
 
 def _samples(
@@ -145,7 +166,10 @@ def _read_tables(paths: Sequence[str], layout: Layout, wanted: Collection[str]) 
     carried = list(layout.row_columns.values())
     if layout.target and not layout.labels:
         carried.append(layout.target)
-    wide = to_wide(tables[-1], layout.member, layout.id, layout.prediction, carried, wanted)
+    dropped = [*layout.drop, *filter(None, [layout.row_columns.get("fold")])]
+    wide = to_wide(
+        tables[-1], layout.member, layout.id, layout.prediction, carried, wanted, dropped
+    )
     return in_common(tables[0], wide, layout.id) if layout.labels else [wide]
 
 
@@ -170,7 +194,7 @@ def _lined_up(
     ``y_column`` is None for new predictions.
     """
     for name in layout.drop:
-        if not any(table.has(name) for table in tables):
+        if not layout.member and not any(table.has(name) for table in tables):
             tables[0].find(name)  # Refuses it, and offers the nearest name.
     sources = [
         TableSource(table.without_empty_rows(), layout.row_columns.values()) for table in tables
@@ -181,7 +205,9 @@ def _lined_up(
         source.member_name = name
         _set_candidates(source, layout, target, y_column, wanted)
 
-    may_repeat = y_column is not None or len(sources) > 1  # One new table keeps all its rows.
+    # With no true values to check them by, only a fold column shows that rows are repeats.
+    is_selection = y_column is not None
+    may_repeat = is_selection or bool(keys.fold_columns(sources[-1]))
     claimed = [*layout.drop, *filter(None, [y_column, layout.target]), *wanted]
     claimed += [name for key, name in layout.row_columns.items() if key in ("weight", "fold")]
     if layout.id:
@@ -196,8 +222,9 @@ def _lined_up(
         if y_column and not layout.prediction:
             keys.check_no_stray_ids(source, claimed, target)
 
+    # One new table keeps all its rows, unless they were made from long form.
+    is_joined = bool(found[0]) and (is_selection or len(sources) > 1 or bool(layout.member))
     # Where an empty row has no id or class to lack, it is one on which the members abstain.
-    is_joined = bool(found[0]) and may_repeat
     if not is_joined and len({len(table.rows) for table in tables}) == 1:
         for source, table in zip(sources, tables, strict=True):
             source.use(table)
@@ -287,6 +314,7 @@ def _to_remember(
         "prediction": layout.prediction,
         "member": layout.member,
         "id": None if is_found_again else key,
+        "drop": list(layout.drop),
         "target": layout.target if n_files > 1 else None,  # New files may hold a copy of it too.
     }
     return {key: value for key, value in options.items() if value}

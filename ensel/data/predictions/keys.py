@@ -5,31 +5,51 @@ A *key* is the column, or the columns, whose values say which sample a row is ab
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from ensel.core.messages import listing
 from ensel.core.target import Target
-from ensel.data.names import UNNAMED_INDEX, name_key, named_like_id
+from ensel.data.names import name_key, named_like_id
 from ensel.data.predictions.sources import Source
 
-FOLD_OR_REPEAT = re.compile(r"(?i)(k|cv)?[_ -]?(fold|(?P<repeat>rep(eat|etition)?))([_ -]?id)?")
-_ID_NAME = re.compile(
-    r"(?i)(.*[_ .-])?(id|idx|index|key)|row|(?-i:.*[a-z]I[dD])|unnamed: [\d.]+|level_0"
+_FOLD_OR_REPEAT = re.compile(r"(?i)(k|cv)?[_ -]?(fold|(?P<repeat>rep(eat|etition)?))([_ -]?id)?")
+_ID_NAME = re.compile(r"(?i)(.*[_ .-])?(id|idx|index|key)|row|(?-i:.*[a-z]I[dD])")
+# What pandas, Polars, Arrow and R call the row labels that they wrote out.
+_INDEX_NAME = re.compile(
+    r"(?i)|unnamed: [\d.]+|level_0|index|__index_level_\d+__|row.?names|\.\.\.1"
 )
 
 
 def is_id(source: Source, name: str, target: Target) -> bool:
     """Tell whether a column is named like an id, and does not hold what a member would predict."""
-    # In a file of a few rows, a member such as `rf_no` may well have distinct values.
-    is_plain = bool(_ID_NAME.fullmatch(name))
-    if not (is_plain or (source.n_rows > 20 and named_like_id(name))):
+    is_plain = bool(_ID_NAME.fullmatch(name)) or _is_index(name)
+    # In a file of a few rows, a member such as `rf_no` may well have distinct values. R reads a
+    # column without a name as X.
+    if not (is_plain or (source.n_rows > 20 and (named_like_id(name) or name == "X"))):
         return False
     if name_key(name) == "id":
         return True
     if source.has_fractions(name):
         return False
-    return _is_unique(source, [name]) or (is_plain and not _holds_labels(source, name, target))
+    if _is_unique(source, [name]):
+        return True
+    if target.is_regression:  # A `price_index` may be a member that gives whole numbers.
+        return _is_index(name) or (is_plain and named_like_id(name, may_repeat=True))
+    return is_plain and not _holds_labels(source, name, target)
+
+
+def fold_columns(source: Source) -> list[str]:
+    """Return the columns that number the folds or the repeats of a cross-validation."""
+    names = filter(_FOLD_OR_REPEAT.fullmatch, source.columns)
+    return [name for name in names if not source.has_fractions(name)]
+
+
+def is_empty(source: Source, name: str) -> np.ndarray:
+    """Tell which of a column's cells are empty."""
+    cells = source.series(name)
+    return (cells.isna() | cells.isin(["", "?"] if cells.dtype.kind in "OU" else [])).to_numpy(bool)
 
 
 def set_candidates(
@@ -51,7 +71,7 @@ def find_keys(
     """
     free = [_free_columns(source, claimed) for source in sources]
     ids = _distinct_ids(sources, free, target)
-    are_named = all(ids) and [UNNAMED_INDEX] not in ids
+    are_named = all(key and not _is_index(key[0]) for key in ids)
     # Row numbers are no better than no ids at all, since a file may have been sorted first.
     are_positions = all(map(_counts_rows, sources, ids))
     if are_named and not are_positions and len({name_key(name) for [name] in ids}) == 1:
@@ -61,29 +81,26 @@ def find_keys(
         return ids if are_named and _agree(sources, shared) else shared
     if may_repeat and not are_named and _has_repeats(sources, shared, target):
         return shared
-    if are_positions:
+    if are_positions and not are_named:
         _check_same_order(sources, free, target)
     if all(ids):
         return ids
-    _check_arrays_follow(sources, ids)
+    check_arrays_follow(sources, ids)
     return [[] for _ in sources]
 
 
 def check_no_stray_ids(source: Source, claimed: Collection[str], target: Target) -> None:
     """Refuse a column that says some rows belong together, if nothing keeps them together."""
     taken = set(map(name_key, [*claimed, *source.row_columns, *source.key]))
+    folds = fold_columns(source)
     for name in source.columns:
-        if name_key(name) in taken:
+        if name_key(name) in taken or _is_index(name):
             continue
-        if _is_repeat(name) and not source.key:
+        if name in folds and _is_repeat(name) and not source.key:
             raise ValueError(
                 f"{source.path} has the column {name!r}, but no ids by which to average the repeats"
             )
-        if (
-            not FOLD_OR_REPEAT.fullmatch(name)
-            and is_id(source, name, target)
-            and not _is_unique(source, [name])
-        ):
+        if name not in folds and is_id(source, name, target) and not _is_unique(source, [name]):
             raise ValueError(
                 f"{source.path}: the column {name!r} is an id that repeats, and not a member. "
                 "Give it as the `group` of the rows, or drop it"
@@ -97,18 +114,15 @@ def join(sources: Sequence[Source]) -> None:
         return
     for source in sources:
         for name in source.key:
-            cells = source.series(name)
-            is_empty = cells.isna() | cells.isin(["", "?"] if cells.dtype.kind in "OU" else [])
-            source.refuse(is_empty.to_numpy(bool), name, "is empty. Fill it in, or remove the row")
+            source.refuse(is_empty(source, name), name, "is empty. Fill it in, or remove the row")
     all_codes = key_codes(sources, [source.key for source in sources])
     n_rows = all_codes[0].max() + 1  # Codes follow first appearance, so the first source leads.
     for source, codes in zip(sources, all_codes, strict=True):
         _check_has_all(source, first, ~np.isin(all_codes[0], codes, kind="table"))
         _check_has_all(first, source, codes >= n_rows)
         source.order = np.empty(n_rows, np.int64)
-        source.order[codes[::-1]] = np.arange(len(codes))[
-            ::-1
-        ]  # The first of a key is written last.
+        # Written backwards, so that the first row of each key is the one that stays.
+        source.order[codes[::-1]] = np.arange(len(codes))[::-1]
         if len(codes) > n_rows:
             source.repeats = codes
 
@@ -144,23 +158,21 @@ def check_repeats(
     if source.repeats is None:
         return
     first_of_key = np.asarray(source.order)[source.repeats]
+    counts = np.bincount(source.repeats)
     differing = []
     for name in _free_columns(source, [*ignored, *source.key]):
-        if name in source.candidates:  # Only one that is unlike a member is looked at.
-            tells_apart = _describes_rows(source, name, target)
+        if name in source.candidates:
+            # A member varies among the repeats too, but not over the same few values for each key.
+            is_few = source.series(name).nunique() <= counts.max()
+            tells_apart = is_few or _describes_rows(source, name, target)
             tells_apart = tells_apart and _is_unique(source, [*source.key, name])
         else:
             [codes] = key_codes([source], [[name]])
-            tells_apart = (codes != codes[first_of_key]).any() and name != UNNAMED_INDEX
+            tells_apart = (codes != codes[first_of_key]).any() and not _is_index(name)
         if tells_apart:
             differing.append(name)
     differing += [name for name, values in beside.items() if (values != values[first_of_key]).any()]
-    is_mostly_single = np.mean(np.bincount(source.repeats) == 1) > 0.5
-    if (
-        is_mostly_single
-        and not differing
-        and not any(map(FOLD_OR_REPEAT.fullmatch, source.columns))
-    ):
+    if np.mean(counts == 1) > 0.5 and not differing and not fold_columns(source):
         is_again = first_of_key != np.arange(source.n_rows)
         raise ValueError(
             f"{source.path}: row {source.row_numbers[is_again.argmax()]} repeats the id "
@@ -193,10 +205,8 @@ def aligned(source: Source, values: np.ndarray, are_labels: bool) -> np.ndarray:
 
 
 def _free_columns(source: Source, claimed: Collection[str]) -> list[str]:
-    taken = set(map(name_key, claimed))
-    return [
-        n for n in source.columns if name_key(n) not in taken and not FOLD_OR_REPEAT.fullmatch(n)
-    ]
+    taken = set(map(name_key, [*claimed, *fold_columns(source)]))
+    return [name for name in source.columns if name_key(name) not in taken]
 
 
 def _shared_columns(free: Sequence[Sequence[str]]) -> Iterator[list[str]]:
@@ -216,9 +226,9 @@ def _distinct_ids(
         for source, names in zip(sources, free, strict=True)
     ]
     for names in _shared_columns([ids[0], *free[1:]]):
-        if names[0] != UNNAMED_INDEX:
+        if not _is_index(names[0]):
             return [[name] for name in names]
-    return [sorted(names, key=UNNAMED_INDEX.__eq__)[:1] for names in ids]  # An index comes last.
+    return [sorted(names, key=_is_index)[:1] for names in ids]  # An index comes last.
 
 
 def _is_distinct_id(source: Source, name: str, target: Target) -> bool:
@@ -234,10 +244,11 @@ def _shared_keys(
     shared = [
         names
         for names in _shared_columns(free)
-        if names[0] != UNNAMED_INDEX and not _is_distinct_id(first, names[0], target)
+        if not _is_index(names[0]) and not _is_distinct_id(first, names[0], target)
     ]
     if len(sources) == 1:  # With nothing to compare, only a name tells a key from a member.
         return [[name for [name] in shared if is_id(first, name, target)]]
+    shared = [names for names in shared if not is_empty(first, names[0]).any()]
     keys: list[list[str]] = [[] for _ in sources]
     for names in sorted(shared, key=lambda names: -first.series(names[0]).nunique()):
         trial = [[*key, name] for key, name in zip(keys, names, strict=True)]
@@ -250,6 +261,8 @@ def _shared_keys(
         ]
     position = list(first.columns).index
     order = sorted(range(len(keys[0])), key=lambda index: position(keys[0][index]))
+    if order and _is_unique(first, [name := keys[0][order[0]]]) and not first.has_fractions(name):
+        order = order[:1]  # A leading column such as `image` needs no others beside it.
     return [[key[index] for index in order] for key in keys]
 
 
@@ -284,11 +297,15 @@ def _has_repeats(sources: Sequence[Source], keys: Sequence[Sequence[str]], targe
     """Tell whether a key that is not distinct is meant to be: by its name, or a `repeat` column."""
     source, key = sources[-1], keys[-1]
     is_named = any(is_id(source, name, target) and name not in source.row_columns for name in key)
-    return all(keys) and (is_named or any(map(_is_repeat, source.columns)))
+    return all(keys) and (is_named or any(map(_is_repeat, fold_columns(source))))
+
+
+def _is_index(name: str) -> bool:
+    return bool(_INDEX_NAME.fullmatch(name))
 
 
 def _is_repeat(name: str) -> bool:
-    match = FOLD_OR_REPEAT.fullmatch(name)
+    match = _FOLD_OR_REPEAT.fullmatch(name)
     return bool(match and match["repeat"])
 
 
@@ -299,10 +316,11 @@ def _is_unique(source: Source, key: Sequence[str]) -> bool:
 
 
 def _counts_rows(source: Source, key: Sequence[str]) -> bool:
-    """Tell whether a key is absent, or only numbers the rows from 0 or from 1."""
+    """Tell whether a key is absent, or only numbers the rows one after another."""
     if not key:
         return True
-    if str(source.series(key[0]).iloc[0]) not in ("0", "1"):  # This spares reading it all.
+    first, last = map(str, source.series(key[0]).iloc[[0, -1]])  # These spare reading it all.
+    if not (first.isdecimal() and last == str(int(first) + source.n_rows - 1)):
         return False
     numbers = source.numbers(key[0])
     return numbers is not None and bool((np.diff(numbers) == 1).all())
@@ -325,22 +343,37 @@ def _describes_rows(source: Source, name: str, target: Target) -> bool:
 def _check_same_order(
     sources: Sequence[Source], free: Sequence[Sequence[str]], target: Target
 ) -> None:
-    """Refuse to pair rows by position if a column that the sources share says otherwise."""
-    first = sources[0]
-    if len(sources) == 1 or len({source.n_rows for source in sources}) > 1:
+    """Refuse to pair rows by position if a column that two sources share says otherwise."""
+    if len({source.n_rows for source in sources}) > 1:
         return
-    for names in _shared_columns(free):
-        keys = [[name] for name in names]
-        is_about_rows = all(map(_leaves_a_member, sources, keys))
-        if is_about_rows and _describes_rows(first, names[0], target) and not _agree(sources, keys):
+    first_with: dict[str, tuple[Source, str]] = {}
+    for source, names in zip(sources, free, strict=True):
+        differing = {}
+        for name in names:
+            other, other_name = first_with.setdefault(name_key(name), (source, name))
+            if other is not source and _differs([other, source], [[other_name], [name]], target):
+                differing[name] = other.path
+        if differing:
             raise ValueError(
-                f"{listing(source.path for source in sources)} differ in the column {names[0]!r}, "
-                "so their rows cannot be paired by position. Name the columns that identify a row "
-                "with `id` or, if this one does not matter, name it in `drop`"
+                f"{next(iter(differing.values()))} and {source.path} differ in "
+                f"{listing(differing)}, so their rows cannot be paired by position. Name the "
+                "columns that identify a row with `id`, or those that do not matter in `drop`"
             )
 
 
-def _check_arrays_follow(sources: Sequence[Source], ids: Sequence[Sequence[str]]) -> None:
+def _differs(pair: Sequence[Source], keys: Sequence[Sequence[str]], target: Target) -> bool:
+    """Tell whether a column shows that two sources do not hold the same rows in one order."""
+    if not all(map(_leaves_a_member, pair, keys)):
+        return False
+    ours, theirs = (source.numbers(key[0]) for source, key in zip(pair, keys, strict=True))
+    if pair[0].has_fractions(keys[0][0]) and ours is not None and theirs is not None:
+        # Each model may have its own loss, but not the same values in another order.
+        are_close = partial(np.allclose, equal_nan=True)
+        return are_close(np.sort(ours), np.sort(theirs)) and not are_close(ours, theirs)
+    return _describes_rows(pair[0], keys[0][0], target) and not _agree(pair, keys)
+
+
+def check_arrays_follow(sources: Sequence[Source], ids: Sequence[Sequence[str]]) -> None:
     """Refuse ids that only some sources have, since the others may be in any order.
 
     A bare array cannot name its rows, so it is taken to follow the one file that does.
@@ -349,11 +382,11 @@ def _check_arrays_follow(sources: Sequence[Source], ids: Sequence[Sequence[str]]
     if len(lacking) == len(sources) - 1 and not any(source.has_header for source in lacking):
         return
     for source, key in zip(sources, ids, strict=True):
-        if key and not (key == [UNNAMED_INDEX] and _counts_rows(source, key)):
+        if key and not (_is_index(key[0]) and _counts_rows(source, key)):
             raise ValueError(
-                f"{source.path} has the ids {key[0]!r} but {lacking[0].path} has none, so their "
-                "rows cannot be matched. Add ids to it or, if all files hold the rows in one "
-                f"order, name {key[0]!r} in `drop`"
+                f"{source.path} has the ids {listing(key)} but {lacking[0].path} has none, so "
+                "their rows cannot be matched. Add ids to it or, if all files hold the rows in one "
+                f"order, name {listing(key)} in `drop`"
             )
 
 

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from ensel.core import limits
 from ensel.core.messages import listing
-from ensel.data.predictions.keys import FOLD_OR_REPEAT, key_codes, key_texts
+from ensel.core.target import REGRESSION
+from ensel.data.predictions import keys
 from ensel.data.predictions.table_source import TableSource
 from ensel.data.tables.table import Table
 
@@ -23,6 +24,7 @@ def to_wide(
     prediction: str,
     carried: Collection[str],
     wanted: Collection[str],
+    dropped: Collection[str],
 ) -> Table:
     """Make a row for each key and a column for each member, empty where it gave no answer.
 
@@ -36,13 +38,16 @@ def to_wide(
     for name in key:
         table.keys(name)  # Refuses an empty cell.
     members, names = pd.factorize(table.keys(member), sort=True)
-    # Each repeat of a cross-validation gets a row of its own, to be averaged later.
-    for columns in (key, [*key, *filter(FOLD_OR_REPEAT.fullmatch, table.columns)]):
-        [rows] = key_codes([source], [columns])
-        again = pd.Series(rows * len(names) + members).duplicated().to_numpy()
-        if not again.any():
-            break
-    table.refuse(again, member, f"answers this {', '.join(key)} a second time. Keep one answer")
+    [rows] = keys.key_codes([source], [key])
+    cell = pd.Series(rows * len(names) + members)
+    if (again := cell.duplicated().to_numpy()).any():
+        source.key, source.candidates = [*key, member], []
+        keys.join([source])
+        keys.check_repeats(source, [prediction, *dropped], REGRESSION, beside={})
+        if not keys.fold_columns(source):
+            table.refuse(again, member, f"answers this {', '.join(key)} a second time. Keep one")
+        # Each repeat of a cross-validation gets a row of its own, to be averaged later.
+        rows = pd.factorize(rows + cell.groupby(cell).cumcount().to_numpy() * len(rows))[0]
     names = [*names, *(name for name in wanted if name not in names)]
     first = np.unique(rows, return_index=True)[1]
     limits.check_outputs(len(first), len(names))
@@ -68,13 +73,13 @@ def in_common(labels: Table, answers: Table, key: Sequence[str]) -> list[Table]:
     sources = [TableSource(labels), TableSource(answers)]
     for source in sources:
         source.key = [source.table.find(name, "id") for name in key]
-    codes = key_codes(sources, [source.key for source in sources])
+    codes = keys.key_codes(sources, [source.key for source in sources])
     tables = []
     for source, ours, theirs in zip(sources, codes, reversed(codes), strict=True):
         is_kept = np.isin(ours, theirs)
         if not is_kept.any():
             raise ValueError(f"{labels.path} and {answers.path} have no {', '.join(key)} in common")
-        if left_out := key_texts(source, ~is_kept):
+        if left_out := keys.key_texts(source, ~is_kept):
             count = f"{len(left_out)} ids that the other file lacks are left out"
             warnings.warn(f"{source.path}: {count}: {listing(left_out)}", stacklevel=2)
         tables.append(source.table.where(is_kept))

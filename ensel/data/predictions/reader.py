@@ -119,6 +119,7 @@ def load_pool(
     if first.repeats is not None:
         outputs.samples.positions = np.asarray(first.order)
     outputs = answered_rows(outputs)
+    checks.check_each_answers(outputs, schema.names)
     if predictions.stated is None and schema.pool_kind == "labels":
         checks.check_labels(outputs, schema.names, outputs.classes[np.unique(outputs.y)])
     checks.check_members(outputs, schema.names)

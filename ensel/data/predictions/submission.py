@@ -52,9 +52,9 @@ def holds_fractions(sample: Table) -> bool:
 
 
 def _sample_key(sample: Table, classes: np.ndarray, key: list[str]) -> list[str]:
-    """Return the sample's key: the predictions' if it has those columns, or else its first."""
-    if key and all(map(sample.has, key)):
-        return list(map(sample.find, key))
+    """Return the sample's key: the columns that it has of the predictions', or else its first."""
+    if shared := [sample.find(name) for name in key if sample.has(name)]:
+        return shared
     first, *others = sample.columns
     of_classes = columns_by_class(list(sample.columns), classes) or ()
     return [first] if others and first not in of_classes else []
@@ -65,7 +65,7 @@ def _order(sample: Table, key: list[str], rows: TableSource | None, n_rows: int)
     if key and rows:
         ours, theirs = TableSource(sample), TableSource(rows.table)
         ours.key, theirs.key = key, rows.key
-        if not rows.key and all(map(rows.table.has, key)):
+        if len(rows.key) != len(key) and all(map(rows.table.has, key)):
             theirs.key = list(map(rows.table.find, key))
         if len(theirs.key) == len(key):
             join([ours, theirs])

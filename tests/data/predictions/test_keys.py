@@ -60,11 +60,14 @@ def test_a_key_of_several_columns(weeks, options, index):
     np.testing.assert_allclose(found["prediction"], table["y"] - 1)
 
 
-def test_an_id_that_only_counts_the_rows_gives_way():
+@pytest.mark.parametrize("first", [0, 100])
+def test_an_id_that_only_counts_the_rows_gives_way(first):
     table, forecasts = sales()
     write(table, forecasts)
     for name in "aby":
-        pd.read_csv(f"{name}.csv").rename_axis("id").to_csv(f"{name}.csv")
+        pd.read_csv(f"{name}.csv").assign(id=first + np.arange(200)).to_csv(
+            f"{name}.csv", index=False
+        )
     assert mean_error("--prediction pred") == pytest.approx(1)
 
 
@@ -95,7 +98,7 @@ def test_long_form_takes_the_same_key():
         (
             lambda t: t.assign(week=t["week"] + 1),
             "--prediction pred",
-            "differ in the column 'store'",
+            "differ in 'store', 'week'",
         ),
         (lambda t: t, "--prediction pred --id store", "same 'store', but differ in 'week', 'y'"),
         (lambda t: t[1:], "--id store --id week", "b.csv lacks the ids '0 1'"),
@@ -177,3 +180,121 @@ def test_a_member_in_another_order_is_asked_about(metric):
     with pytest.warns(UserWarning, match=warning):
         ensel.select(frame, y, metric=metric)
     assert "'m1': no better" in invoke(f"select p.csv --target y --metric {metric}").stderr
+
+
+@pytest.mark.parametrize("name", ["", "__index_level_0__", "rownames", "Row.names", "X", "...1"])
+def test_row_labels_are_no_member_under_any_programs_name(name):
+    rng = np.random.default_rng(0)
+    number = rng.permutation(200) + 1
+    y = number > 100
+    frame = pd.DataFrame(np.clip(0.3 + 0.4 * y[:, None] + rng.normal(0, 0.3, (200, 2)), 0, 1))
+    frame = frame.add_prefix("m").assign(**{name: number})
+    assert ensel.select(frame, y, metric="roc_auc").pool_size == 2
+
+
+@pytest.mark.parametrize("name", ["price_index", "rep", "kfold"])
+def test_a_member_may_be_named_like_another_column(name):
+    y = sales()[0]["y"]
+    values = y.round(-1) if name == "price_index" else y + 1
+    assert ensel.select({"a": y + 50, name: values}, y, metric="mae", size=1).names == [name]
+
+
+def test_an_index_that_starts_again_is_ignored():
+    table, (first, second) = sales()
+    rows = pd.DataFrame({"y": table["y"], "a": first["pred"], "b": second["pred"]})
+    rows.set_axis(np.arange(200) % 40).to_csv("p.csv")
+    assert "on 200 rows" in call("select p.csv --target y --metric mae")
+
+
+@pytest.mark.parametrize("columns", [["pred"], ["shop", "wk", "pred"]])
+def test_a_new_file_without_the_saved_key_is_refused(columns):
+    write(*sales())
+    call(f"{SELECT} --prediction pred")
+    pd.read_csv("b.csv").rename(columns={"store": "shop", "week": "wk"})[columns].to_csv(
+        "b.csv", index=False
+    )
+    assert "'store', 'week' but b.csv has none" in call("predict c.json a.csv b.csv", code=1)
+
+
+def test_new_rows_of_one_group_are_not_averaged():
+    table, forecasts = sales()
+    for name, forecast in zip("ab", forecasts, strict=True):
+        rows = pd.DataFrame({"patient_id": table["store"], "pred": forecast["pred"]})
+        rows.assign(y=table["y"]).to_csv(f"{name}.csv", index=False)
+    call(SELECT.replace("--labels y.csv", "--prediction pred --group patient_id"))
+    np.testing.assert_allclose(predicted("predict c.json a.csv b.csv")["prediction"], table.y - 1)
+
+
+@pytest.mark.parametrize("values", [[0, 1], [0.1, 0.35]])
+def test_a_column_that_could_pass_for_a_member_still_tells_repeats_apart(values):
+    y = np.tile(np.arange(100) % 2, 2)
+    proba = np.clip(0.3 + 0.4 * y + np.random.default_rng(0).normal(0, 0.2, 200), 0, 1)
+    frame = pd.DataFrame({"id": np.arange(200) % 100, "dose": np.repeat(values, 100), "a": proba})
+    with pytest.raises(ValueError, match="differ in 'dose'"):
+        ensel.select(frame, y, metric="roc_auc")
+
+
+def test_repeats_beside_a_row_number_are_averaged():
+    table = repeated(repeat=np.repeat([1, 2, 3], 200))
+    rows = pd.read_csv("a.csv").merge(table).reset_index()
+    rows.assign(other=rows["pred"] + 5).to_csv("p.csv", index=False)
+    assert "on 200 rows" in call("select p.csv --target y --metric mae")
+
+
+def test_long_form_averages_only_true_repeats():
+    table = repeated(fold=np.repeat([1, 1, 2], 200), horizon=np.repeat([1, 2, 3], 200))
+    long = pd.concat([pd.read_csv(f"{name}.csv").assign(model=name) for name in "ab"])
+    long.to_csv("long.csv", index=False)
+    line = SELECT.replace("a.csv b.csv", "long.csv --member model --prediction pred --id id")
+    assert "differ in 'horizon'" in call(line, code=1)
+    call(f"{line} --drop horizon")
+    found = predicted("predict c.json long.csv --like y.csv")
+    np.testing.assert_allclose(found["y"], table["y"] - 1)
+
+
+def test_files_that_disagree_are_refused_though_the_labels_have_no_key():
+    table, forecasts = sales()
+    write(table[["y"]], forecasts)
+    assert "a.csv and b.csv differ in 'store', 'week'" in call(
+        f"{SELECT} --prediction pred", code=1
+    )
+
+
+def test_fractions_in_another_order_are_refused():
+    table, (first, second) = sales()
+    latitude = np.random.default_rng(0).random(200) * 90
+    table[["y"]].assign(lat=latitude).to_csv("y.csv", index=False)
+    first[["pred"]].assign(lat=latitude).to_csv("a.csv", index=False)
+    second[["pred"]].assign(lat=latitude.astype("float32"))[::-1].to_parquet("b.pq", index=False)
+    line = SELECT.replace("b.csv", "b.pq")
+    assert "differ in 'lat'" in call(f"{line} --prediction pred", code=1)
+
+
+@pytest.mark.parametrize("key", [["image"], ["store", "week"]])
+def test_further_shared_columns_do_not_get_in_the_way(key):
+    table, forecasts = sales()
+    further = {"image": [f"{n}.png" for n in range(200)], "split": "valid"}
+    further["age"] = np.where(table.index % 7, table.index % 50, np.nan)
+    for name, rows in zip("yab", [table, *forecasts], strict=True):
+        rows = rows.assign(**further)[[*key, "age", "split", rows.columns[-1]]]
+        rows.sample(frac=1, random_state=ord(name)).to_csv(f"{name}.csv", index=False)
+    assert mean_error("--prediction pred") == pytest.approx(1)
+    table.assign(**further)[[*key, "y"]].to_csv("sample.csv", index=False)
+    found = predicted("predict c.json a.csv b.csv --like sample.csv")
+    np.testing.assert_allclose(found["y"], table["y"] - 1)
+
+
+def test_a_row_that_no_member_answers_needs_no_fold():
+    table, (first, second) = sales()
+    rows = pd.DataFrame({"a": first["pred"], "b": second["pred"], "fold": table["store"]})
+    rows[40:].reindex(table.index).assign(y=table["y"]).to_csv("p.csv", index=False)
+    line = "select p.csv --target y --metric mae --fold fold"
+    assert "on 160 rows" in call(line)
+    rows.assign(fold=rows["fold"][1:], y=table["y"]).to_csv("p.csv", index=False)
+    assert "'fold' is empty" in call(line, code=1)
+
+
+def test_a_regressor_that_never_answers_is_refused():
+    y = sales()[0]["y"]
+    with pytest.raises(ValueError, match="'b' is empty on every row"):
+        ensel.select({"a": y + 1, "b": y * np.nan}, y, metric="rmse")
