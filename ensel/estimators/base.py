@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 
 from ensel.core import limits
 from ensel.core.messages import unknown
+from ensel.core.metrics import FOR_NUMBERS
 from ensel.core.outputs import Outputs
 from ensel.core.samples import Samples
 from ensel.core.target import Target
@@ -76,7 +77,11 @@ class UserPool(NamedTuple):
                     raise TypeError(f"{name} is a classifier, but the task is a regression")
             return code_target(y, is_regression)
         classes = adapters.all_classes(fitted, vector(y, "y")) if fitted else None
-        target, codes = code_target(y, is_regression, classes)
+        try:
+            target, codes = code_target(y, is_regression, classes)
+        except ValueError as error:
+            advice = "To predict numbers, use EnsembleSelectorRegressor"
+            raise ValueError(str(error).replace(FOR_NUMBERS, advice)) from None
         if len(target.classes) < 2:
             raise ValueError("y holds only one class: there is nothing to tell apart")
         return target, codes

@@ -61,8 +61,7 @@ def test_keeping_every_member_reproduces_the_ensemble(pool, prefit):
     np.testing.assert_allclose(
         model.fit(frame, Y).predict_proba(frame * 1.05), fitted.predict_proba(frame * 1.05)
     )
-    with pytest.raises(ValueError, match="feature names"):
-        model.predict(frame.iloc[:, ::-1])
+    assert (model.predict(frame.iloc[:, ::-1]) == model.predict(frame)).all()
 
 
 def test_a_forest_cut_to_a_tenth_is_a_tenth_the_size():

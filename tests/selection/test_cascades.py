@@ -81,7 +81,7 @@ def test_a_budget_counts_members(budget):
     assert chosen.asked(P[2000:]).sum(axis=1).mean() <= 1.05 * budget
 
 
-@pytest.mark.parametrize("soft", [False, True])
+@pytest.mark.parametrize("proba", [False, True])
 def test_a_dear_member_is_asked_only_about_hard_rows(proba):
     P, y = pool(proba, rows=6000, members=5, noise=[1.5] * 4 + [0.05])
     costs = np.array([1, 1, 1, 1, 100])
