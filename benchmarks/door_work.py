@@ -1,4 +1,4 @@
-"""What a user can ask for at each door. Each function yields (kind, part, work)."""
+"""What a user can ask for in each interface. Each function yields (kind, part, work)."""
 
 import os
 import shlex
@@ -244,4 +244,9 @@ def commands(given):
     yield "`convert`", "", command("ensel convert results/new/models/t.skops t.onnx")
 
 
-DOORS = {"Python": functions, "Estimators": estimators, "Workflow": workflow, "Commands": commands}
+INTERFACES = {
+    "Python": functions,
+    "Estimators": estimators,
+    "Workflow": workflow,
+    "Commands": commands,
+}

@@ -1,4 +1,4 @@
-"""Every part through every door, on an input and on one with ten times the rows."""
+"""Every part through every interface, on an input and on one with ten times the rows."""
 
 import tempfile
 import tracemalloc
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.door_work import DOORS, Command, Inputs
+from benchmarks.door_work import INTERFACES, Command, Inputs
 from benchmarks.timing import header, row, timed
 
 SMALL, LARGE = 3000, 30_000
@@ -27,12 +27,12 @@ def measurements():
     for rows in (SMALL, LARGE):
         with tempfile.TemporaryDirectory() as folder:
             inputs = Inputs(rows, Path(folder))
-            for door, works in DOORS.items():
+            for interface, works in INTERFACES.items():
                 for kind, part, work in works(inputs):
                     seconds, _ = timed(work, warm=rows == SMALL)
                     if seconds < 0.2:  # Short times are noisy.
                         seconds, _ = timed(work, runs=3)
-                    yield door, kind, part, rows, seconds, peak_bytes(work)
+                    yield interface, kind, part, rows, seconds, peak_bytes(work)
 
 
 def steepest(growth):
@@ -42,12 +42,14 @@ def steepest(growth):
 
 
 def main():
-    table = pd.DataFrame(measurements(), columns=["door", "kind", "part", "rows", "time", "memory"])
+    table = pd.DataFrame(
+        measurements(), columns=["interface", "kind", "part", "rows", "time", "memory"]
+    )
     sizes = [f"{rows:,} rows (s)" for rows in (SMALL, LARGE)]
-    header("Door", "Work", "Parts", "Slowest", *sizes, "Steepest time", "Steepest memory")
-    for (door, kind), group in table.groupby(["door", "kind"], sort=False):
+    header("Interface", "Work", "Parts", "Slowest", *sizes, "Steepest time", "Steepest memory")
+    for (interface, kind), group in table.groupby(["interface", "kind"], sort=False):
         small, large = (group[group["rows"] == rows].set_index("part") for rows in (SMALL, LARGE))
         slowest = large["time"].idxmax()
         times = [f"{own.loc[slowest, 'time']:.3g}" for own in (small, large)]
         growths = [steepest(large[cost] / small[cost]) for cost in ("time", "memory")]
-        row(door, kind, len(large), slowest if len(large) > 1 else "", *times, *growths)
+        row(interface, kind, len(large), slowest if len(large) > 1 else "", *times, *growths)

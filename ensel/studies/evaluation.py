@@ -44,14 +44,14 @@ class Evaluator:
     ) -> None:
         optimization, test = splits["optimization"], splits["test"]
         assert optimization and test
-        self.fit, self.test = optimization, test
+        self.optimization, self.test = optimization, test
         self.metrics, self.metric = metrics, metrics[0]
         self._scored = {"validation": splits["validation"] or optimization, "test": test}
         self._rng_for = rng_for
         self._with_probabilities = {*with_probabilities, "mean", "blend"}
         self._cache: dict[tuple[object, ...], dict[str, Any]] = {}
         self._cascades: dict[str, Fusion] = {}
-        self.plain = plain_rule(self.metric, optimization)
+        self.plain_rule = plain_rule(self.metric, optimization)
 
     def adopt(self, cascade: Fusion) -> str:
         """Keep a cascade that its search has fitted, and return a name to use as its rule."""
@@ -65,7 +65,7 @@ class Evaluator:
         """Fit a rule on the optimization rows, or look up an adopted cascade."""
         if rule in self._cascades:
             return self._cascades[rule]
-        outputs = self._pick(self.fit, members, rule)
+        outputs = self._pick(self.optimization, members, rule)
         return fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"))
 
     def _fused(
@@ -73,7 +73,7 @@ class Evaluator:
     ) -> tuple[np.ndarray | slice, np.ndarray]:
         """Return the tested rows and their probabilities, out of fold if fusion saw them."""
         picked = self._pick(outputs, members, rule)
-        if outputs is not self.fit or fusion.cascade:
+        if outputs is not self.optimization or fusion.cascade:
             return slice(None), fusion.probabilities(picked)
         folds = outputs.samples.kfold(_FOLDS, self._rng_for("folds"))
         return out_of_fold(fusion.rule, picked, self.metric, folds)
@@ -107,7 +107,7 @@ class Evaluator:
             is_trained = is_trained or (self.metric.is_tuned and rule != "majority")
             rng = self._rng_for("random", size)
             n_draws = _RANDOM_DRAWS_IF_TRAINED if is_trained else _RANDOM_DRAWS
-            draws = [rng.permutation(self.fit.n_members)[:size] for _ in range(n_draws)]
+            draws = [rng.permutation(self.optimization.n_members)[:size] for _ in range(n_draws)]
             rows = [self.scores(sorted(members.tolist()), rule) for members in draws]
             self._cache[key] = {
                 f"random_{column}": float(np.mean([row[column] for row in rows]))
@@ -118,10 +118,10 @@ class Evaluator:
 
     def baselines(self, rules: Sequence[str]) -> list[dict[str, Any]]:
         """Score the whole pool under each rule, and the best member on the optimization rows."""
-        whole_pool = list(range(self.fit.n_members))
+        whole_pool = list(range(self.optimization.n_members))
         rows = [{"search": "all"} | self.scores(whole_pool, rule) for rule in rules]
-        best = [strongest_member(self.fit, self.metric)]
-        return [*rows, {"search": "single_best"} | self.scores(best, self.plain)]
+        best = [strongest_member(self.optimization, self.metric)]
+        return [*rows, {"search": "single_best"} | self.scores(best, self.plain_rule)]
 
     def jackknife(self, row: Row) -> list[float]:
         """Return an ensemble's validation loss, and then that without each block in turn.
@@ -144,7 +144,7 @@ class Evaluator:
         """
         fusion = self.fusion_of(row)
         losses, weights = [], []
-        for outputs in dict.fromkeys([self.fit, self._scored["validation"]]):
+        for outputs in dict.fromkeys([self.optimization, self._scored["validation"]]):
             tested, proba = self._fused(outputs, _members(row), _rule(row), fusion)
             y = outputs.y[tested]
             if residuals := self.metric.residuals:

@@ -12,8 +12,8 @@ def profit(y, predicted, sample_weight=None):
     return np.average((predicted == "fraud") * np.where(y == "fraud", 9, -1), weights=sample_weight)
 
 
-@pytest.mark.parametrize("door", ["plugin", "scorer"])
-def test_a_custom_metric_gets_own_labels_and_few_calls(door, own_parts):
+@pytest.mark.parametrize("interface", ["plugin", "scorer"])
+def test_a_custom_metric_gets_own_labels_and_few_calls(interface, own_parts):
     calls = []
 
     def counted(y, predicted, sample_weight=None):
@@ -21,7 +21,7 @@ def test_a_custom_metric_gets_own_labels_and_few_calls(door, own_parts):
         return profit(y, predicted, sample_weight)
 
     ensel.register.metric("profit", better="higher")(counted)
-    metric = "profit" if door == "plugin" else sk.make_scorer(counted)
+    metric = "profit" if interface == "plugin" else sk.make_scorer(counted)
     (proba, y), (new, y_new) = rare_pool(), rare_pool(1)
     chosen = ensel.select(proba, y, metric=metric, positive="fraud")
     assert len(calls) < 50 and calls[0] == {"fraud", "good"}

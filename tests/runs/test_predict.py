@@ -52,7 +52,7 @@ def test_dates_and_units_can_decide_the_class(trained):
     assert (answers(model, table)["prediction"] == table["y"]).mean() > 0.95
 
 
-def test_a_row_is_read_alike_alone_and_through_every_door(trained):
+def test_a_row_is_read_alike_alone_and_through_every_interface(trained):
     model, table, _ = trained
     is_open = (table["when"].str[:2].astype(int) <= 12) & table["amount"].str.contains(
         ".", regex=False

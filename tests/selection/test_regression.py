@@ -1,4 +1,4 @@
-"""Ensembles of regressors, through every door."""
+"""Ensembles of regressors, through every interface."""
 
 import itertools
 import json

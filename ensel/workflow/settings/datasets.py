@@ -1,4 +1,4 @@
-"""The tasks of one data set, from fetching it to exporting its model."""
+"""Make the tasks of each data set, from fetching it to exporting its model."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -20,7 +20,7 @@ from ensel.workflow.tasks import Names, Task
 
 
 def dataset_tasks(config: Config) -> Iterator[Task]:
-    """The tasks of the rules that work on one data set."""
+    """Yield the tasks of every rule that works on one data set."""
     _check_count(config)
     holders = trained_as(config.pools)
     for dataset, data in config.datasets.items():
@@ -47,7 +47,10 @@ def dataset_tasks(config: Config) -> Iterator[Task]:
 def _pool_tasks(
     config: Config, names: Names, pool: Generated | Learners | None, data: Data, holder: str | None
 ) -> Iterator[Task]:
-    """``holder`` names the pool that is trained for this one. Predictions have neither."""
+    """Yield the tasks that train, ask and use one pool.
+
+    ``holder`` names the pool that is trained for this one. Predictions have neither.
+    """
     available = not isinstance(pool, Generated) or _for_threshold(config, pool)
     users = [
         *study_tasks(config, names, pool, data),
@@ -63,7 +66,7 @@ def _pool_tasks(
 
 
 def _for_threshold(config: Config, pool: Generated) -> bool:
-    """Whether to ask for probabilities, as a threshold on a few votes is coarse.
+    """Tell whether to ask for probabilities, as a threshold on a few votes is coarse.
 
     A metric that balances the classes needs none, since its fits weigh the rows.
     """
@@ -72,14 +75,15 @@ def _for_threshold(config: Config, pool: Generated) -> bool:
 
 
 def _check_count(config: Config) -> None:
-    """Besides its searches and studies, a pool has about five jobs in each repeat."""
+    """Refuse a config with too many jobs."""
     selection = config.selection
     searches = len(selection.objectives) * len(selection.searches) if selection else 0
     pools = len(config.datasets) * len(config.pools) * config.n_splits
+    # Besides its searches and studies, a pool has about five jobs in each repeat.
     limits.check("jobs", pools * (searches + len(config.studies) + 5))
 
 
-def _fetch(names: Names, data: Data, numbers: bool) -> Task:
+def _fetch(names: Names, data: Data, is_regression: bool) -> Task:
     if data.source or data.openml:
         source = data.source or "openml"
         options = data.options
@@ -88,12 +92,12 @@ def _fetch(names: Names, data: Data, numbers: bool) -> Task:
                 "id": data.openml,
                 "target": data.target,
                 "drop": data.drop,
-                "numbers": numbers,
+                "numbers": is_regression,
             }
-        settings = {"source": source, "options": options, "numbers": numbers}
+        settings = {"source": source, "options": options, "numbers": is_regression}
         return Task("fetch", names, settings, parts=[("source", source)])
     settings = data.model_dump(exclude_defaults=True, exclude={"split", "subspace"})
-    settings["numbers"] = numbers
+    settings["numbers"] = is_regression
     if not data.predictions:  # A table is read alike whichever class is positive.
         settings.pop("positive", None)
     stage = "fetch_predictions" if data.predictions else "fetch_table"

@@ -1,4 +1,4 @@
-"""The tasks that train a pool and ask it."""
+"""Make the tasks that train a pool and ask its members."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +16,7 @@ def gives_probabilities(pool: Generated) -> bool:
 def training_tasks(
     config: Config, names: Names, pool: Generated | Learners, data: Data, probabilities: bool
 ) -> Iterator[Task]:
-    """A generator trains a pool in one job. Whole learners each have their own."""
+    """Yield one task for a generator's pool, or one for each whole learner and one to gather."""
     common: dict[str, Any] = {"parts": training_parts(pool), "members": pool.size}
     if isinstance(pool, Generated):
         settings = training_settings(pool, data)
@@ -40,7 +40,7 @@ def training_tasks(
 
 
 def output_tasks(names: Names, pool: Generated | Learners | None, data: Data) -> Iterator[Task]:
-    """Without a pool to train, the outputs come with the data."""
+    """Yield the tasks that record a pool's outputs. With no pool, these come with the data."""
     size = pool.size if pool else 0
     common: dict[str, Any] = {"parts": training_parts(pool) if pool else [], "members": size}
     if pool:
@@ -53,7 +53,7 @@ def output_tasks(names: Names, pool: Generated | Learners | None, data: Data) ->
 
 
 def training_settings(pool: Generated | Learners, data: Data) -> dict[str, Any]:
-    """The arguments of ``train_pool``, or only the whole learners."""
+    """Return the arguments of ``train_pool``, or only the whole learners."""
     if isinstance(pool, Learners):
         return {"learners": learners_of(pool)}
     settings = pool.model_dump(include={"generator", "size", "scale", "min_accuracy", "noise"})

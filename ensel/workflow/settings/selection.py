@@ -1,4 +1,4 @@
-"""The tasks that select, score and export ensembles, and their rivals."""
+"""Make the tasks that select, score and export ensembles, and those of their rivals."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ from ensel.workflow.tasks import Names, Parts, Task
 
 
 def selection_tasks(config: Config, names: Names, available: bool) -> Iterator[Task]:
-    """``available`` says whether parts that can do without probabilities get them."""
+    """Yield a task for each search and objective, and one that evaluates them all.
+
+    ``available`` says whether parts that can do without probabilities get them.
+    """
     selection, metric = config.selection, config.metrics[0]
     if not selection:
         return
@@ -28,8 +31,9 @@ def selection_tasks(config: Config, names: Names, available: bool) -> Iterator[T
     for name, search in selection.searches.items():
         has_objective = registry.get("search", search.method or name).traits["objective"]
         for objective in selection.objectives if has_objective else ["none"]:
-            own = names | {"search": name, "objective": objective}
-            yield _select(config, own, search, list(dict.fromkeys(stand_ins.values())), available)
+            search_names = names | {"search": name, "objective": objective}
+            fusions = list(dict.fromkeys(stand_ins.values()))
+            yield _select(config, search_names, search, fusions, available)
             searches.append([name, objective])
     for_metrics = any(get_metric(name).needs_probabilities for name in config.metrics)
     settings = {
@@ -53,10 +57,11 @@ def selection_tasks(config: Config, names: Names, available: bool) -> Iterator[T
 def dynamic_tasks(
     config: Config, names: Names, pool: Generated | Learners | None
 ) -> Iterator[Task]:
-    """A method that can do without probabilities gets them if every learner has some."""
+    """Yield the task of dynamic selection, if the config has any."""
     if not (config.selection and config.selection.dynamic):
         return
     methods = config.selection.dynamic
+    # A method that can do without probabilities gets them if every learner has some.
     available = not isinstance(pool, Generated) or gives_probabilities(pool)
     settings = {
         "methods": methods,
@@ -85,7 +90,7 @@ def baseline_tasks(config: Config, names: Names, data: Data) -> Iterator[Task]:
 
 
 def _stand_in(fusion: str, of_probabilities: bool, metric: str) -> str:
-    """The objective ``auto`` depends on the fusion, but only on which of these it is like."""
+    """Return the fusion rule that stands for all those which share a search under ``auto``."""
     if get_metric(metric).is_regression:
         return "auto" if fusion in ("auto", "weighted_mean") else "mean"
     if not of_probabilities:
@@ -96,7 +101,7 @@ def _stand_in(fusion: str, of_probabilities: bool, metric: str) -> str:
 def _select(
     config: Config, names: Names, search: Search, fusions: list[str], available: bool
 ) -> Task:
-    """A search that depends on the fusion has a variant for each of ``fusions``."""
+    """Make a search's task. If it depends on the fusion, it has a variant for each of these."""
     assert config.selection
     objective = "mve" if names["objective"] == "none" else names["objective"]
     follows_fusion = objective == "auto" or search.cascade
@@ -141,7 +146,7 @@ def _search_parts(method: Method, objectives: set[str]) -> Parts:
 
 
 def fusion_parts(config: Config, names: list[str]) -> Parts:
-    """The rules, with those that ``auto`` may pick and the plain one that baselines use."""
+    """Return the rules, with those that ``auto`` may pick and the plain one that baselines use."""
     rules = {*names, "majority"}
     if "auto" in names:
         rules.add("blend")
@@ -155,7 +160,8 @@ def _metric_parts(config: Config) -> Parts:
 
 
 def export_task(config: Config, names: Names, pools: dict[str, Any], selecting: list[Task]) -> Task:
-    """It cross-validates the recommended method, and so may run any of them again."""
+    """Make the task that exports a data set's recommended ensemble."""
+    # It cross-validates the recommended method, and so may run any of them again.
     parts = [part for pool in pools.values() if pool for part in training_parts(pool)]
     parts += [part for task in selecting for part in task.parts]
     settings = {

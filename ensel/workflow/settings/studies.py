@@ -1,4 +1,4 @@
-"""The tasks of the studies."""
+"""Make the tasks of the studies."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -20,7 +20,7 @@ def study_tasks(
     available = not isinstance(pool, Generated)
 
     def takers(objectives: Iterable[str]) -> list[str]:
-        """The objectives that are given probabilities."""
+        """Return the objectives that are given probabilities."""
         return [n for n in objectives if takes_probabilities("objective", n, metric, available)]
 
     def task(rule: str, names: Names, study: str, options: dict[str, Any]) -> Task:

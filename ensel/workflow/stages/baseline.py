@@ -34,13 +34,13 @@ def run(job: Job) -> None:
     with_proba = has_probabilities or any(metric.needs_probabilities for metric in metrics)
     outputs = pool.outputs(test.table, probabilities=with_proba)
     proba = outputs.support()
-    said = outputs.labels[:, 0].astype(test.samples.y.dtype)
+    y_pred = outputs.labels[:, 0].astype(test.samples.y.dtype)
     if metrics[0].is_tuned and has_probabilities:  # As the ensembles have a threshold, so has this.
         folds = train.samples.kfold(_FOLDS, job.rng("folds"))
         decision = tune(
             train.samples.take(folds.tested), out_of_fold(train, folds, fit), metrics[0]
         )
-        said = decide(proba, decision)
+        y_pred = decide(proba, decision)
     row = UNFUSED | {"search": job.names["baseline"], "size": 1}
-    row |= score_columns(metrics, "test", test.samples, proba, said)
+    row |= score_columns(metrics, "test", test.samples, proba, y_pred)
     job.write({"row": row, "seconds": watch.seconds})

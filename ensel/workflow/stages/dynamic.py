@@ -19,20 +19,20 @@ def run(job: Job) -> None:
     names = job.settings["methods"]
     metrics = [get_metric(name) for name in job.settings["metrics"]]
     features = _features(job)
-    fit = read_outputs(job, "optimization")
-    assert fit
-    seen = SelectionRows(fit, features["optimization"], job.settings["k"])
-    own = Regions(seen)
-    methods = [DynamicMethod.fit(name, own) for name in names]
+    optimization = read_outputs(job, "optimization")
+    assert optimization
+    selection = SelectionRows(optimization, features["optimization"], job.settings["k"])
+    regions_within = Regions(selection)
+    methods = [DynamicMethod.fit(name, regions_within) for name in names]
     rows: dict[str, dict[str, Any]] = {name: {} for name in [*names, ORACLE]}
     for split in ("validation", "test"):
         outputs = read_outputs(job, split)
-        blocks = in_blocks(seen, outputs, features[split]) if outputs else [own]
+        blocks = in_blocks(selection, outputs, features[split]) if outputs else [regions_within]
         answers = [[method.predict(regions) for method in methods] for regions in blocks]
-        outputs = outputs or fit
+        outputs = outputs or optimization
         found = {
-            name: [np.concatenate(parts) for parts in zip(*own_answers, strict=True)]
-            for name, *own_answers in zip(names, *answers, strict=True)
+            name: [np.concatenate(parts) for parts in zip(*by_block, strict=True)]
+            for name, *by_block in zip(names, *answers, strict=True)
         }
         found[ORACLE] = [_bound(outputs), np.ones(1)]
         for name, (proba, sizes) in found.items():
@@ -43,8 +43,8 @@ def run(job: Job) -> None:
     job.write([UNFUSED | {"search": name} | row for name, row in rows.items()])
 
 
-def _features(job: Job) -> dict[str, Any]:
-    """Each split's rows, encoded as the members get them."""
+def _features(job: Job) -> dict[str, np.ndarray | None]:
+    """Return each split's rows, encoded as the members get them."""
     splits = ("optimization", "validation", "test")
     if not job.has("pool"):
         return dict.fromkeys(splits)
@@ -54,7 +54,7 @@ def _features(job: Job) -> dict[str, Any]:
 
 
 def _bound(outputs: Outputs) -> np.ndarray:
-    """(samples, classes): the true class wherever any member says it, and else the plain vote."""
+    """Return the oracle's answers, one-hot: the true class if any member has it, or the vote."""
     votes = outputs.votes()
     is_reached = outputs.oracle.any(axis=1) & (outputs.y < outputs.n_classes)
     return np.eye(outputs.n_classes)[np.where(is_reached, outputs.y, votes.argmax(axis=1))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from ensel.studies.recommendation import finalist
 from ensel.workflow.job import Job
 from ensel.workflow.stages.outputs_file import read_outputs, read_schema
 
+if TYPE_CHECKING:  # Importing it would run this stage again whenever that one is edited.
+    from ensel.workflow.stages.select import SearchResult, Variant
+
 Row = dict[str, Any]
 _METHOD = ("search", "objective")
 _TABLES = ("rows", "fronts", "convergence", "cascades", "timings")
@@ -27,7 +30,8 @@ def run(job: Job) -> None:
     evaluator = _evaluator(job)
     selections = job.read_all("select")
     # The first cascade's costs are the unit for all.
-    costs = next((one.content.costs for _, one in selections if one.content.cascade), None)
+    methods = (selection.content for _, selection in selections)
+    costs = next((method.costs for method in methods if method.cascade), None)
     tables: dict[str, list[Row]] = {name: [] for name in _TABLES}
     for names, selection in selections:
         method = {key: names[key] for key in _METHOD}
@@ -53,10 +57,10 @@ def _evaluator(job: Job) -> Evaluator:
 
 
 def _rows(
-    job: Job, evaluator: Evaluator, variants: list[Any], costs: Any
+    job: Job, evaluator: Evaluator, variants: "list[Variant]", costs: list[float] | None
 ) -> Iterator[tuple[str, Row]]:
-    """What one ``select`` job adds to each table."""
-    yield "timings", {"seconds": float(np.mean([one["seconds"] for one in variants]))}
+    """Yield the rows that one ``select`` job adds, each with the name of its table."""
+    yield "timings", {"seconds": float(np.mean([variant["seconds"] for variant in variants]))}
     for point in variants[0]["convergence"]:
         yield "convergence", point
     for position, first in enumerate(variants[0]["results"]):
@@ -67,20 +71,21 @@ def _rows(
         for row in rows:
             yield "rows", row
         if job.settings["cascades"] and not first["replication"]:
-            for point in cost_curves(evaluator, rows[0], costs):
-                yield "cascades", _run_of(first) | point
-        for point in first["front"]:
-            scores = evaluator.scores(point.pop("members"), evaluator.plain)
-            yield "fronts", _run_of(first) | scores | {"values": point}
+            for cascade in cost_curves(evaluator, rows[0], costs):
+                yield "cascades", _run_of(first) | cascade
+        for values in first["front"]:
+            scores = evaluator.scores(values.pop("members"), evaluator.plain_rule)
+            yield "fronts", _run_of(first) | scores | {"values": values}
 
 
-def _variant_for(job: Job, variants: list[Any], rule: str) -> Any:
-    """The search that was made for rules of this kind, or else the only one."""
+def _variant_for(job: Job, variants: "list[Variant]", rule: str) -> "Variant":
+    """Return the searches that were made for fusion rules of this kind, or else the only ones."""
     stand_in = job.settings["fusions"][rule]
-    return next((one for one in variants if one["fusion"] == stand_in), variants[0])
+    return next((variant for variant in variants if variant["fusion"] == stand_in), variants[0])
 
 
-def _scored(evaluator: Evaluator, result: dict[str, Any], rule: str) -> Row:
+def _scored(evaluator: Evaluator, result: "SearchResult", rule: str) -> Row:
+    """Score an ensemble under a fusion rule, beside random ensembles of its size."""
     if "fitted" in result:  # A cascade has its own fusion, whichever rule is listed.
         used = result["fitted"]["fusion"]
         cascade = evaluator.adopt(Fusion.from_record(result["fitted"]))
@@ -93,11 +98,13 @@ def _scored(evaluator: Evaluator, result: dict[str, Any], rule: str) -> Row:
 
 
 def _write_with_candidates(job: Job, evaluator: Evaluator, tables: dict[str, list[Row]]) -> None:
-    """With the pool's finalist and its rivals, and the finalist's ``Method`` as the content."""
+    """Write the tables with the pool's finalist and its rivals. The content is its ``Method``."""
     pool = read_schema(job.read("oracle"))
-    best = finalist(evaluator, tables["rows"])
+    best = dict(finalist(evaluator, tables["rows"]))
     selection = next(
-        one for names, one in job.read_all("select") if all(names[k] == best[k] for k in _METHOD)
+        cached
+        for names, cached in job.read_all("select")
+        if all(names[key] == best[key] for key in _METHOD)
     )
     for_search = _variant_for(job, selection.info, best["fusion"])["probabilities"]
     candidates = {
@@ -111,24 +118,30 @@ def _write_with_candidates(job: Job, evaluator: Evaluator, tables: dict[str, lis
     job.write(tables | candidates, method)
 
 
-def _rivals(evaluator: Evaluator, baselines: list[Any], pool: MemberSchema) -> list[Any]:
-    """The baselines as candidates, and with them the plain rule that cross-validation uses."""
-    everyone = list(range(evaluator.fit.n_members))
-    plain = _BASELINE | {"search": "all"} | evaluator.scores(everyone, evaluator.fit.plain_rule)
+def _rivals(evaluator: Evaluator, baselines: list[Row], pool: MemberSchema) -> list[Row]:
+    """Return the baselines as candidates, with the plain rule that cross-validation uses."""
+    everyone = list(range(evaluator.optimization.n_members))
+    plain = (
+        _BASELINE
+        | {"search": "all"}
+        | evaluator.scores(everyone, evaluator.optimization.plain_rule)
+    )
     return [
         row | {"losses": evaluator.jackknife(row), "record": _record(evaluator, row, pool)}
         for row in (baselines if plain in baselines else [*baselines, plain])
     ]
 
 
-def _run_of(result: dict[str, Any]) -> dict[str, Any]:
-    return {key: result[key] for key in ("target_size", "replication", "objective_used")}
+def _run_of(result: "SearchResult") -> Row:
+    """Return the columns that say which run of a search gave a result."""
+    keys = ("target_size", "replication", "objective_used")
+    return {key: value for key, value in result.items() if key in keys}
 
 
-def _record(evaluator: Evaluator, row: Any, pool: MemberSchema) -> dict[str, Any]:
+def _record(evaluator: Evaluator, row: Row, pool: MemberSchema) -> dict[str, Any]:
     """Return the record of a row's ensemble, as a saved choice holds it."""
     selection = make_selection(
-        evaluator.fit,
+        evaluator.optimization,
         np.repeat(row["members"], row["weights"]),
         evaluator.fusion_of(row),
         evaluator.metric,

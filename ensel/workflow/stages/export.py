@@ -1,6 +1,6 @@
 """Save the ensemble that the first repeat recommends, from any pool."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,8 +20,9 @@ from ensel.workflow.job import Job
 from ensel.workflow.stages.data_file import read_samples
 from ensel.workflow.stages.outputs_file import read_labels
 
+Row = dict[str, Any]
 _FOLDS = 5  # As in `ensel select`.
-_SEEN = ("optimization", "validation")
+_SELECTION_SPLITS = ("optimization", "validation")
 _SHOWN = ("search", "objective_used", "pool", "size", "fusion_used", "test_score", "test_accuracy")
 
 
@@ -34,63 +35,65 @@ def run(job: Job) -> None:
     outputs = partial(
         _outputs, job, row["pool"], with_probabilities=choice.fitted.uses_probabilities
     )
-    row["contributions"] = contributions(choice, outputs(_SEEN), metric)
+    row["contributions"] = contributions(choice, outputs(_SELECTION_SPLITS), metric)
     row |= diagnose(choice, outputs(["test"]), metric)
     row |= {key: record[key] for key in ("positive", "threshold")}
     model = _model(job, row, record, choice) if job.has("pool") else None
     job.write({"record": record, "row": row}, model=model)
 
 
-def _recommended(job: Job) -> dict[str, Any]:
-    """The best selected ensemble, unless a baseline within the user's limits is clearly better."""
+def _recommended(job: Job) -> Row:
+    """Return the best selected ensemble, or a baseline within the limits that is clearly better."""
     metric = get_metric(job.settings["metric"])
     infos = {names["pool"]: cached.info for names, cached in job.read_all("evaluate")}
     finalists = [info["finalist"] | {"pool": pool} for pool, info in infos.items()]
     rivals = [row | {"pool": pool} for pool, info in infos.items() for row in info["rivals"]]
-    row = recommend(finalists, metric, infos[finalists[0]["pool"]]["validation_rows"])
+    row = dict(recommend(finalists, metric, infos[finalists[0]["pool"]]["validation_rows"]))
     methods = {pool: _of_pool(job, "evaluate", pool).content for pool in infos}
     pool = row["pool"]
     found = _cross_validated(job, pool, replace(methods[pool], metric=metric.name))
     permitted = [rival for rival in rivals if methods[rival["pool"]].permits(rival["members"])]
     if better := overruling(row, permitted, found.get("cross_validated", {}), metric):
         found["overruled"] = _shown(row)
-        row = better
+        row = dict(better)
     found |= _baselines_beside(row, rivals)
     if "cascade" in row:
         found |= {"size": len(row["members"]), "asked": row["size"]}
     return {key: row[key] for key in row if key not in ("losses", "smooth", "cascade")} | found
 
 
-def _baselines_beside(row: Mapping[str, Any], rivals: list[Any]) -> dict[str, Any]:
-    """The row's whole pool, under the same rule if it can be, and that pool's best member."""
-    own = [rival for rival in rivals if rival["pool"] == row["pool"]]
-    alike = (one for one in own if one["search"] == "all" and one["fusion"] == row["fusion"])
-    single = next(one for one in own if one["search"] == "single_best")
-    return {"whole": _shown(next(alike, own[0])), "single": _shown(single)}
+def _baselines_beside(row: Row, rivals: list[Row]) -> dict[str, Row]:
+    """Return the row's whole pool, under the same rule if it can be, and its best member."""
+    of_pool = [rival for rival in rivals if rival["pool"] == row["pool"]]
+    whole = (r for r in of_pool if r["search"] == "all" and r["fusion"] == row["fusion"])
+    single = next(rival for rival in of_pool if rival["search"] == "single_best")
+    return {"whole": _shown(next(whole, of_pool[0])), "single": _shown(single)}
 
 
-def _shown(row: Mapping[str, Any]) -> dict[str, Any]:
+def _shown(row: Row) -> Row:
     return {key: row.get(key) for key in _SHOWN}
 
 
-def _cross_validated(job: Job, pool: str, method: Method) -> dict[str, Any]:
-    """The whole method beside the baselines, on all but the test rows."""
-    outputs = _outputs(job, pool, _SEEN, _of_pool(job, "evaluate", pool).info["probabilities"])
+def _cross_validated(job: Job, pool: str, method: Method) -> Row:
+    """Cross-validate the whole method beside the baselines, on all but the test rows."""
+    outputs = _outputs(
+        job, pool, _SELECTION_SPLITS, _of_pool(job, "evaluate", pool).info["probabilities"]
+    )
     rng = job.rng("folds")
-    drawn = outputs.samples.given_folds_or_kfold(_FOLDS, rng)
+    folds = outputs.samples.given_folds_or_kfold(_FOLDS, rng)
 
     def choose(rows: Outputs) -> Selection:
         return method.choose(rows, job.rng("select"))
 
     try:
-        scores = cross_validate(choose, outputs, method.resolved_metric, drawn, rng)
+        scores = cross_validate(choose, outputs, method.resolved_metric, folds, rng)
     except ValueError as error:  # Too few rows, groups or classes for the folds.
         return {"not_cross_validated": str(error)}
-    return {"cross_validated": scores, "cross_validated_rows": int(drawn.tested.sum())}
+    return {"cross_validated": scores, "cross_validated_rows": int(folds.tested.sum())}
 
 
-def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice) -> np.ndarray:
-    """The model file's bytes. ``row`` and ``record`` gain what is to be said of the model."""
+def _model(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> np.ndarray:
+    """Return the model file's bytes, and add facts about the model to ``row`` and ``record``."""
     from ensel.models.model_file import dump_model
     from ensel.pools.costs import UNITS, measure_costs
     from ensel.pools.folding import LabelledTable, refit
@@ -107,8 +110,9 @@ def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice
         before = np.searchsorted(usable, used)
         used = usable
         pool = refit(pool, rows[used], before, cached.info["scale"], job.rng("refit"), job.threads)
-    for each in (row, record):
-        each |= {"refit": job.settings["refit"], "training_rows": len(used)}
+    training = {"refit": job.settings["refit"], "training_rows": len(used)}
+    row |= training
+    record |= training
     record["features"] = {member.name: list(member.columns) for member in pool.members}
     record["readings"] = {name: job.read("fetch").info["readings"][name] for name in pool.recipes}
     for unit in UNITS:
@@ -118,7 +122,7 @@ def _model(job: Job, row: dict[str, Any], record: dict[str, Any], choice: Choice
     return np.frombuffer(dump_model(pool, record), np.uint8)
 
 
-def _outputs(job: Job, pool: str, splits: Any, with_probabilities: bool) -> Outputs:
+def _outputs(job: Job, pool: str, splits: Sequence[str], with_probabilities: bool) -> Outputs:
     """Read a pool's outputs on some splits, one split after another."""
     parts = [read_labels(_of_pool(job, "oracle", pool), split) for split in splits]
     if with_probabilities:

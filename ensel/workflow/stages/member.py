@@ -19,21 +19,21 @@ def run(job: Job) -> None:
     used = outside_test(split)
     rows = LabelledTable(data.content, samples)[used]
     rng = seeds.generator(settings["seed"], "members", job.names["dataset"], job.names["repeat"])
-    drawn = rows.samples.given_folds_or_kfold(settings["folds"], rng)
-    if not len(drawn):
+    folds = rows.samples.given_folds_or_kfold(settings["folds"], rng)
+    if not len(folds):
         raise ValueError("the rows outside the test split are all of one group, fold or time")
     learner, params = settings["learners"][0]
     seed = int(job.rng().integers(2**31))
     train = partial(train_learner, learner=learner, params=params, seed=seed)
     make_learner(learner, params)  # Its imports are not part of its time.
     with Stopwatch() as watch:
-        proba = out_of_fold(rows, drawn, train)
+        proba = out_of_fold(rows, folds, train)
         pool = train(rows)
     pool.members[0].name = job.names["member"]
     job.write(
         {"seconds": watch.seconds},
         pool,
         trained_on=used,
-        judged=used[drawn.tested],
+        judged=used[folds.tested],
         out_of_fold=proba,
     )

@@ -23,22 +23,23 @@ def run(job: Job) -> None:
         )
 
     names = [member.name for member in pool.members]
-    judged = cached.get("judged")
-    if judged is None:
+    tested = cached.get("judged")  # The rows that have out-of-fold predictions.
+    if tested is None:
         write_outputs(job, names, splits, ask)
         return
     # These members saw every row but the test rows, so out-of-fold outputs stand in.
-    is_held = np.isin(judged, splits["validation"])
-    splits |= {"train": judged[:0], "optimization": judged[~is_held], "validation": judged[is_held]}
-    folded = cached.get("out_of_fold")[np.argsort(is_held, kind="stable")]
+    is_validation = np.isin(tested, splits["validation"])
+    splits["train"] = tested[:0]
+    splits["optimization"], splits["validation"] = tested[~is_validation], tested[is_validation]
+    out_of_fold = cached.get("out_of_fold")[np.argsort(is_validation, kind="stable")]
     if not len(splits["optimization"]):
         raise ValueError("no row is left to select on: give split.validation a smaller share")
 
     def ask_or_recall(rows: np.ndarray) -> Outputs:
-        test = ask(rows[len(folded) :])
-        recalled = folded[:, :, 0] if test.target.is_regression else folded.argmax(axis=2)
+        test = ask(rows[len(out_of_fold) :])
+        recalled = out_of_fold[:, :, 0] if test.target.is_regression else out_of_fold.argmax(axis=2)
         labels = np.concatenate([recalled, test.labels])
-        both = np.concatenate([folded, test.proba]) if as_probabilities else None
+        both = np.concatenate([out_of_fold, test.proba]) if as_probabilities else None
         return make_outputs(labels, test.samples, both)
 
     write_outputs(job, names, splits, ask_or_recall)

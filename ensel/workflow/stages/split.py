@@ -45,15 +45,15 @@ def _fold(job: Job, samples: Samples) -> dict[str, np.ndarray]:
     rng = seeds.generator(job.settings["seed"], "folds", job.names["dataset"], round_)
     if job.settings.get("published"):
         assert samples.folds is not None
-        drawn = list(Folds(samples.folds))
-        if len(drawn) != count:
-            raise ValueError(f"the data has {len(drawn)} folds of its own: set `folds` to that")
+        folds = list(Folds(samples.folds))
+        if len(folds) != count:
+            raise ValueError(f"the data has {len(folds)} folds of its own: set `folds` to that")
     else:
-        drawn = list(samples.kfold(count, rng))
-    if len(drawn) < count:
+        folds = list(samples.kfold(count, rng))
+    if len(folds) < count:
         raise ValueError(f"there are too few rows, groups or times for {count} folds")
-    seen, held = drawn[test_fold]
-    used = np.flatnonzero(seen | held)
+    is_train, is_test = folds[test_fold]
+    used = np.flatnonzero(is_train | is_test)
     amounts = job.settings["amounts"] | {"test": 0}
-    rows = split(samples.take(used), amounts, job.rng(), is_test=held[used])
+    rows = split(samples.take(used), amounts, job.rng(), is_test=is_test[used])
     return {name: used[part] for name, part in rows.items()}

@@ -48,7 +48,7 @@ def run(job: Job) -> None:
 
 
 def _frame(groups: Iterable[tuple[dict[str, Any], list[Any]]]) -> pd.DataFrame:
-    """Rows from several jobs, each with its job's names in front. Lists and dicts become JSON."""
+    """Join several jobs' rows, each with its job's names in front. Lists and dicts become JSON."""
     return pd.DataFrame(
         names | {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in row.items()}
         for names, rows in groups
@@ -57,6 +57,7 @@ def _frame(groups: Iterable[tuple[dict[str, Any], list[Any]]]) -> pd.DataFrame:
 
 
 def _selection(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the tables of selection, each with its name."""
     results = [(names, cached.info) for names, cached in job.read_all("evaluate")]
     if not results:
         return
@@ -97,7 +98,7 @@ def _comparisons(job: Job, selection: pd.DataFrame) -> Iterator[tuple[str, pd.Da
 
 
 def _timings(job: Job, evaluations: list[tuple[dict[str, Any], Any]]) -> pd.DataFrame:
-    """A pool's row has no search, and a baseline's no pool."""
+    """Gather the run times. A pool's row has no search, and a baseline's row has no pool."""
     rows = [names | {"seconds": cached.info["seconds"]} for names, cached in job.read_all("pool")]
     rows += [names | row for names, info in evaluations for row in info["timings"]]
     for names, cached in job.read_all("baseline"):
@@ -127,6 +128,7 @@ def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.Data
 
 
 def _outline(job: Job) -> dict[str, Any]:
+    """Return the part of ``run.json`` that the statistical tests need."""
     first_splits = [(names, split) for names, split in job.read_all("split") if not names["repeat"]]
     return {
         "config": job.settings["config"],
@@ -136,6 +138,7 @@ def _outline(job: Job) -> dict[str, Any]:
 
 
 def _record(job: Job) -> dict[str, Any]:
+    """Return the content of ``run.json``."""
     return {
         "format": 1,
         "partial": job.settings["partial"],

@@ -1,4 +1,4 @@
-"""Members and rows are paired alike through every door, and never by a guess."""
+"""Members and rows are paired alike through every interface, and never by a guess."""
 
 import json
 
@@ -60,7 +60,7 @@ def test_labels_without_ids_are_not_paired_by_position(index):
         ([-1, 1], ["{}_-1", "{}_1"]),
     ],
 )
-def test_columns_that_sum_to_one_are_one_member_at_every_door(classes, endings):
+def test_columns_that_sum_to_one_are_one_member_in_every_interface(classes, endings):
     proba, y = proba_pool(members=2, classes=len(classes))
     y = np.array(classes)[y]
     columns = {
