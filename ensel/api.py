@@ -49,13 +49,14 @@ def select(
         two classes, a table of fractions holds the probability of the ``positive`` class. In a
         data frame, a member may have a column for each class, as in ``rf_cat`` and ``rf_dog``. A
         dict holds each member's array. Logits or ranks may stand for probabilities, and a member
-        abstains with NaN or None.
+        abstains with NaN or None. Rows on which all members abstain are left out. Columns of ids,
+        row labels and fold numbers are not members, and rows that repeat an id are averaged.
     y : array
-        The true labels.
+        The true labels or numbers. Ordered categories give ``quadratic_kappa`` its order.
     size : int, optional
         How many members to keep. Without it, the search finds a size.
     metric : str or scikit-learn scorer
-        What you are judged by. It decides what ``auto`` means for the objective and the fusion.
+        The score to select for. It decides what ``auto`` means for the objective and the fusion.
         A metric of numbers, such as ``rmse``, makes the task a regression: ``predictions`` is then
         samples by members, and ``y`` the true values.
     objective : str
@@ -77,15 +78,17 @@ def select(
         Members that must stay, by name or position.
     cascade : bool
         Ask the members in order, and stop on a row once its answer is settled. ``budget`` is then
-        for the mean cost of a row, and without ``costs`` it counts members.
+        for the mean cost of a row, and without ``costs`` it counts members. No member may give
+        ranks.
     sample_weight : array, optional
         How often each row counts.
     positive : label, optional
         The positive class. Of two, it is by default the one that sorts last.
     groups : array, optional
-        Rows that share a value stay together when the fusion is cross-validated.
+        Rows that share a value stay in one fold wherever the selection cross-validates.
     classes : array, optional
-        All the classes, sorted, if ``y`` lacks some.
+        All the classes, sorted. Give them if ``y`` lacks some, or if its numbers would otherwise
+        be refused as continuous.
     random_state : int, Generator or None
         Seeds the search and the folds.
     **options

@@ -41,7 +41,7 @@ prediction = click.option(
     "--prediction", metavar="COLUMN", help="The column of predictions, or how their names start."
 )
 member = click.option(
-    "--member", metavar="COLUMN", help="In a table with a row for each answer, who gave it."
+    "--member", metavar="COLUMN", help="In long form, the column that names each row's model."
 )
 day_first = click.option(
     "--day-first/--month-first",
@@ -52,10 +52,10 @@ metric = click.option(
     "--metric",
     default="accuracy",
     show_default=True,
-    help="What you are judged by: a name from `ensel list metric`, or a scikit-learn scorer's.",
+    help="The score to select for: a name from `ensel list metric`, or a scikit-learn scorer's.",
 )
 time = click.option(
-    "--time", help="A column of dates or numbers. Every split and fold then learns from the past."
+    "--time", help="A column of dates or numbers. Each split and fold trains on earlier rows."
 )
 weight = click.option("--weight", help="A column of sample weights.")
 positive = click.option(

@@ -94,8 +94,10 @@ class Choice(Selection):
     def predict(self, predictions: NewPredictions) -> np.ndarray:
         """Predict a label or a number for each new row.
 
-        Where a member now and then gives a label that selection never met, the plain vote decides
-        the row. A cascade counts that member as abstaining.
+        If a member gives a label that is not among ``classes``, the plain vote decides that row.
+        Many such labels, or a class in another letter case, are refused. A cascade instead counts
+        the member as abstaining. A row on which all members abstain gets the commonest class or,
+        in a regression, the mean of the target.
 
         Parameters
         ----------
@@ -116,7 +118,7 @@ class Choice(Selection):
         return self.decode(self.fuse(outputs))
 
     def predict_proba(self, predictions: NewPredictions) -> np.ndarray:
-        """Predict the probabilities of new rows. Those of a vote are its shares.
+        """Predict class probabilities for new rows. For a vote, they are the shares of the votes.
 
         Parameters
         ----------
