@@ -1,6 +1,5 @@
 """Opening files of predictions: one table, an array, or a file for each model."""
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
@@ -108,9 +107,6 @@ def new_from_files(
     sources = _lined_up(tables, paths, layout, target, None, wanted)
     if not sources[0].key and any(saved_keys):
         keys.check_arrays_follow(sources, saved_keys)
-    if sources[0].repeats is not None:
-        rows = f"{sources[0].n_rows} rows with the same {listing(sources[0].key)}"
-        warnings.warn(f"{rows} are averaged into {sources[0].repeats.max() + 1}", stacklevel=2)
     return Predictions(list(sources), samples)
 
 
@@ -235,6 +231,8 @@ def _lined_up(
     ignored = [*layout.drop, *filter(None, [layout.row_columns.get("fold")])]
     for source in sources:
         keys.check_repeats(source, ignored, target, beside={})
+    if not layout.member:  # Long form has repeats only where it has folds.
+        keys.mention_repeats(sources[-1])
     return sources
 
 

@@ -4,6 +4,7 @@ A *key* is the column, or the columns, whose values say which sample a row is ab
 """
 
 import re
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -38,6 +39,15 @@ def is_id(source: Source, name: str, target: Target) -> bool:
     if target.is_regression:  # A `price_index` may be a member that gives whole numbers.
         return _is_index(name) or (is_plain and named_like_id(name, may_repeat=True))
     return is_plain and not _holds_labels(source, name, target)
+
+
+def ids_like(source: Source, groups: np.ndarray, target: Target) -> list[str]:
+    """Return the columns of ids that put the same rows together as ``groups`` does."""
+    import pandas as pd
+
+    codes = pd.factorize(groups)[0]
+    ids = [name for name in source.columns if is_id(source, name, target)]
+    return [name for name in ids if np.array_equal(key_codes([source], [[name]])[0], codes)]
 
 
 def fold_columns(source: Source) -> list[str]:
@@ -183,6 +193,16 @@ def check_repeats(
             f"{source.path}: several rows have the same {listing(source.key)}, but differ in "
             f"{listing(differing)}, so they are not repeats of one row. Name every column of the "
             "key with `id`, or drop the columns that do not matter"
+        )
+
+
+def mention_repeats(source: Source) -> None:
+    """Warn that rows are averaged, unless a column of folds shows that they are repeats."""
+    if source.repeats is not None and not fold_columns(source):
+        warnings.warn(
+            f"{source.path}: {source.n_rows} rows are averaged into {source.repeats.max() + 1} by "
+            f"their {listing(source.key)}. If they are different samples, give that as the `group`",
+            stacklevel=5,
         )
 
 

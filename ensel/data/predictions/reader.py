@@ -74,12 +74,15 @@ def from_python(
     if len(codes) != source.n_rows:
         raise ValueError(f"predictions have {source.n_rows} rows but y has {len(codes)}")
     samples = make_samples(codes, target, columns)
+    if samples.groups is not None:  # A data frame may still hold the column that they came from.
+        source.row_columns = keys.ids_like(source, samples.groups, target)
     keys.set_candidates(source, (), (), target)
     if for_selection and len(source.candidates) < len(source.columns):
-        [source.key] = keys.find_keys([source], (), target, may_repeat=True)
+        [source.key] = keys.find_keys([source], source.row_columns, target, may_repeat=True)
         keys.check_no_stray_ids(source, (), target)
         keys.join([source])
         keys.check_repeats(source, (), target, samples.arrays())
+        keys.mention_repeats(source)
     stated = None if classes is None or is_regression else np.asarray(classes)
     return Predictions([source], samples.take(source.order), stated)
 

@@ -298,3 +298,15 @@ def test_a_regressor_that_never_answers_is_refused():
     y = sales()[0]["y"]
     with pytest.raises(ValueError, match="'b' is empty on every row"):
         ensel.select({"a": y + 1, "b": y * np.nan}, y, metric="rmse")
+
+
+def test_rows_of_one_patient_are_not_averaged_without_a_word():
+    y = np.repeat(np.arange(30) % 2, 4)
+    proba = np.clip(
+        0.3 + 0.4 * y[:, None] + np.random.default_rng(0).normal(0, 0.2, (120, 2)), 0, 1
+    )
+    frame = pd.DataFrame(proba, columns=["a", "b"]).assign(patient_id=np.arange(120) // 4)
+    with pytest.warns(UserWarning, match="120 rows are averaged into 30 by their 'patient_id'"):
+        ensel.select(frame, y)
+    grouped = ensel.select(frame, y, groups=frame["patient_id"])
+    assert grouped.record() == ensel.select(frame[["a", "b"]], y, groups=frame.patient_id).record()
