@@ -12,6 +12,7 @@ from ensel.core.outputs import Outputs
 from ensel.data.names import name_key
 
 _ROWS = 5000  # Enough to tell.
+_FEW_ROWS = 128  # Enough to clear most members.
 _CELLS = 2**16  # Of predictions, from which the members' skill is estimated.
 _FAR_AHEAD = 10  # Rows that the next best member gets wrong.
 _TRUTH = re.compile(r"(?i)([_ .-]?(y|true|truth|target|label|class|actual|gt|ground|obs)s?)+")
@@ -52,7 +53,7 @@ def check_no_weights(names: Collection[str], where: str) -> None:
 
 def check_coding(outputs: Outputs, names: Sequence[str]) -> None:
     """Refuse a member that predicts 0, 1, ... for true labels that are numbered otherwise."""
-    true, classes = np.unique(outputs.y), outputs.classes
+    true, classes = np.flatnonzero(np.bincount(outputs.y)), outputs.classes
     if outputs.abstains or len(true) in (0, 1, len(classes)) or classes.dtype.kind not in "iuf":
         return
     y = outputs.y[:_ROWS]
@@ -127,7 +128,9 @@ def mention_abstaining(outputs: Outputs, names: Sequence[str]) -> None:
 
 def mention_chance(outputs: Outputs, names: Sequence[str]) -> None:
     """Warn of members that do no better than chance beside one that does, as shuffled ones do."""
-    skill = _skill(outputs, max(_CELLS // outputs.n_members, 200))
+    if _skill(outputs, _FEW_ROWS).min() > _CLEARLY:
+        return
+    skill = _skill(outputs, max(_CELLS // outputs.n_members, _FEW_ROWS))
     is_by_chance = skill < min(2.5, np.nanmax(skill, initial=0) - _CLEARLY)
     if outputs.probabilities is not None and outputs.n_classes == 2:
         is_by_chance &= skill > -_CLEARLY  # The others have been named as reversed.
@@ -147,20 +150,20 @@ def _faultless(outputs: Outputs, names: Sequence[str]) -> list[int]:
     On easy data a classifier can be faultless honestly. It is then neither named like the truth,
     nor far ahead of the others.
     """
+    starts_alike = outputs.labels[:_FEW_ROWS] == outputs.y[:_FEW_ROWS, None]
+    faultless = np.flatnonzero(starts_alike.all(axis=0))
     if outputs.target.is_regression:
-        starts_alike = (outputs.labels[:200] == outputs.y[:200, None]).all(axis=0)
         return [
             member
-            for member in np.flatnonzero(starts_alike).tolist()
+            for member in faultless.tolist()
             if outputs.n_samples > _FAR_AHEAD
             and np.array_equal(outputs.labels[:, member], outputs.y)
         ]
-    unweighted = Outputs(outputs.labels, y=outputs.y, n_classes=outputs.n_classes)
-    faultless = np.flatnonzero(unweighted.rows(slice(_ROWS)).errors == 0)
     if outputs.probabilities is not None:
         faultless = faultless[(outputs.proba[:_ROWS, faultless].max(axis=2) == 1).all(axis=0)]
     if not len(faultless):
         return []
+    unweighted = Outputs(outputs.labels, y=outputs.y, n_classes=outputs.n_classes)
     mistakes = unweighted.errors * outputs.n_samples
     is_far_ahead = mistakes.any() and mistakes[mistakes > 0].min() >= _FAR_AHEAD
     faultless = faultless[mistakes[faultless] == 0]

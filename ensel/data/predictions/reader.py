@@ -124,7 +124,7 @@ def load_pool(
     outputs = answered_rows(outputs)
     checks.check_each_answers(outputs, schema.names)
     if predictions.stated is None and schema.pool_kind == "labels":
-        checks.check_labels(outputs, schema.names, outputs.classes[np.unique(outputs.y)])
+        checks.check_labels(outputs, schema.names, predictions.samples.target.classes)
     checks.check_members(outputs, schema.names)
     checks.mention_abstaining(outputs, schema.names)
     checks.mention_chance(outputs, schema.names)
