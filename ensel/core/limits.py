@@ -2,6 +2,9 @@
 
 import os
 import resource
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 LIMITS = {
     "members": 10_000,
@@ -30,11 +33,24 @@ def check_memory(needed: float, what: str, advice: str) -> None:
     available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if (cap := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         available = min(available, cap)
+    available = min([available, *_control_group_limits()])
     if needed > available:
         raise ValueError(
             f"{what} needs about {needed / 1e9:.1f} GB of memory, but there are "
             f"{available / 1e9:.1f}. {advice}"
         )
+
+
+def _control_group_limits(root: Path = Path("/")) -> Iterator[int]:
+    """Yield the limits on memory that a container or a cluster's scheduler has set, on Linux."""
+    groups = root / "proc/self/cgroup"
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        # Version 2 has one tree of groups, and version 1 has one for each controller.
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        for folder in (Path(group), *Path(group).parents):
+            with suppress(OSError, ValueError):  # There is no such file, or it says "max".
+                yield int(Path(f"{root}/sys/fs/cgroup/{controllers}/{folder}/{name}").read_text())
 
 
 def check_outputs(rows: int, members: int, classes: int = 1, probabilities: bool = False) -> None:

@@ -65,3 +65,23 @@ for shape in [(10**6, 10**5), (10**9, 2), (10**6, 1000, 50)]:
         "rows:",
         "probabilities",
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [
+        ("0::/slurm/job/step", "slurm/job/memory.max"),
+        ("4:memory:/job", "memory/job/memory.limit_in_bytes"),
+    ],
+)
+def test_a_control_groups_limit_on_memory_counts(tmp_path, monkeypatch, line, file):
+    for name, text in [
+        ("proc/self/cgroup", line),
+        (f"sys/fs/cgroup/{file}", "1000000000\n"),
+        ("sys/fs/cgroup/memory.max", "max\n"),
+    ]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(limits._control_group_limits, "__defaults__", (tmp_path,))
+    with pytest.raises(ValueError, match=r"but there are 1\.0"):
+        limits.check_memory(1.5e9, "the pool", "")
