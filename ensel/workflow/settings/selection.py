@@ -72,6 +72,8 @@ def dynamic_tasks(
         ),
     }
     parts = [*(("dynamic", name) for name in methods), *_metric_parts(config)]
+    if pool:  # The job loads the members, whose classes may be a plugin's.
+        parts += training_parts(pool)
     yield Task("dynamic", names, settings, parts=parts)
 
 
