@@ -25,7 +25,7 @@ def load(reference: str) -> str:
         if is_file and not (spec and spec.origin and path.samefile(spec.origin)):
             raise ImportError(f"it cannot be imported as {name!r}; rename the file")
         import_module(name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise ValueError(f"plugin {reference} failed to load: {cause}") from error
     return name

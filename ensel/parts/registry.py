@@ -79,7 +79,7 @@ class Part:
         """Call the function with its options. An error in a plugin is reported with its name."""
         try:
             return self.function(*arguments, **{**self.options, **options})
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if self.built_in:
                 raise
             raise ValueError(f"{self} failed: {type(error).__name__}: {error}") from error

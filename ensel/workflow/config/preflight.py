@@ -194,7 +194,7 @@ def _try_generated(pool: Generated, is_regression: bool) -> None:
                 options=pool.options,
             )
             trained.outputs(table)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             parts = [registry.get("learner", name) for name in _plugins("learner", pool.learner)]
             culprit = "".join(f"with {part}: " for part in parts)
             raise ValueError(f"{culprit}{error}") from error
