@@ -300,6 +300,7 @@ class Config(Section):
     complexity: Complexity | None = None
     studies: Annotated[dict[str, Params], BeforeValidator(_by_name)] = {}
     comparison: Comparison = Comparison()
+    extra: dict[str, Any] | None = None  # Free settings for users' own rules.
 
     @model_validator(mode="before")
     @classmethod
