@@ -1,4 +1,5 @@
 include: "rules/common.smk"
+include: "rules/files.smk"
 include: "rules/data.smk"
 include: "rules/pool.smk"
 include: "rules/studies.smk"
@@ -13,15 +14,7 @@ rule all:
         published("report"),
 
 
-for rule_file in RUN.tasks.rule_files:
+for plugin in RUN.tasks.plugins:
+    if plugin.endswith(".smk"):
 
-    include: Path(rule_file).absolute()
-
-
-onstart:
-    gc.freeze()
-    gc.enable()
-
-
-onsuccess:
-    announce_report()
+        include: Path(plugin).absolute()

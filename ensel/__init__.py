@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ensel.results import load_cached as load_cached
     from ensel.results import load_oracle as load_oracle
     from ensel.results import load_results as load_results
+    from ensel.results import save_cached as save_cached
 
 # Each name is imported on first use: most jobs and commands need neither pandas nor scikit-learn.
 HOMES = {
@@ -41,6 +42,7 @@ HOMES = {
     "measure": "analysis",
     "pairwise": "analysis",
     "per_sample": "analysis",
+    "save_cached": "results",
     "save_model": "models.model_file",
     "select": "api",
     "sensitivity": "analysis",

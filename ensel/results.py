@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ensel.core.messages import unknown
 from ensel.core.splits import SPLITS
 from ensel.core.target import Target
 from ensel.data.spreadsheets import restore
-from ensel.workflow.cache import Cached
+from ensel.workflow.cache import Cached, write
 
 # Columns that are text, even where a name looks like a number.
 _KEYS = ("dataset", "pool")
@@ -136,7 +137,9 @@ class Results:
             entries = [entry for entry in entries if entry[key] == value]
         entry = entries[0]
         path = self.folder / entry["file"]
-        if "id" in entry and Cached(path).record["id"] != entry["id"]:
+        cached = Cached(path)
+        ids = (cached.data_id, dict(cached.record or {}).get("id"))  # The second is from 0.2.
+        if "id" in entry and entry["id"] not in ids:
             raise ValueError(
                 f"{path} has been made anew since these results. Finish that run, or open the "
                 "file with ensel.load_oracle"
@@ -188,17 +191,14 @@ def load_oracle(path: str | Path, split: str = "test") -> Oracle:
     if split not in SPLITS:
         raise ValueError(unknown("split", split, SPLITS))
     cached = Cached(path)
-    labels, y, rows, right = (cached.get(f"{split}_{k}") for k in ("labels", "y", "rows", "right"))
+    labels, y, rows = (cached.get(f"{split}_{name}") for name in ("labels", "y", "rows"))
     if labels is None:
         raise ValueError(f"{path} is not an oracle. ensel.load_cached opens any cached file")
     target = Target(np.array(cached.info["classes"]))
-    members = cached.info["members"]
-    if target.is_regression:
-        correct = labels == y[:, None]
-    else:
+    correct = labels == y[:, None]
+    if not target.is_regression:
         labels, y = _decoded(labels, target.classes), _decoded(y, target.classes)
-        correct = np.unpackbits(right, axis=1, count=len(members)).astype(bool)
-    return Oracle(pd.DataFrame(labels, index=rows, columns=members), y, correct)
+    return Oracle(pd.DataFrame(labels, index=rows, columns=cached.info["members"]), y, correct)
 
 
 def _decoded(codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -231,3 +231,29 @@ def load_cached(path: str | Path) -> dict[str, Any]:
     ['cat', 'dog']
     """
     return Cached(path).everything()
+
+
+def save_cached(
+    path: str | Path, *, info: object = None, content: object = None, **arrays: ArrayLike
+) -> None:
+    """Write a cache file, as in a Snakemake rule of your own that replaces a stage.
+
+    Parameters
+    ----------
+    path : str or Path
+        The rule's output.
+    info : plain data, optional
+        It is saved as JSON.
+    content : object, optional
+        It is pickled.
+    **arrays
+        The stage's arrays by name. A ``record`` from ``ensel.load_cached`` is left out.
+
+    Examples
+    --------
+    >>> ensel.save_cached("split.npz", train=[0, 1], optimization=[2], validation=[], test=[3])
+    >>> ensel.load_cached("split.npz")["train"]
+    array([0, 1])
+    """
+    arrays.pop("record", None)
+    write(path, arrays, content, info=info)

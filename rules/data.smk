@@ -1,17 +1,16 @@
 rule fetch:
     """Read or download a data set, on the submitting host."""
     input:
-        rerun_trigger("fetch"),
         files=data_files,
     output:
-        "<results>/cache/fetch/{dataset}.npz",
+        FETCH,
     log:
-        "<results>/logs/fetch/{dataset}.log",
+        log_of(FETCH),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("fetch"),
+        stage=Stage(RUN, "fetch"),
     shell:
         RUN_STAGE
 
@@ -19,18 +18,17 @@ rule fetch:
 rule split:
     """Draw the train, optimization, validation and test rows."""
     input:
-        rerun_trigger("split"),
-        fetch="<results>/cache/fetch/{dataset}.npz",
+        fetch=FETCH,
     output:
-        "<results>/cache/split/{dataset}/{repeat}.npz",
+        SPLIT,
     log:
-        "<results>/logs/split/{dataset}/{repeat}.log",
+        log_of(SPLIT),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("split"),
         runtime=minutes("split"),
     params:
-        stage=stage("split"),
+        stage=Stage(RUN, "split"),
     shell:
         RUN_STAGE

@@ -1,20 +1,19 @@
 rule member:
     """Train one whole learner, and get its out-of-fold probabilities."""
     input:
-        rerun_trigger("member"),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        split="<results>/cache/split/{dataset}/{repeat}.npz",
+        fetch=FETCH,
+        split=SPLIT,
     output:
-        "<results>/cache/member/{dataset}/{pool}/{repeat}/{member}.npz",
+        MEMBER,
     log:
-        "<results>/logs/member/{dataset}/{pool}/{repeat}/{member}.log",
+        log_of(MEMBER),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("member"),
         runtime=minutes("member"),
     params:
-        stage=stage("member"),
+        stage=Stage(RUN, "member"),
     shell:
         RUN_STAGE
 
@@ -22,16 +21,13 @@ rule member:
 rule pool:
     """Train the members with a generator, or gather the whole learners."""
     input:
-        rerun_trigger("pool"),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        split="<results>/cache/split/{dataset}/{repeat}.npz",
-        member=each(
-            "member", "<results>/cache/member/{dataset}/{pool}/{repeat}/{member}.npz"
-        ),
+        fetch=FETCH,
+        split=SPLIT,
+        member=each("member", MEMBER),
     output:
-        "<results>/cache/pool/{dataset}/{pool}/{repeat}.npz",
+        POOL,
     log:
-        "<results>/logs/pool/{dataset}/{pool}/{repeat}.log",
+        log_of(POOL),
     conda:
         ENVIRONMENT
     threads: estimates.threads(RUN, "pool")
@@ -39,7 +35,7 @@ rule pool:
         mem_mb=memory("pool"),
         runtime=minutes("pool"),
     params:
-        stage=stage("pool"),
+        stage=Stage(RUN, "pool"),
     shell:
         RUN_STAGE
 
@@ -47,14 +43,13 @@ rule pool:
 rule oracle:
     """Record each member's labels, and where they are right, on every split."""
     input:
-        rerun_trigger("oracle"),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        split="<results>/cache/split/{dataset}/{repeat}.npz",
-        pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
+        fetch=FETCH,
+        split=SPLIT,
+        pool=each("pool", POOL),
     output:
-        "<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
+        ORACLE,
     log:
-        "<results>/logs/oracle/{dataset}/{pool}/{repeat}.log",
+        log_of(ORACLE),
     conda:
         ENVIRONMENT
     threads: estimates.threads(RUN, "oracle")
@@ -62,7 +57,7 @@ rule oracle:
         mem_mb=memory("oracle"),
         runtime=minutes("oracle"),
     params:
-        stage=stage("oracle"),
+        stage=Stage(RUN, "oracle"),
     shell:
         RUN_STAGE
 
@@ -70,14 +65,13 @@ rule oracle:
 rule probabilities:
     """Record each member's probabilities, if a later stage needs them."""
     input:
-        rerun_trigger("probabilities"),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        split="<results>/cache/split/{dataset}/{repeat}.npz",
-        pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
+        fetch=FETCH,
+        split=SPLIT,
+        pool=each("pool", POOL),
     output:
-        "<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+        PROBABILITIES,
     log:
-        "<results>/logs/probabilities/{dataset}/{pool}/{repeat}.log",
+        log_of(PROBABILITIES),
     conda:
         ENVIRONMENT
     threads: estimates.threads(RUN, "probabilities")
@@ -85,7 +79,7 @@ rule probabilities:
         mem_mb=memory("probabilities"),
         runtime=minutes("probabilities"),
     params:
-        stage=stage("probabilities"),
+        stage=Stage(RUN, "probabilities"),
     shell:
         RUN_STAGE
 
@@ -93,20 +87,19 @@ rule probabilities:
 rule costs:
     """Measure each member's time and size, if a search has its costs in those units."""
     input:
-        rerun_trigger("costs"),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
+        fetch=FETCH,
+        pool=each("pool", POOL),
     output:
-        "<results>/cache/costs/{dataset}/{pool}/{repeat}.npz",
+        COSTS,
     log:
-        "<results>/logs/costs/{dataset}/{pool}/{repeat}.log",
+        log_of(COSTS),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("costs"),
         runtime=minutes("costs"),
     params:
-        stage=stage("costs"),
+        stage=Stage(RUN, "costs"),
     shell:
         RUN_STAGE
 
@@ -114,18 +107,17 @@ rule costs:
 rule diversity:
     """Make the members' errors and the ten pair tables."""
     input:
-        rerun_trigger("diversity"),
-        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
+        oracle=ORACLE,
     output:
-        "<results>/cache/diversity/{dataset}/{pool}/{repeat}.npz",
+        DIVERSITY,
     log:
-        "<results>/logs/diversity/{dataset}/{pool}/{repeat}.log",
+        log_of(DIVERSITY),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("diversity"),
         runtime=minutes("diversity"),
     params:
-        stage=stage("diversity"),
+        stage=Stage(RUN, "diversity"),
     shell:
         RUN_STAGE

@@ -1,37 +1,27 @@
 rule tables:
     """Gather the tables, the models and the record of the run."""
     input:
-        guarded_rerun_trigger("tables"),
-        split=each("split", "<results>/cache/split/{dataset}/{repeat}.npz"),
-        oracle=each("oracle", "<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz"),
-        correlate=each(
-            "correlate", "<results>/cache/correlate/{dataset}/{pool}/{repeat}.npz"
-        ),
-        study=each(
-            "study", "<results>/cache/study/{study}/{dataset}/{pool}/{repeat}.npz"
-        ),
-        complexity=each(
-            "complexity", "<results>/cache/complexity/{dataset}/{repeat}.npz"
-        ),
-        evaluate=each(
-            "evaluate", "<results>/cache/evaluate/{dataset}/{pool}/{repeat}.npz"
-        ),
-        dynamic=each("dynamic", "<results>/cache/dynamic/{dataset}/{pool}/{repeat}.npz"),
-        baseline=each(
-            "baseline", "<results>/cache/baseline/{dataset}/{repeat}/{baseline}.npz"
-        ),
-        pool=each("pool", "<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
-        export=each("export", "<results>/cache/export/{dataset}.npz"),
+        fetch=each("fetch", FETCH),
+        split=each("split", SPLIT),
+        oracle=each("oracle", ORACLE),
+        correlate=each("correlate", CORRELATE),
+        study=each("study", STUDY),
+        complexity=each("complexity", COMPLEXITY),
+        evaluate=each("evaluate", EVALUATE),
+        dynamic=each("dynamic", DYNAMIC),
+        baseline=each("baseline", BASELINE),
+        pool=each("pool", POOL),
+        export=each("export", EXPORT),
     output:
-        "<results>/cache/tables.npz",
+        TABLES,
         [report(update(path), category="Tables") for path in published("tables")],
     log:
-        "<results>/logs/tables.log",
+        log_of(TABLES),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("tables"),
+        stage=Stage(RUN, "tables"),
     shell:
         RUN_STAGE
 
@@ -39,18 +29,17 @@ rule tables:
 rule report:
     """Write the page, and its tables and figures for papers."""
     input:
-        guarded_rerun_trigger("report"),
-        tables="<results>/cache/tables.npz",
+        tables=TABLES,
     output:
-        "<results>/cache/report.npz",
+        REPORT,
         [report(update(path), category="Report") for path in published("report")],
     log:
-        "<results>/logs/report.log",
+        log_of(REPORT),
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("report"),
+        stage=Stage(RUN, "report"),
     shell:
         RUN_STAGE
 
@@ -58,7 +47,7 @@ rule report:
 rule earlier_file:
     """Bring a figure that is asked for by name up to date, or say that it is no longer made."""
     input:
-        "<results>/cache/report.npz",
+        REPORT,
     output:
         update(in_results("{name}")),
     log:

@@ -1,25 +1,24 @@
 rule select:
     """Run one search on one objective, with all its sizes and replications."""
     input:
-        rerun_trigger("select"),
         **if_needed(
             "select",
-            costs="<results>/cache/costs/{dataset}/{pool}/{repeat}.npz",
-            probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+            costs=COSTS,
+            probabilities=PROBABILITIES,
         ),
-        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
-        diversity="<results>/cache/diversity/{dataset}/{pool}/{repeat}.npz",
+        oracle=ORACLE,
+        diversity=DIVERSITY,
     output:
-        "<results>/cache/select/{dataset}/{pool}/{repeat}/{search}/{objective}.npz",
+        SELECT,
     log:
-        "<results>/logs/select/{dataset}/{pool}/{repeat}/{search}/{objective}.log",
+        log_of(SELECT),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("select"),
         runtime=minutes("select"),
     params:
-        stage=stage("select"),
+        stage=Stage(RUN, "select"),
     shell:
         RUN_STAGE
 
@@ -27,27 +26,23 @@ rule select:
 rule evaluate:
     """Fuse and score every selected ensemble, beside the baselines."""
     input:
-        rerun_trigger("evaluate"),
         **if_needed(
             "evaluate",
-            probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+            probabilities=PROBABILITIES,
         ),
-        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
-        select=each(
-            "select",
-            "<results>/cache/select/{dataset}/{pool}/{repeat}/{search}/{objective}.npz",
-        ),
+        oracle=ORACLE,
+        select=each("select", SELECT),
     output:
-        "<results>/cache/evaluate/{dataset}/{pool}/{repeat}.npz",
+        EVALUATE,
     log:
-        "<results>/logs/evaluate/{dataset}/{pool}/{repeat}.log",
+        log_of(EVALUATE),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("evaluate"),
         runtime=minutes("evaluate"),
     params:
-        stage=stage("evaluate"),
+        stage=Stage(RUN, "evaluate"),
     shell:
         RUN_STAGE
 
@@ -55,25 +50,24 @@ rule evaluate:
 rule dynamic:
     """Score the methods that choose members anew for each row."""
     input:
-        rerun_trigger("dynamic"),
         **if_needed(
             "dynamic",
-            probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+            probabilities=PROBABILITIES,
         ),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        pool=if_trained("<results>/cache/pool/{dataset}/{pool}/{repeat}.npz"),
-        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
+        fetch=FETCH,
+        pool=each("pool", POOL),
+        oracle=ORACLE,
     output:
-        "<results>/cache/dynamic/{dataset}/{pool}/{repeat}.npz",
+        DYNAMIC,
     log:
-        "<results>/logs/dynamic/{dataset}/{pool}/{repeat}.log",
+        log_of(DYNAMIC),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("dynamic"),
         runtime=minutes("dynamic"),
     params:
-        stage=stage("dynamic"),
+        stage=Stage(RUN, "dynamic"),
     shell:
         RUN_STAGE
 
@@ -81,20 +75,19 @@ rule dynamic:
 rule baseline:
     """Train and score one classifier on every row outside the test split."""
     input:
-        rerun_trigger("baseline"),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        split="<results>/cache/split/{dataset}/{repeat}.npz",
+        fetch=FETCH,
+        split=SPLIT,
     output:
-        "<results>/cache/baseline/{dataset}/{repeat}/{baseline}.npz",
+        BASELINE,
     log:
-        "<results>/logs/baseline/{dataset}/{repeat}/{baseline}.log",
+        log_of(BASELINE),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("baseline"),
         runtime=minutes("baseline"),
     params:
-        stage=stage("baseline"),
+        stage=Stage(RUN, "baseline"),
     shell:
         RUN_STAGE
 
@@ -102,21 +95,18 @@ rule baseline:
 rule export:
     """Save the ensemble that the first repeat recommends, and cross-validate its method."""
     input:
-        rerun_trigger("export"),
         **if_needed(
             "export",
-            probabilities=each(
-                "probabilities", "<results>/cache/probabilities/{dataset}/{pool}/0.npz"
-            ),
+            probabilities=each("probabilities", PROBABILITIES),
         ),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        evaluate=each("evaluate", "<results>/cache/evaluate/{dataset}/{pool}/0.npz"),
-        oracle=each("oracle", "<results>/cache/oracle/{dataset}/{pool}/0.npz"),
-        pool=each("pool", "<results>/cache/pool/{dataset}/{pool}/0.npz"),
+        fetch=FETCH,
+        evaluate=each("evaluate", EVALUATE),
+        oracle=each("oracle", ORACLE),
+        pool=each("pool", POOL),
     output:
-        "<results>/cache/export/{dataset}.npz",
+        EXPORT,
     log:
-        "<results>/logs/export/{dataset}.log",
+        log_of(EXPORT),
     conda:
         ENVIRONMENT
     threads: estimates.threads(RUN, "export")
@@ -124,6 +114,6 @@ rule export:
         mem_mb=memory("export"),
         runtime=minutes("export"),
     params:
-        stage=stage("export"),
+        stage=Stage(RUN, "export"),
     shell:
         RUN_STAGE

@@ -1,24 +1,23 @@
 rule correlate:
     """Correlate objectives with the accuracy of random ensembles."""
     input:
-        rerun_trigger("correlate"),
         **if_needed(
             "correlate",
-            probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+            probabilities=PROBABILITIES,
         ),
-        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
-        diversity="<results>/cache/diversity/{dataset}/{pool}/{repeat}.npz",
+        oracle=ORACLE,
+        diversity=DIVERSITY,
     output:
-        "<results>/cache/correlate/{dataset}/{pool}/{repeat}.npz",
+        CORRELATE,
     log:
-        "<results>/logs/correlate/{dataset}/{pool}/{repeat}.log",
+        log_of(CORRELATE),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("correlate"),
         runtime=minutes("correlate"),
     params:
-        stage=stage("correlate"),
+        stage=Stage(RUN, "correlate"),
     shell:
         RUN_STAGE
 
@@ -26,26 +25,25 @@ rule correlate:
 rule study:
     """Run a registered study on one pool."""
     input:
-        rerun_trigger("study"),
         **if_needed(
             "study",
-            probabilities="<results>/cache/probabilities/{dataset}/{pool}/{repeat}.npz",
+            probabilities=PROBABILITIES,
         ),
-        oracle="<results>/cache/oracle/{dataset}/{pool}/{repeat}.npz",
-        diversity="<results>/cache/diversity/{dataset}/{pool}/{repeat}.npz",
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        split="<results>/cache/split/{dataset}/{repeat}.npz",
+        oracle=ORACLE,
+        diversity=DIVERSITY,
+        fetch=FETCH,
+        split=SPLIT,
     output:
-        "<results>/cache/study/{study}/{dataset}/{pool}/{repeat}.npz",
+        STUDY,
     log:
-        "<results>/logs/study/{study}/{dataset}/{pool}/{repeat}.log",
+        log_of(STUDY),
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory("study"),
         runtime=minutes("study"),
     params:
-        stage=stage("study"),
+        stage=Stage(RUN, "study"),
     shell:
         RUN_STAGE
 
@@ -53,13 +51,12 @@ rule study:
 rule complexity:
     """Vary the members' complexity, and measure them on the training rows."""
     input:
-        rerun_trigger("complexity"),
-        fetch="<results>/cache/fetch/{dataset}.npz",
-        split="<results>/cache/split/{dataset}/{repeat}.npz",
+        fetch=FETCH,
+        split=SPLIT,
     output:
-        "<results>/cache/complexity/{dataset}/{repeat}.npz",
+        COMPLEXITY,
     log:
-        "<results>/logs/complexity/{dataset}/{repeat}.log",
+        log_of(COMPLEXITY),
     conda:
         ENVIRONMENT
     threads: estimates.threads(RUN, "complexity")
@@ -67,6 +64,6 @@ rule complexity:
         mem_mb=memory("complexity"),
         runtime=minutes("complexity"),
     params:
-        stage=stage("complexity"),
+        stage=Stage(RUN, "complexity"),
     shell:
         RUN_STAGE

@@ -1,4 +1,4 @@
-"""Start the workers of a run: serve_stages.py SOCKET_DESCRIPTOR WORKERS."""
+"""Start the workers of a run: serve_stages.py SOCKET_DESCRIPTOR WORKERS PARENT_PROCESS."""
 
 import socket
 import sys
@@ -6,4 +6,5 @@ import sys
 from ensel.workflow.workers import serve
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]))
+    descriptor, n_workers, parent = map(int, sys.argv[1:])
+    serve(socket.socket(fileno=descriptor), n_workers, parent)

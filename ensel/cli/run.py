@@ -1,5 +1,6 @@
 """Define ``ensel run``, which starts Snakemake on a config."""
 
+import os
 import re
 import signal
 import subprocess
@@ -31,10 +32,9 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
     name, options = _config_and_options(list(arguments))
     config = _find_config(name)
     _check_syntax(config)
-    command = [sys.executable, "-P", "-m", "ensel.cli.terminal", "--scheduler", "greedy"]
-    command += [*options, *_executor_options(profile, options), "--rerun-incomplete"]
-    command += ["--snakefile", str(workflow_root() / "Snakefile")]
-    sys.exit(_wait_for([*command, "--directory", directory, "--configfile", str(config)]))
+    options += [*_executor_options(profile, options), "--rerun-incomplete"]
+    options += ["--snakefile", str(workflow_root() / "Snakefile")]
+    sys.exit(_run_snakemake([*options, "--directory", directory, "--configfile", str(config)]))
 
 
 def _config_and_options(arguments: list[str]) -> tuple[str, list[str]]:
@@ -81,20 +81,26 @@ def _executor_options(profile: str | None, options: list[str]) -> list[str]:
     return [] if has_cores else ["--cores", "all"]
 
 
-def _wait_for(command: list[str]) -> int:
+def _run_snakemake(options: list[str]) -> int:
     """Run Snakemake, and return its exit code.
 
-    It hears of any signal to stop, and gets time to tidy up.
+    It stops and tidies up as soon as a pipe from this process is closed, as any kind of kill does.
     """
-    process = subprocess.Popen(command)
-    signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
-    try:
-        code = process.wait()
-    except KeyboardInterrupt:  # The terminal has sent it to Snakemake too.
-        process.wait()
-        raise
+    from ensel.workflow.processes import cause_of_death
+
+    their_end, our_end = os.pipe()
+    command = [sys.executable, "-P", "-m", "ensel.cli.terminal", str(their_end), *options]
+    with os.fdopen(our_end, "wb") as pipe:
+        process = subprocess.Popen(command, pass_fds=[their_end])
+        os.close(their_end)
+        signal.signal(signal.SIGTERM, lambda *_: pipe.close())
+        try:
+            code = process.wait()
+        except KeyboardInterrupt:  # The terminal has sent it to Snakemake too.
+            process.wait()
+            raise
     if code < 0:
-        raise OSError("Snakemake was killed. Run the same command again to resume")
+        raise OSError(f"Snakemake {cause_of_death(code)}. Run the same command again to resume")
     return code
 
 

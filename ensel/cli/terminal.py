@@ -1,24 +1,29 @@
 """Run Snakemake for ``ensel run``, with a progress bar and the recommendation at the end."""
 
-import contextlib
 import gc
 import json
+import os
+import signal
 import sys
 import threading
 from pathlib import Path
+
+from ensel.workflow import processes
 
 _MOST_ANSWERS = 10
 
 
 def main() -> int:
-    """Run Snakemake on this process's arguments, and return the exit code."""
-    gc.disable()  # Imports and planning make no garbage. The Snakefile undoes this.
+    """Run Snakemake, and return the exit code. The arguments are a pipe's number and its own."""
+    threading.Thread(target=_stop_when_closed, args=[int(sys.argv.pop(1))], daemon=True).start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Also in the background.
+    gc.disable()  # Imports and planning make no garbage. The hooks undo this.
     from snakemake import cli
     from snakemake.exceptions import print_exception
     from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
     from ensel.cli import progress
-    from ensel.workflow import start
+    from ensel.workflow.hooks import Hooks
 
     LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_ensel", progress)
     try:
@@ -32,15 +37,18 @@ def main() -> int:
     except Exception as error:
         print_exception(error)
         return 1
-    for thread in threading.enumerate():
-        if isinstance(thread, threading.Timer):  # The scheduler's last one would delay the exit.
-            thread.cancel()
-    for workflow, run in start.started:
-        with contextlib.chdir(options.directory):
-            has_answer = workflow.execution_settings and not options.dryrun and run.has_report()
-        if has_answer:
+    for hooks in Hooks.instances:
+        for run in hooks.reported:
             print(_answer(Path(options.directory) / run.folder))
     return 0
+
+
+def _stop_when_closed(pipe: int) -> None:
+    """Wait until ``ensel run`` ends or is told to, and then stop the run as Ctrl-C would."""
+    os.read(pipe, 1)  # Nothing is ever written.
+    jobs = processes.descendants()
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    processes.end(jobs)
 
 
 def _answer(folder: Path) -> str:
@@ -67,4 +75,7 @@ def _answer(folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

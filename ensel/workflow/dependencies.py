@@ -22,17 +22,23 @@ class Dependencies:
     """Finds tasks' dependencies, once for each combination of a stage and parts."""
 
     def __init__(self, config: Config) -> None:
+        self._seed = config.seed
         self._options = part_options(config)
         self._plugins = [locate_plugin(reference) for reference in config.python_plugins]
         self._code = cache(self._find_code)
+        self._digest = cache(lambda code: fingerprints.digest(code.hashes))
 
     def attach(self, task: Task) -> Task:
-        """Set a task's ``code``, add any files that a plugin's options name, and return it."""
+        """Fill in a task's code, seed and fingerprint, and any files that its options name."""
         task.code, uses_plugins = self._code(task.stage, tuple(task.parts))
         if uses_plugins:
             options = [task.settings.get(key) for key in ("options", "learners", "training")]
             options += [task.settings.get("method", {}).get("options"), task.code.options]
             task.files = [*task.files, *_named_files(options)]
+        task.seed = self._seed if task.seeded else None
+        seeding = [task.names, task.seed, task.seed_names]
+        code = [self._digest(task.code), task.code.options]
+        task.fingerprint = fingerprints.digest([*seeding, task.settings, task.files, *code])
         return task
 
     def _find_code(self, stage: str, used: Sequence[tuple[str, str]]) -> tuple[Code, bool]:
@@ -48,7 +54,7 @@ class Dependencies:
         uses_plugins = bool(classes) or not all(part.built_in for part in parts)
         option_keys = {_option_key(part) for part in parts}
         code = Code(
-            fingerprint=fingerprints.digest([fingerprint for fingerprint, _ in pieces]),
+            hashes={name: hashed for hashes, _ in pieces for name, hashed in hashes.items()},
             sources={path: source for _, files in pieces for path, source in files.items()},
             plugins=self._plugins if uses_plugins else [],
             options={key: values for key, values in self._options.items() if key in option_keys},

@@ -18,8 +18,8 @@ from pathlib import Path
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "pyyaml"}
 
-CodeFingerprint = tuple[str, dict[str, tuple[int, str]]]
-"""A fingerprint of some code, and the modification time and hash of each file behind it."""
+CodeFingerprint = tuple[dict[str, str], dict[str, tuple[int, str]]]
+"""Each module's hash or library's version, and each source file's modification time and hash."""
 
 
 def digest(value: object) -> str:
@@ -69,14 +69,14 @@ def code(module: str) -> CodeFingerprint:
             package = name if path.name == "__init__.py" else name.rpartition(".")[0]
             imported = [i for i in imports if package or not i.startswith(".")]
             waiting += [name.rpartition(".")[0], *(resolve_name(i, package) for i in imported)]
-    return digest(hashes), files
+    return hashes, files
 
 
 def class_code(import_path: str) -> CodeFingerprint:
     """Fingerprint a learner that is given by import path."""
     top = import_path.partition(".")[0]
     if _is_installed(top):
-        return library_version(top), {}
+        return {top: library_version(top)}, {}
     separator = ":" if ":" in import_path else "."
     return code(import_path.rpartition(separator)[0])
 
@@ -152,11 +152,3 @@ def versions() -> dict[str, str]:
     required = [line for line in metadata.requires("ensel") or () if "extra ==" not in line]
     names = ["ensel", *(re.split(r"[^\w.-]", line)[0] for line in required)]
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
-
-
-def environment() -> dict[str, object]:
-    """Describe the installed libraries as a conda environment, which Snakemake records."""
-    found = versions()
-    pins = [f"{name}=={found[name]}" for name in found if name not in ("python", "ensel")]
-    dependencies = [f"python={found['python']}", "pip", {"pip": pins}]
-    return {"channels": ["conda-forge"], "dependencies": dependencies}

@@ -1,11 +1,12 @@
 """Run one job, and give its stage the settings and inputs that it needs."""
 
 import contextlib
+import json
 import pickle
 import sys
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -18,65 +19,96 @@ from ensel.parts import plugins, registry
 from ensel.workflow import cache as cache_files
 from ensel.workflow.cache import Cached
 from ensel.workflow.fingerprints import source_hash
-from ensel.workflow.freshness import job_seed, make_record
-from ensel.workflow.locations import cache_path, published_folder
-from ensel.workflow.tasks import Tasks, job_name
+from ensel.workflow.freshness import Freshness
+from ensel.workflow.locations import published_folder
+from ensel.workflow.publishing import Published
+from ensel.workflow.tasks import Task, Tasks, job_name
 
 
 class Job:
-    """Gives a stage its rule's settings, and its inputs by the rule that made them.
+    """Gives a stage its rule's settings and named inputs, and writes its rule's output.
 
-    ``arguments`` and ``inputs`` are what a rule passes to ``scripts/run_stage.py``.
+    ``request`` is what a rule's command passes on: its threads, its log, and the JSON of a
+    ``Stage``, with a null byte after each of the first two.
     """
 
-    def __init__(self, arguments: Sequence[str], inputs: str) -> None:
-        saved, rule, log, threads, *wildcards = arguments
-        self._tasks = _load(saved)
-        self._log = Path(log)
+    def __init__(self, request: bytes) -> None:
+        threads, log, text = request.decode().split("\0")
         self.threads = int(threads)
-        self._wildcards = dict(pair.split("=") for text in wildcards for pair in text.split(","))
-        task = self._tasks.find(rule, self._wildcards)
+        self._log = Path(log)
+        details = json.loads(text)
+        self.tasks = _load(details["tasks"])
+        self._wildcards = details["wildcards"]
+        self._inputs: dict[str, list[str]] = details["inputs"]
+        self.outputs: list[str] = details["outputs"]
+        task = self.tasks.find(details["rule"], self._wildcards)
         assert task, "Snakemake starts only the jobs that have a task"
         self.task = task
         self.settings = task.settings
         self.names = task.names_in(self._wildcards)
-        self.seed = job_seed(self._tasks, task, self._wildcards)
-        self._inputs: dict[str, list[Cached]] = {}
-        cache_folder = Path(self._tasks.results, "cache")
-        for path in map(Path, inputs.split("\n")):
-            if path.is_relative_to(cache_folder) and rule != "fetch":  # Not the trigger.
-                maker = path.relative_to(cache_folder).with_suffix("").parts[0]
-                self._inputs.setdefault(maker, []).append(Cached(path))
+        self.seed = task.job_seed(self._wildcards)
+        self._freshness = Freshness()
 
     @property
     def folder(self) -> Path:
-        """Return the folder for tables, models and the report."""
-        return published_folder(self._tasks.results, self.settings["partial"])
+        """The folder of the tables, the models and the report."""
+        return published_folder(self.tasks.results, self.settings["partial"])
+
+    @property
+    def output_folder(self) -> Path:
+        """Where the rule's outputs put ``folder``: the same, or a storage plugin's local copy."""
+        return Path(self.outputs[1].removesuffix(self.settings["published"][0]))
 
     def rng(self, *names: object) -> np.random.Generator:
         """Return a random generator for the piece of this job's work that is called ``names``."""
         assert self.seed is not None
         return seeds.generator(self.seed, *names)
 
-    def has(self, rule: str) -> bool:
-        """Tell whether any of this job's inputs was made by ``rule``."""
-        return rule in self._inputs
+    def locate(self, path: str) -> str:
+        """Return the file that the rule's input puts in the place of a path from the config."""
+        return self.task.locate_files(self._inputs)[path]
 
-    def read(self, rule: str) -> Cached:
-        """Return the first input that ``rule`` made."""
-        return self._inputs[rule][0]
+    def read(self, name: str) -> Cached:
+        """Return the file of a named input."""
+        return self._files(name, count=1)[0]
 
     def read_all(self, rule: str) -> list[tuple[dict[str, Any], Cached]]:
-        """Return each input that ``rule`` made, as the names of its job and the file."""
-        return [(cached.record["names"], cached) for cached in self._inputs.get(rule, ())]
+        """Return the files of an input that gathers a rule's jobs, each with its job's names."""
+        jobs = self.tasks.jobs(rule, self._wildcards)
+        files = self._files(rule, len(jobs))
+        # An override may list them in any order, but a user's own files have only their position.
+        by_job = {cached.record["job"]: cached for cached in files if cached.record}
+        names = [job_name(rule, wildcards) for _, wildcards in jobs]
+        if by_job.keys() == set(names):
+            files = [by_job[name] for name in names]
+        return list(zip((task.names_in(wildcards) for task, wildcards in jobs), files, strict=True))
+
+    def _files(self, name: str, count: int) -> list[Cached]:
+        paths = self._inputs.get(name, [])
+        if len(paths) != count:
+            raise ValueError(
+                f"the rule's input {name!r} has {len(paths)} files, and needs {count}. `input:` in "
+                f"`use rule` replaces all of a rule's inputs, so give `{name}=` there too"
+            )
+        return list(map(self._freshness.cached, paths))
 
     def write(
         self, info: object = None, content: object = None, **arrays: np.ndarray | None
     ) -> None:
         """Write the job's cache file, with ``info`` as JSON and ``content`` as a pickle."""
-        self._check_code()
-        path = cache_path(self._tasks.results, self.record["job"])
-        cache_files.write(path, self.record, info, content, arrays)
+        _check_code([self.task])
+        located = self.task.locate_files(self._inputs).values()
+        Freshness().check_files({path: self.record["files"][path] for path in located})
+        plain_data = {"info": info, "record": self.record, "recipe": self.task.recipe()}
+        cache_files.write(self.outputs[0], arrays, content, **plain_data)
+
+    def publish(self, files: Mapping[str, str | bytes]) -> None:
+        """Write files for users to read, unless the data or the code was edited during the run."""
+        _check_code(task for rule in self.tasks.by_rule for task in self.tasks.of(rule))
+        Freshness().check_files(self.record["files"])
+        published = Published(self.folder, mirror=self.output_folder)
+        published.write(self.task.rule, files, self.record["files"])
+        self.write()
 
     def run(self) -> str:
         """Run the stage. Return "", or why it failed, which is also its log's last line."""
@@ -84,7 +116,7 @@ class Job:
             with self._log.open("w") as log, contextlib.redirect_stdout(log):
                 try:
                     self._run()
-                except Exception as error:
+                except (Exception, SystemExit) as error:
                     traceback.print_exc(file=log)
                     cause = error if isinstance(error, ValueError | OSError) else repr(error)
                     message = self.failure(cause)
@@ -103,9 +135,8 @@ class Job:
     def _run(self) -> None:
         name = job_name(self.task.rule, self._wildcards)
         print(f"{name} with {self.threads} thread(s) and seed {self.seed}", flush=True)
-        self._check_code()
-        records = (cached.record for files in self._inputs.values() for cached in files)
-        self.record = make_record(self._tasks, self.task, self._wildcards, records)
+        _check_code([self.task])
+        self.record = self._freshness.make_record(self.task, self._wildcards, self._inputs)
         plugins.allow_local_imports()
         for reference in self.task.code.plugins:
             plugins.load(reference)
@@ -113,12 +144,14 @@ class Job:
             warnings.showwarning = _show_warning
             import_module(f"ensel.workflow.stages.{self.task.stage}").run(self)
 
-    def _check_code(self) -> None:
-        """Refuse to go on if the job's code was edited during the run.
 
-        Otherwise new results would be saved under the old fingerprint.
-        """
-        for path, (modified, fingerprint) in self.task.code.sources.items():
+def _check_code(tasks: Iterable[Task]) -> None:
+    """Refuse to go on if some tasks' code was edited during the run.
+
+    Otherwise new results would be saved under the old fingerprint.
+    """
+    for code in {task.code for task in tasks}:
+        for path, (modified, fingerprint) in code.sources.items():
             if Path(path).stat().st_mtime_ns != modified and source_hash(path) != fingerprint:
                 raise ValueError(f"{path} has changed since this run began. Run it again")
 
@@ -131,4 +164,4 @@ def _show_warning(message: object, *_: object, **__: object) -> None:
 @cache
 def _load(saved: str) -> Tasks:
     """Load the tasks that were saved when the run began."""
-    return pickle.loads(Path(saved).read_bytes())[1]
+    return pickle.loads(Path(saved).read_bytes())

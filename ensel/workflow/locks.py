@@ -33,11 +33,12 @@ def mark_running() -> None:
 
 
 def _clear() -> None:
-    """Delete ensel's Snakemake locks, which list the rerun trigger among their inputs.
+    """Delete ensel's Snakemake locks, which list a fetched data set among their files.
 
     Another workflow's locks do not, and are left alone.
     """
     for inputs in Path(".snakemake", "locks").glob("*.input.lock"):
-        if str(STATE) in inputs.read_text():
-            inputs.with_name(inputs.name.replace("input", "output")).unlink(missing_ok=True)
-            inputs.unlink()
+        pair = [inputs.with_name(inputs.name.replace("input", "output")), inputs]
+        if any("/cache/fetch/" in lock.read_text() for lock in pair if lock.exists()):
+            for lock in pair:
+                lock.unlink(missing_ok=True)

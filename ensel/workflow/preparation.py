@@ -1,6 +1,7 @@
 """Turn a validated config into all its tasks."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from ensel.parts import registry
 from ensel.parts.metrics import get_metric
@@ -8,41 +9,53 @@ from ensel.workflow.config.schema import Config, Data
 from ensel.workflow.dependencies import Dependencies
 from ensel.workflow.fingerprints import file_hash
 from ensel.workflow.freshness import Freshness
-from ensel.workflow.locations import PACKAGE, locate_plugin, safe_name
+from ensel.workflow.locations import PACKAGE, cache_path, locate_plugin, safe_name
 from ensel.workflow.settings.datasets import dataset_tasks
-from ensel.workflow.tasks import Task, Tasks, job_name
+from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
 
 _LAST_RULES = ("correlate", "study", "complexity", "evaluate", "dynamic", "baseline", "export")
 
 
 def tasks_of(config: Config) -> Tasks:
-    rule_files = [locate_plugin(reference) for reference in config.rule_files]
-    tasks = Tasks(seed=config.seed, repeats={}, results=config.results, rule_files=rule_files)
+    tasks = Tasks(
+        repeats={}, results=config.results, plugins=list(map(locate_plugin, config.plugins))
+    )
     dependencies = Dependencies(config)
     for task in dataset_tasks(config):
         tasks.add(dependencies.attach(task))
         if task.rule == "split":
             tasks.repeats[task.wildcards["dataset"]] = config.rounds * task.settings["folds"]
-    missing = _unfinished(tasks) if config.partial else []
-    if len(missing) == len(config.datasets):
+    tasks.missing = _unfinished(tasks) if config.partial else []
+    if len(tasks.missing) == len(config.datasets):
         raise ValueError("partial: no data set has finished; run with --keep-going first")
-    for task in publishing_tasks(config, missing):
+    for task in publishing_tasks(config, tasks.missing):
         tasks.add(dependencies.attach(task))
     return tasks
 
 
 def _unfinished(tasks: Tasks) -> list[str]:
     """Return the data sets that have a result which is missing or out of date."""
-    freshness = Freshness(tasks)
-    unfinished = set()
-    for rule in ("split", *_LAST_RULES):
-        for task in tasks.of(rule):
-            jobs = [task.wildcards]
-            if rule != "export":  # The one rule here that has no job for each repeat.
-                jobs = [task.wildcards | {"repeat": str(n)} for n in range(tasks.repeats_of(task))]
-            if not all(freshness.is_current(job_name(rule, wildcards)) for wildcards in jobs):
-                unfinished.add(task.names["dataset"])
-    return sorted(unfinished)
+    freshness = Freshness()
+    known: dict[str, bool] = {}
+
+    def path_of(task: Task, wildcards: Wildcards) -> str:
+        return cache_path(tasks.results, job_name(task.rule, wildcards))
+
+    def is_current(task: Task, wildcards: Wildcards) -> bool:
+        path = path_of(task, wildcards)
+        if not (record := freshness.record_of(path)):  # A user's rule may have made it.
+            return Path(path).exists()
+        if path not in known:
+            jobs = {rule: tasks.jobs(rule, wildcards) for rule in record["inputs"]}
+            inputs = {rule: [path_of(*job) for job in jobs[rule]] for rule in jobs}
+            inputs["files"] = task.declared_files()
+            known[path] = not freshness.changes(task, wildcards, inputs, path) and all(
+                is_current(*job) for rule in jobs for job in jobs[rule]
+            )
+        return known[path]
+
+    last_jobs = [job for rule in ("split", *_LAST_RULES) for job in tasks.jobs(rule, {})]
+    return sorted({job[0].names["dataset"] for job in last_jobs if not is_current(*job)})
 
 
 def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:

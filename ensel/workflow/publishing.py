@@ -2,21 +2,30 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 from ensel.core.files import atomic, write_text
-from ensel.workflow.fingerprints import file_hash
+from ensel.core.messages import listing
+from ensel.workflow.fingerprints import digest, file_hash
 
 _ADVICE = "Move it, or set `results` to another folder"
 
 
 class Published:
-    """Tracks the files that ensel wrote into a folder: for each rule, their names and hashes."""
+    """Tracks the files that ensel wrote into a folder: for each rule, their names and hashes.
 
-    def __init__(self, folder: Path) -> None:
+    With a storage plugin, a rule's outputs are copies in a ``mirror`` of the folder.
+    """
+
+    def __init__(self, folder: Path, mirror: Path | None = None) -> None:
         self.folder = folder
+        self._folders = {folder, mirror or folder}
         self._listing = folder / ".published.json"
         self._hashes: dict[str, dict[str, list[str]]] = {}
         if self._listing.is_file():
@@ -52,13 +61,36 @@ class Published:
             contents[name] = content.encode() if isinstance(content, str) else content
             hashes.setdefault(name, []).append(hashlib.sha256(contents[name]).hexdigest())
         write_text(self._listing, json.dumps(self._hashes | {rule: hashes}, indent=1))
-        for name, content in contents.items():
-            with atomic(self.folder / name) as scratch:
-                scratch.write_bytes(content)
+        for folder, name in product(self._folders, contents):
+            with atomic(folder / name) as scratch:
+                scratch.write_bytes(contents[name])
         read = {Path(path).resolve() for path in inputs}
-        for name in earlier:
-            if name not in files and (self.folder / name).resolve() not in read:
-                (self.folder / name).unlink()
+        for folder, name in product(self._folders, earlier):
+            if name not in files and (folder / name).resolve() not in read:
+                (folder / name).unlink(missing_ok=True)
+
+    def delete(self, rule: str) -> None:
+        """Delete the files that are still as a rule wrote them, and folders that this empties."""
+        for name in self._hashes.get(rule, ()):
+            path = self.folder / name
+            if self._is_unchanged(rule, name):
+                path.unlink()
+            if path.parent != self.folder:
+                with suppress(OSError):
+                    path.parent.rmdir()
+        if not any(map(self._has, self.names)):
+            self._listing.unlink(missing_ok=True)
+
+    def note_touched(self, jobs: list[str]) -> None:
+        """Write into ``run.json`` which jobs' results were only declared to be current."""
+        path = self.folder / "run.json"
+        if self._is_unchanged("tables", path.name):
+            text = json.dumps(json.loads(path.read_bytes()) | {"touched": jobs}, indent=1)
+            self._hashes["tables"][path.name].append(hashlib.sha256(text.encode()).hexdigest())
+            write_text(self._listing, json.dumps(self._hashes, indent=1))
+            status = path.stat()
+            write_text(path, text)
+            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def _has(self, name: str) -> bool:
         """Tell whether ``name`` is a file inside the folder."""
@@ -69,6 +101,31 @@ class Published:
         """Tell whether a file is still as the rule wrote it."""
         hashes = self._hashes.get(rule, {}).get(name, ())
         return self._has(name) and file_hash(self.folder / name) in hashes
+
+
+def check_same_study(folder: Path, datasets: Mapping[str, Mapping[str, Any]]) -> None:
+    """Refuse a config that shares no data set with the run whose results are in a folder."""
+    try:
+        earlier = json.loads((folder / "run.json").read_bytes())["config"]["datasets"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return
+    if _identities(earlier).isdisjoint(_identities(datasets)):
+        raise ValueError(
+            f"{folder} holds the results of other data sets ({listing(earlier)}), which this run "
+            "would delete. Set `results` to another folder, or remove that one"
+        )
+
+
+def _identities(datasets: Mapping[str, Mapping[str, Any]]) -> set[tuple[str, str]]:
+    """Return what data sets are known by: their names, and their files or sources."""
+    identities = {("name", name) for name in datasets}
+    for data in datasets.values():
+        files = filter(None, [data.get("path"), *data.get("predictions", ())])
+        identities |= {("file", os.path.realpath(str(path))) for path in files}
+        if data.get("source") or data.get("openml"):  # A source's options may choose its data.
+            origin = {k: v for k, v in data.items() if k not in ("split", "subspace", "positive")}
+            identities.add(("source", digest(origin)))
+    return identities
 
 
 def _named_by_run(folder: Path) -> dict[str, list[str]]:

@@ -1,11 +1,12 @@
 """Run a machine's jobs in processes that have already imported the libraries.
 
 Importing the libraries takes seconds, and most jobs take less. So one server imports them once, and
-forks workers. A rule's command hands its job to a free worker through a private socket.
+forks workers. Snakemake hands each job to the server through a private socket.
 """
 
 import atexit
 import gc
+import multiprocessing
 import os
 import shlex
 import shutil
@@ -15,10 +16,16 @@ import subprocess
 import sys
 import tempfile
 import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from importlib import import_module
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import NoReturn, TextIO
+from types import FrameType
 
+from ensel.workflow import processes
 from ensel.workflow.locations import PACKAGE, workflow_root
 
 # A job spreads members over its threads. Linear algebra stays on one, so that results do not depend
@@ -31,36 +38,36 @@ _PRELOADED = (
     *("pandas", "sklearn.tree", "sklearn.dummy", "sklearn.naive_bayes", "skops.io"),
     *("matplotlib.backends.backend_pdf", "matplotlib.backends.backend_svg"),
 )
+_POLL_SECONDS = 0.2  # How soon the death of a worker, or of Snakemake, is noticed.
+_address: str | None = None
 
 
-class Command:
-    """Hides a command from Snakemake's comparison of runs, so a moved Python reruns nothing."""
-
-    def __init__(self, *words: str) -> None:
-        self._text = shlex.join(words)
-
-    def __str__(self) -> str:
-        return self._text
+@cache
+def command() -> str:
+    """Return the command that runs a job in a process of its own."""
+    assignments = [f"{name}={value}" for name, value in _variables().items()]
+    return shlex.join(["env", *assignments, sys.executable, "-P", _script("run_stage.py")])
 
 
-def job_command(workers: int) -> list[str]:
-    """Start so many workers, and return the command that hands a job to one.
-
-    Without workers, the command runs the job in a process of its own.
-    """
-    # Jobs must import the same ensel as the Snakefile did.
-    paths = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
-    variables = _ONE_THREAD | {"PYTHONPATH": paths}
-    scripts = workflow_root() / "scripts"
-    address = _start_server(scripts / "serve_stages.py", workers, variables) if workers else None
-    if address:
-        return [sys.executable, "-IS", str(scripts / "send_stage.py"), address]
-    assignments = [f"{name}={value}" for name, value in variables.items()]
-    return ["env", *assignments, sys.executable, "-P", str(scripts / "run_stage.py")]
+def run(request: bytes) -> str | None:
+    """Have a worker run a job. Return why it failed, "" if it is done, or None without workers."""
+    if not _address:
+        return None
+    answer = b""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(_address)
+        connection.sendall(request)
+        connection.shutdown(socket.SHUT_WR)
+        with connection.makefile("rb") as stream:
+            answer = stream.readline()
+    return answer.decode().strip() if answer else "ensel: the workers were stopped. Run it again"
 
 
-def _start_server(script: Path, workers: int, variables: dict[str, str]) -> str | None:
-    """Start the workers' server, and return its socket's path, or None if it cannot have one."""
+def start(cores: int | None) -> None:
+    """Start the server of a worker for each core, unless it runs already."""
+    global _address
+    if _address:
+        return
     folder = tempfile.mkdtemp(prefix="ensel-")  # Only this user can enter it.
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     address = str(Path(folder, "jobs"))
@@ -68,69 +75,140 @@ def _start_server(script: Path, workers: int, variables: dict[str, str]) -> str 
         try:
             listener.bind(address)
         except OSError:  # The path is too long for a socket, or its file system has none.
-            return None
+            return
         listener.listen(socket.SOMAXCONN)
-        line = [sys.executable, "-P", str(script), str(listener.fileno()), str(workers)]
+        n_workers = min(cores or sys.maxsize, os.cpu_count() or 1)
+        numbers = map(str, (listener.fileno(), n_workers, os.getpid()))
         server = subprocess.Popen(
-            line, env=os.environ | variables, stdin=subprocess.PIPE, pass_fds=[listener.fileno()]
+            [sys.executable, "-P", _script("serve_stages.py"), *numbers],
+            env=os.environ | _variables(),
+            stdin=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+            process_group=0,
         )
+    atexit.register(server.wait)  # These run in reverse order.
     atexit.register(server.terminate)
-    return address
+    _address = address
+    interrupt = signal.getsignal(signal.SIGINT)
+    if callable(interrupt) and threading.current_thread() is threading.main_thread():
+
+        def stop_workers_too(number: int, frame: FrameType | None) -> None:
+            server.terminate()  # Ctrl-C does not reach their process group.
+            interrupt(number, frame)
+
+        signal.signal(signal.SIGINT, stop_workers_too)
 
 
-def serve(listener: socket.socket, workers: int) -> None:
-    """Keep so many workers alive, until the process that holds the standard input has ended."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def _script(name: str) -> str:
+    return str(workflow_root() / "scripts" / name)
+
+
+def _variables() -> dict[str, str]:
+    """Return the environment variables that every job gets."""
+    # Jobs must import the same ensel as the Snakefile did.
+    paths = filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")])
+    # joblib's tracker tidies up after the processes that a member leaves, and need not say so.
+    filters = filter(None, [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker"])
+    return _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(paths), "PYTHONWARNINGS": ",".join(filters)}
+
+
+def serve(listener: socket.socket, n_workers: int, parent: int) -> None:
+    """Hand jobs to workers until the process ``parent`` ends, and then end all that they began."""
     gc.disable()  # Imports make many objects and no garbage.
     for library in _PRELOADED:
         import_module(library)
     import_module("numba").njit("void()")(lambda: None)  # Its first use loads most of Numba.
     gc.freeze()
     gc.enable()
-    for _ in range(workers):
-        if not os.fork():
-            _work(listener)
-    while os.wait()[1]:  # A worker that was killed is replaced.
-        if not os.fork():
-            _work(listener)
-
-
-def _work(listener: socket.socket) -> NoReturn:
-    """Run jobs from the socket, one after another, until Snakemake ends."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
-        _end_with_snakemake()
-        while True:
-            with listener.accept()[0] as connection, connection.makefile("rw") as stream:
-                _run_job(stream)
+        _dispatch(listener, n_workers, parent)
     finally:
-        os._exit(1)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        processes.end(processes.descendants())
+        os.killpg(0, signal.SIGKILL)  # The children of a worker that crashed are only in the group.
 
 
-def _run_job(stream: TextIO) -> None:
-    """Run one job. The last line of the answer says why it failed, and is empty if it did not."""
+def _dispatch(listener: socket.socket, n_workers: int, parent: int) -> None:
+    """Take each client's request, and answer with one line: why the job failed, or nothing."""
+    idle: list[_Worker] = []
+    clients: dict[_Worker, socket.socket] = {}
+    while os.getppid() == parent:
+        sources: list[Connection | socket.socket] = [worker.pipe for worker in clients]
+        if len(clients) < n_workers:
+            sources.append(listener)
+        ready = wait(sources, _POLL_SECONDS)
+        for worker in list(clients):
+            if (answer := worker.answer()) is not None:
+                with clients.pop(worker) as client, suppress(OSError):
+                    client.sendall(f"{answer}\n".encode(errors="replace"))
+                idle.append(worker)
+        if listener in ready:
+            client = listener.accept()[0]
+            with client.makefile("rb") as stream:
+                request = stream.read()
+            idle = [worker for worker in idle if worker.process.is_alive()]
+            worker = idle.pop() if idle else _Worker(_run_job)
+            worker.ask(request)
+            clients[worker] = client
+
+
+class _Worker:
+    """A forked process that runs jobs, one after another, until its pipe is closed."""
+
+    def __init__(self, run: Callable[[bytes], str]) -> None:
+        self.pipe, other_end = multiprocessing.Pipe()
+        fork = multiprocessing.get_context("fork")
+        self.process = fork.Process(target=self._work, args=(other_end, run))
+        self.process.start()
+        other_end.close()
+
+    def _work(self, pipe: Connection, run: Callable[[bytes], str]) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        multiprocessing.set_start_method(None, force=True)  # A plugin may choose its own.
+        self.pipe.close()
+        try:
+            while True:
+                pipe.send(run(pipe.recv_bytes()))
+        except EOFError:
+            pass
+        except Exception:
+            traceback.print_exc()
+        finally:  # A normal exit would wait for any threads and processes that a job has left.
+            processes.end(processes.descendants())
+            os._exit(1)
+
+    def ask(self, request: bytes) -> None:
+        self._request = request
+        with suppress(OSError):  # If it has just died, its answer will say so.
+            self.pipe.send_bytes(request)
+
+    def answer(self, seconds: float = 0) -> str | None:
+        """Return why the job failed, "" if it is done, or None if it is still running."""
+        with suppress(EOFError, OSError):
+            if self.pipe.poll(seconds):
+                return self.pipe.recv()
+            if self.process.is_alive():  # A dead worker's children may keep its pipe open.
+                return None
+        from ensel.workflow.job import Job
+
+        self.process.join()
+        cause = processes.cause_of_death(self.process.exitcode or 0)
+        return Job(self._request).failure(f"its process {cause}")
+
+
+def _run_job(request: bytes) -> str:
+    """Run one job in a worker, and return why it failed, or ""."""
     from ensel.workflow.job import Job
 
-    *arguments, inputs = stream.read().split("\0")
-    job = Job(arguments, inputs)
-    message_if_killed = job.failure("its process was killed, perhaps for lack of memory")
-    print(message_if_killed, file=stream, flush=True)
+    job = Job(request)
     if not job.task.code.plugins:
-        print(job.run(), file=stream)
-    elif child := os.fork():
-        os.waitpid(child, 0)
-    else:  # Plugins are imported anew for each job, so that no state carries over.
-        try:
-            _end_with_snakemake()
-            print(job.run(), file=stream, flush=True)
-        finally:
-            os._exit(0)
-
-
-def _end_with_snakemake() -> None:
-    """Exit this process as soon as Snakemake's end closes the standard input."""
-
-    def wait() -> None:
-        os.read(sys.stdin.fileno(), 1)  # Nothing is ever written: this waits for the end.
-        os._exit(0)
-
-    threading.Thread(target=wait, daemon=True).start()
+        return job.run()
+    # Plugins are imported anew for each job, so that no state carries over.
+    worker = _Worker(lambda _: job.run())
+    worker.ask(request)
+    while (answer := worker.answer(_POLL_SECONDS)) is None:
+        pass
+    worker.pipe.close()
+    worker.process.join()
+    return answer

@@ -62,7 +62,7 @@ def folder(start, tmp_path):
 @pytest.fixture
 def clone(tmp_path):
     """Another copy of ensel, with new modification times, beside the one that is installed."""
-    for name in ("ensel", "rules", "scripts", "config"):
+    for name in ("ensel", "rules", "scripts", "config", "profiles"):
         shutil.copytree(ROOT / name, tmp_path / "clone" / name, copy_function=shutil.copy)
     shutil.copy(ROOT / "Snakefile", tmp_path / "clone")
     return tmp_path / "clone"

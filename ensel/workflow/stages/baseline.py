@@ -10,16 +10,17 @@ from ensel.pools.training import train_pool
 from ensel.studies.comparison import UNFUSED
 from ensel.studies.evaluation import score_columns
 from ensel.workflow.job import Job
-from ensel.workflow.stages.data_file import outside_test, read_samples
+from ensel.workflow.stages.data_file import outside_test, read_samples, read_splits
 
 _FOLDS = 3  # For tuning a threshold. Each trains the baseline once more.
 
 
 def run(job: Job) -> None:
-    data, split, settings = job.read("fetch"), job.read("split"), job.settings
+    data, settings = job.read("fetch"), job.settings
     rows = LabelledTable(data.content, read_samples(data))
     rows.samples.target = rows.samples.target.with_positive(settings["positive"])
-    train, test = rows[outside_test(split)], rows[split.get("test")]
+    splits = read_splits(job.read("split"), rows.samples)
+    train, test = rows[outside_test(splits)], rows[splits["test"]]
     metrics = [get_metric(name) for name in settings["metrics"]]
     has_probabilities = hasattr(make_learner(*settings["learners"][0]), "predict_proba")
 

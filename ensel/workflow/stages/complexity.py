@@ -3,11 +3,12 @@
 from ensel.pools.folding import LabelledTable
 from ensel.studies.complexity import vary_complexity
 from ensel.workflow.job import Job
-from ensel.workflow.stages.data_file import read_samples
+from ensel.workflow.stages.data_file import read_samples, read_splits
 
 
 def run(job: Job) -> None:
-    data, split = job.read("fetch"), job.read("split")
+    data = job.read("fetch")
     rows = LabelledTable(data.content, read_samples(data))
-    train, test = rows[split.get("train")], rows[split.get("test")]
+    splits = read_splits(job.read("split"), rows.samples)
+    train, test = rows[splits["train"]], rows[splits["test"]]
     job.write(vary_complexity(train, test, job.rng, threads=job.threads, **job.settings))

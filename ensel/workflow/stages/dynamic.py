@@ -46,11 +46,11 @@ def run(job: Job) -> None:
 def _features(job: Job) -> dict[str, np.ndarray | None]:
     """Return each split's rows, encoded as the members get them."""
     splits = ("optimization", "validation", "test")
-    if not job.has("pool"):
+    if not job.task.trained_as:
         return dict.fromkeys(splits)
     recipes = job.read("pool").content.recipes
     table = job.read("fetch").content
-    return {s: transform(recipes, table.iloc[job.read("oracle").get(f"{s}_rows")]) for s in splits}
+    return {s: transform(recipes, table.iloc[job.read("oracle")[f"{s}_rows"]]) for s in splits}
 
 
 def _bound(outputs: Outputs) -> np.ndarray:

@@ -18,7 +18,7 @@ from ensel.studies.recommendation import overruling, recommend
 from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
 from ensel.workflow.stages.data_file import read_samples
-from ensel.workflow.stages.outputs_file import read_labels
+from ensel.workflow.stages.outputs_file import read_labels, read_probabilities
 
 Row = dict[str, Any]
 _FOLDS = 5  # As in `ensel select`.
@@ -38,7 +38,7 @@ def run(job: Job) -> None:
     row["contributions"] = contributions(choice, outputs(_SELECTION_SPLITS), metric)
     row |= diagnose(choice, outputs(["test"]), metric)
     row |= {key: record[key] for key in ("positive", "threshold")}
-    model = _model(job, row, record, choice) if job.has("pool") else None
+    model = _model(job, row, record, choice) if job.read_all("pool") else None
     job.write({"record": record, "row": row}, model=model)
 
 
@@ -94,6 +94,7 @@ def _cross_validated(job: Job, pool: str, method: Method) -> Row:
 
 def _model(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> np.ndarray:
     """Return the model file's bytes, and add facts about the model to ``row`` and ``record``."""
+    from ensel.data.dataset import Dataset
     from ensel.models.model_file import dump_model
     from ensel.pools.costs import UNITS, measure_costs
     from ensel.pools.folding import LabelledTable, refit
@@ -109,12 +110,17 @@ def _model(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> np.nda
         usable = np.flatnonzero(is_usable)
         before = np.searchsorted(usable, used)
         used = usable
-        pool = refit(pool, rows[used], before, cached.info["scale"], job.rng("refit"), job.threads)
+        pool = refit(
+            pool, rows[used], before, cached.info.get("scale"), job.rng("refit"), job.threads
+        )
     training = {"refit": job.settings["refit"], "training_rows": len(used)}
     row |= training
     record |= training
     record["features"] = {member.name: list(member.columns) for member in pool.members}
-    record["readings"] = {name: job.read("fetch").info["readings"][name] for name in pool.recipes}
+    readings = (
+        job.read("fetch").info.get("readings") or Dataset(rows.table, rows.samples.y).readings
+    )
+    record["readings"] = {name: readings[name] for name in pool.recipes}
     for unit in UNITS:
         costs = measure_costs(pool, rows.table, unit, choice.fitted.uses_probabilities)
         for member, cost in zip(row["contributions"], costs.tolist(), strict=True):
@@ -127,7 +133,8 @@ def _outputs(job: Job, pool: str, splits: Sequence[str], with_probabilities: boo
     parts = [read_labels(_of_pool(job, "oracle", pool), split) for split in splits]
     if with_probabilities:
         for split, part in zip(splits, parts, strict=True):
-            part.probabilities = _of_pool(job, "probabilities", pool).get(split)
+            cached = _of_pool(job, "probabilities", pool)
+            part.probabilities = read_probabilities(cached, split, part)
     return end_to_end(parts)
 
 

@@ -6,8 +6,10 @@ from ensel.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    settings = job.settings
-    predictions = from_files(settings["predictions"], Layout.of(settings), settings["numbers"])
+    settings, layout = job.settings, Layout.of(job.settings)
+    layout.labels = layout.labels and job.locate(layout.labels)
+    paths = list(map(job.locate, settings["predictions"]))
+    predictions = from_files(paths, layout, settings["numbers"])
     outputs, schema = load_pool(predictions, settings.get("positive"))
     job.write(
         outputs.target.record() | {"members": schema.names, "schema": schema.record()},

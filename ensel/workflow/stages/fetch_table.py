@@ -7,5 +7,6 @@ from ensel.workflow.stages.fetch import save
 
 def run(job: Job) -> None:
     settings = dict(job.settings)
+    settings |= {key: job.locate(settings[key]) for key in ("path", "test_path") if key in settings}
     allow = settings.pop("allow", ())
     save(job, check_leakage(read_dataset(**settings), settings["path"], settings["target"], allow))

@@ -7,16 +7,16 @@ from ensel.core.kernels import Stopwatch
 from ensel.pools.folding import LabelledTable, out_of_fold, train_learner
 from ensel.pools.learners import make_learner
 from ensel.workflow.job import Job
-from ensel.workflow.stages.data_file import outside_test, read_samples
+from ensel.workflow.stages.data_file import outside_test, read_samples, read_splits
 
 
 def run(job: Job) -> None:
-    data, split, settings = job.read("fetch"), job.read("split"), job.settings
+    data, settings = job.read("fetch"), job.settings
     samples = read_samples(data)
     limits.check_outputs(
         len(samples.y), job.task.members, len(samples.target.classes), probabilities=True
     )
-    used = outside_test(split)
+    used = outside_test(read_splits(job.read("split"), samples))
     rows = LabelledTable(data.content, samples)[used]
     rng = seeds.generator(settings["seed"], "members", job.names["dataset"], job.names["repeat"])
     folds = rows.samples.given_folds_or_kfold(settings["folds"], rng)

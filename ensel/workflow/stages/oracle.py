@@ -4,7 +4,8 @@ import numpy as np
 
 from ensel.core.outputs import Outputs, make_outputs
 from ensel.workflow.job import Job
-from ensel.workflow.stages.outputs_file import read_splits, write_outputs
+from ensel.workflow.stages.data_file import read_samples, read_splits
+from ensel.workflow.stages.outputs_file import write_outputs
 
 
 def run(job: Job) -> None:
@@ -12,7 +13,7 @@ def run(job: Job) -> None:
     table = job.read("fetch").content
     pool = cached.content.keep(range(job.settings["size"]))
     as_probabilities = job.settings["probabilities"]
-    splits = read_splits(job)
+    splits = read_splits(job.read("split"), read_samples(job.read("fetch")))
 
     def ask(rows: np.ndarray) -> Outputs:
         return pool.outputs(

@@ -1,20 +1,15 @@
-"""How members' outputs are kept in the cache."""
+"""Write and read the members' outputs in the cache."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ensel.core.outputs import Outputs, make_outputs
-from ensel.core.splits import SPLITS
 from ensel.data.predictions.schema import MemberSchema
 from ensel.diversity.names import MEASURES
 from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
 from ensel.workflow.stages.data_file import read_samples
-
-
-def read_splits(job: Job) -> dict[str, np.ndarray]:
-    return {name: job.read("split").get(name) for name in SPLITS}
 
 
 def write_outputs(
@@ -40,8 +35,6 @@ def write_outputs(
             arrays[name] = None if outputs.probabilities is None else outputs.probabilities[part]
             continue
         arrays[f"{name}_labels"] = outputs.labels[part]
-        is_right = outputs.labels[part] == samples.y[rows, None]
-        arrays[f"{name}_right"] = np.packbits(is_right, axis=1)
         arrays[f"{name}_rows"] = rows if samples.positions is None else samples.positions[rows]
         arrays |= {f"{name}_{key}": array for key, array in samples.take(rows).arrays().items()}
     positive = job.settings.get("positive")
@@ -52,16 +45,24 @@ def write_outputs(
 def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Outputs | None:
     """Read one split's outputs with some objectives' cached tables. An empty split gives None."""
     outputs = read_labels(job.read("oracle"), split)
-    if job.has("probabilities"):  # There are none for the training rows.
-        outputs.probabilities = job.read("probabilities").get(split)
+    if job.settings.get("probabilities") and split != "train":
+        outputs.probabilities = read_probabilities(job.read("probabilities"), split, outputs)
     if tables_for and outputs.n_samples and split != "train" and not outputs.target.is_regression:
-        diversity = job.read("diversity")
         measures = {name.removeprefix("compound_") for name in tables_for} & set(MEASURES)
-        outputs.pair_counts["common_errors"] = diversity.get(f"{split}_common_errors")
-        for name in measures:
-            if (table := diversity.get(f"{split}_{name}")) is not None:
-                outputs.pair_tables[name] = table
+        names = [f"{split}_{name}" for name in ("common_errors", *measures)]
+        for name, table in job.read("diversity").arrays(*names).items():
+            tables = outputs.pair_counts if name == names[0] else outputs.pair_tables
+            tables[name.removeprefix(f"{split}_")] = table
     return outputs if outputs.n_samples else None
+
+
+def read_probabilities(cached: Cached, split: str, outputs: Outputs) -> np.ndarray | None:
+    """Read one split's probabilities, if the members give any, and check their shape."""
+    proba = cached.get(split)
+    shape = (*outputs.labels.shape, outputs.n_classes)
+    if proba is not None and proba.shape != shape:
+        raise ValueError(f"{cached.path}: {split} must have the shape {shape}, not {proba.shape}")
+    return proba
 
 
 def read_schema(oracle: Cached) -> MemberSchema:
@@ -73,4 +74,4 @@ def read_schema(oracle: Cached) -> MemberSchema:
 
 def read_labels(oracle: Cached, split: str) -> Outputs:
     """Read one split's outputs, without any probabilities."""
-    return make_outputs(oracle.get(f"{split}_labels"), read_samples(oracle, f"{split}_"))
+    return make_outputs(oracle[f"{split}_labels"], read_samples(oracle, f"{split}_"))

@@ -5,13 +5,13 @@ from ensel.core.kernels import Stopwatch
 from ensel.pools.learners import make_learner
 from ensel.pools.training import train_pool
 from ensel.workflow.job import Job
-from ensel.workflow.stages.data_file import read_samples
+from ensel.workflow.stages.data_file import read_samples, read_splits
 
 
 def run(job: Job) -> None:
     data = job.read("fetch")
-    rows = job.read("split").get("train")
     samples = read_samples(data)
+    rows = read_splits(job.read("split"), samples)["train"]
     n_rows, n_classes = len(samples.y), len(samples.target.classes)
     limits.check_outputs(n_rows, job.settings["size"], n_classes)
     if job.task.gives_probabilities:

@@ -3,9 +3,7 @@
 from ensel.report.page import render
 from ensel.results import Results
 from ensel.workflow.job import Job
-from ensel.workflow.publishing import Published
 
 
 def run(job: Job) -> None:
-    Published(job.folder).write("report", render(Results(job.folder)), job.record["files"])
-    job.write()
+    job.publish(render(Results(job.folder)))

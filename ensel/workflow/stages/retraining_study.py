@@ -7,16 +7,16 @@ from ensel.pools.folding import LabelledTable, train_learner
 from ensel.pools.training import train_pool
 from ensel.workflow.job import Job
 from ensel.workflow.stages import study
-from ensel.workflow.stages.data_file import outside_test, read_samples
+from ensel.workflow.stages.data_file import outside_test, read_samples, read_splits
 
 
 def run(job: Job) -> None:
     rows = LabelledTable(job.read("fetch").content, read_samples(job.read("fetch")))
-    split = job.read("split")
-    test = rows[split.get("test")]
+    splits = read_splits(job.read("split"), rows.samples)
+    test = rows[splits["test"]]
     training = job.settings["training"]
     are_whole = "generator" not in training
-    train = outside_test(split) if are_whole else split.get("train")
+    train = outside_test(splits) if are_whole else splits["train"]
 
     def retrain(share: float, rng: np.random.Generator) -> Outputs:
         """Train the pool on a random share of its rows, and ask it about the test rows."""

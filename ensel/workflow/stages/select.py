@@ -38,8 +38,8 @@ class Variant(TypedDict):
 def run(job: Job) -> None:
     schema = read_schema(job.read("oracle"))
     method = Method(**job.settings["method"]).for_pool(schema.names, schema.forms)
-    if job.has("costs"):
-        method.costs = job.read("costs").get(method.costs).tolist()
+    if job.settings["costs"]:
+        method.costs = job.read("costs")[method.costs].tolist()
     splits = [read_outputs(job, s, [method.objective]) for s in ("optimization", "validation")]
     method.check(schema.pool_size)  # This loads its parts, which is then not timed.
     variants = []

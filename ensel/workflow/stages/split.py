@@ -27,13 +27,7 @@ def run(job: Job) -> None:
                 f"all {len(rows[name])} {name} rows are of one class, so nothing can be scored on "
                 "them. The other classes have too few rows or groups: add data, or change `split`"
             )
-    info = data.info | {"rows": {name: len(part) for name, part in rows.items()}}
-    for key in ("members", "readings", "schema"):
-        info.pop(key, None)
-    if (fingerprints := data.get("fingerprints")) is not None:
-        repeated = np.isin(fingerprints[rows["test"]], fingerprints[rows["train"]])
-        info["test_rows_in_training"] = int(repeated.sum())
-    job.write(info, **rows)
+    job.write({"rows": {name: len(part) for name, part in rows.items()}}, **rows)
 
 
 def _fold(job: Job, samples: Samples) -> dict[str, np.ndarray]:

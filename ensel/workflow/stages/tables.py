@@ -3,8 +3,10 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 
@@ -13,10 +15,11 @@ from ensel.studies.comparison import compare
 from ensel.studies.complexity_summary import summarize_fusions, summarize_measures
 from ensel.studies.running import KEYS
 from ensel.studies.scores import CorrectedTTest
-from ensel.workflow.fingerprints import versions
+from ensel.workflow.cache import Cached
+from ensel.workflow.fingerprints import file_hash, versions
 from ensel.workflow.job import Job
 from ensel.workflow.locations import safe_name
-from ensel.workflow.publishing import Published
+from ensel.workflow.stages.data_file import read_samples, read_splits
 
 _SELECTION = [
     *KEYS, "search", "objective", "fusion", "replication", "size", "members",
@@ -43,8 +46,7 @@ def run(job: Job) -> None:
     files["recommended.json"] = json.dumps(recommended)
     files["resolved-config.yaml"] = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
     files["run.json"] = json.dumps(_record(job), indent=1)
-    Published(job.folder).write("tables", files, job.record["files"])
-    job.write()
+    job.publish(files)
 
 
 def _frame(groups: Iterable[tuple[dict[str, Any], list[Any]]]) -> pd.DataFrame:
@@ -99,7 +101,8 @@ def _comparisons(job: Job, selection: pd.DataFrame) -> Iterator[tuple[str, pd.Da
 
 def _timings(job: Job, evaluations: list[tuple[dict[str, Any], Any]]) -> pd.DataFrame:
     """Gather the run times. A pool's row has no search, and a baseline's row has no pool."""
-    rows = [names | {"seconds": cached.info["seconds"]} for names, cached in job.read_all("pool")]
+    timed = [(names, cached) for names, cached in job.read_all("pool") if cached.record]
+    rows = [names | {"seconds": cached.info["seconds"]} for names, cached in timed]
     rows += [names | row for names, info in evaluations for row in info["timings"]]
     for names, cached in job.read_all("baseline"):
         rows.append(names | {"search": names["baseline"], "seconds": cached.info["seconds"]})
@@ -129,12 +132,24 @@ def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.Data
 
 def _outline(job: Job) -> dict[str, Any]:
     """Return the part of ``run.json`` that the statistical tests need."""
-    first_splits = [(names, split) for names, split in job.read_all("split") if not names["repeat"]]
+    splits = {n["dataset"]: cached for n, cached in job.read_all("split") if not n["repeat"]}
+    datasets = {names["dataset"]: cached for names, cached in job.read_all("fetch")}
     return {
         "config": job.settings["config"],
         "directions": job.settings["directions"],
-        "datasets": {names["dataset"]: split.info for names, split in first_splits},
+        "datasets": {name: _described(data, splits[name]) for name, data in datasets.items()},
     }
+
+
+def _described(data: Cached, split: Cached) -> dict[str, Any]:
+    """Describe a data set and its first split."""
+    rows = read_splits(split, read_samples(data))
+    info = {k: v for k, v in data.info.items() if k not in ("members", "readings", "schema")}
+    info["rows"] = {name: len(part) for name, part in rows.items()}
+    if (fingerprints := data.get("fingerprints")) is not None:
+        repeated = np.isin(fingerprints[rows["test"]], fingerprints[rows["train"]])
+        info["test_rows_in_training"] = int(repeated.sum())
+    return info
 
 
 def _record(job: Job) -> dict[str, Any]:
@@ -148,9 +163,20 @@ def _record(job: Job) -> dict[str, Any]:
         **_outline(job),
         "versions": versions(),
         "input_sha256": job.record["files"],
+        "plugin_sha256": _plugin_hashes(job),
+        "touched": job.record["touched"],
         "oracles": [
-            names | {"file": os.path.relpath(oracle.path, job.folder), "id": oracle.record["id"]}
+            names | {"file": os.path.relpath(oracle.path, job.output_folder), "id": oracle.data_id}
             for names, oracle in job.read_all("oracle")
         ],
         "seeds": job.record["seeds"],
     }
+
+
+def _plugin_hashes(job: Job) -> dict[str, str]:
+    """Hash the files of the config's plugins, and any other code of the user's that a job ran."""
+    named = zip(job.settings["config"]["plugins"], job.tasks.plugins, strict=True)
+    names = {os.path.realpath(path): name for name, path in named if Path(path).is_file()}
+    for path in job.tasks.plugin_sources():
+        names.setdefault(os.path.realpath(path), os.path.relpath(path))
+    return {name: file_hash(path) for path, name in names.items()}
