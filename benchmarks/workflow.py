@@ -1,4 +1,4 @@
-"""Whole runs of the workflow on every core, beside version 0.1.0 on the same libraries."""
+"""Whole runs under plain Snakemake on every core, beside version 0.2.0 on the same libraries."""
 
 import io
 import os
@@ -14,15 +14,15 @@ import yaml
 from benchmarks.timing import agree, ratio, ratio_header, timed
 
 ROOT = Path(__file__).absolute().parent.parent
-RELEASE = "ce1d6e4"
+RELEASE = "b524ac9"
 
 SMALL = {"datasets": {"wine": {}}}
 STUDY = {
-    "repeats": 2,
+    "repeats": 5,
     "datasets": {name: {} for name in ("wine", "breast_cancer", "digits", "sonar")},
     "pools": {"trees": {"size": 30}},
     "selection": {
-        "objectives": ["me", "mve", "q", "df", "compound_kw", "compound_df", "vote_brier"],
+        "objectives": ["paper"],
         "searches": {"swap": {"size": 7}, "ga": {"generations": 50}},
         "fusions": ["majority"],
     },
@@ -44,37 +44,44 @@ def released():
     return folder
 
 
-def run(root, config, *options):
-    """The seconds of a run in an empty folder, and the tables that it wrote."""
+def run(root, config, *options, again=0):
+    """Run in an empty folder. Return its seconds, those of a run after it, and the tables."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "ensel.yaml").write_text(yaml.safe_dump(config))
-        name = config if isinstance(config, str) else "ensel.yaml"
-        line = [sys.executable, "-m", "ensel", "run", name, *options]
+        line = [sys.executable, "-m", "snakemake", "--snakefile", str(root / "Snakefile"), *options]
+        line += ["--cores", "all", "--configfile", "ensel.yaml"]
         where = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(root)}}
-        seconds, _ = timed(lambda: subprocess.run(line, check=True, capture_output=True, **where))
-        return seconds, {path.name: pd.read_csv(path) for path in Path(folder).rglob("*.csv")}
+
+        def snakemake():
+            subprocess.run(line, check=True, capture_output=True, **where)
+
+        seconds = timed(snakemake)[0]
+        idle_seconds = timed(snakemake, runs=again)[0] if again else None
+        paths = [path for path in Path(folder).rglob("*.csv") if path.name != "timings.csv"]
+        return seconds, idle_seconds, {path.name: pd.read_csv(path) for path in paths}
 
 
 def main():
     roots = released(), ROOT
-    warming = {"datasets": {"wine": {}}, "correlation": {"replications": 1}}
-    warming["pools"] = {"p": {"learner": ["tree", "qda", "mlp"], "size": 15}}
-    warming["selection"] = STUDY["selection"] | {"objectives": ["paper", "auto"]}
-    warming["selection"] |= {"fusions": ["auto", "weighted", "naive_bayes"]}
-    for root in roots:
-        run(root, warming)  # Compiles the kernels.
+    compare, correlation = (
+        yaml.safe_load((roots[0] / "config" / f"{name}.yaml").read_text())
+        for name in ("compare", "ko2006-correlation")
+    )
+    warming = compare | {"datasets": {"wine": {}}, "repeats": 1}
+    for root in roots:  # Compile the kernels.
+        for config in (warming, correlation | {"datasets": {"wine": {}}}, SMALL):
+            run(root, config)
+        run(root, STUDY | SMALL | {"repeats": 1})
     ratio_header()
-    for title, aim, config, *options in [
-        ("A study of 163 small jobs", 5, STUDY),
-        ("One small data set", 2, SMALL),
-        (
-            "0.1.0's `compare` preset",
-            3,
-            yaml.safe_load((roots[0] / "config/compare.yaml").read_text()),
-        ),
-        ("The `ko2006-correlation` preset", 3, "ko2006-correlation"),
-        ("Planning 39,000 jobs", 1, LARGE, "--dry-run", "--quiet"),
+    for title, aim, again, config, *options in [
+        ("One small data set", 1, 5, SMALL),
+        ("A study of 991 small jobs", 1.7, 5, STUDY),
+        ("The `compare` preset", 2.5, 3, compare),
+        ("The `ko2006-correlation` preset", 1, 0, correlation),
+        ("Planning 39,000 jobs", 1, 0, LARGE, "--dry-run", "--quiet"),
     ]:
-        (theirs, their_tables), (ours, our_tables) = (run(root, config, *options) for root in roots)
-        agree(all(our_tables[n][list(t)].equals(t) for n, t in their_tables.items()), title)
-        ratio(title, theirs, ours, aim)
+        theirs, ours = (run(root, config, *options, again=again) for root in roots)
+        agree(all(ours[2][name].equals(table) for name, table in theirs[2].items()), title)
+        ratio(title, theirs[0], ours[0], aim)
+        if again:
+            ratio("The same, with nothing to do", theirs[1], ours[1], 1.5)

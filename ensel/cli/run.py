@@ -32,8 +32,11 @@ def run(arguments: tuple[str, ...], profile: str | None, directory: str) -> None
     name, options = _config_and_options(list(arguments))
     config = _find_config(name)
     _check_syntax(config)
-    options += [*_executor_options(profile, options), "--rerun-incomplete"]
-    options += ["--snakefile", str(workflow_root() / "Snakefile")]
+    options = ["--scheduler", "greedy", *options, *_executor_options(profile, options)]
+    if not any(word.startswith("--workflow-profile") for word in options):
+        # ensel's own default profile would add nothing but a line that announces it.
+        options += [] if Path("profiles/default").exists() else ["--workflow-profile", "none"]
+    options += ["--rerun-incomplete", "--snakefile", str(workflow_root() / "Snakefile")]
     sys.exit(_run_snakemake([*options, "--directory", directory, "--configfile", str(config)]))
 
 

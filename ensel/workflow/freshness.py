@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 
 from ensel.workflow.cache import Cached, Recipe, Record, replace_record
 from ensel.workflow.fingerprints import file_hash
-from ensel.workflow.tasks import Task, Wildcards, job_name
+from ensel.workflow.locations import cache_path
+from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
 
 Inputs = Mapping[str, Sequence[str]]
 """The paths behind each of a job's named inputs."""
@@ -30,6 +31,7 @@ class Freshness:
     def __init__(self) -> None:
         self.cached: Callable[[str], Cached] = cache(Cached)
         self._hash = cache(file_hash)
+        self._is_current: dict[str, bool] = {}
 
     def record_of(self, path: str) -> Record | None:
         """Return a file's record, or None if it is missing, damaged or from a user's rule."""
@@ -87,6 +89,27 @@ class Freshness:
             subject = ", ".join(new[:3]) if new else f"The input {name!r}"
             changes.append(Change("input", f"{subject} has changed"))
         return changes
+
+    def is_current(self, tasks: Tasks, task: Task, wildcards: Wildcards) -> bool:
+        """Tell whether a job's file and all that it came from are current, with no DAG to go by.
+
+        Every file is looked for in its usual place.
+        """
+
+        def path_of(task: Task, wildcards: Wildcards) -> str:
+            return cache_path(tasks.results, job_name(task.rule, wildcards))
+
+        path = path_of(task, wildcards)
+        if not (record := self.record_of(path)):  # A user's rule may have made it.
+            return bool(self._id(path))
+        if path not in self._is_current:
+            jobs = {rule: tasks.jobs(rule, wildcards) for rule in record["inputs"]}
+            inputs = {rule: [path_of(*job) for job in jobs[rule]] for rule in jobs}
+            inputs["files"] = task.declared_files()
+            self._is_current[path] = not self.changes(task, wildcards, inputs, path) and all(
+                self.is_current(tasks, *job) for rule in jobs for job in jobs[rule]
+            )
+        return self._is_current[path]
 
     def touch(self, task: Task, wildcards: Wildcards, inputs: Inputs, path: str) -> None:
         """Declare a job's file to be current, and note that in its record."""

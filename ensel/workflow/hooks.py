@@ -157,6 +157,7 @@ class Hooks:
                 self._checked.add(job)
                 if stage := self._stages.get(job.rule.name):
                     changes = freshness.changes(*self._plan(job, stage))
+                    self._check_unmade_inputs(job, stage.run, freshness)
                 else:
                     changes = self._replaced_stage(job, freshness)
                 if changes and changes[0].kind == "missing":
@@ -164,13 +165,19 @@ class Hooks:
                 elif changes:
                     dag._reason[job] = Explained(changes)
         await update(**options)
+        # An input that is marked as ancient would leave the job with what it made of the old one.
+        while behind := [job for job, _ in self._jobs() if _is_left_behind(job)]:
+            for job in behind:
+                dag._reason[job] = Explained([Change("input", "An input is to be made anew")])
+            await update()
 
     def _plan(self, job: Job, stage: Stage) -> Planned:
         """Look up a job's task and files, and refuse it if it would lose one of the user's."""
         run, wildcards = stage.run, job.wildcards_dict
         task = run.task(stage.rule, wildcards)
         inputs, outputs = run.inputs(job.input, stored_path), list(map(stored_path, job.output))
-        if names := task.settings.get("published"):
+        if stage.rule in ("tables", "report"):
+            names = task.settings["published"]
             # The report is drawn from the folder, so these two rules must stay with it.
             paths = [*inputs.get("tables", ()), *outputs[1:]]
             expected = [cache_path(run.tasks.results, "tables")] if stage.rule == "report" else []
@@ -180,6 +187,19 @@ class Hooks:
             Published(run.folder).check(stage.rule, names, data_files)
         self._planned[job] = Planned(task, wildcards, inputs, outputs[0])
         return self._planned[job]
+
+    def _check_unmade_inputs(self, job: Job, run: Run, freshness: Freshness) -> None:
+        """Refuse an old file from the cache whose rule has been excluded, or writes elsewhere."""
+        made = set().union(*self._workflow.dag.dependencies[job].values())
+        for path in map(stored_path, set(job.input) - made):
+            record = freshness.record_of(path) if path.endswith(".npz") else None
+            if record and Path(path) == Path(cache_path(run.tasks.results, record["job"])):
+                task = run.task(record["rule"], record["wildcards"])
+                if not freshness.is_current(run.tasks, task, record["wildcards"]):
+                    raise ValueError(
+                        f"{path} is out of date, and no rule makes it. Add one, or point the input "
+                        f"of {job.rule.name} to the file that takes its place"
+                    )
 
     def _replaced_stage(self, job: Job, freshness: Freshness) -> list[Change]:
         """Tell whether a user's rule would find, as its own output, a file that ensel wrote."""
@@ -273,6 +293,13 @@ class Hooks:
         if not (only_temp or dryrun):
             for job, run in self._jobs("tables", "report"):
                 Published(run.folder).delete(self._stages[job.rule.name].rule)
+
+
+def _is_left_behind(job: Job) -> bool:
+    """Tell whether a job would not run, though a job that it reads from will."""
+    dag = job.dag
+    is_settled = dag.needrun(job) or dag.finished(job) or dag.reason(job)
+    return not is_settled and any(map(dag.needrun, dag.dependencies[job]))
 
 
 def _run_on_worker(stage: Stage, run_command: Callable[..., None], *arguments: Any) -> None:

@@ -1,7 +1,6 @@
 """Turn a validated config into all its tasks."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from ensel.parts import registry
 from ensel.parts.metrics import get_metric
@@ -9,9 +8,9 @@ from ensel.workflow.config.schema import Config, Data
 from ensel.workflow.dependencies import Dependencies
 from ensel.workflow.fingerprints import file_hash
 from ensel.workflow.freshness import Freshness
-from ensel.workflow.locations import PACKAGE, cache_path, locate_plugin, safe_name
+from ensel.workflow.locations import PACKAGE, locate_plugin, safe_name
 from ensel.workflow.settings.datasets import dataset_tasks
-from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
+from ensel.workflow.tasks import Task, Tasks
 
 _LAST_RULES = ("correlate", "study", "complexity", "evaluate", "dynamic", "baseline", "export")
 
@@ -36,26 +35,9 @@ def tasks_of(config: Config) -> Tasks:
 def _unfinished(tasks: Tasks) -> list[str]:
     """Return the data sets that have a result which is missing or out of date."""
     freshness = Freshness()
-    known: dict[str, bool] = {}
-
-    def path_of(task: Task, wildcards: Wildcards) -> str:
-        return cache_path(tasks.results, job_name(task.rule, wildcards))
-
-    def is_current(task: Task, wildcards: Wildcards) -> bool:
-        path = path_of(task, wildcards)
-        if not (record := freshness.record_of(path)):  # A user's rule may have made it.
-            return Path(path).exists()
-        if path not in known:
-            jobs = {rule: tasks.jobs(rule, wildcards) for rule in record["inputs"]}
-            inputs = {rule: [path_of(*job) for job in jobs[rule]] for rule in jobs}
-            inputs["files"] = task.declared_files()
-            known[path] = not freshness.changes(task, wildcards, inputs, path) and all(
-                is_current(*job) for rule in jobs for job in jobs[rule]
-            )
-        return known[path]
-
     last_jobs = [job for rule in ("split", *_LAST_RULES) for job in tasks.jobs(rule, {})]
-    return sorted({job[0].names["dataset"] for job in last_jobs if not is_current(*job)})
+    unfinished = [job for job in last_jobs if not freshness.is_current(tasks, *job)]
+    return sorted({task.names["dataset"] for task, _ in unfinished})
 
 
 def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:

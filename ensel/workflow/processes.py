@@ -31,10 +31,14 @@ def end(processes: "Iterable[Process]") -> None:
         return
     import psutil
 
+    asked = []
     for process in processes:
         with suppress(psutil.Error):
-            process.terminate()
-    for process in psutil.wait_procs(processes, _GRACE_SECONDS)[1]:
+            # A tracker frees what the others leave in shared memory, and then ends by itself.
+            if "resource_tracker" not in " ".join(process.cmdline()):
+                process.terminate()
+                asked.append(process)
+    for process in psutil.wait_procs(asked, _GRACE_SECONDS)[1]:
         with suppress(psutil.Error):
             process.kill()
 

@@ -126,7 +126,8 @@ def serve(listener: socket.socket, n_workers: int, parent: int) -> None:
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         processes.end(processes.descendants())
-        os.killpg(0, signal.SIGKILL)  # The children of a worker that crashed are only in the group.
+        os.killpg(0, signal.SIGTERM)  # The children of a worker that crashed are only in the group.
+        os._exit(0)
 
 
 def _dispatch(listener: socket.socket, n_workers: int, parent: int) -> None:

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from ensel.core import limits
 from ensel.core.files import atomic
 from tests.helpers.runs import ROOT, run
 

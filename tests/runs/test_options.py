@@ -89,7 +89,9 @@ def test_all_output_is_deleted(folder):
 
 
 def test_conda_builds_nothing(folder):
-    assert "pool/a/p/0" in jobs_run(folder, SHALLOW, "--use-conda", "--until", "pool")
+    assert "pool/a/p/0" in jobs_run(
+        folder, SHALLOW, "--use-conda", "--conda-base-path", ".", "-U", "pool"
+    )
     assert not any((folder / ".snakemake/conda").glob("*"))
 
 
@@ -127,7 +129,7 @@ def test_a_config_for_other_data_is_refused(folder):
 @pytest.mark.parametrize("target", ["all", "results/cache/evaluate/a/p/0.npz"])
 def test_data_that_is_edited_during_a_run_fails_it(folder, target):
     before = published(folder)
-    edit = "    if len(a) == 6 or a.shape[-1] == 15:\n        open('a.csv', 'a').write('\\n')\n    return d"
+    edit = "    if len(a) == 6:\n        open('a.csv', 'a').write('\\n')\n    return d"
     (folder / "mine.py").write_text(PLUGIN.replace("    return d", edit))
     assert "a.csv has changed since this run began" in snakemake(folder, CONFIG, target, fails=True)
     assert published(folder) == before

@@ -133,6 +133,15 @@ def test_an_override_that_lacks_an_input_stops_and_names_the_cure(folder):
     assert "moved only by `results`" in as_module(folder, rules, "r.html", fails=True)
 
 
+def test_no_old_file_gets_past_an_ancient_input_or_an_excluded_rule(folder):
+    target, deeper = "results/cache/oracle/a/p/0.npz", CONFIG.replace("depth: 2", "depth: 3")
+    rules = override("oracle", "fetch", "split").rstrip() + f", pool=ancient({FILES['pool']!r})\n"
+    as_module(folder, rules, target)
+    output = as_module(folder, "", target, config=deeper, exclude="exclude pool", fails=True)
+    assert "results/cache/pool/a/p/0.npz is out of date, and no rule makes it" in output
+    assert as_module(folder, rules, target, config=deeper) == {"pool", "oracle"}
+
+
 OWN_SPLIT = """
 rule mine:
     output: "results/cache/split/{dataset}/{repeat}.npz"

@@ -92,7 +92,7 @@ def test_children_end_when_the_command_alone_is_killed(tmp_path, left, how):
         ensel_run.send_signal(how)
     assert ensel_run.returncode
     wait_for(lambda: not left())
-    assert not any((tmp_path / ".snakemake/locks").iterdir())
+    assert not any((tmp_path / ".snakemake/locks").glob("*"))
 
 
 @pytest.mark.parametrize(
