@@ -12,7 +12,7 @@ from benchmarks.timing import agree, ours, ratio, ratio_header, timed
 from ensel.core import seeds
 from ensel.core.splits import split
 from ensel.data.catalog.sources import load_source
-from ensel.data.predictions.reader import read_outputs
+from ensel.data.predictions.reader import read_for_measuring
 from ensel.diversity.names import MEASURES, PAPER
 from ensel.pools.training import train_pool
 from ensel.selection.problem import random_masks
@@ -108,7 +108,7 @@ def correlation(labels, y):
     sizes = {"min_size": 3, "max_size": 15, "ensembles": 50, "replications": 30}
     theirs, expected = timed(one_at_a_time)
     our, tables = ours(
-        lambda: correlate({"test": read_outputs(labels, y)}, rng, objectives=PAPER, **sizes)
+        lambda: correlate({"test": read_for_measuring(labels, y)}, rng, objectives=PAPER, **sizes)
     )
     agree(np.allclose(tables["correlation"]["correlation"], expected, atol=1e-6), "correlations")
     ratio("Correlation stage, 18 x 10,000; NumPy", theirs, our, 20)

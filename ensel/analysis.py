@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ensel.core.messages import unknown
 from ensel.core.types import Label
 from ensel.data.codes import factorize, positions, vector
-from ensel.data.predictions.reader import read_outputs
+from ensel.data.predictions.reader import read_for_measuring
 from ensel.data.predictions.sources import PredictionsLike
 from ensel.diversity import decomposition, pattern_pairs, residuals
 from ensel.diversity.pairs import pair_table
@@ -44,7 +44,7 @@ def measure(
     0.5
     """
     is_regression = registry.get("objective", name).traits.get("numbers") == "only"
-    outputs = read_outputs(predictions, y, classes, sample_weight, positive, is_regression)
+    outputs = read_for_measuring(predictions, y, classes, sample_weight, positive, is_regression)
     return value_of_all(name, outputs)
 
 
@@ -77,10 +77,12 @@ def pairwise(
     """
     if name == "error_correlation":
         return residuals.error_correlations(
-            read_outputs(predictions, y, None, sample_weight, is_regression=True)
+            read_for_measuring(predictions, y, None, sample_weight, is_regression=True)
         )
     outputs = (
-        read_outputs(predictions, y, classes, sample_weight).without_probabilities().repeated()
+        read_for_measuring(predictions, y, classes, sample_weight)
+        .without_probabilities()
+        .repeated()
     )
     if isinstance(name, list | tuple):
         return {measure: pair_table(outputs, measure) for measure in name}
@@ -110,7 +112,7 @@ def per_sample(
     >>> int(ensel.per_sample("sigma_prime", predictions, [0, 1, 1, 0]).argmin())
     2
     """
-    outputs = read_outputs(predictions, y, classes)
+    outputs = read_for_measuring(predictions, y, classes)
     if name == "sigma_prime":
         return pattern_pairs.SigmaPrime(outputs).by_sample()
     if name == "sigma":
@@ -147,7 +149,7 @@ def sensitivity(
     >>> ensel.sensitivity(predictions, [0, 0, 1, 1]).spectral.tolist()
     [5.0, 0.0]
     """
-    return pattern_pairs.sensitivity(read_outputs(predictions, y, classes), k)
+    return pattern_pairs.sensitivity(read_for_measuring(predictions, y, classes), k)
 
 
 def margins(
@@ -176,7 +178,7 @@ def margins(
     >>> ensel.margins([[0, 0], [1, 0], [0, 1]], [0, 1, 1], weights=[3, 1]).tolist()
     [1.0, 0.5, -0.5]
     """
-    outputs = read_outputs(predictions, y, classes)
+    outputs = read_for_measuring(predictions, y, classes)
     if weights is not None:
         outputs.weights = counts = vector(weights, "weights").astype(float)
         are_usable = (counts >= 0).all() and 0 < counts.sum() < np.inf
@@ -213,7 +215,7 @@ def bias_variance(
     >>> terms["kw_bias"], terms["kw_variance"]
     (0.125, 0.125)
     """
-    outputs = read_outputs(predictions, y, classes)
+    outputs = read_for_measuring(predictions, y, classes)
     if bayes is not None:
         labels, codes = factorize(vector(bayes, "bayes"), "bayes")
         if len(codes) != outputs.n_samples:
@@ -247,7 +249,7 @@ def bias_variance_diversity(
     >>> {name: round(value, 2) for name, value in terms.items()}
     {'bias': 0.0, 'variance': 0.17, 'diversity': 0.17, 'loss': 0.0}
     """
-    coded = [read_outputs(predictions, y, classes) for predictions in draws]
+    coded = [read_for_measuring(predictions, y, classes) for predictions in draws]
     if len(coded) < 2 or len({(draw.n_members, draw.n_classes) for draw in coded}) > 1:
         raise ValueError("draws must be two or more, with the same members and classes")
     return decomposition.bias_variance_diversity(coded)
@@ -274,5 +276,5 @@ def ambiguity(
     {'member_error': 3.0, 'ambiguity': 2.5, 'ensemble_error': 0.5}
     """
     return residuals.ambiguity_terms(
-        read_outputs(predictions, y, None, sample_weight, is_regression=True)
+        read_for_measuring(predictions, y, None, sample_weight, is_regression=True)
     )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ensel.core.outputs import Outputs
 from ensel.core.seeds import from_random_state
 from ensel.core.types import Label, RandomState
-from ensel.data.predictions.reader import answered_rows, from_python, load_pool, read_pool
+from ensel.data.predictions.reader import answered_rows, from_python, read_for_selection, read_pool
 from ensel.data.predictions.schema import MemberSchema
 from ensel.data.predictions.sources import PredictionsLike
 from ensel.models.choice import Choice, make_choice
@@ -132,7 +132,7 @@ def select(
         rows = from_python(
             predictions, y, is_regression, classes, sample_weight=sample_weight, groups=groups
         )
-        outputs, schema = load_pool(rows, positive)
+        outputs, schema = read_for_selection(rows, positive)
         if validation is None:
             return outputs, schema, None
         further = _validation_outputs(validation, outputs, schema, classes, positive)

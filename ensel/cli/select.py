@@ -67,7 +67,7 @@ def select(files: Sequence[str], as_json: bool, save: str | None, **options: Any
     """
     from ensel.data.predictions.files import Layout, from_files
     from ensel.data.predictions.paths import prediction_files
-    from ensel.data.predictions.reader import load_pool
+    from ensel.data.predictions.reader import read_for_selection
     from ensel.models.choice import make_choice
     from ensel.studies.cross_validation import contributions
 
@@ -77,7 +77,7 @@ def select(files: Sequence[str], as_json: bool, save: str | None, **options: Any
     method = _method(options)
     metric = method.resolved_metric
     predictions = from_files(files, Layout.of(options), metric.is_regression)
-    outputs, schema = load_pool(predictions, options["positive"])
+    outputs, schema = read_for_selection(predictions, options["positive"])
     outputs = outputs.without_zero_weights()
     if options["costs"]:
         method.costs = _costs(options["costs"], options["decimal"])

@@ -141,13 +141,13 @@ class Method:
     def objective_for(self, has_probabilities: bool) -> str:
         """Return the objective's name, with ``auto`` resolved.
 
-        ``auto`` is a smooth stand-in for the metric, since counting errors overfits the rows that
-        it counts. It scores what will be fused: probabilities, or votes.
+        ``auto`` is mostly a smooth stand-in for the metric, since counting errors overfits. It
+        scores what will be fused: probabilities, or votes. A search may ask for the metric itself.
         """
         if self.objective != "auto":
             return self.objective
         metric = self.resolved_metric
-        auto = self._search.traits["auto"]
+        auto = self._search.traits["auto"]  # What this search prefers, such as "blend" or "metric".
         with_proba = has_probabilities and self._fusion.traits["probabilities"]
         if auto == "metric":
             return metric.name
@@ -156,7 +156,7 @@ class Method:
             return "weighted_error" if is_weighted and metric.is_of_residuals else metric.name
         if with_proba and auto == "blend" and self.fusion in ("auto", "blend") and not self.cascade:
             return "blend"
-        if metric.balance == 1:
+        if metric.balance == 1:  # Every class counts alike.
             return "balanced_vote_brier"
         if not with_proba:
             return "vote_brier"
@@ -193,7 +193,10 @@ class Method:
             check(outline, self.options)
 
     def permits(self, members: list[int]) -> bool:
-        """Tell whether an ensemble keeps to the user's limits, of which ``size`` is not one."""
+        """Tell whether an ensemble respects ``max_size``, ``budget`` and ``keep``.
+
+        ``size`` and ``min_size`` only steer the search, so they do not rule out a baseline.
+        """
         cost = len(members) if self.costs is None else np.asarray(self.costs, float)[members].sum()
         is_too_large = self.max_size is not None and len(members) > self.max_size
         is_over_budget = self.budget is not None and cost > self.budget * SLACK
@@ -226,7 +229,7 @@ class Method:
             return find_cascade(problem, search, rule, self.keep or (), rng)
         found = self._search_once(problem, rng)
         rival = self._rival_objective(problem)
-        if rival == problem.objective:
+        if rival is None or rival == problem.objective:
             return found
         other = self._search_once(problem.judged_by(rival), rng)
         rows = problem.validation or problem.outputs
@@ -238,15 +241,16 @@ class Method:
             margin = max(_CLEAR_GAIN * loss, 2 / rows.n_samples)
         return other if other_loss < loss - margin else found
 
-    def _rival_objective(self, problem: Problem) -> str:
+    def _rival_objective(self, problem: Problem) -> str | None:
         """Name a second objective for ``auto``, whose result wins if it is clearly better."""
-        if problem.objective == "blend":  # It is calibrated.
-            return problem.objective
+        if problem.objective == "blend":  # It rescales under-confident members, and needs none.
+            return None
         # A weighted error sees the gaps filled, and so misses rows that no chosen member answers.
         has_filled_gaps = problem.objective == "weighted_error" and problem.outputs.abstains
         if self.objective == "auto" and has_filled_gaps:
             return self.resolved_metric.name
-        # A mean of under-confident probabilities scores best with its sharpest member alone.
+        # A mean of under-confident probabilities scores best with its sharpest member alone, so
+        # the members' votes are searched too.
         return self.objective_for(has_probabilities=False)
 
     def _search_once(self, problem: Problem, rng: np.random.Generator) -> Found:
@@ -265,7 +269,10 @@ class Method:
         return search(problem)
 
     def _plain_loss(self, ensemble: Outputs) -> float:
-        """Return the metric's loss under the better of the mean and the vote, or weighted mean."""
+        """Return the metric's loss under a simple fusion.
+
+        For numbers that is the weighted mean, and for classes the better of the mean and the vote.
+        """
         metric = self.resolved_metric
         if metric.is_regression:
             fused = Fusion.fit("weighted_mean", ensemble, metric).probabilities(ensemble)
@@ -305,6 +312,7 @@ class Method:
                 "another, number the classes or make them ordered categories",
                 stacklevel=2,
             )
+        # Of the built-in metrics only f1 can fail, for lack of a positive class.
         if self.metric == "f1" or metric not in METRICS.values():
             alone = outputs.members([0]).support()
             if not outputs.target.is_regression:

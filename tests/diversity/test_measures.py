@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import ensel
 from ensel.core.metrics import METRICS
-from ensel.data.predictions.reader import read_outputs
+from ensel.data.predictions.reader import read_for_measuring
 from ensel.diversity.names import MEASURES, PAPER
 from ensel.selection.objectives.preparing import prepare, value_of_all
 from tests.helpers import literal
@@ -60,7 +60,7 @@ def test_populations_near_and_far_from_their_consensus(seed, members, classes, s
     rng = np.random.default_rng(seed)
     masks = (rng.random(members) < rng.random()) ^ (rng.random((7, members)) < spread)
     masks[:, :2] = True
-    outputs = read_outputs(labels, y, np.arange(classes))
+    outputs = read_for_measuring(labels, y, np.arange(classes))
     for name in ("me", "mve", "en", "cfd", "kw", "int", "diff", "gd"):
         expected = [literal.objective(name, labels[:, mask], y) for mask in masks]
         assert prepare(name, outputs)(masks) == pytest.approx(expected, abs=1e-9), name
@@ -71,7 +71,7 @@ def test_populations_near_and_far_from_their_consensus(seed, members, classes, s
 )
 def test_an_ensemble_has_one_value_whatever_was_scored_before_or_beside_it(name):
     labels, y = label_pool(0, 1300, 140)
-    rng, scorer = np.random.default_rng(0), prepare(name, read_outputs(labels, y))
+    rng, scorer = np.random.default_rng(0), prepare(name, read_for_measuring(labels, y))
     for share in (0.5, 0.05, 0.9):
         masks = (rng.random(140) < share) ^ (rng.random((300, 140)) < 0.05)
         masks[:, 63:65] = True
@@ -85,7 +85,7 @@ def test_an_ensemble_has_one_value_whatever_was_scored_before_or_beside_it(name)
 @pytest.mark.parametrize("classes", [2, 4])
 def test_populations_and_additions_agree_with_single_ensembles(name, make, classes):
     predictions, y = make(1, 80, 7, 2 if name == "f1" else classes)
-    scorer = prepare(name, read_outputs(predictions, y))
+    scorer = prepare(name, read_for_measuring(predictions, y))
     for held in ([2], [0, 3], [1, 4, 5]):
         others = [member for member in range(7) if member not in held]
         expected = [ensel.measure(name, predictions[:, [*held, one]], y) for one in others]
@@ -131,7 +131,7 @@ def test_rankings_of_populations_match_scikit_learn(name, kind, classes):
     def expected(mask):
         return np.mean([function(y == k, proba[:, mask, k].sum(axis=1)) for k in labels])
 
-    scorer = prepare(name, read_outputs(given, y))
+    scorer = prepare(name, read_for_measuring(given, y))
     assert scorer(masks)[::20] == pytest.approx([expected(mask) for mask in masks[::20]], abs=1e-9)
     held = np.arange(12) < 3
     assert scorer.additions(held.astype(int))[3] == pytest.approx(expected(np.arange(12) < 4))
@@ -164,6 +164,6 @@ def test_counts_stay_exact_past_float32():
 @pytest.mark.parametrize("name", ["disagreements", "common_errors"])
 def test_a_measure_named_like_a_table_of_counts_has_its_own_value(name, own_parts):
     ensel.register.pairwise_measure(name, better="higher")(lambda a, b, c, d: b + c)
-    outputs = read_outputs(*label_pool())
+    outputs = read_for_measuring(*label_pool())
     value_of_all("vote_brier", outputs)
     assert value_of_all(name, outputs) == pytest.approx(value_of_all("dm", outputs))

@@ -12,7 +12,7 @@ from deap import algorithms, base, tools
 from sklearn.cluster import AgglomerativeClustering
 
 import ensel
-from ensel.data.predictions.reader import read_outputs
+from ensel.data.predictions.reader import read_for_measuring
 from ensel.selection.objectives import common_errors
 from ensel.selection.objectives.preparing import prepare
 from ensel.selection.searches.deap_adapters import Individual
@@ -40,7 +40,7 @@ def test_objectives(name, monkeypatch):
         monkeypatch.setattr(common_errors, "_MOST_FOR_TRIPLES", 0)
     (labels, y), name, rng = label_pool(), name.split()[-1], np.random.default_rng(0)
     labels[:, :2] = y[:, None]
-    scorer = prepare(name, read_outputs(labels, y))
+    scorer = prepare(name, read_for_measuring(labels, y))
     for share in (0.7, 0.3, 0.0):
         masks = rng.random((9, labels.shape[1])) < share
         masks[:, :2] = True
@@ -143,7 +143,7 @@ def test_the_ga_does_as_well_as_deaps_simple_algorithm():
     ours, theirs = [], []
     for seed in range(8):
         labels, y = label_pool(members=60, seed=seed)
-        scorer, toolbox = prepare("vote_brier", read_outputs(labels, y)), base.Toolbox()
+        scorer, toolbox = prepare("vote_brier", read_for_measuring(labels, y)), base.Toolbox()
         toolbox.register("evaluate", lambda one, s=scorer: tuple(s(np.array([one], bool))))
         toolbox.register("select", tools.selTournament, tournsize=2)
         toolbox.register("mate", tools.cxOnePoint)

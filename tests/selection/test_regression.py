@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import ensel
 from ensel.core.metrics import METRICS
-from ensel.data.predictions.reader import read_outputs
+from ensel.data.predictions.reader import read_for_measuring
 from ensel.parts import registry
 from ensel.pools.learners import make_learner
 from ensel.selection.objectives.regression import scorer_for
@@ -289,7 +289,7 @@ def test_a_member_with_gaps_is_kept_but_not_left_alone(metric, share):
 
 
 def test_a_metric_is_never_taken_for_another():
-    outputs = read_outputs(*pool(), is_regression=True)
+    outputs = read_for_measuring(*pool(), is_regression=True)
     halved = replace(
         METRICS["rmse"], name="halved", function=lambda *given: METRICS["rmse"].function(*given) / 2
     )

@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine
 import ensel
 from ensel.core import seeds
 from ensel.core.metrics import METRICS, Metric
-from ensel.data.predictions.reader import read_outputs
+from ensel.data.predictions.reader import read_for_measuring
 from ensel.pools.folding import LabelledTable
 from ensel.selection.problem import random_masks
 from ensel.studies.comparison import compare
@@ -30,7 +30,7 @@ SIZES = {"min_size": 4, "max_size": 4, "ensembles": 12, "replications": 2}
 
 def test_correlations_are_taken_within_replications_against_test_accuracy():
     pools = {"test": label_pool(0), "optimization": label_pool(1)}
-    splits = {name: read_outputs(*pool) for name, pool in pools.items()}
+    splits = {name: read_for_measuring(*pool) for name, pool in pools.items()}
     table = correlate(splits, np.random.default_rng(0), objectives=["q"], **SIZES)["correlation"]
     draws = random_masks(np.full(24, 4), 10, seeds.generator(0, 4)).reshape(2, 12, 10)
 
@@ -52,7 +52,7 @@ def test_correlations_are_taken_within_replications_against_test_accuracy():
 
 def test_undefined_correlations_are_counted():
     labels, y = label_pool()
-    same = read_outputs(labels[:, [0] * 8], y)
+    same = read_for_measuring(labels[:, [0] * 8], y)
     tables = correlate({"test": same}, np.random.default_rng(0), objectives=["compound_q"], **SIZES)
     row = tables["correlation"].iloc[0]
     assert np.isnan(row["correlation"])

@@ -1,7 +1,7 @@
 """The one way in for predictions, whether they come from Python or from files.
 
-``from_python`` here, and ``from_files`` in ``files``, line up the rows. Then ``load_pool`` reads a
-pool to select from, and ``read_new`` reads the chosen members on new rows.
+``from_python`` here, and ``from_files`` in ``files``, line up the rows. Then ``read_for_selection``
+reads a pool to select from, and ``read_new`` reads the chosen members on new rows.
 """
 
 import warnings
@@ -61,7 +61,8 @@ def from_python(
 ) -> Predictions:
     """Line up predictions with their true values, and with further ``columns`` of ``Samples``.
 
-    Unless they are ``for_selection``, every row stays, and y may be a few rows of many classes.
+    Without ``for_selection``, rows that share an id are not merged, and whole numbers in y count as
+    classes even if most of them are distinct.
     """
     checks.check_same_order(predictions, y=y, **columns)
     checks.check_same_order(y, **columns)
@@ -76,8 +77,9 @@ def from_python(
     samples = make_samples(codes, target, columns)
     if samples.groups is not None:  # A data frame may still hold the column that they came from.
         source.row_columns = keys.ids_like(source, samples.groups, target)
-    keys.set_candidates(source, (), (), target)
+    keys.set_candidates(source, claimed=(), wanted=(), target=target)
     if for_selection and len(source.candidates) < len(source.columns):
+        # The columns that are no members may identify the rows. Joining then finds any repeats.
         [source.key] = keys.find_keys([source], source.row_columns, target, may_repeat=True)
         keys.check_no_stray_ids(source, (), target)
         keys.join([source])
@@ -106,12 +108,12 @@ def read_pool(
         if outputs.n_classes > len(samples.target.classes):
             y = positions(samples.target.classes, outputs.classes, "y")[y]
     outputs = outputs.with_samples(replace(samples, y=y, target=outputs.target))
-    if outputs.n_classes > target.n_columns:
+    if outputs.n_classes > len(target.classes) > 0:  # Members gave labels that y lacks.
         checks.check_coding(outputs, schema.names)
     return outputs, replace(schema, layout=predictions.layout)
 
 
-def load_pool(
+def read_for_selection(
     predictions: Predictions, positive: Label | None = None
 ) -> tuple[Outputs, MemberSchema]:
     """Read a pool to select from, check it, and leave out the rows that no member answers."""
@@ -131,7 +133,7 @@ def load_pool(
     return outputs, schema
 
 
-def read_outputs(
+def read_for_measuring(
     predictions: PredictionsLike,
     y: ArrayLike,
     classes: ArrayLike | None = None,
@@ -139,7 +141,7 @@ def read_outputs(
     positive: Label | None = None,
     is_regression: bool = False,
 ) -> Outputs:
-    """Read a pool that is only to be measured, and so may hold any member."""
+    """Read a pool without the checks of its members, and leave out the rows of no weight."""
     rows = from_python(
         predictions, y, is_regression, classes, for_selection=False, sample_weight=sample_weight
     )
@@ -171,7 +173,7 @@ class LazyReader:
         self._has_matched = False
 
     def columns(self, predictions: "PredictionsLike | Predictions") -> list[np.ndarray]:
-        """Return each chosen member's cells as they stand, so that unasked ones may be anything."""
+        """Return each chosen member's raw values. ``read`` checks only those that are needed."""
         sources = _new_sources(predictions, self._target, self._schema)
         columns = []
         for name, member in find_members(sources, self._target, self._schema).items():
@@ -199,6 +201,7 @@ class LazyReader:
         codes = self._coded(name, values)[:, None]
         proba = None
         if self._schema.pool_kind == "probabilities":
+            # One-hot, with an extra row of zeros for a member that abstains.
             proba = np.eye(target.n_columns + 1, target.n_columns)[codes]
         return make_outputs(codes, Samples.unknown(target), proba)
 
@@ -233,7 +236,7 @@ def _new_sources(
 def _check_classes(outputs: Outputs, stated: np.ndarray | None) -> None:
     """Refuse too few classes, and any that the user's list leaves out or leaves in doubt."""
     if stated is not None:
-        positions(outputs.classes, stated, "predictions")
+        positions(outputs.classes, stated, "predictions")  # Refuses a class that is not listed.
         if outputs.probabilities is not None and (stated != outputs.classes).any():
             raise ValueError(
                 "classes, like the probabilities' columns, must be distinct and sorted"

@@ -1,7 +1,7 @@
 """Read a user's predictions."""
 
 from ensel.data.predictions.files import Layout, from_files
-from ensel.data.predictions.reader import load_pool
+from ensel.data.predictions.reader import read_for_selection
 from ensel.workflow.job import Job
 
 
@@ -10,7 +10,7 @@ def run(job: Job) -> None:
     layout.labels = layout.labels and job.locate(layout.labels)
     paths = list(map(job.locate, settings["predictions"]))
     predictions = from_files(paths, layout, settings["numbers"])
-    outputs, schema = load_pool(predictions, settings.get("positive"))
+    outputs, schema = read_for_selection(predictions, settings.get("positive"))
     job.write(
         outputs.target.record() | {"members": schema.names, "schema": schema.record()},
         **outputs.samples.arrays(),
