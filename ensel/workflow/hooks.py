@@ -12,11 +12,10 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from subprocess import CalledProcessError
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from snakemake.jobs import Job, Reason
 from snakemake.settings.types import DeploymentMethod
-from snakemake.workflow import Workflow
 
 from ensel.workflow import workers
 from ensel.workflow.freshness import Change, Freshness, Inputs
@@ -25,6 +24,9 @@ from ensel.workflow.publishing import Published, check_same_study
 from ensel.workflow.run import Run, Stage
 from ensel.workflow.storage import check_executor, stored_path
 from ensel.workflow.tasks import Task, Wildcards
+
+if TYPE_CHECKING:
+    from snakemake.workflow import Workflow
 
 _MOST_CHANGES = 5  # That are shown for one job.
 
@@ -81,13 +83,13 @@ class Hooks:
     instances: ClassVar[list["Hooks"]] = []
 
     @classmethod
-    def of(cls, workflow: Workflow) -> "Hooks":
+    def of(cls, workflow: "Workflow") -> "Hooks":
         """Return a workflow's hooks, and attach them the first time."""
         if not cls.instances or cls.instances[-1]._workflow is not workflow:
             cls.instances.append(cls(workflow))
         return cls.instances[-1]
 
-    def __init__(self, workflow: Workflow) -> None:
+    def __init__(self, workflow: "Workflow") -> None:
         self.runs: dict[Path, Run] = {}
         self.reported: list[Run] = []
         self._workflow = workflow
@@ -157,7 +159,7 @@ class Hooks:
                 self._checked.add(job)
                 if stage := self._stages.get(job.rule.name):
                     changes = freshness.changes(*self._plan(job, stage))
-                    self._check_unmade_inputs(job, stage.run, freshness)
+                    self._check_inputs(job, stage.run, freshness)
                 else:
                     changes = self._replaced_stage(job, freshness)
                 if changes and changes[0].kind == "missing":
@@ -165,11 +167,6 @@ class Hooks:
                 elif changes:
                     dag._reason[job] = Explained(changes)
         await update(**options)
-        # An input that is marked as ancient would leave the job with what it made of the old one.
-        while behind := [job for job, _ in self._jobs() if _is_left_behind(job)]:
-            for job in behind:
-                dag._reason[job] = Explained([Change("input", "An input is to be made anew")])
-            await update()
 
     def _plan(self, job: Job, stage: Stage) -> Planned:
         """Look up a job's task and files, and refuse it if it would lose one of the user's."""
@@ -188,9 +185,11 @@ class Hooks:
         self._planned[job] = Planned(task, wildcards, inputs, outputs[0])
         return self._planned[job]
 
-    def _check_unmade_inputs(self, job: Job, run: Run, freshness: Freshness) -> None:
-        """Refuse an old file from the cache whose rule has been excluded, or writes elsewhere."""
+    def _check_inputs(self, job: Job, run: Run, freshness: Freshness) -> None:
+        """Let no old input past: neither an ancient one, nor one whose rule has been excluded."""
         made = set().union(*self._workflow.dag.dependencies[job].values())
+        for file in made:  # This flag would keep the job from following a file that is made anew.
+            file.flags.pop("ancient", None)
         for path in map(stored_path, set(job.input) - made):
             record = freshness.record_of(path) if path.endswith(".npz") else None
             if record and Path(path) == Path(cache_path(run.tasks.results, record["job"])):
@@ -293,13 +292,6 @@ class Hooks:
         if not (only_temp or dryrun):
             for job, run in self._jobs("tables", "report"):
                 Published(run.folder).delete(self._stages[job.rule.name].rule)
-
-
-def _is_left_behind(job: Job) -> bool:
-    """Tell whether a job would not run, though a job that it reads from will."""
-    dag = job.dag
-    is_settled = dag.needrun(job) or dag.finished(job) or dag.reason(job)
-    return not is_settled and any(map(dag.needrun, dag.dependencies[job]))
 
 
 def _run_on_worker(stage: Stage, run_command: Callable[..., None], *arguments: Any) -> None:

@@ -17,12 +17,12 @@ def test_a_full_disk_and_a_read_only_folder(tmp_path):
     output = privately(
         """
         mount -t tmpfs -o size=8m tmpfs results
-        $PY -m ensel run >/dev/null 2>&1 && cp results/selection.csv before.csv
+        $PY -m ensel run >/dev/null 2>&1 && cp results/report.html before.html
         cat /dev/zero >results/filler 2>/dev/null
         $PY -m ensel run --config metric=f1_macro; echo "full: $?"
         rm results/filler; mount -o remount,ro results
         $PY -m ensel run --config metric=f1_macro; echo "read-only: $?"
-        cmp before.csv results/selection.csv && echo unharmed
+        cmp before.html results/report.html && echo unharmed
         """,
         tmp_path,
     )
