@@ -56,7 +56,7 @@ def test_a_table_with_a_plugin_metric_and_weights(folder):
     )
     assert row["test_f1"] == pytest.approx(sk.f1_score(fraud, said, sample_weight=weights))
     page = (folder / "results/report.html").read_text()
-    assert "95% interval" in page and "answers fraud from a probability" in page
+    assert "95% interval" in page and "predicts fraud from a probability" in page
 
 
 def test_long_form_with_folds_and_a_scorer(folder):
