@@ -128,7 +128,11 @@ def test_folds_take_the_place_of_an_official_split():
 
 
 def test_a_resolved_config_resolves_to_itself():
-    assert plan(validate(BASE).resolved()) == plan(BASE)
+    def fingerprints(config):
+        tasks = plan(config)
+        return [task.fingerprint for rule in tasks.by_rule for task in tasks.of(rule)]
+
+    assert fingerprints(validate(BASE).resolved()) == fingerprints(BASE)
 
 
 @pytest.mark.parametrize("name", sorted(presets()))
