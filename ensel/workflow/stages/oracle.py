@@ -1,19 +1,31 @@
 """Ask a pool's members about every split: for their labels, or for their probabilities."""
 
+import warnings
+
 import numpy as np
 
 from ensel.core.outputs import Outputs, make_outputs
 from ensel.workflow.job import Job
 from ensel.workflow.stages.data_file import read_samples, read_splits
-from ensel.workflow.stages.outputs_file import write_outputs
+from ensel.workflow.stages.outputs_file import read_pool, write_outputs
 
 
 def run(job: Job) -> None:
     cached = job.read("pool")
     table = job.read("fetch").content
-    pool = cached.content.keep(range(job.settings["size"]))
+    pool = read_pool(job)
     as_probabilities = job.settings["probabilities"]
     splits = read_splits(job.read("split"), read_samples(job.read("fetch")))
+
+    is_seen = np.isin(splits["test"], cached["trained_on"])  # The pool may have had another split.
+    if is_seen.all():
+        raise ValueError(
+            f"{cached.path} was trained on all the test rows of {job.read('split').path}"
+        )
+    if is_seen.any():
+        splits["test"] = splits["test"][~is_seen]
+        problem = f"{cached.path} was trained on {is_seen.sum()} test rows"
+        warnings.warn(f"{problem}, which are left out of its scores", stacklevel=1)
 
     def ask(rows: np.ndarray) -> Outputs:
         return pool.outputs(

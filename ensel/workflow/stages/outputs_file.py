@@ -1,6 +1,7 @@
 """Write and read the members' outputs in the cache."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,16 @@ from ensel.diversity.names import MEASURES
 from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
 from ensel.workflow.stages.data_file import read_samples
+
+if TYPE_CHECKING:
+    from ensel.pools.pool import Pool
+
+
+def read_pool(job: Job) -> "Pool":
+    """Load a job's members. In a sweep, they are the first of the largest pool's."""
+    pool = job.read("pool").content
+    is_whole = job.task.trained_as == job.names["pool"]
+    return pool.keep(range(len(pool.members) if is_whole else job.settings["size"]))
 
 
 def write_outputs(
@@ -58,7 +69,7 @@ def read_outputs(job: Job, split: str, tables_for: Sequence[str] = ()) -> Output
 
 def read_probabilities(cached: Cached, split: str, outputs: Outputs) -> np.ndarray | None:
     """Read one split's probabilities, if the members give any, and check their shape."""
-    proba = cached.get(split)
+    proba = cached[split] if cached.record is None and outputs.n_samples else cached.get(split)
     shape = (*outputs.labels.shape, outputs.n_classes)
     if proba is not None and proba.shape != shape:
         raise ValueError(f"{cached.path}: {split} must have the shape {shape}, not {proba.shape}")
