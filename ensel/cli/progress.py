@@ -21,6 +21,7 @@ _ROUTINE_EVENTS = (
 _ROUTINE_LINES = (
     *("Assuming ", "Building DAG", "Complete log", "Elapsed time", "Execute ", "Select jobs"),
     *("Using shell", "host: ", "Shutting down", "Exiting because", "Will exit after"),
+    *("Storing ", "Retrieving ", "Finished upload", "Finished retrieval", "Removing local copy"),
     *("Conda environments: ignored", "Singularity containers: ignored"),
     *("WorkflowError:\nAt least one job", "Job failed, going on", "Backing up", "Restoring "),
 )

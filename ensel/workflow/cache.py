@@ -33,6 +33,7 @@ class Record(TypedDict):
     names: dict[str, Any]  # The user's name behind each wildcard. The repeat is an int.
     fingerprint: str  # Of the job's recipe.
     inputs: dict[str, list[str | None]]  # The ids of the files behind each named input.
+    redirected: dict[str, list[str]]  # The paths of the inputs that are not ensel's usual files.
     files: dict[str, str]  # The hash of each user's file that it or an earlier job read.
     seeds: dict[str, int]  # Its seed, and those of the earlier jobs.
     touched: list[str]  # The jobs, up to this one, that `--touch` has declared to be current.

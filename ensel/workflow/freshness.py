@@ -43,11 +43,18 @@ class Freshness:
         files: dict[str, str] = {}
         seeds: dict[str, int] = {}
         touched: set[str] = set()
-        for path in (path for key, paths in inputs.items() if key != "files" for path in paths):
-            if earlier := self.record_of(path):
-                files |= earlier["files"]
-                seeds |= earlier["seeds"]
-                touched.update(earlier.get("touched", ()))
+        redirected = {}
+        for key in sorted(inputs, key="fetch".__eq__):  # That one has the last word on its files.
+            for path in inputs[key]:
+                earlier = self.record_of(path) if key != "files" else None
+                is_usual = earlier and path.endswith(f"/cache/{earlier['job']}.npz")
+                if not is_usual:
+                    redirected[key] = list(inputs[key])
+                if earlier and (is_usual or key == "fetch"):  # A copy may be of older data.
+                    files |= earlier["files"]
+                if earlier:
+                    seeds |= earlier["seeds"]
+                    touched.update(earlier.get("touched", ()))
         files |= {path: self._hash(path) for path in task.locate_files(inputs).values()}
         if (seed := task.job_seed(wildcards)) is not None:
             seeds[name] = seed
@@ -58,6 +65,7 @@ class Freshness:
             "names": task.names_in(wildcards),
             "fingerprint": task.fingerprint,
             "inputs": self._input_ids(task, inputs),
+            "redirected": redirected,
             "files": files,
             "seeds": seeds,
             "touched": sorted(touched),
@@ -93,7 +101,7 @@ class Freshness:
     def is_current(self, tasks: Tasks, task: Task, wildcards: Wildcards) -> bool:
         """Tell whether a job's file and all that it came from are current, with no DAG to go by.
 
-        Every file is looked for in its usual place.
+        Its inputs are looked for where it last found them.
         """
 
         def path_of(task: Task, wildcards: Wildcards) -> str:
@@ -103,9 +111,11 @@ class Freshness:
         if not (record := self.record_of(path)):  # A user's rule may have made it.
             return bool(self._id(path))
         if path not in self._is_current:
-            jobs = {rule: tasks.jobs(rule, wildcards) for rule in record["inputs"]}
-            inputs = {rule: [path_of(*job) for job in jobs[rule]] for rule in jobs}
-            inputs["files"] = task.declared_files()
+            redirected = record.get("redirected", {})
+            jobs = {r: tasks.jobs(r, wildcards) for r in record["inputs"] if r not in redirected}
+            inputs = {rule: [path_of(*job) for job in jobs[rule]] for rule in jobs} | redirected
+            if len(inputs.get("files", ())) != len(task.declared_files()):
+                inputs["files"] = task.declared_files()
             self._is_current[path] = not self.changes(task, wildcards, inputs, path) and all(
                 self.is_current(tasks, *job) for rule in jobs for job in jobs[rule]
             )

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from subprocess import CalledProcessError
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from snakemake.exceptions import SpawnedJobError
 from snakemake.jobs import Job, Reason
 from snakemake.settings.types import DeploymentMethod
 
@@ -157,9 +157,9 @@ class Hooks:
                 if job in self._checked or dag.finished(job):  # A checkpoint brings us here again.
                     continue
                 self._checked.add(job)
+                self._check_inputs(job, freshness)
                 if stage := self._stages.get(job.rule.name):
                     changes = freshness.changes(*self._plan(job, stage))
-                    self._check_inputs(job, stage.run, freshness)
                 else:
                     changes = self._replaced_stage(job, freshness)
                 if changes and changes[0].kind == "missing":
@@ -169,7 +169,7 @@ class Hooks:
         await update(**options)
 
     def _plan(self, job: Job, stage: Stage) -> Planned:
-        """Look up a job's task and files, and refuse it if it would lose one of the user's."""
+        """Look up a job's task and files."""
         run, wildcards = stage.run, job.wildcards_dict
         task = run.task(stage.rule, wildcards)
         inputs, outputs = run.inputs(job.input, stored_path), list(map(stored_path, job.output))
@@ -180,25 +180,26 @@ class Hooks:
             expected = [cache_path(run.tasks.results, "tables")] if stage.rule == "report" else []
             if list(map(Path, paths)) != [*map(Path, expected), *(run.folder / n for n in names)]:
                 raise ValueError(f"The files of {job.rule.name} can be moved only by `results`")
-            data_files = [path for fetch in run.tasks.of("fetch") for path in fetch.files]
-            Published(run.folder).check(stage.rule, names, data_files)
+            if job.rule.shadow_depth:
+                raise ValueError(f"{job.rule.name} writes into `results`, and cannot have a shadow")
         self._planned[job] = Planned(task, wildcards, inputs, outputs[0])
         return self._planned[job]
 
-    def _check_inputs(self, job: Job, run: Run, freshness: Freshness) -> None:
-        """Let no old input past: neither an ancient one, nor one whose rule has been excluded."""
-        made = set().union(*self._workflow.dag.dependencies[job].values())
-        for file in made:  # This flag would keep the job from following a file that is made anew.
-            file.flags.pop("ancient", None)
-        for path in map(stored_path, set(job.input) - made):
-            record = freshness.record_of(path) if path.endswith(".npz") else None
-            if record and Path(path) == Path(cache_path(run.tasks.results, record["job"])):
-                task = run.task(record["rule"], record["wildcards"])
-                if not freshness.is_current(run.tasks, task, record["wildcards"]):
-                    raise ValueError(
-                        f"{path} is out of date, and no rule makes it. Add one, or point the input "
-                        f"of {job.rule.name} to the file that takes its place"
-                    )
+    def _check_inputs(self, job: Job, freshness: Freshness) -> None:
+        """Let no old file of ensel's reach a job because Snakemake takes it as it finds it."""
+        dag = self._workflow.dag
+        made = set().union(*dag.dependencies[job].values())
+        if job.rule.name in self._stages:
+            for file in made:  # This flag would keep the job from following a file made anew.
+                file.flags.pop("ancient", None)
+        for file in set(job.input) - made:
+            for rule in dag.rules:
+                if rule.name in self._stages and rule.is_producer(file):
+                    inputs = map(stored_path, rule.expand_input(rule.get_wildcards(file))[0])
+                    missing = [path for path in inputs if not Path(path).exists()]
+                    raise ValueError(f"The rule {rule.name} lacks its input {', '.join(missing)}")
+            for run in self.runs.values():
+                run.check_unmade(stored_path(file), freshness)
 
     def _replaced_stage(self, job: Job, freshness: Freshness) -> list[Change]:
         """Tell whether a user's rule would find, as its own output, a file that ensel wrote."""
@@ -209,9 +210,18 @@ class Hooks:
                 return [Change("code", f"Another rule made {stored_path(file)}")]
         return []
 
+    def _check_published(self) -> None:
+        """Refuse to go on if a table or the report would take the place of a user's file."""
+        for job, run in self._jobs("tables", "report"):
+            task = self._planned[job].task
+            data_files = [path for fetch in run.tasks.of("fetch") for path in fetch.files]
+            Published(run.folder).check(task.rule, task.settings["published"], data_files)
+
     def _prepare_to_run(self) -> None:
         """Try each config's parts, and start the workers if they will have jobs."""
         workflow = self._workflow
+        if workflow.is_main_process:
+            self._check_published()
         to_run = [(job, run) for job, run in self._jobs() if workflow.dag.needrun(job)]
         runs_jobs = not (workflow.dryrun or workflow.touch)
         n_local = sum(workflow.local_exec or job.is_local for job, _ in to_run)
@@ -288,10 +298,14 @@ class Hooks:
         self, clean: Callable[..., Any], only_temp: bool, dryrun: bool
     ) -> None:
         """Make ``--delete-all-output`` delete the figures too, which no rule can declare."""
-        await clean(only_temp=only_temp, dryrun=dryrun)
-        if not (only_temp or dryrun):
-            for job, run in self._jobs("tables", "report"):
-                Published(run.folder).delete(self._stages[job.rule.name].rule)
+        if only_temp or dryrun:
+            await clean(only_temp=only_temp, dryrun=dryrun)
+            return
+        with refusing():
+            self._check_published()
+        await clean()
+        for job, run in self._jobs("tables", "report"):
+            Published(run.folder).delete(self._planned[job].task.rule)
 
 
 def _run_on_worker(stage: Stage, run_command: Callable[..., None], *arguments: Any) -> None:
@@ -302,8 +316,9 @@ def _run_on_worker(stage: Stage, run_command: Callable[..., None], *arguments: A
     if failure is None:
         run_command(*arguments)
     elif failure:
-        print(f"\n{failure}", file=sys.stderr)
-        raise CalledProcessError(1, "run_stage.py")
+        if not workers.interrupted.is_set():
+            print(f"\n{failure}", file=sys.stderr)
+        raise SpawnedJobError  # Snakemake takes it that the cause has been told.
 
 
 def _wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:

@@ -20,7 +20,7 @@ from ensel.workflow import cache as cache_files
 from ensel.workflow.cache import Cached
 from ensel.workflow.fingerprints import source_hash
 from ensel.workflow.freshness import Freshness
-from ensel.workflow.locations import published_folder
+from ensel.workflow.locations import STATE, published_folder
 from ensel.workflow.publishing import Published
 from ensel.workflow.tasks import Task, Tasks, job_name
 
@@ -38,6 +38,8 @@ class Job:
         self._log = Path(log)
         details = json.loads(text)
         self.tasks = _load(details["tasks"])
+        # The tasks lie in the working directory's `.snakemake`, also for a job in a shadow folder.
+        self._directory = Path(details["tasks"]).parents[len(STATE.parts)]
         self._wildcards = details["wildcards"]
         self._inputs: dict[str, list[str]] = details["inputs"]
         self.outputs: list[str] = details["outputs"]
@@ -137,9 +139,10 @@ class Job:
         print(f"{name} with {self.threads} thread(s) and seed {self.seed}", flush=True)
         _check_code([self.task])
         self.record = self._freshness.make_record(self.task, self._wildcards, self._inputs)
-        plugins.allow_local_imports()
-        for reference in self.task.code.plugins:
-            plugins.load(reference)
+        with contextlib.chdir(self._directory):
+            plugins.allow_local_imports()
+            for reference in self.task.code.plugins:
+                plugins.load(reference)
         with registry.with_options(self.task.code.options), warnings.catch_warnings():
             warnings.showwarning = _show_warning
             import_module(f"ensel.workflow.stages.{self.task.stage}").run(self)

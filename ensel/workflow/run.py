@@ -10,6 +10,7 @@ from typing import Any
 
 from ensel.core.messages import unknown
 from ensel.workflow import workers
+from ensel.workflow.freshness import Freshness
 from ensel.workflow.locations import cache_path, published_folder
 from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
 
@@ -42,6 +43,10 @@ class Run:
         if task := self.tasks.find(rule, wildcards):
             return task
         known = self.tasks.of(rule)
+        if known and (lacking := known[0].wildcards.keys() - wildcards.keys()):
+            raise SystemExit(
+                f"ensel: the output of {rule} must keep the wildcards {sorted(lacking)}"
+            )
         cause = "it has no use for this rule"
         for key, value in wildcards.items():
             if key == "repeat":
@@ -54,6 +59,22 @@ class Run:
                 break
         path = cache_path(self.tasks.results, job_name(rule, wildcards))
         raise SystemExit(f"ensel: this config does not make {path}: {cause}")
+
+    def check_unmade(self, path: str, freshness: Freshness) -> None:
+        """Refuse a file from this run's cache that no job makes, unless it is current."""
+        if not (record := path.endswith(".npz") and freshness.record_of(path)):
+            return
+        usual = cache_path(self.tasks.results, record["job"])
+        if Path(path).resolve() != Path(usual).resolve():
+            return  # It is a copy, which the user keeps as it is.
+        if Path(path) != Path(usual):
+            raise ValueError(f"Snakemake cannot tell that {path} is {usual}. Write it in that way")
+        task = self.task(record["rule"], record["wildcards"])
+        if not freshness.is_current(self.tasks, task, record["wildcards"]):
+            raise ValueError(
+                f"{path} is out of date, and no rule makes it. Add one, or point the rules that "
+                "read it to the file that takes its place"
+            )
 
     def inputs(self, named: Any, locate: Callable[[Any], str] = str) -> dict[str, list[str]]:
         """Return the paths of those of a job's named inputs that a stage can read."""

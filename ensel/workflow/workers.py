@@ -40,6 +40,8 @@ _PRELOADED = (
 )
 _POLL_SECONDS = 0.2  # How soon the death of a worker, or of Snakemake, is noticed.
 _address: str | None = None
+interrupted = threading.Event()
+"""Whether the user has stopped the run, and with it the workers."""
 
 
 @cache
@@ -93,6 +95,7 @@ def start(cores: int | None) -> None:
     if callable(interrupt) and threading.current_thread() is threading.main_thread():
 
         def stop_workers_too(number: int, frame: FrameType | None) -> None:
+            interrupted.set()
             server.terminate()  # Ctrl-C does not reach their process group.
             interrupt(number, frame)
 

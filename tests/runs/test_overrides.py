@@ -142,6 +142,26 @@ def test_no_old_file_gets_past_an_ancient_input_or_an_excluded_rule(folder):
     assert as_module(folder, rules, target, config=deeper) == {"pool", "oracle"}
 
 
+def test_no_old_file_gets_past_a_typing_error_or_another_spelling(folder):
+    as_module(folder, "", "results/cache/oracle/a/p/0.npz")
+    mine = "rule mine:\n    input: 'results/cache/pool/a/p/0.npz'\n    output: touch('mine')\n"
+    rules = override("pool", "fetch", split="smal/{dataset}/{repeat}.npz") + mine
+    assert "pool lacks its input smal/a/0.npz" in as_module(folder, rules, "mine", fails=True)
+    rules = override("oracle", "fetch", "split", pool=str(folder / FILES["pool"]))
+    assert "is results/cache/pool/a/p/0.npz. Write it" in as_module(folder, rules, fails=True)
+
+
+def test_rows_that_a_pool_was_trained_on_are_not_tested(folder):
+    small_split(folder, 2)
+    rules = override("pool", "fetch", split="small/{dataset}/{repeat}.npz")
+    as_module(folder, rules, "results/selection.csv")
+    rows = ensel.load_results(folder / "results").oracle("a").predictions.index
+    assert len(rows) and (rows % 2 == 1).all()
+    assert as_module(
+        folder, rules, "results/partial/run.json", config=f"{CONFIG}partial: true"
+    ) == {"tables"}
+
+
 OWN_SPLIT = """
 rule mine:
     output: "results/cache/split/{dataset}/{repeat}.npz"
