@@ -11,8 +11,8 @@ import json
 import pickle
 import sys
 import time
-from collections.abc import Hashable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,7 +45,9 @@ def start(workflow: "Workflow", config: Mapping[Hashable, object]) -> Run:
     runs = Hooks.of(workflow).runs
     with refusing():
         results = in_storage(workflow, workflow.modifier.path_modifier.replace_prefix("results"))
-        saved = STATE.absolute() / f"tasks-{digest([raw, results])}.pickle"
+        variables = workflow.pathvars  # Those of a module or a config come before ensel's own.
+        moved = variables.get("results") if variables.level["results"] < 3 else None
+        saved = STATE.absolute() / f"tasks-{digest([raw, results, moved])}.pickle"
         if saved not in runs:  # Each `use rule` reads the Snakefile again.
             runs[saved] = _load_or_plan(raw, saved, workflow)
     workflow.register_pathvars(results=runs[saved].tasks.results_setting)
@@ -75,7 +77,8 @@ def _plan(raw: dict[str, object], saved: Path, workflow: "Workflow") -> Run:
 
     began, installation = time.time_ns(), _installation()
     saved.with_suffix(".json").unlink(missing_ok=True)
-    config = validate(raw)
+    with _ending_new_processes():
+        config = validate(raw)
     setting = config.results
     workflow.register_pathvars(results=setting)
     data_files = _apply_prefix(config, workflow)
@@ -88,21 +91,24 @@ def _plan(raw: dict[str, object], saved: Path, workflow: "Workflow") -> Run:
             other.unlink(missing_ok=True)
 
     def approve(has_work: bool) -> None:
-        if has_work:
-            _try_parts(config)
-        if _follows_from_files(config, tasks):
+        is_reusable = _follows_from_files(config, tasks)
+        if has_work or is_reusable:
+            from ensel.workflow.config.preflight import try_parts
+
+            with _ending_new_processes():
+                try_parts(config)
+        if is_reusable:
             _mark_reusable(saved, installation, data_files, began)
 
     return Run(tasks, saved, approve)
 
 
-def _try_parts(config: "Config") -> None:
-    """Try the config's parts, and see to it that no process which they start outlives the run."""
-    from ensel.workflow.config.preflight import try_parts
-
+@contextmanager
+def _ending_new_processes() -> Iterator[None]:
+    """See to it that no process which a plugin starts within this block outlives the run."""
     before = set(processes.descendants())
     try:
-        try_parts(config)
+        yield
     finally:
         atexit.register(processes.end, set(processes.descendants()) - before)
 

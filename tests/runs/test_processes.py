@@ -21,6 +21,7 @@ from concurrent.futures import ProcessPoolExecutor
 from sklearn.tree import DecisionTreeClassifier
 
 POOLS = []
+subprocess.Popen(["sleep", "600"])  # As a library that starts its server on import.
 
 class Mine(DecisionTreeClassifier):
     def fit(self, X, y, **options):
