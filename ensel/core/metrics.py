@@ -29,6 +29,7 @@ class Metric:
     of_tallies : takes each class's hits, predictions and samples, and the positive class
     balance : how far classes count alike. A row weighs its class's size to the power of minus this.
     is_tuned : whether the likeliest class may not be the best answer
+    is_of_ranks : whether only the order of the rows' probabilities counts
     is_ordinal : whether a near class is a better answer than a far one
     positive : the label that a scorer names as positive
     residuals : for a metric of numbers, takes predictions and true values. Fits lower the mean of
@@ -44,6 +45,7 @@ class Metric:
     needs_probabilities: bool = False
     balance: float = 0
     is_tuned: bool = False
+    is_of_ranks: bool = False
     is_ordinal: bool = False
     positive: Label | None = None
     residuals: Residuals | None = None
@@ -285,8 +287,14 @@ METRICS = {
         Metric("f1", "higher", of_tallies=_f1, is_tuned=True),
         Metric("mcc", "higher", of_tallies=_mcc, is_tuned=True),
         Metric("quadratic_kappa", "higher", _quadratic_kappa, is_tuned=True, is_ordinal=True),
-        Metric("roc_auc", "higher", _roc_auc, needs_probabilities=True),
-        Metric("average_precision", "higher", _average_precision, needs_probabilities=True),
+        Metric("roc_auc", "higher", _roc_auc, needs_probabilities=True, is_of_ranks=True),
+        Metric(
+            "average_precision",
+            "higher",
+            _average_precision,
+            needs_probabilities=True,
+            is_of_ranks=True,
+        ),
         Metric("log_loss", "lower", _log_loss, needs_probabilities=True),
         Metric("brier", "lower", _brier, needs_probabilities=True),
         _of_residuals("rmse", np.subtract, 2),

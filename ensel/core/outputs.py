@@ -12,6 +12,7 @@ from ensel.core.target import Target
 from ensel.core.types import Rows
 
 _MOST_REPEATED = 200_000_000  # Labels or probabilities, once rows are repeated by their weights.
+_FEW_REPEATED = 100_000  # Rows, up to which whole weights are followed however large they are.
 _STEPS = 16  # A weight that is not whole is rounded to this many parts of the mean weight.
 
 
@@ -157,6 +158,12 @@ class Outputs:
         return int(np.bincount(self.y, self.sample_weight).argmax())
 
     @property
+    def class_shares(self) -> np.ndarray:
+        """Each class's share of the samples, which answers one on which every member abstains."""
+        sizes = np.bincount(self.y, self.sample_weight, self.n_classes)[: self.n_classes]
+        return sizes / sizes.sum()
+
+    @property
     def counts(self) -> np.ndarray:
         """``weights``, or a one for each member."""
         return np.ones(self.n_members) if self.weights is None else self.weights
@@ -283,10 +290,6 @@ class RegressionOutputs(Outputs):
         filled[rows, members] = np.nanmedian(filled[with_gaps], axis=1)[inverse]
         return filled
 
-    @property
-    def commonest(self) -> int:
-        return 0
-
     def support(
         self, weights: np.ndarray | None = None, into: np.ndarray | None = None
     ) -> np.ndarray:
@@ -329,21 +332,27 @@ def end_to_end(parts: list[Outputs]) -> Outputs:
 
 
 def repeated_rows(weights: np.ndarray, most: int) -> np.ndarray:
-    """Repeat each row's position by its weight, scaled down to ``most`` rows if need be."""
-    if (weights % 1).any() or weights.sum() > most:
-        weights = weights * min(_STEPS * len(weights), most) / weights.sum()
+    """Repeat each row's position in proportion to its weight, in at most ``most`` rows."""
+    ratios = weights / weights[weights > 0].min()  # Their scale makes no difference.
+    weights = ratios * min(_STEPS * len(ratios), most) / ratios.sum()
+    for multiple in range(1, _STEPS + 1):  # Weights in small whole ratios are followed exactly.
+        if multiple * ratios.sum() > min(max(_STEPS * len(ratios), _FEW_REPEATED), most):
+            break
+        if np.allclose(multiple * ratios, np.rint(multiple * ratios), rtol=1e-9, atol=0):
+            weights = multiple * ratios
+            break
     # Rounding the running total, and not each weight, keeps the errors from adding up.
-    counts = np.diff(np.rint(np.cumsum(weights)), prepend=0).astype(np.int64)
+    # The offset settles a total of exactly a half, which rounding errors would tip either way.
+    counts = np.diff(np.rint(np.cumsum(weights) + 1e-6), prepend=0).astype(np.int64)
     return np.repeat(np.arange(len(weights)), counts)
 
 
-def shares(support: np.ndarray, commonest: int | None = None) -> np.ndarray:
-    """Scale each sample's support to sum to 1. One with no support gets the commonest class."""
+def shares(support: np.ndarray, fallback: np.ndarray | None = None) -> np.ndarray:
+    """Scale each sample's support to sum to 1. One with none gets the fallback, or even shares."""
     total = (support @ np.ones(support.shape[1]))[:, None]
     if total.all():
         return support / total
-    count = support.shape[1]
-    unsupported = 1 / count if commonest is None else np.arange(count) == commonest
+    unsupported = 1 / support.shape[1] if fallback is None else fallback
     return np.where(total > 0, support / np.where(total > 0, total, 1), unsupported)
 
 

@@ -44,7 +44,7 @@ class DynamicMethod:
         if weights.min(initial=0) < 0 or not np.isfinite(weights.max(initial=0)):
             raise ValueError(f"{part} gave NaN, infinite or negative weights")
         votes, sizes = _vote(regions.labels, weights.astype(np.float32), selection.n_classes)
-        return Answers(shares(votes, selection.commonest), sizes)
+        return Answers(shares(votes, selection.class_shares), sizes)
 
 
 @kernel

@@ -22,7 +22,7 @@ class Fusion:
     Attributes
     ----------
     decision : how probabilities become a label
-    commonest : the code of the class for a sample on which every member abstains
+    class_shares : the probabilities for a sample on which every member abstains
     mean : in a regression, the number for such a sample
     """
 
@@ -30,7 +30,7 @@ class Fusion:
     state: dict[str, Any] = field(default_factory=dict)
     uses_probabilities: bool = False
     decision: Decision = field(default_factory=dict)
-    commonest: int | None = None
+    class_shares: np.ndarray | None = None
     cascade: Cascade | None = None
     mean: float | None = None
 
@@ -43,15 +43,18 @@ class Fusion:
         if fit := part.traits["fit"]:
             declared = declared_by(part)
             defaults = {k: p.default for k, p in declared.items() if p.default is not p.empty}
-            options = registry.taken_by(fit, defaults | dict(part.options))
+            fitting = replace(part, function=fit)  # It may take options that the rule does not.
+            options = registry.taken_by(fit, defaults | dict(fitting.options))
             rows = outputs if part.traits["sample_weight"] else outputs.repeated()
-            learned = replace(part, function=fit)(rows, metric, **options)
+            learned = fitting(rows, metric, **options)
             if not isinstance(learned, dict):
                 raise ValueError(f"{part}: fit must return a dict, not {type(learned).__name__}")
             state |= learned
-        fusion = cls(rule, state, outputs.probabilities is not None, commonest=outputs.commonest)
+        fusion = cls(rule, state, outputs.probabilities is not None)
         if outputs.target.is_regression:
             fusion.mean = outputs.samples.mean
+        else:
+            fusion.class_shares = outputs.class_shares
         return fusion
 
     def saved_state(self) -> dict[str, object]:
@@ -74,8 +77,9 @@ class Fusion:
             "fusion_uses_probabilities": self.uses_probabilities,
             "fusion_state": self.saved_state(),
             "decision": self.decision,
-            "commonest": self.commonest,
         }
+        if self.class_shares is not None:
+            record["class_shares"] = self.class_shares.tolist()
         if self.cascade:
             record["cascade"] = vars(self.cascade)
         if self.mean is not None:
@@ -86,12 +90,17 @@ class Fusion:
     def from_record(cls, record: dict[str, Any]) -> "Fusion":
         """Rebuild a fusion from what ``record`` gave."""
         cascade = Cascade(**record["cascade"]) if "cascade" in record else None
+        class_shares = None
+        if "class_shares" in record:
+            class_shares = np.array(record["class_shares"])
+        elif record.get("classes") and record.get("commonest") is not None:  # Format 2.
+            class_shares = np.eye(len(record["classes"]))[record["commonest"]]
         return cls(
             record["fusion"],
             {key: _restored(value) for key, value in record["fusion_state"].items()},
             record["fusion_uses_probabilities"],
             record.get("decision", {}),
-            record.get("commonest"),
+            class_shares,
             cascade,
             record.get("true_mean"),
         )
@@ -101,7 +110,7 @@ class Fusion:
         part = registry.get("fusion", self.rule)
         inputs = _input(part, outputs, self.uses_probabilities)
         if self.cascade:
-            return shares(self.cascade.run_on(inputs).support, self.commonest)
+            return shares(self.cascade.run_on(inputs).support, self.class_shares)
         support = np.asarray(part(inputs, **self.state))
         if support.shape != (outputs.n_samples, outputs.n_classes):
             raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
@@ -116,7 +125,7 @@ class Fusion:
     def _fallback(self, outputs: Outputs) -> np.ndarray | float:
         """Return the prediction for a sample on which every member abstains."""
         if not outputs.target.is_regression:
-            return shares(np.zeros((1, outputs.n_classes)), self.commonest)
+            return shares(np.zeros((1, outputs.n_classes)), self.class_shares)
         if self.mean is None:  # Formats 1 and 2 do not hold it.
             raise ValueError("a row is empty for every chosen member: fill it in, or select again")
         return self.mean

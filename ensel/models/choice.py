@@ -96,7 +96,7 @@ class Choice(Selection):
 
         If a member gives a label that is not among ``classes``, the plain vote decides that row.
         Many such labels, or a class in another letter case, are refused. A cascade instead counts
-        the member as abstaining. A row on which all members abstain gets the commonest class or,
+        the member as abstaining. A row on which all members abstain gets the classes' shares or,
         in a regression, the mean of the target.
 
         Parameters
@@ -133,7 +133,7 @@ class Choice(Selection):
         if self.target.is_regression:
             raise ValueError("this ensemble predicts numbers, and has no probabilities")
         if self.fitted.cascade:
-            return shares(self._run_on(predictions).support, self.fitted.commonest)
+            return shares(self._run_on(predictions).support, self.fitted.class_shares)
         outputs = read_new(predictions, self.target, self.schema)
         if new := set(outputs.classes.tolist()) - set(self.classes.tolist()):
             raise ValueError(
@@ -202,7 +202,7 @@ class Choice(Selection):
             return reader.read(index, ask(int(self.members[index]), rows.copy()), len(rows))
 
         if self.fitted.cascade:
-            fused = shares(self._run(outputs_of, n_rows).support, self.fitted.commonest)
+            fused = shares(self._run(outputs_of, n_rows).support, self.fitted.class_shares)
         else:
             parts = [outputs_of(index, np.arange(n_rows)) for index in range(len(self.members))]
             fused = self.fuse(side_by_side(parts))

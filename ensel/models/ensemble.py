@@ -71,7 +71,7 @@ class BaseEnsemble(BaseEstimator):
         X = self._checked(X)
         fusion = self.choice.fitted
         if fusion.cascade:
-            return shares(self._cascade_support(X), fusion.commonest)
+            return shares(self._cascade_support(X), fusion.class_shares)
         with_proba = fusion.uses_probabilities
         # A built-in rule of probabilities reads no labels, but a plugin's may.
         needs_labels = not with_proba or not registry.get("fusion", fusion.rule).built_in

@@ -139,7 +139,7 @@ class Planner:
         assert fusion.cascade
         run = fusion.cascade.run_on(outputs)
         spent = fusion.cascade.spent(run.steps, self.costs[np.unique(plan.members)])
-        proba = shares(run.support, fusion.commonest)
+        proba = shares(run.support, fusion.class_shares)
         cost = np.average(spent, weights=outputs.row_weights)
         safe_cost = cost + 2 * spent.std() / np.sqrt(len(spent))
         return Plan(plan.members, fusion, self._loss(fusion, proba), cost, safe_cost), proba

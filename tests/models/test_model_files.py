@@ -92,7 +92,8 @@ def test_every_learner(member, classes, tmp_path):
 
 @pytest.mark.parametrize("fusion", registry.parts("fusion"))
 @pytest.mark.parametrize(
-    ("classes", "metric"), [(2, "f1"), (3, "balanced_accuracy"), (3, "quadratic_kappa")]
+    ("classes", "metric"),
+    [(2, "f1"), (2, "roc_auc"), (3, "balanced_accuracy"), (3, "quadratic_kappa")],
 )
 def test_every_fusion_and_decision(fusion, classes, metric, tmp_path):
     X, y = data(classes)

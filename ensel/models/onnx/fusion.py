@@ -41,7 +41,11 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
     def blend() -> str:
         # Three square roots make the eighth root.
         roots = graph.Sqrt(graph.Sqrt(graph.Sqrt(graph.Max(predictions, 0.0))))
-        return graph.Softmax(graph.Add(summed(roots, 8 * state["weights"]), state["bias"]))
+        proba = graph.Softmax(graph.Add(summed(roots, 8 * state["weights"]), state["bias"]))
+        if not (mean_share := state.get("mean_share")):
+            return proba
+        mean = summed(predictions, mean_share * state["weights"] / state["weights"].sum())
+        return graph.Add(graph.Mul(proba, 1 - mean_share), mean)
 
     def stacking() -> str:
         scores = graph.Add(summed(predictions, state["weights"]), state["bias"])

@@ -55,7 +55,7 @@ class MetricScorer(BitScorer):
 
     def _score(self, total: np.ndarray, size: int) -> float:
         outputs = self.outputs
-        proba = shares(total, outputs.commonest) if outputs.abstains else total / size
+        proba = shares(total, outputs.class_shares) if outputs.abstains else total / size
         return self.metric.score(outputs, proba)
 
 
