@@ -16,8 +16,22 @@ from tests.core.test_metrics import REPEATED, WEIGHTS
 from tests.helpers.commands import call, predicted
 from tests.helpers.made_up import label_pool, proba_pool, rare_pool
 
+PENALIZED = {"auto", "blend", "stacking", "trained", "weighted_mean"}
 
-@pytest.mark.parametrize("fusion", sorted(set(registry.parts("fusion")) - {"auto"}))
+
+@pytest.mark.parametrize("scale", [5000, 1 / 7])
+@pytest.mark.parametrize("weights", [np.ones(len(WEIGHTS)), WEIGHTS, WEIGHTS**0.5])
+@pytest.mark.parametrize("fusion", registry.parts("fusion"))
+def test_the_scale_of_the_weights_changes_nothing(fusion, weights, scale):
+    proba, y = proba_pool()
+    plain, scaled = (
+        ensel.select(proba, y, fusion=fusion, sample_weight=weights * factor)
+        for factor in (1, scale)
+    )
+    assert scaled.predict_proba(proba) == pytest.approx(plain.predict_proba(proba), abs=1e-4)
+
+
+@pytest.mark.parametrize("fusion", sorted(set(registry.parts("fusion")) - PENALIZED))
 def test_a_whole_weight_repeats_the_row_in_a_fit(fusion):
     proba, y = proba_pool()
     weighted = ensel.select(proba, y, size=4, fusion=fusion, sample_weight=WEIGHTS)

@@ -10,6 +10,8 @@ from ensel.selection.problem import Found, Problem
 
 Rng = np.random.Generator
 _PATIENCE = 15  # Steps without a gain after which a search for the size stops.
+_FOR_RANKS = 0.3  # Of the tolerance. Members that barely lower the log loss still mend the order.
+_MOST_SWAPPED = 200  # Among more members, one swap changes next to nothing.
 _ROUNDS = 10  # Passes of swaps, at most.
 
 
@@ -26,6 +28,8 @@ def swap(problem: Problem, rng: Rng, *, tolerance: Chance = 0.01) -> Found:
 
     Without a size, it stops at the first prefix whose loss is within ``tolerance`` of the best.
     """
+    if problem.objective == "blend" and problem.metric and problem.metric.is_of_ranks:
+        tolerance *= _FOR_RANKS
     results = []
     # Under a budget, also try adding by gain per cost, and keep the better result.
     for per_cost in [False] if problem.budget is None else [False, True]:
@@ -161,6 +165,8 @@ def grow(
 
 def _swap(problem: Problem, members: list[int], loss: float) -> tuple[list[int], float]:
     """Swap each member in turn for the best outsider, until a whole round changes nothing."""
+    if len(members) > _MOST_SWAPPED:
+        return members, loss
     counts = np.bincount(members, minlength=problem.n_members)
     unchanged = 0
     for turn in range(_ROUNDS * len(members)):
