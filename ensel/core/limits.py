@@ -11,6 +11,7 @@ LIMITS = {
     "classes": 1_000,
     "rows": 50_000_000,
     "predicted labels (rows x members)": 4_000_000_000,
+    "predicted numbers (rows x members)": 1_000_000_000,
     "probabilities (rows x members x classes)": 1_000_000_000,
     "vote counts (rows x classes)": 1_000_000_000,
     "rows for a measure over all pairs of rows": 200_000,
@@ -54,11 +55,11 @@ def _control_group_limits(root: Path = Path("/")) -> Iterator[int]:
 
 
 def check_outputs(rows: int, members: int, classes: int = 1, probabilities: bool = False) -> None:
-    """Refuse a pool whose outputs would be too large."""
+    """Refuse a pool whose outputs would be too large. A regression has 0 classes."""
     check("members", members)
     check("rows", rows)
     check("classes", classes)
-    check("predicted labels (rows x members)", rows * members)
+    check(f"predicted {'labels' if classes else 'numbers'} (rows x members)", rows * members)
     check("vote counts (rows x classes)", rows * classes)
     if probabilities:
         check("probabilities (rows x members x classes)", rows * members * classes)

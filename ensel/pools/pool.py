@@ -120,7 +120,7 @@ class Pool:
         """Ask every member about X. Without ``labels``, the likeliest class stands in."""
         count = count_rows(X)
         n_classes = self.target.n_columns
-        limits.check_outputs(count, len(self.members), n_classes, probabilities)
+        limits.check_outputs(count, len(self.members), len(self.target.classes), probabilities)
         dtype = float if self.target.is_regression else label_type(n_classes)
         y_pred: np.ndarray = np.zeros((len(self.members), count), dtype)
         proba = np.zeros((count, len(self.members), n_classes)) if probabilities else None

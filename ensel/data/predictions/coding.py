@@ -56,7 +56,7 @@ def encode(
 def _encode_numbers(values: np.ndarray, target: Target, names: Sequence[str]) -> Outputs:
     if values.ndim != 2:
         raise ValueError(f"predictions of numbers must be samples by members, not {values.shape}")
-    limits.check_outputs(len(values), len(names), probabilities=True)
+    limits.check_outputs(len(values), len(names), classes=0)
     outputs = RegressionOutputs(as_numbers(values, "predictions"), Samples.unknown(target))
     if outputs.abstains and (bad := np.argwhere(np.abs(outputs.labels) >= LARGEST)).size:
         row, member = bad[0]

@@ -67,7 +67,7 @@ def read_members(
             return outputs, schema or MemberSchema.of(outputs, source.names)
 
     members = find_members(sources, target, schema)
-    limits.check_outputs(source.n_rows, len(members))
+    limits.check_outputs(source.n_rows, len(members), len(target.classes))
     values, kinds = {}, {}
     for name, member in members.items():
         values[name], kinds[name] = _read(
