@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ensel.core.splits import Folds, stratified_folds
+from ensel.core.splits import Folds, periods, stratified_folds
 from ensel.core.target import Target
 from ensel.core.types import Rows
 
@@ -66,11 +66,9 @@ class Samples:
 
     @property
     def fit_weights(self) -> np.ndarray | None:
-        """The weights for a fit. A penalty has a scale, so fractions are scaled to a mean of 1."""
+        """The weights for a fit. A penalty has a scale, so they are scaled to a mean of 1."""
         weights = self.sample_weight
-        if weights is None or not (weights % 1).any():
-            return weights
-        return weights / weights.mean()
+        return None if weights is None else weights / (weights.sum() / np.count_nonzero(weights))
 
     @property
     def row_weights(self) -> np.ndarray:
@@ -84,10 +82,30 @@ class Samples:
         return float(np.average(self.y, weights=self.sample_weight))
 
     def blocks(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Deal the rows into stratified blocks that keep groups whole, and return each row's."""
+        """Deal the rows into blocks that keep groups whole, and return each row's.
+
+        The blocks are stratified, unless the rows are in time: then each is one stretch of it.
+        """
+        if self.times is not None:
+            return self.independent_blocks(count, rng)
         if self.groups is None:  # Numbers are then dealt in their exact order.
             return stratified_folds(self.y, count, rng)
         return stratified_folds(self.target.strata(self.y), count, rng, self.groups)
+
+    def independent_blocks(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Deal the rows into blocks that vary as new rows would, and return each row's.
+
+        Stratified blocks would hide the luck of the classes' shares, and of the extreme numbers.
+        """
+        if self.times is None:
+            return stratified_folds(np.zeros(len(self.y), int), count, rng, self.groups)
+        starts = self.times
+        if self.groups is not None:  # A group goes with its first row.
+            first = np.full(self.groups.max() + 1, starts.max())
+            np.minimum.at(first, self.groups, starts)
+            starts = first[self.groups]
+        count = min(count, len(np.unique(starts)))
+        return periods(starts, [len(starts) / count] * count)
 
     def kfold(self, count: int, rng: np.random.Generator) -> Folds:
         """Draw folds, which follow the order of time if the rows have one."""

@@ -34,7 +34,7 @@ def learn_features(table: pd.DataFrame, samples: Samples) -> EncodedRows:
     recipes = learn_recipes(table, scale=True)
     is_large = len(table) * total_width(recipes) > _MOST_NUMBERS
     targets = _targets(samples)
-    weights = np.ones(len(table)) if samples.sample_weight is None else samples.sample_weight
+    weights = samples.row_weights
     target_encoded = {}  # Each such column's codes.
     for name, recipe in recipes.items():
         if "categories" not in recipe:

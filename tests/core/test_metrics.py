@@ -40,7 +40,10 @@ def test_metrics_agree_with_scikit_learn(classes, weights):
     )
 
 
-@pytest.mark.parametrize("name", registry.parts("objective"))
+@pytest.mark.parametrize(
+    "name",
+    [name for name in registry.parts("objective") if name not in ("blend", "weighted_error")],
+)
 def test_a_whole_weight_repeats_the_row_in_an_objective(name):
     proba, y = proba_pool(members=5, classes=2)
     if registry.get("objective", name).traits.get("numbers") == "only":

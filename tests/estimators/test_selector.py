@@ -34,9 +34,8 @@ def trees():
         EnsembleSelector([LogisticRegression(), GaussianNB(), DecisionTreeClassifier()], size=2),
     ],
     expected_failed_checks=lambda model: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "random draws depend on the rows' count"
+        f"check_sample_weight_equivalence_on_{kind}_data": "draws and penalties count the rows"
         for kind in ("dense", "sparse")
-        if not isinstance(model.pool, list)
     },
 )
 @pytest.mark.filterwarnings("ignore")
