@@ -14,6 +14,7 @@ PARTS = [
     "tables",
     "cascades",
     "dynamic",
+    "intervals",
     "regression",
     "doors",
     "scale",

@@ -6,15 +6,19 @@ from typing import TypedDict
 
 import numpy as np
 
-from ensel.core.jackknife import BLOCKS, interval, jackknife
+from ensel.core.jackknife import BLOCKS, interval, jackknife, standard_error
 from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
+from ensel.core.samples import Samples
 from ensel.core.splits import Folds
 from ensel.fusion.auto import fit_fusion
 from ensel.fusion.rule import Fusion
 from ensel.models.selection import Selection
 from ensel.selection.problem import best_member
 
+# The variance factor at chance and far from it, and the standard errors at which it is halfway.
+# They were set on other seeds than those that ``benchmarks/intervals.py`` reports.
+_CHANCE_FACTOR, _CLEAR_FACTOR, _HALFWAY = 3.0, 1.4, 4.0
 _MOST_WEIGHED = 50  # Members for which the loss without them is worked out.
 
 
@@ -77,19 +81,38 @@ def cross_validate(
 
     tested = folds.tested
     truth = outputs.samples.take(tested)
-    block = outputs.samples.blocks(BLOCKS, rng)[tested]
+    block = truth.independent_blocks(BLOCKS, rng)
     proba = {key: proba[key][tested] for key in keys}
     y_pred = {key: y_pred[key][tested] for key in keys}
     scores = {key: jackknife(metric, truth, proba[key], y_pred[key], block) for key in keys}
+    factor = _variance_factor(scores["selected"], outputs, truth, metric, block)
     results: Comparison = {}
     for key in keys:
         results[key] = {"score": float(scores[key][0])}
         if not outputs.target.is_regression:
             results[key]["accuracy"] = METRICS["accuracy"].score(truth, proba[key], y_pred[key])
         if key != "selected":
-            results[key] |= verdict(metric.loss(scores[key]) - metric.loss(scores["selected"]))
+            gains = metric.loss(scores[key]) - metric.loss(scores["selected"])
+            results[key] |= verdict(gains, factor)
     results["all"]["fusion"] = outputs.plain_rule
     return results
+
+
+def _variance_factor(
+    selected: np.ndarray, outputs: Outputs, truth: Samples, metric: Metric, block: np.ndarray
+) -> float:
+    """Return by how much a gain's variance exceeds that of a jackknife over the rows.
+
+    The jackknife takes each row's result as independent. But every row also helps to choose for
+    the other folds, and may have helped to train their members. That counts most where all that
+    was learned is luck, so the factor falls as the selection draws clear of a constant answer.
+    """
+    constant = [truth.mean] if outputs.target.is_regression else outputs.class_shares
+    proba = np.broadcast_to(constant, (len(truth.y), outputs.n_classes))
+    leads = metric.loss(jackknife(metric, truth, proba, None, block)) - metric.loss(selected)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        z = np.nan_to_num(np.divide(leads[0], standard_error(leads))).clip(0, 1000)
+    return _CLEAR_FACTOR + (_CHANCE_FACTOR - _CLEAR_FACTOR) / (1 + (z / _HALFWAY) ** 4)
 
 
 def strongest_member(outputs: Outputs, metric: Metric) -> int:
@@ -112,9 +135,9 @@ def _loss(fusion: Fusion, outputs: Outputs, metric: Metric) -> float:
     return metric.loss(metric.score(outputs, proba, fusion.decide(proba)))
 
 
-def verdict(gains: np.ndarray) -> Score:
+def verdict(gains: np.ndarray, variance_factor: float = 1) -> Score:
     """Say from a jackknife of a gain whether it is clearly above or below 0."""
-    if (ends := interval(gains)) is None:
+    if (ends := interval(gains, variance_factor)) is None:
         return {"gain": None, "interval": None, "verdict": "unclear"}
     word = "unclear"
     if ends[0] > 0:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ensel.core.jackknife import BLOCKS, interval, jackknife
+from ensel.core.jackknife import score_interval
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.diversity.decomposition import margins
@@ -14,7 +14,6 @@ from ensel.selection.searches.pruners import kappa_table
 
 _MOST_SHOWN = 100  # Members in the kappa-error diagram, besides the chosen ones.
 _MOST_DOTS = 1000
-_Z = 1.959964  # The normal distribution's 97.5% point.
 _POINTS = 100  # On a curve.
 _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
@@ -26,15 +25,9 @@ def diagnose(choice: Selection, test: Outputs, metric: Metric) -> dict[str, obje
     """
     proba = choice.fuse(test.members(choice.members))
     y_pred = choice.fitted.decide(proba)
-    block = test.samples.blocks(BLOCKS, np.random.default_rng(0))
-    ends = interval(jackknife(metric, test.samples, proba, y_pred, block))
-    if ends and not np.ptp(ends):  # A perfect score has no spread to go by.
-        ends = None
-    diagnosis: dict[str, object] = {"interval": ends}
+    diagnosis: dict[str, object] = {"interval": score_interval(metric, test.samples, proba, y_pred)}
     if test.target.is_regression:
         return diagnosis | _regression_plots(test, y_pred, choice)
-    if metric.name == "accuracy" and test.samples.groups is None and test.sample_weight is None:
-        diagnosis["interval"] = wilson(float(np.mean(y_pred == test.y)), test.n_samples)
     diagrams = _diagrams(test.without_probabilities().widened(), choice)
     return diagnosis | _classification_plots(test, proba, y_pred) | diagrams
 
@@ -59,13 +52,6 @@ def _classification_plots(
     diagnosis["curve"] = _curve(y_score, is_event, weights)
     diagnosis["calibration"] = _calibration(y_score, is_event, weights)
     return diagnosis
-
-
-def wilson(accuracy: float, rows: int) -> list[float]:
-    """Return Wilson's 95% interval for a share, which holds also near 0 and 1."""
-    shrinkage = _Z**2 / rows
-    half = np.sqrt(shrinkage * accuracy * (1 - accuracy) + shrinkage**2 / 4)
-    return [float((accuracy + shrinkage / 2 + side) / (1 + shrinkage)) for side in (-half, half)]
 
 
 def _curve(y_score: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> dict[str, object]:

@@ -6,6 +6,7 @@ from sklearn.datasets import load_wine
 
 import ensel
 from ensel.core import seeds
+from ensel.core.jackknife import wilson
 from ensel.core.metrics import METRICS, Metric
 from ensel.data.predictions.reader import read_for_measuring
 from ensel.pools.folding import LabelledTable
@@ -19,7 +20,6 @@ from ensel.studies.complexity_summary import (
     summarize_measures,
 )
 from ensel.studies.correlation import correlate
-from ensel.studies.diagnosis import wilson
 from ensel.studies.recommendation import overruling, recommend
 from ensel.studies.running import run_study
 from tests.helpers import literal
