@@ -89,7 +89,8 @@ def init(
     if Path(output).exists() and not force:
         raise ValueError(f"{output} exists already: choose another --output, or add --force")
     dataset = _read(data, target, metric, positive, reading)
-    leaks = _leaks(dataset, data, target, allow)
+    found = _leaks(dataset, data, target, allow)
+    leaks = [leak for leak in found if not leak.is_hint]
     features = dataset.features.drop(columns=[leak.column for leak in leaks])
     drop = [*reading.pop("drop"), *(leak.column for leak in leaks if leak.key == "drop")]
     groups = [leak.column for leak in leaks if leak.key == "group"]
@@ -116,8 +117,11 @@ def init(
     )
     write_text(output, text)
     click.echo(_target_in_words(samples))
-    for leak in leaks:
-        click.echo(f"Column {leak.column!r} {leak.reason}, so it is listed under `{leak.key}`.")
+    for leak in found:
+        advice = f", so it is listed under `{leak.key}`."
+        if leak.is_hint:
+            advice = f". If it does, list it under `{leak.key}`."
+        click.echo(f"Column {leak.column!r} {leak.reason}{advice}")
     if possible_time:
         click.echo(
             f"Column {possible_time!r} holds dates. If the model is to predict later rows, random "

@@ -1,19 +1,21 @@
 """Find what in a user's table would make a test score better than the score on new rows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ensel.data.dataset import Dataset, as_category
+from ensel.data.entities import FEWEST_ENTITIES, ROWS_OF_AN_ENTITY, find_panel, target_follows
 from ensel.data.names import UNNAMED_INDEX, named_like_entity, named_like_id
 
 _FEWEST_ROWS = 20  # Fewer tell nothing.
 # These are rules of thumb, not fitted. docs/data.md states them for users.
 _NEARLY_ALL = 0.9  # Of the rows: filled in a copy of the target, or distinct in an id.
-_ROWS_OF_AN_ENTITY = 20  # At most, on average.
+_ROWS_OF_A_VALUE = 5  # At least, on average, in a column that is said to fix the target.
+_BELONG = "names something that several rows belong to"
 _BEARS_ON_CLASS, _FIXES_CLASS = 0.1, 0.8  # Values of ``_class_agreement``.
 
 
@@ -21,13 +23,15 @@ _BEARS_ON_CLASS, _FIXES_CLASS = 0.1, 0.8  # Values of ``_class_agreement``.
 class Leak:
     """A column, and the key of a data set's config that settles it.
 
-    One that ``is_certain`` stops a run. Any other may be a true feature.
+    One that ``is_certain`` stops a run. Any other may be a true feature, and is warned of. One
+    that ``is_hint`` is more often a true feature than not, so ``ensel init`` keeps it too.
     """
 
     column: str
     key: Literal["drop", "group"]
     reason: str
     is_certain: bool = True
+    is_hint: bool = False
     fixes_class: bool = False
 
 
@@ -53,17 +57,69 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
         else:
             leak = _class_copy(name, column, codes, truth, y, target)
         if not leak and (is_whole or kind == "text"):
-            leak = _row_id(name, column, codes) or _entity(name, codes, y, is_whole)
+            leak = _row_id(name, column, codes) or _named_entity(name, codes, y)
+        if not leak and kind in ("number", "text"):
+            leak = _fixing(name, column, codes, truth if data.is_regression else y, y)
         if leak:
             leaks.append(leak)
     # Rows can be grouped by one column. Of those that fix the class, the coarsest does the most.
-    entities = [leak for leak in leaks if leak.key == "group"]
+    entities = [leak for leak in leaks if leak.key == "group" and leak.is_certain]
     entities.sort(key=lambda leak: (not leak.fixes_class, features[leak.column].nunique()))
     may_group = data.groups is None and data.times is None
     to_drop = entities[1:] if may_group else entities
     for leak in to_drop:
         leak.key = "drop"
-    return leaks
+    if may_group and not entities:
+        return _with_panel(leaks, features, data)
+    return [leak for leak in leaks if leak.is_certain or leak.key == "drop"]
+
+
+def _with_panel(leaks: list[Leak], features: pd.DataFrame, data: Dataset) -> list[Leak]:
+    """Add the column that the data alone shows to name entities, in place of any guesses at one."""
+    kinds = {name: reading["kind"] for name, reading in data.readings.items()}
+    copies_and_ids = [leak.column for leak in leaks if leak.key == "drop" and not leak.fixes_class]
+    if not (name := find_panel(features.drop(columns=copies_and_ids), kinds)):
+        return leaks
+    # Once the entities stay whole, a trait with nearly as many values gives nothing away.
+    n_values = features.nunique()
+    leaks = [
+        leak
+        for leak in leaks
+        if not leak.fixes_class or n_values[leak.column] < n_values[name] / _ROWS_OF_A_VALUE
+    ]
+    return [*leaks, Leak(name, "group", _BELONG, is_certain=False)]
+
+
+def _fixing(
+    name: str, column: pd.Series, codes: np.ndarray, truth: np.ndarray, y: np.ndarray
+) -> Leak | None:
+    """Return a leak if the column's value gives the target away, or nearly so.
+
+    ``truth`` holds the numbers or the classes' codes, and ``y`` the quartiles or those codes.
+    """
+    filled = codes >= 0
+    distinct = codes.max() + 1
+    if distinct < 2 or not np.ptp(truth[filled]):
+        return None
+    has_few_values = _ROWS_OF_A_VALUE * distinct <= filled.sum()
+    has_few_gaps = filled.mean() >= _NEARLY_ALL
+    # Were the column unrelated, the rows of a value would differ by chance in many places.
+    commonest = np.unique(truth[filled], return_counts=True)[1].max()
+    is_clear = filled.sum() - commonest >= _FEWEST_ROWS and has_few_gaps
+    by_value = pd.Series(truth[filled]).groupby(codes[filled]) if has_few_values else None
+    if is_clear and by_value is not None:
+        lowest, highest = by_value.min().to_numpy(), by_value.max().to_numpy()
+        if (lowest == highest).all():
+            return Leak(name, "drop", "fixes the target", is_certain=False, fixes_class=True)
+        order = np.argsort(lowest)
+        if truth.dtype.kind == "f" and (highest[order][:-1] < lowest[order][1:]).all():
+            return Leak(name, "drop", "cuts the target into bands", is_certain=False)
+    is_many_words = column.dtype.kind != "f" and FEWEST_ENTITIES <= distinct < filled.sum()
+    fixes_class = is_many_words and _class_agreement(codes, y) > _FIXES_CLASS
+    if fixes_class or target_follows(column, truth, is_regression=truth.dtype.kind == "f"):
+        reason = "nearly fixes the target, and may name something that several rows belong to"
+        return Leak(name, "group", reason, is_certain=False, is_hint=True, fixes_class=True)
+    return None
 
 
 def _class_copy(
@@ -115,8 +171,8 @@ def _row_id(name: str, column: pd.Series, codes: np.ndarray) -> Leak | None:
     return None
 
 
-def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Leak | None:
-    """Return a leak if the column names something, such as a patient, that has several rows.
+def _named_entity(name: str, codes: np.ndarray, y: np.ndarray) -> Leak | None:
+    """Return a leak if the column is named like the id of something that has several rows.
 
     It then has many values with a few rows each, or values whose rows nearly always share their
     class.
@@ -124,19 +180,16 @@ def _entity(name: str, codes: np.ndarray, y: np.ndarray, is_number: bool) -> Lea
     distinct = codes.max() + 1
     filled = np.count_nonzero(codes >= 0)
     fewest = 4 if named_like_entity(name) else 10  # Fewer values are ordinary categories.
-    if distinct < fewest or distinct == filled:
+    is_named = name == UNNAMED_INDEX or named_like_id(name, may_repeat=True)
+    if not is_named or distinct < fewest or distinct == filled:
         return None
-    has_few_rows = distinct >= _FEWEST_ROWS and filled <= _ROWS_OF_AN_ENTITY * distinct
+    has_few_rows = distinct >= FEWEST_ENTITIES and filled <= ROWS_OF_AN_ENTITY * distinct
     agreement = _class_agreement(codes, y)
-    reason = "names something that several rows belong to"
-    leak = Leak(name, "group", reason, fixes_class=agreement > _FIXES_CLASS)
+    leak = Leak(name, "group", _BELONG, fixes_class=agreement > _FIXES_CLASS)
     if name == UNNAMED_INDEX and has_few_rows and not leak.fixes_class:
         return Leak(name, "drop", "numbers the rows of tables that were stacked")
-    if name == UNNAMED_INDEX or named_like_id(name, may_repeat=True):
-        is_likely = has_few_rows and (agreement > _BEARS_ON_CLASS or named_like_entity(name))
-        return leak if is_likely or leak.fixes_class else None
-    is_likely = not is_number and distinct >= _FEWEST_ROWS and leak.fixes_class
-    return replace(leak, is_certain=False) if is_likely else None
+    is_likely = has_few_rows and (agreement > _BEARS_ON_CLASS or named_like_entity(name))
+    return leak if is_likely or leak.fixes_class else None
 
 
 def _class_agreement(codes: np.ndarray, y: np.ndarray) -> float:

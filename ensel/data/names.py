@@ -12,6 +12,8 @@ _ENTITIES |= {"account", "household"}
 # These make an id's name with "id" run on, as `paid` and `acid` do not.
 _RUN_ON = _ENTITIES | {"student", "employee", "member", "session", "visit", "order", "case"}
 _RUN_ON |= {"sample", "record", "row", "p", "s", "c"}
+_TIMES = {"date", "datetime", "time", "timestamp", "ts", "period", "hour", "day", "doy", "week"}
+_TIMES |= {"month", "quarter", "year", "yr"}
 _SERIALS = {"index", "idx", "key", "row", "number", "num", "code", "ref", "serial", "record"}
 
 
@@ -31,6 +33,11 @@ def named_like_id(name: str, may_repeat: bool = False) -> bool:
     return (
         words[0] == "id" or words[-1] in _IDS or named_like_entity(name) or is_serial or is_run_on
     )
+
+
+def named_like_time(name: str) -> bool:
+    """Tell whether a name such as ``order_date`` or ``WeekNo`` speaks of a time."""
+    return not _TIMES.isdisjoint(_words(name))
 
 
 def named_like_entity(name: str) -> bool:
