@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_digits, make_classification
 from sklearn.metrics import confusion_matrix, f1_score
 
 import ensel
@@ -130,3 +130,20 @@ def test_a_poor_selection_gives_way_to_the_whole_pool(folder, limit, size):
         "overruled" in row
     )
     assert (row["search"] == "all") == (not limit)
+
+
+@pytest.mark.parametrize(("depth", "is_refitted"), [(2, False), (None, True)])
+def test_a_refitted_model_is_as_good_as_the_tested_one(folder, depth, is_refitted):
+    table = load_digits(as_frame=True).frame.sample(frac=1, random_state=0)
+    table[:1300].to_csv("t.csv", index=False)
+    config = {"datasets": {"t": {"path": "t.csv", "target": "target"}}, "refit": True}
+    pool = {"generator": "random_forest", "size": 40, "params": {"max_depth": depth}}
+    config |= {"pools": {"p": pool}, "selection": {"fusions": ["stacking"]}}
+    output = snakemake(folder, config, "results/recommended.json")
+    row, new = ensel.load_results().recommended["t"], table[1300:]
+    assert row["refit"] == is_refitted == ("do worse after a refit" not in output)
+    model = ensel.load_model("results/models/t.skops")
+    assert model.score(new.drop(columns="target"), new["target"]) > row["test_score"] - 0.06
+
+    pool["generator"] = "boosting"
+    assert "a refit would not keep their score" in snakemake(folder, config, fails=True)

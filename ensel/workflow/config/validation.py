@@ -85,6 +85,12 @@ def _check_pools(config: Config) -> None:
             check_learners(pool, "pools", name, "members")
         else:
             check_pool(config, pool, "pools", name)
+            is_adaptive = registry.get("generator", pool.generator).traits["adaptive"]
+            if config.refit and config.selection and config.has_features and is_adaptive:
+                raise ConfigError(
+                    f"refit: the members of pools.{name} were trained on each other's errors, and "
+                    "a refit would not keep their score. Set it to false, or use another generator"
+                )
 
 
 def _check_correlation(config: Config) -> None:

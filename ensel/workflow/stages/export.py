@@ -1,12 +1,14 @@
 """Save the ensemble that the first repeat recommends, from any pool."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ensel.core.jackknife import BLOCKS, jackknife, standard_error
 from ensel.core.outputs import Outputs, end_to_end
 from ensel.models.choice import Choice
 from ensel.models.selection import Selection
@@ -19,6 +21,10 @@ from ensel.workflow.cache import Cached
 from ensel.workflow.job import Job
 from ensel.workflow.stages.data_file import read_samples
 from ensel.workflow.stages.outputs_file import read_labels, read_probabilities
+
+if TYPE_CHECKING:
+    from ensel.pools.folding import LabelledTable
+    from ensel.pools.pool import Pool
 
 Row = dict[str, Any]
 _FOLDS = 5  # As in `ensel select`.
@@ -97,35 +103,77 @@ def _model(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> np.nda
     from ensel.data.dataset import Dataset
     from ensel.models.model_file import dump_model
     from ensel.pools.costs import UNITS, measure_costs
-    from ensel.pools.folding import LabelledTable, refit
+    from ensel.pools.folding import LabelledTable
 
     cached = _of_pool(job, "pool", job.settings["trained_as"][row["pool"]])
     rows = LabelledTable(job.read("fetch").content, read_samples(job.read("fetch")))
     pool = cached.content.keep(row["members"])
-    used = cached.get("trained_on")
+    n_rows = len(cached["trained_on"])
+    refitted = None
     if job.settings["refit"]:
-        is_usable = rows.samples.row_weights > 0
-        if not pool.target.is_regression:  # A given test set may add classes.
-            is_usable &= rows.samples.y < len(pool.classes)
-        usable = np.flatnonzero(is_usable)
-        before = np.searchsorted(usable, used)
-        used = usable
-        pool = refit(
-            pool, rows[used], before, cached.info.get("scale"), job.rng("refit"), job.threads
-        )
-    training = {"refit": job.settings["refit"], "training_rows": len(used)}
+        refitted = _refitted(job, pool, rows, cached)
+        if not _keeps_score(job, row["pool"], choice, pool, refitted[0], rows):
+            warnings.warn(
+                f"{job.names['dataset']}: the members do worse after a refit, since they were "
+                "chosen and fused as they first turned out. So the model that was tested is "
+                "exported. A pool of `members` can always be refitted",
+                stacklevel=1,
+            )
+            refitted, row["refit_was_worse"] = None, True
+    pool, n_rows = refitted or (pool, n_rows)
+    training = {"refit": bool(refitted), "training_rows": n_rows}
     row |= training
     record |= training
-    record["features"] = {member.name: list(member.columns) for member in pool.members}
+    record["features"] = {member.name: list(member.columns or ()) for member in pool.members}
     readings = (
         job.read("fetch").info.get("readings") or Dataset(rows.table, rows.samples.y).readings
     )
-    record["readings"] = {name: readings[name] for name in pool.recipes}
+    record["readings"] = {name: readings[name] for name in pool.recipes or ()}
     for unit in UNITS:
         costs = measure_costs(pool, rows.table, unit, choice.fitted.uses_probabilities)
         for member, cost in zip(row["contributions"], costs.tolist(), strict=True):
             member[unit] = cost
     return np.frombuffer(dump_model(pool, record), np.uint8)
+
+
+def _refitted(job: Job, pool: "Pool", rows: "LabelledTable", cached: Cached) -> "tuple[Pool, int]":
+    """Train some members again on every usable row, and return them with the number of rows."""
+    from ensel.pools.folding import refit
+
+    is_usable = rows.samples.row_weights > 0
+    if not pool.target.is_regression:  # A given test set may add classes.
+        is_usable &= rows.samples.y < len(pool.classes)
+    usable = np.flatnonzero(is_usable)
+    before = np.searchsorted(usable, cached["trained_on"])
+    scale = cached.info.get("scale")
+    return refit(pool, rows[usable], before, scale, job.rng("refit"), job.threads), len(usable)
+
+
+def _keeps_score(
+    job: Job, name: str, choice: Choice, tested: "Pool", refitted: "Pool", rows: "LabelledTable"
+) -> bool:
+    """Tell whether refitted members do as well, on the selection rows, as those that were tested.
+
+    A weak member may turn into quite another one, and lose its part in the ensemble. Being weak, it
+    cannot hide that by having learned these rows.
+    """
+    if _of_pool(job, "pool", job.settings["trained_as"][name]).get("out_of_fold") is not None:
+        return True  # Whole learners were chosen and fused across several fits.
+    oracle = _of_pool(job, "oracle", name)
+    part = rows[np.concatenate([oracle[f"{split}_rows"] for split in _SELECTION_SPLITS])]
+    metric = get_metric(job.settings["metric"])
+    part.samples.target = choice.target
+    block = part.samples.blocks(BLOCKS, job.rng("blocks"))
+
+    def losses(pool: "Pool") -> np.ndarray:
+        with_proba = choice.fitted.uses_probabilities
+        proba = choice.fuse(pool.outputs(part.table, probabilities=with_proba))
+        return metric.loss(
+            jackknife(metric, part.samples, proba, choice.fitted.decide(proba), block)
+        )
+
+    lost = losses(refitted) - losses(tested)
+    return not lost[0] > standard_error(lost)
 
 
 def _outputs(job: Job, pool: str, splits: Sequence[str], with_probabilities: bool) -> Outputs:
