@@ -153,11 +153,6 @@ class Outputs:
         return self.samples.row_weights
 
     @property
-    def commonest(self) -> int:
-        """The code of the commonest class."""
-        return int(np.bincount(self.y, self.sample_weight).argmax())
-
-    @property
     def class_shares(self) -> np.ndarray:
         """Each class's share of the samples, which answers one on which every member abstains."""
         sizes = np.bincount(self.y, self.sample_weight, self.n_classes)[: self.n_classes]
