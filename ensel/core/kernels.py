@@ -8,7 +8,7 @@ import inspect
 import time
 import zlib
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,9 +25,24 @@ def kernel(function: Callable[..., object]) -> Callable[..., Any]:
     """
     function.__qualname__ += f"_{_stamp_of_imports(function)}"  # It names the cache's files.
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        compiled: Any = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither folder can be written to.
         return numba.njit(**_OPTIONS)(function)
+    if cache := getattr(compiled, "_cache", None):
+        cache.load_overload = _unless_it_fails(cache.load_overload)
+        cache.save_overload = _unless_it_fails(cache.save_overload)
+    return compiled
+
+
+def _unless_it_fails(use_cache: Callable[..., object]) -> Callable[..., object]:
+    """Let a kernel go without its cache, where the disk is full or the files are another's."""
+
+    def attempt(*arguments: object) -> object:
+        with suppress(OSError):
+            return use_cache(*arguments)
+        return None
+
+    return attempt
 
 
 def _stamp_of_imports(function: Callable[..., object]) -> int:
