@@ -72,7 +72,7 @@ def data_files(wildcards):
         made = modify(str(Path(path)))
         if any(maker.is_producer(made) for maker in workflow.rules):
             files[path] = made if made != str(Path(path)) else local(made)
-        elif Path(path).is_file():
+        elif Path(path).exists():
             files[path] = ancient(local(path))
         else:
             sys.exit(

@@ -53,7 +53,7 @@ selection:
 
 
 @click.command()
-@click.argument("data", type=shared.FILE)
+@click.argument("data", type=shared.TABLE)
 @click.option("--target", required=True, help="The column of classes, or of numbers to predict.")
 @click.option("--group", help="A column whose rows must stay in one split.")
 @click.option("--categorical", multiple=True, metavar="COLUMN", help="Read a column as categories.")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option(
     "--target", help="The column of true labels or values. An .npz, or labels alone, need none."
 )
-@click.option("--labels", type=shared.FILE, help="A separate file that holds the target.")
+@click.option("--labels", type=shared.TABLE, help="A separate file that holds the target.")
 @click.option(
     "--id",
     multiple=True,

@@ -24,6 +24,7 @@ def check_output(output: str | None, inputs: Iterable[str | None]) -> None:
 
 
 FILE = click.Path(exists=True, dir_okay=False)
+TABLE = click.Path(exists=True)  # A Parquet table may be a folder.
 files = click.argument("files", nargs=-1, required=True, type=click.Path(exists=True))
 
 plugin = click.option(

@@ -39,6 +39,10 @@ def _ordered(value: object) -> object:
 
 
 def file_hash(path: str | Path) -> str:
+    """Fingerprint a file's content, or that of a folder which holds a table's parts."""
+    if Path(path).is_dir():
+        parts = sorted(filter(Path.is_file, Path(path).rglob("[!._]*")))
+        return digest([(str(part.relative_to(path)), file_hash(part)) for part in parts])
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

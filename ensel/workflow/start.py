@@ -140,7 +140,8 @@ def _follows_from_files(config: "Config", tasks: Tasks) -> bool:
     Users' code may read anything as it is imported, and a pattern of predictions may match anew.
     """
     uses_plugins = config.python_plugins or tasks.plugin_sources()
-    return not (uses_plugins or config.has_predictions or config.partial)
+    has_folders = any(Path(path).is_dir() for task in tasks.of("fetch") for path in task.files)
+    return not (uses_plugins or has_folders or config.has_predictions or config.partial)
 
 
 def _mark_reusable(saved: Path, installation: str, data_files: list[str], began: int) -> None:

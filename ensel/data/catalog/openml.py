@@ -1,26 +1,23 @@
 """Data sets and benchmark suites from OpenML."""
 
+import hashlib
 import json
 import socket
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import requests
 
 from ensel import register
-from ensel.core import limits
 from ensel.core.files import write_text
 from ensel.core.messages import listing
 from ensel.core.metrics import FOR_NUMBERS
 from ensel.data.catalog.downloads import TIMEOUT, cache_folder
 from ensel.data.dataset import Dataset
+from ensel.data.tables.arff import read_arff
 from ensel.data.tables.datasets import from_table
-from ensel.data.tables.frames import from_frame
-
-if TYPE_CHECKING:
-    from sklearn.utils import Bunch
 
 SUITE_URL = "https://www.openml.org/api/v1/json/study/{}"
 _MOST_NUMERIC_CLASSES = 20  # OpenML declares classes as nominal, but some uploads do not.
@@ -30,47 +27,50 @@ _MOST_NUMERIC_CLASSES = 20  # OpenML declares classes as nominal, but some uploa
 def openml(
     *, id: int, target: str | None = None, drop: Sequence[str] = (), numbers: bool = False
 ) -> Dataset:
-    """An OpenML data set by id, through scikit-learn."""
-    try:
-        data = _fetch(id, "default-target")
-    except ValueError:  # scikit-learn refuses targets of mixed types, or with missing values.
-        data = _fetch(id, None)
-    stated = data.details.get("default_target_attribute") or []
-    if isinstance(stated, str):
-        stated = stated.split(",")
-    targets = data.target_names or stated
+    """An OpenML data set by id."""
+    description, features, content = _download(id)
     where = f"OpenML data set {id}"
+
+    def marked(flag: str) -> list[str]:
+        return [feature["name"] for feature in features if feature[flag] == "true"]
+
+    stated = description.get("default_target_attribute") or []
+    targets = marked("is_target") or (stated.split(",") if isinstance(stated, str) else stated)
     if not target and len(targets) != 1:
         found = f"the targets {listing(targets)}" if targets else "no class column"
         raise ValueError(f"{where} has {found}: name one with `target`")
-    frame = _dense(data) if data.frame is None else data.frame
-    table = from_frame(where, frame)
+    table = read_arff(where, content.decode())
     target = table.find(target or targets[0], "target")
     is_unsure = not numbers and target not in table.nominal
     if is_unsure and len(set(table.classes(target))) > _MOST_NUMERIC_CLASSES:
         raise ValueError(f"{where}: {target!r} is a number to predict, not a class. {FOR_NUMBERS}")
-    other_targets = targets if target in targets else []
-    dataset = from_table(table, target, [*drop, *other_targets], numbers=numbers)
-    dataset.credit = f"{where}, {data.details['name']}"
+    unused = [*marked("is_ignore"), *marked("is_row_identifier")]
+    unused += targets if target in targets else []
+    dataset = from_table(table, target, [*drop, *filter(table.has, unused)], numbers=numbers)
+    dataset.credit = f"{where}, {description['name']}"
     return dataset
 
 
-def _fetch(id: int, target_column: str | None) -> "Bunch":
-    """Download a data set, or read it from the cache.
+def _download(id: int) -> tuple[dict[str, Any], list[dict[str, str]], bytes]:
+    """Return a data set's description, its features and its ARFF file, from the cache if there.
 
-    The parser is liac-arff, since the other fails on nominal columns such as {0,1}, and on sparse
-    data.
+    scikit-learn downloads them. Its ``fetch_openml`` is of no use here, since that truncates an
+    ``integer`` attribute, and fails on dates.
     """
-    from sklearn.datasets import fetch_openml
+    from sklearn.datasets import _openml
 
+    home = str(cache_folder() / "openml")
     earlier = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(TIMEOUT)  # fetch_openml has none of its own.
+    socket.setdefaulttimeout(TIMEOUT)  # scikit-learn sets none.
     try:
-        home = str(cache_folder())
-        return fetch_openml(
-            data_id=id, target_column=target_column, parser="liac-arff", data_home=home, n_retries=1
-        )
-    except OSError as error:
+        description = _openml._get_data_description_by_id(id, home, n_retries=1)
+        features = _openml._get_data_features(id, home, n_retries=1)
+        with _openml._open_openml_url(description["url"], home, n_retries=1) as file:
+            content = file.read()
+        if hashlib.md5(content, usedforsecurity=False).hexdigest() != description["md5_checksum"]:
+            Path(file.name).unlink()
+            raise OSError("what arrived has the wrong checksum")
+    except (OSError, EOFError) as error:
         raise OSError(
             f"cannot download OpenML data set {id} ({error}). Save its ARFF file from "
             f"https://www.openml.org/d/{id}, and name that under `path`. The file does not mark "
@@ -78,19 +78,7 @@ def _fetch(id: int, target_column: str | None) -> "Bunch":
         ) from error
     finally:
         socket.setdefaulttimeout(earlier)
-
-
-def _dense(data: "Bunch") -> pd.DataFrame:
-    """Turn sparse data, which comes as a matrix with codes for nominal values, into a frame."""
-    limits.check("cells of a sparse data set (rows x columns)", int(np.prod(data.data.shape)))
-    frame = pd.DataFrame(data.data.toarray(), columns=data.feature_names)
-    for name in set(data.categories or ()) & set(frame):
-        codes = frame[name].fillna(-1).astype(int)
-        frame[name] = pd.Categorical.from_codes(codes, data.categories[name])
-    for index, name in enumerate(data.target_names):
-        values = data.target.reshape(len(frame), -1)[:, index]
-        frame[name] = pd.Categorical(values) if values.dtype == object else values
-    return frame
+    return description, features, content
 
 
 def suite(id: int) -> list[int]:

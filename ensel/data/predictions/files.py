@@ -79,6 +79,8 @@ def from_files(paths: Sequence[str], layout: Layout, is_regression: bool) -> Pre
         option: _read_row_column(sources, option, column)
         for option, column in layout.row_columns.items()
     }
+    if main.weights is not None:
+        columns.setdefault("weight", main.weights[sources[0].order])
     samples = _samples(y[sources[0].order], target, columns, layout)
     if arrays:
         return Predictions([*sources, _array_source(arrays)], samples, stated)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ensel.core.messages import listing
-from ensel.data.tables.readers import plain_name
+from ensel.data.tables.readers import PARQUET, plain_name
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".arff", ".xlsx", ".xlsm", ".npy", ".npz")
 
@@ -21,13 +21,19 @@ def prediction_files(paths: Iterable[str], others: Iterable[str | None] = ()) ->
     places = [match for path in paths for match in _matching(path)]
     files = []
     for place in places:
-        if not Path(place).is_dir():
+        if not Path(place).is_dir() or _is_one_table(Path(place)):
             files.append(place)
         elif len(places) == 1:
             files += _of_pool(Path(place), passed_over)
         else:
             files.append(_of_member(Path(place), passed_over))
     return files
+
+
+def _is_one_table(folder: Path) -> bool:
+    """Tell whether a folder holds the parts of one Parquet table, and not each member's file."""
+    are_parts = any(folder.glob("part[-.]*.parquet")) or any(folder.glob("*=*/*.parquet"))
+    return folder.suffix.lower() in PARQUET or are_parts
 
 
 def _matching(pattern: str) -> list[str]:
@@ -37,7 +43,8 @@ def _matching(pattern: str) -> list[str]:
 
 def _of_pool(folder: Path, passed_over: Collection[Path]) -> list[str]:
     tables = _tables(folder, passed_over)
-    members = [inner for inner in _entries(folder) if _tables(inner, passed_over)]
+    inside = [inner for inner in _entries(folder) if str(inner) not in tables]
+    members = [inner for inner in inside if _tables(inner, passed_over)]
     if tables and members:
         raise ValueError(
             f"{folder} holds tables, and so does {members[0]}. Name the files, as in {folder}/*.csv"

@@ -1,13 +1,13 @@
 """Read Weka's ARFF files, dense or sparse."""
 
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ensel.core import limits
 from ensel.data.tables.frames import from_frame
 from ensel.data.tables.table import Table, check_names
 
@@ -15,24 +15,29 @@ from ensel.data.tables.table import Table, check_names
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|%.*|[^\s,{}%]+""")
 _DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
 _DATE_PARTS |= {"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S"}
-_DATE_PARTS |= {"SSS": "%f", "a": "%p", "Z": "%z", "XXX": "%z"}
+_DATE_PARTS |= {"SSS": "%f", "a": "%p", "Z": "%z", "X": "%z", "XX": "%z", "XXX": "%z"}
 
 
-def read_arff(path: Path, text: str) -> Table:
+def read_arff(path: Path | str, text: str) -> Table:
     """Parse the ``text`` of an ARFF file into a table with its declared types."""
-    names = []
+    names: list[str] = []
     kinds: list[list[str]] = []  # The tokens that declare each attribute's type.
-    rows = {}  # By their numbers in the file.
-    in_data = is_weighted = False
-    for number, line in enumerate(text.split("\n"), start=1):
+    rows: dict[int, list[str | None]] = {}  # By their numbers in the file.
+    weights = {}
+    in_data = False
+    lines = text.split("\n")
+    for number, line in enumerate(lines, start=1):
         tokens = [token for token in _TOKEN.findall(line) if token[0] != "%"]
         if not tokens:
             continue
         if in_data:
             # A row may end with its weight in braces.
             if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
-                is_weighted |= tokens[-2] not in ("1", "1.0")
+                weights[number] = tokens[-2]
                 tokens = tokens[:-3]
+            if tokens[0] == "{":
+                cells = (len(lines) - number + len(rows)) * len(names)
+                limits.check("cells of a sparse data set (rows x columns)", cells)
             rows[number] = _row(tokens, kinds, f"{path}: row {number}")
         elif tokens[0].lower() == "@attribute" and len(tokens) > 2:
             names.append(_value(tokens[1]))
@@ -43,10 +48,6 @@ def read_arff(path: Path, text: str) -> Table:
             raise ValueError(f"{path}: row {number} is not @relation, @attribute or @data")
     if not (rows and names):
         raise ValueError(f"{path} has no attributes, or no rows below @data")
-    if is_weighted:
-        warnings.warn(
-            f"{path}: its instance weights are not used; each row counts once", stacklevel=2
-        )
     check_names(path, names)
     as_text = from_frame(path, pd.DataFrame(rows.values(), columns=names, dtype=object))
     as_text.rows = np.array(list(rows))
@@ -55,7 +56,17 @@ def read_arff(path: Path, text: str) -> Table:
     }
     table = from_frame(path, pd.DataFrame(typed))
     table.rows = as_text.rows
+    if set(weights.values()) - {"1", "1.0"}:
+        table.weights = _weights(path, pd.Series(weights).reindex(table.rows, fill_value="1"))
     return table
+
+
+def _weights(path: Path | str, texts: pd.Series) -> np.ndarray:
+    """Return the rows' instance weights, from their text by row number."""
+    weights = pd.to_numeric(texts, errors="coerce").astype(float)
+    if not (is_valid := weights.between(0, np.inf, inclusive="left")).all():
+        raise ValueError(f"{path}: the weight of row {is_valid.idxmin()} is not a number from 0 up")
+    return weights.to_numpy()
 
 
 def _value(token: str) -> Any:
@@ -92,7 +103,10 @@ def _typed(as_text: Table, name: str, kind: list[str]) -> pd.Series:
     if declared == "string":
         return texts
     if declared == "{":
-        known = texts.isin([(_value(token) or "").strip() for token in kind[1:-1]])
+        values = [(_value(token) or "").strip() for token in kind[1:-1]]
+        # A table's text has its truth values capitalized.
+        values += [value.capitalize() for value in values if value.lower() in ("true", "false")]
+        known = texts.isin(values)
         column = texts.where(known).astype("category")
     elif declared in ("numeric", "real", "integer"):
         column = texts.where(pd.to_numeric(texts, errors="coerce").notna()).astype(float)
@@ -101,7 +115,7 @@ def _typed(as_text: Table, name: str, kind: list[str]) -> pd.Series:
         # Translate Java's date pattern, which is quoted text and runs of one character.
         parts = re.findall(r"('.*?'|(.)\2*)", pattern)
         format = "".join(_DATE_PARTS.get(part, part.strip("'")) for part, _ in parts)
-        column = pd.to_datetime(texts, format=format or "ISO8601", errors="coerce")
+        column = pd.to_datetime(texts, format=format or "ISO8601", errors="coerce", utc=True)
     else:
         raise ValueError(f"{as_text.path}: attribute {name!r} is {kind[0]}, which cannot be read")
     problem = "does not fit the attribute's declaration. Correct one of them"

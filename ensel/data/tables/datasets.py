@@ -46,6 +46,9 @@ def read_dataset(
         return data
     test = read_table(test_path, [target], decimal, day_first).without_empty_rows()
     both = _with_test_rows(data, test, path, target)
+    if table.weights is not None or test.weights is not None:
+        weights = [np.ones(len(t.rows)) if t.weights is None else t.weights for t in (table, test)]
+        both.sample_weight = np.concatenate(weights)
     for option, name in named.items():
         training = columns[ROW_OPTIONS[option]]
         later = _test_column(test, option, name, training, path)
@@ -71,7 +74,12 @@ def from_table(
         )
     features, readings = read_columns(table, names, {table.find(n): TEXT for n in categorical})
     return Dataset(
-        features, labels, readings=readings, is_regression=numbers, levels=table.levels.get(target)
+        features,
+        labels,
+        readings=readings,
+        sample_weight=table.weights,
+        is_regression=numbers,
+        levels=table.levels.get(target),
     )
 
 

@@ -23,6 +23,7 @@ from ensel.data.tables.frames import from_frame
 from ensel.data.tables.table import Table
 
 _PACKERS: dict[str, ModuleType] = {".gz": gzip, ".gzip": gzip, ".bz2": bz2, ".xz": lzma}
+PARQUET = (".parquet", ".pq")
 _UNREAD = (".xls", ".ods", ".json", ".jsonl", ".pkl", ".pickle", ".feather", ".npz", ".zst", ".tar")
 _DAMAGE = (pa.ArrowException, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, csv.Error)
 _FORMATS = "Save the table as 'CSV UTF-8', xlsx or Parquet"
@@ -40,7 +41,7 @@ def read_table(
     With ``with_index``, a Parquet file's unnamed index becomes a column, unless it counts the rows.
     """
     path = Path(path)
-    if not path.is_file():
+    if not path.exists():
         raise ValueError(f"{path}: no such file")
     try:
         table = _read(path, expected, with_index)
@@ -66,14 +67,11 @@ def plain_name(path: str | Path) -> Path:
 
 def _read(path: Path, expected: Collection[str], with_index: bool) -> Table:
     """Read a file with the reader for its format."""
+    if path.is_dir():
+        return _parquet_folder(path, with_index)
     kind, content = _unpacked(path)
-    if kind in (".parquet", ".pq"):
-        frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
-        if with_index and frame.index.names == [None]:
-            counts_rows = frame.index.tolist() == list(range(len(frame)))
-            frame.index.name = None if counts_rows else UNNAMED_INDEX
-        levels = [name for name in frame.index.names if name and name not in frame]
-        return from_frame(path, frame.reset_index(levels) if levels else frame)
+    if kind in PARQUET:
+        return _parquet(path, io.BytesIO(content), with_index)
     if kind == ".npy":
         return _array(path, content)
     if kind in (".xlsx", ".xlsm"):
@@ -91,6 +89,24 @@ def _read(path: Path, expected: Collection[str], with_index: bool) -> Table:
 
         return read_arff(path, text)
     return read_delimited(path, text, expected)
+
+
+def _parquet(path: Path, source: Path | io.BytesIO, with_index: bool, **options: object) -> Table:
+    frame = pd.read_parquet(source, dtype_backend="numpy_nullable", **options)
+    if with_index and frame.index.names == [None]:
+        counts_rows = frame.index.tolist() == list(range(len(frame)))
+        frame.index.name = None if counts_rows else UNNAMED_INDEX
+    levels = [name for name in frame.index.names if name and name not in frame]
+    return from_frame(path, frame.reset_index(levels) if levels else frame)
+
+
+def _parquet_folder(path: Path, with_index: bool) -> Table:
+    """Read the parts that Spark, Dask or pandas wrote. A folder such as year=2024 is a column."""
+    from pyarrow.dataset import partitioning
+
+    if not any(part.suffix.lower() in PARQUET for part in path.rglob("*")):
+        raise ValueError(f"{path} is a folder, and holds no Parquet file. Name a table")
+    return _parquet(path, path, with_index, partitioning=partitioning(flavor="hive"))
 
 
 def _unpacked(path: Path) -> tuple[str, bytes]:

@@ -47,6 +47,7 @@ class Table:
     levels : for each column of ordered categories, those as text from lowest to highest
     stored : for a column of text in a file with types, the cells that are stored as numbers
     decimal, day_first : what the user has stated
+    weights : the rows' weights, in a format that has its own place for them
     """
 
     path: Path | str
@@ -60,6 +61,7 @@ class Table:
     stored: dict[str, np.ndarray] = field(default_factory=dict)
     decimal: str | None = None
     day_first: bool | None = None
+    weights: np.ndarray | None = None
 
     def find(self, name: str, role: str = "column") -> str:
         """Find the column called ``name``, in whatever letter case."""
@@ -105,6 +107,7 @@ class Table:
             columns={name: column.filter(pa.array(kept)) for name, column in self.columns.items()},
             stored={name: values[kept] for name, values in self.stored.items()},
             rows=self.rows[kept],
+            weights=None if self.weights is None else self.weights[kept],
         )
 
     def distinct(self, name: str) -> tuple[np.ndarray, pa.Array]:

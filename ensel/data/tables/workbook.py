@@ -27,7 +27,12 @@ def read_workbook(path: Path, content: bytes, expected: Collection[str]) -> Tabl
             raise ValueError(f"{path} is not an Excel workbook: {error}") from error
         sheet, head = _chosen_sheet(path, book, expected)
         header, first = locate_body(path, head, expected)
-        grid = pd.DataFrame(_cells(content, sheet)[first:], dtype=object)
+        grid = pd.DataFrame(_cells(content, sheet), dtype=object)
+        for merged in _merged_ranges(content, sheet.title):
+            top, left = merged.min_row - 1, merged.min_col - 1
+            if first <= top < len(grid) and left < grid.shape[1]:  # Only that cell has the value.
+                grid.iloc[top : merged.max_row, left : merged.max_col] = grid.iat[top, left]
+        grid = grid[first:].reset_index(drop=True)
     if not len(grid):
         raise ValueError(f"{path} has no rows below its header")
     width = max(grid.shape[1], len(header or ()))
@@ -76,12 +81,23 @@ def _cells(content: bytes, sheet: Any) -> list[list[object]]:
     return rows[:used]
 
 
+def _mentions(content: bytes, markup: bytes) -> bool:
+    """Tell whether any sheet's XML holds that markup."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return any(markup in archive.read(n) for n in archive.namelist() if "worksheets/" in n)
+
+
+def _merged_ranges(content: bytes, title: str) -> list[Any]:
+    """Find the ranges of merged cells, which openpyxl gives only in its slower mode."""
+    if not _mentions(content, b"mergeCell "):
+        return []
+    return list(openpyxl.load_workbook(io.BytesIO(content))[title].merged_cells.ranges)
+
+
 def _formulas(content: bytes, title: str) -> set[tuple[int, int]]:
     """Find the row and column of each formula. That takes a second pass, which few files need."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        sheets = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
-        if not any(b"f>" in sheet for sheet in sheets):
-            return set()
+    if not _mentions(content, b"f>"):
+        return set()
     sheet = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[title]
     sheet.reset_dimensions()
     return {(c.row, c.column) for row in sheet.iter_rows() for c in row if c.data_type == "f"}

@@ -120,7 +120,7 @@ def published_folds(config: Config, data: Data) -> int | None:
     """Count a data set's own folds, if each in turn is to be the test set."""
     if not data.fold or data.test_path or (data.predictions and config.design == "holdout"):
         return None
-    if not data.path or not Path(data.path).is_file():  # The split checks this count.
+    if not data.path or not Path(data.path).exists():  # The split checks this count.
         return config.folds
     from ensel.data.tables.readers import read_table
 

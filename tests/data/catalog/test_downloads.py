@@ -221,3 +221,12 @@ def test_openml_targets(recorded):
 
 def test_openml_is_asked_where_scikit_learn_asks():
     assert openml.SUITE_URL.split("/study")[0] == _openml._DATA_INFO.split("/data")[0]
+
+
+def test_openml_integers_and_dates_are_read_as_in_weka(monkeypatch):
+    arff = b"@relation t\n@attribute x integer\n@attribute d date yyyy-MM-dd\n@attribute y {a,b}\n"
+    arff += b"@data\n1.7,1970-01-02,a\n2,1970-01-04,b\n"
+    description = {"name": "t", "default_target_attribute": "y"}
+    monkeypatch.setattr(openml, "_download", lambda id: (description, [], arff))
+    features = load_source("openml", {"id": 1}).features
+    assert features.to_dict("list") == {"x": [1.7, 2], "d": [1, 3]}

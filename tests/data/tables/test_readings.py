@@ -170,8 +170,10 @@ def test_arff_as_weka_reads_it(kind, rows, values):
 
 
 def test_arff_weights_and_faults_are_named():
-    with pytest.warns(UserWarning, match="instance weights are not used"):
-        assert len(read(ARFF.format(kind="real", rows="1,a,{5}\n2,b"), "t.arff").labels) == 2
+    weighted = read(ARFF.format(kind="real", rows="1,a,{5}\n2,b"), "t.arff")
+    assert weighted.sample_weight.tolist() == [5, 1]
+    with pytest.raises(ValueError, match="the weight of row 6"):
+        read(ARFF.format(kind="real", rows="1,a,{5}\n2,b,{-1}"), "t.arff")
     for rows, message in [("1,a\n2,c", "row 6, column 'y'"), ("1,a\n2", "row 6 has 1 values")]:
         with pytest.raises(ValueError, match=message):
             read(ARFF.format(kind="real", rows=rows), "t.arff")
@@ -253,3 +255,34 @@ def test_further_spellings(tmp_path, cells, expected):
     pd.DataFrame({"x": cells, "y": 0}).to_csv(tmp_path / "t.csv", index=False)
     values = read_columns(read_table(tmp_path / "t.csv"), ["x"], {})[0]["x"]
     assert values.tolist() == pytest.approx(expected)
+
+
+def test_arff_dates_with_mixed_offsets():
+    rows = "2024-01-15T01:00:00+0100,a\n2024-01-14T19:00:00-0500,b"
+    data = read(ARFF.format(kind="date \"yyyy-MM-dd'T'HH:mm:ssZ\"", rows=rows), "t.arff")
+    assert data.features["x"].tolist() == [DAY, DAY]
+
+
+def test_merged_cells_hold_their_value_in_every_row():
+    book = openpyxl.Workbook()
+    for row in [
+        ["Sales"],
+        ["shop", "x", "y"],
+        ["north", 1, "a"],
+        [None, 2, "b"],
+        ["south", 3, "a"],
+    ]:
+        book.active.append(row)
+    book.active.merge_cells("A1:C1")
+    book.active.merge_cells("A3:A4")
+    book.save("t.xlsx")
+    assert read_dataset("t.xlsx", "y").features["shop"].tolist() == ["north", "north", "south"]
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "export"])
+def test_a_parquet_folder_is_one_table(name):
+    frame = pd.DataFrame({"x": [1.5, 2, 3], "y": ["a", "b", "a"], "year": [2023, 2024, 2024]})
+    frame.to_parquet(name, partition_cols="year")
+    Path(name, "_SUCCESS").touch()
+    features = read_dataset(name, "y").features
+    assert features.to_dict("list") == {"x": [1.5, 2, 3], "year": [2023, 2024, 2024]}
