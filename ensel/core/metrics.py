@@ -1,7 +1,7 @@
 """The built-in metrics, on coded labels. They agree with scikit-learn's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -35,6 +35,7 @@ class Metric:
     residuals : for a metric of numbers, takes predictions and true values. Fits lower the mean of
         their sizes to that ``power``.
     slope : of the residuals at some predictions, if they are not linear in those
+    least : the lowest number that it can score, to which lower predictions are raised
     is_of_residuals : False if such fits only stand in, so that a search must call the metric
     """
 
@@ -51,6 +52,7 @@ class Metric:
     residuals: Residuals | None = None
     power: int = 2
     slope: Callable[[Array], Array] | None = None
+    least: float | None = None
     is_of_residuals: bool = True
 
     @property
@@ -262,7 +264,8 @@ def _of_residuals(
 ) -> Metric:
     """Make a regression metric from its residuals and their power."""
     function = partial(_mean_error, residuals, power)
-    return Metric(name, "lower", function, residuals=residuals, power=power, slope=slope)
+    metric = Metric(name, "lower", function, residuals=residuals, power=power, slope=slope)
+    return replace(metric, least=0.0) if slope else metric  # A logarithm takes nothing below 0.
 
 
 def variance_of(truth: Samples) -> float:

@@ -30,8 +30,8 @@ def fit_fusion(rule: str, outputs: Outputs, metric: Metric, rng: np.random.Gener
     """
     name = _choose(outputs, metric, rng) if rule == "auto" else rule
     fusion = Fusion.fit(name, outputs, metric)
-    if metric.slope:  # Its logarithm takes no prediction below 0.
-        fusion.decision = {"least": 0.0}
+    if metric.least is not None:
+        fusion.decision = {"least": metric.least}
     if metric.is_tuned and rule != "majority":
         tested, proba = out_of_fold(name, outputs, metric, outputs.samples.kfold(_FOLDS, rng))
         fusion.decision = tune(outputs.samples.take(tested), proba, metric)
