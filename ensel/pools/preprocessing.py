@@ -10,6 +10,7 @@ import pandas as pd
 from ensel.data.names import name_key
 
 MAX_CATEGORIES = 50
+TRUTH_VALUES = {"False": "0", "True": "1"}
 _MOST_IN_FULL_PRECISION = 2**24  # Numbers in the encoded training rows: 134 MB.
 
 Recipe = dict[str, Any]
@@ -64,8 +65,20 @@ def _number_recipe(values: np.ndarray, scale: bool) -> dict[str, float]:
     if not scale:
         return {"fill": fill, "centre": 0.0, "spread": 1.0}
     values = np.where(is_missing, fill, values)
-    spread = float(values.std()) if np.ptp(values) else 1.0
-    return {"fill": fill, "centre": float(values.mean()), "spread": spread}
+    return {"fill": fill, "centre": float(values.mean()), "spread": spread_of(values)}
+
+
+def spread_of(values: np.ndarray) -> float:
+    """Return a column's standard deviation, or 1 if it is constant up to rounding.
+
+    Shares that add up to 1 differ only in their last digits, in double or in single precision.
+    Scaling those up would turn any real difference in a new row into a huge one.
+    """
+    extent, size = np.ptp(values), np.abs(values).max()
+    if extent <= 1e-14 * size:
+        return 1.0
+    is_slight = extent <= max(5e-7 * size, 1e-14) and extent < 1e-3
+    return 1.0 if is_slight and len(np.unique(values)) <= 16 else float(values.std())
 
 
 def commonest_categories(column: pd.Series, most: int) -> list[str]:
@@ -110,7 +123,8 @@ def _squashed(values: np.ndarray) -> np.ndarray:
 def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
     """Return each value's index among the categories, or -1.
 
-    Letter case and spacing count only where they tell two of the categories apart.
+    Letter case and spacing count only where they tell two of the categories apart. So does
+    whether a truth value is written as True or as 1.
     """
     codes, values = pd.factorize(column.to_numpy())
     exact = {category: code for code, category in enumerate(categories)}
@@ -122,6 +136,10 @@ def category_codes(categories: Sequence[str], column: pd.Series) -> np.ndarray:
             for category, code in exact.items()
             if keys[name_key(category)] == 1
         }
+        for pair in TRUTH_VALUES.items():
+            for known, other in (pair, pair[::-1]):
+                if known in exact and set(categories) <= {"", *TRUTH_VALUES, "0", "1"}:
+                    loose.setdefault(name_key(other), exact[known])
         value_codes = [exact.get(value, loose.get(name_key(value), -1)) for value in values]
     value_codes.append(exact.get("", -1))  # A missing value has the code -1, and so gets the last.
     return np.array(value_codes, dtype=np.int64)[codes]
