@@ -16,7 +16,7 @@ from ensel.parts import plugins
 _BUILT_IN = {
     "source": ["data.catalog.sources", "data.catalog.published", "data.catalog.openml"],
     "generator": ["pools.generators"],
-    "learner": ["pools.learners", "pools.strong_learners", "pools.regressors"],
+    "learner": ["pools.learners", "pools.strong_learners", "pools.regressors", "pools.libraries"],
     "pairwise measure": ["diversity.measures"],
     "objective": [
         "diversity.measures",

@@ -8,17 +8,19 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
+from sklearn import __version__
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import has_fit_parameter
 
 from ensel.core.messages import listing
-from ensel.core.outputs import repeated_rows
 from ensel.core.target import Target
 from ensel.core.types import Features, Label, Rows
+from ensel.pools.weighting import weighted
+
+CHECKED_ROWS = 32
+"""On how many rows ensel's reading of a model is compared with the model itself."""
 
 
 def fit_member(
@@ -31,14 +33,23 @@ def fit_member(
     """Fit the estimator on rows that may lack some of the target's classes, and return it.
 
     Labels reach it as they are, since its parameters may name them. One that takes only 0, 1, ...,
-    as XGBoost does, gets those. One that takes no sample weights gets repeated rows.
+    as XGBoost does, gets those.
     """
-    options = {}
-    if weights is not None and (key := _weight_parameter(estimator)):
-        options[key] = weights
-    elif weights is not None:
-        rows = rows_for_training(weights)
-        X, y = take_rows(X, rows), y[rows]
+    if weights is None:
+        return _fit(estimator, X, y, target, {})
+    with weighted(estimator, y, weights) as (rows, options):
+        if rows is not None:
+            X, y = take_rows(X, rows), y[rows]
+        return _fit(estimator, X, y, target, options)
+
+
+def _fit(
+    estimator: BaseEstimator,
+    X: Features,
+    y: np.ndarray,
+    target: Target,
+    options: Mapping[str, np.ndarray],
+) -> BaseEstimator:
     if target.is_regression:
         estimator.fit(X, y, **options)
         return estimator
@@ -63,6 +74,16 @@ def _drop_class_weights(estimator: BaseEstimator, absent: Collection[Label]) -> 
         if name.endswith("class_weight") and isinstance(weights, Mapping):
             kept = {label: weight for label, weight in weights.items() if label not in absent}
             estimator.set_params(**{name: kept or None})
+
+
+def check_taken_over(estimator: object, found: np.ndarray, expected: np.ndarray) -> None:
+    """Refuse a model unless what ensel has read from its insides gives its own predictions."""
+    expected = np.reshape(expected, found.shape)
+    if not np.allclose(found, expected, rtol=1e-4, atol=1e-4 * np.abs(expected).max()):
+        raise ValueError(
+            f"ensel reads {type(estimator).__name__} wrongly under scikit-learn {__version__}. "
+            "Upgrade ensel, or give it as one member of a list"
+        )
 
 
 def count_rows(X: Features) -> int:
@@ -99,21 +120,26 @@ def in_fitted_order(X: Any, estimator: BaseEstimator) -> Features:
     return X
 
 
-def rows_for_training(weights: np.ndarray) -> np.ndarray:
-    """Repeat the rows' positions by their weights, up to eight times as many in all."""
-    return repeated_rows(weights, 8 * len(weights))
+def will_have(estimator: Any, method: str) -> bool:
+    """Tell whether an estimator has a method, or will have it once it is fitted.
+
+    A stack lacks its methods for as long as its final estimator is left to the default.
+    """
+    if isinstance(estimator, Pipeline) and not hasattr(estimator, method):
+        return will_have(estimator[-1], method)
+    is_open_stack = getattr(estimator, "final_estimator", True) is None
+    return hasattr(estimator, method) or (is_open_stack and hasattr(type(estimator), method))
 
 
-def _weight_parameter(estimator: BaseEstimator) -> str | None:
-    """Return the argument of ``fit`` that takes the sample weights, if there is one."""
-    if isinstance(estimator, Pipeline):  # A sampler within it would not resample the weights.
-        name, last = estimator.steps[-1]
-        keeps_rows = not any(hasattr(step, "fit_resample") for _, step in estimator.steps)
-        inner = _weight_parameter(last) if keeps_rows else None
-        return f"{name}__{inner}" if inner else None
-    if isinstance(estimator, TransformedTargetRegressor):  # It passes them on.
-        return _weight_parameter(estimator.regressor)
-    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+def logistic_parameters(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Give ``C`` as ``alpha``, its inverse, where scikit-learn is recent enough to ask for that."""
+    from sklearn.linear_model import LogisticRegression
+
+    params = dict(params)
+    is_number = isinstance(params.get("C"), int | float) and params["C"] > 0
+    if is_number and "alpha" in _parameters(LogisticRegression.__init__) and "alpha" not in params:
+        params["alpha"] = 1 / params.pop("C")
+    return params
 
 
 def unfitted_copy(estimator: BaseEstimator) -> BaseEstimator:

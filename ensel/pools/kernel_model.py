@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from ensel.pools.fitting import LikeliestClass
+from ensel.pools.fitting import LikeliestClass, logistic_parameters
 
 
 class Landmarks(BaseEstimator):
@@ -63,7 +63,7 @@ class KernelModel(LikeliestClass, Landmarks):
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=self.C)
+        model = LogisticRegression(**logistic_parameters({"C": self.C}))
         self._fit(model, X, y, sample_weight)
         self.classes_ = model.classes_
         if len(self.classes_) == 2:  # The first class scores 0.

@@ -14,6 +14,7 @@ from ensel.core.messages import unknown
 from ensel.parts import options, registry
 from ensel.parts.options import Chance, Count, OptionError
 from ensel.pools.discriminant import QuadraticDiscriminant
+from ensel.pools.fitting import will_have
 from ensel.pools.neighbours import NearestNeighbours
 from ensel.pools.networks import Network
 
@@ -42,7 +43,7 @@ def make_learner(name: str, params: Mapping[str, object]) -> BaseEstimator:
         if not inspect.getfullargspec(part.function).varkw:
             params = options.resolve(part, params)
         estimator, origin = part(**params), str(part)
-    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
+    if not all(will_have(estimator, method) for method in ("fit", "predict", "get_params")):
         raise ValueError(f"{origin} does not give a scikit-learn classifier")
     return estimator
 

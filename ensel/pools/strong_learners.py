@@ -4,21 +4,17 @@ Each takes the parameters of its scikit-learn class. Their defaults come from th
 table benchmark.
 """
 
-from functools import partial
-
 from sklearn.base import BaseEstimator
 
 from ensel import register
-from ensel.core.messages import needs_extra
 from ensel.parts.options import Count, OptionError, Positive
+from ensel.pools.fitting import logistic_parameters
 from ensel.pools.kernel_model import KernelModel
 from ensel.pools.learners import construct
 from ensel.pools.trees import FlatTrees
 
 _FOREST = {"n_estimators": 50, "min_samples_leaf": 2, "criterion": "entropy"}
 _BOOSTER = {"max_iter": 60, "max_bins": 63, "early_stopping": False}
-_LIGHTGBM = {"n_estimators": 200, "learning_rate": 0.04, "colsample_bytree": 0.5, "verbose": -1}
-_XGBOOST = {"n_estimators": 200, "learning_rate": 0.05, "max_depth": 5, "colsample_bytree": 0.5}
 
 
 @register.learner("logistic")
@@ -26,7 +22,7 @@ def logistic(**params: object) -> BaseEstimator:
     """Logistic regression, with the parameters of scikit-learn's LogisticRegression."""
     from sklearn.linear_model import LogisticRegression
 
-    return construct(LogisticRegression, params)
+    return construct(LogisticRegression, logistic_parameters(params))
 
 
 @register.learner("booster")
@@ -80,30 +76,3 @@ def _booster(params: dict[str, object]) -> FlatTrees:
     if params.get("categorical_features") is not None:
         raise OptionError("categorical_features", "has no use, since the table is encoded already")
     return FlatTrees(construct(HistGradientBoostingClassifier, _BOOSTER | params))
-
-
-def _lightgbm(kind: str, **params: object) -> BaseEstimator:
-    with needs_extra("boosters", "the learner lightgbm"):
-        import lightgbm
-    return construct(getattr(lightgbm, f"LGBM{kind}"), _LIGHTGBM | {"n_jobs": 1} | params)
-
-
-def _xgboost(kind: str, **params: object) -> BaseEstimator:
-    with needs_extra("boosters", "the learner xgboost"):
-        import xgboost
-    return construct(getattr(xgboost, f"XGB{kind}"), _XGBOOST | {"n_jobs": 1} | params)
-
-
-def _catboost(kind: str, **params: object) -> BaseEstimator:
-    with needs_extra("boosters", "the learner catboost"):
-        import catboost
-    rounds = {} if {"n_estimators", "num_trees"} & set(params) else {"iterations": 300}
-    defaults = rounds | {"thread_count": 1, "verbose": 0}
-    return construct(getattr(catboost, f"CatBoost{kind}"), defaults | params)
-
-
-for _name, _make in [("lightgbm", _lightgbm), ("xgboost", _xgboost), ("catboost", _catboost)]:
-    for _suffix, _kind in [("", "Classifier"), ("_regressor", "Regressor")]:
-        _learner = partial(_make, _kind)
-        _learner.__doc__ = f"The {_kind.lower()} of {_name}, with its parameters. Needs `boosters`."
-        register.learner(_name + _suffix)(_learner)

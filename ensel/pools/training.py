@@ -15,7 +15,7 @@ from ensel.core.messages import unknown
 from ensel.core.samples import Samples
 from ensel.core.target import Target
 from ensel.parts import registry
-from ensel.pools.fitting import fit_member, rows_for_training, seed_parameters
+from ensel.pools.fitting import fit_member, seed_parameters
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool
@@ -25,6 +25,7 @@ from ensel.pools.preprocessing import (
     encoded_columns,
     learn_encoding,
 )
+from ensel.pools.weighting import rows_for_training
 
 Draw = tuple[np.ndarray | None, np.ndarray | None]
 """One member's training rows and original columns, as positions. None stands for all."""
