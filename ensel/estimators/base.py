@@ -86,10 +86,14 @@ class UserPool(NamedTuple):
             raise ValueError("y holds only one class: there is nothing to tell apart")
         return target, codes
 
-    def fitted(self, target: Target) -> Pool:
+    def in_order(self, X: Features) -> Features:
+        """Return a data frame's columns in the order of a fitted ensemble, whose trees go by it."""
+        return in_fitted_order(X, self.pool) if self.prefit else X
+
+    def fitted(self, target: Target, X: Features) -> Pool:
         """Return the members, which are fitted already, as a ``Pool``."""
         if self.learners is None:
-            return adapters.from_ensemble(self.pool, target)
+            return adapters.from_ensemble(self.pool, target, X)
         return adapters.from_list(self.learners, target)
 
 

@@ -1,19 +1,32 @@
 """Turn scikit-learn's forests, bagging ensembles and lists of estimators into pools."""
 
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from sklearn import ensemble as kinds
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ensel.core.messages import listing
 from ensel.core.outputs import Outputs
 from ensel.core.target import Target
-from ensel.pools.fitting import CodedLabels
+from ensel.core.types import Features
+from ensel.pools.fitting import (
+    CHECKED_ROWS,
+    CodedLabels,
+    check_taken_over,
+    count_rows,
+    in_fitted_order,
+    take_rows,
+    will_have,
+)
 from ensel.pools.pool import Member, Pool
+from ensel.trees.scikit_learn import has_categories
 
 FORESTS = (
     kinds.RandomForestClassifier,
@@ -54,7 +67,7 @@ def named_members(pool: object) -> NamedEstimators | None:
         if not isinstance(entry, tuple):
             entry = (f"{position} ({type(entry).__name__})", entry)
         name, estimator = entry
-        if not hasattr(estimator, "predict"):
+        if not will_have(estimator, "predict"):
             raise TypeError(f"member {name} is not a model: it has no predict")
         members.append((name, estimator))
     return members
@@ -69,19 +82,56 @@ def from_list(estimators: NamedEstimators, target: Target) -> Pool:
     return Pool(members, target)
 
 
-def from_ensemble(ensemble: BaseEstimator, target: Target) -> Pool:
-    """Make a pool of the members of a fitted forest or bagging ensemble."""
+def from_ensemble(ensemble: BaseEstimator, target: Target, X: Features) -> Pool:
+    """Make a pool of the members of a fitted forest or bagging ensemble, and check it on X."""
     codes = target.encode(_classes(ensemble))
     ensemble = without_coding(ensemble)
     steps = transformers(ensemble)
-    ensemble = final_step(ensemble)
-    features = getattr(ensemble, "estimators_features_", [None] * len(ensemble.estimators_))
+    final = final_step(ensemble)
+    features = getattr(final, "estimators_features_", [None] * len(final.estimators_))
     members = []
-    for position, estimator in enumerate(ensemble.estimators_):
+    for position, estimator in enumerate(final.estimators_):
         name = f"{position} ({type(estimator).__name__})"
         known = _classes(estimator).astype(int)  # These are positions in the ensemble's classes.
         members.append(Member(name, estimator, features[position], codes[known]))
-    return Pool(members, target, forest=isinstance(ensemble, FORESTS), steps=steps)
+    pool = Pool(members, target, forest=isinstance(final, FORESTS))
+    if has_categories(final):
+        pool.steps = [ForestCategories(final._preprocessor)]
+    rows = in_fitted_order(take_rows(X, np.arange(min(count_rows(X), CHECKED_ROWS))), ensemble)
+    for step in steps:
+        rows = step.transform(rows)
+    _check_first_members(pool, final, codes, rows)
+    return replace(pool, steps=[*steps, *pool.steps])
+
+
+def _check_first_members(
+    pool: Pool, ensemble: BaseEstimator, codes: np.ndarray, X: Features
+) -> None:
+    """Refuse a pool unless its first two members predict as an ensemble of only those does."""
+    small = copy.copy(ensemble)
+    small.estimators_ = ensemble.estimators_[:2]
+    small.n_estimators, small.n_jobs, small.verbose = len(small.estimators_), None, 0
+    pool = pool.keep(range(small.n_estimators))
+    is_regression = pool.target.is_regression
+    expected = small.predict(X) if is_regression else small.predict_proba(X)
+    if pool.forest and not pool.steps:
+        X = check_array(X, "csr", dtype=np.float32, ensure_all_finite="allow-nan")
+    with_proba = not is_regression and hasattr(small.estimators_[0], "predict_proba")
+    found = pool.outputs(X, probabilities=with_proba).support()
+    found = found if is_regression else found[:, codes]
+    check_taken_over(ensemble, found / small.n_estimators, expected)
+
+
+class ForestCategories(TransformerMixin, BaseEstimator):
+    """Encodes a forest's categories for its trees, by the forest's fitted ColumnTransformer."""
+
+    def __init__(self, encoder: BaseEstimator) -> None:
+        self.encoder = encoder
+
+    def transform(self, X: Features) -> np.ndarray:
+        masks = [columns for _, _, columns in self.encoder.transformers_[:2]]
+        order = np.concatenate([np.flatnonzero(mask) for mask in masks])  # Categories come first.
+        return self.encoder.transform(X)[:, np.argsort(order)]
 
 
 def without_coding(estimator: BaseEstimator) -> BaseEstimator:

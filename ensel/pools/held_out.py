@@ -68,7 +68,7 @@ class CrossFitter:
         template = self._seeded(template)
         if self.cv is None and self.samples.groups is None and adapters.has_bags(template):
             [fitted] = self._fit([template], self.X, _ALL)
-            in_bag = self.prefit(adapters.from_ensemble(fitted, self.samples.target))
+            in_bag = self.prefit(adapters.from_ensemble(fitted, self.samples.target, self.X))
             outputs = adapters.out_of_bag(in_bag.outputs, fitted, self.rng)
             if outputs.n_samples >= len(self.samples.y) / 2:
                 return HeldOut(outputs, in_bag.keep, has_stand_ins=True)
@@ -122,7 +122,7 @@ class CrossFitter:
 
     def _train_ensemble(self, template: BaseEstimator, X: Features, rows: Rows) -> Pool:
         [fitted] = self._fit([self._seeded(template)], X, rows)
-        return adapters.from_ensemble(fitted, self.samples.target)
+        return adapters.from_ensemble(fitted, self.samples.target, X)
 
     def _train(self, templates: NamedEstimators, X: Features, rows: Rows) -> Pool:
         fitted = self._fit([template for _, template in templates], X, rows)

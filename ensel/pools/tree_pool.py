@@ -12,8 +12,11 @@ from ensel.core.outputs import Outputs, label_type
 from ensel.core.samples import Samples
 from ensel.core.types import Features
 from ensel.fusion.cascade import Cascade, is_settled
+from ensel.pools.fitting import CHECKED_ROWS, check_taken_over
 from ensel.pools.pool import PLAIN_TREES, Pool
-from ensel.pools.trees import Nodes, nodes_of, walk
+from ensel.pools.trees import walk
+from ensel.trees.nodes import Nodes, nodes_of
+from ensel.trees.scikit_learn import has_categories, read_tree
 
 _BLOCK = 2**16  # Features and supports of the rows that go through the trees together.
 
@@ -23,7 +26,8 @@ class TreePool:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._nodes = nodes_of([member.estimator.tree_ for member in pool.members])
+        self._nodes = nodes_of([read_tree(member.estimator) for member in pool.members], np.float32)
+        self._is_checked = False
         for member, root in zip(pool.members, self._nodes.roots, strict=True):
             if member.columns is not None:
                 features = self._nodes.features[root : root + member.estimator.tree_.node_count]
@@ -34,9 +38,10 @@ class TreePool:
 
     @classmethod
     def of(cls, pool: Pool) -> "TreePool | None":
-        """Flatten a pool, or return None unless every member is a plain tree."""
-        kinds = {type(member.estimator) for member in pool.members}
-        return cls(pool) if kinds <= set(PLAIN_TREES) else None
+        """Flatten a pool, or return None unless every member is a plain tree of numbers."""
+        trees = [member.estimator for member in pool.members]
+        are_plain = all(type(tree) in PLAIN_TREES and not has_categories(tree) for tree in trees)
+        return cls(pool) if are_plain else None
 
     def outputs(self, block: Features, probabilities: bool) -> Outputs:
         """Ask every tree about a block of rows."""
@@ -77,7 +82,17 @@ class TreePool:
         X = np.ascontiguousarray(block.toarray() if sparse.issparse(block) else block, np.float32)
         if X.shape[1] <= self._last_feature:
             raise ValueError(f"X has only {X.shape[1]} features")
+        if not self._is_checked:
+            self._check_first_tree(X[:CHECKED_ROWS])
+            self._is_checked = True
         return X
+
+    def _check_first_tree(self, X: np.ndarray) -> None:
+        """Refuse to go on unless the flat arrays lead where the first tree itself does."""
+        first = self._pool.members[0]
+        view = X if first.columns is None else X[:, self._pool.columns_of(first)]
+        expected = first.estimator.apply(np.ascontiguousarray(view), check_input=False)
+        check_taken_over(first.estimator, _leaves(X, self._nodes)[0] == expected, np.ones(len(X)))
 
 
 @kernel

@@ -1,66 +1,19 @@
 """Store scikit-learn's trees as a few flat arrays, which are small on disk and quick to walk."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, RegressorMixin, clone, is_regressor
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 
 from ensel.core.kernels import kernel
-from ensel.pools.fitting import LikeliestClass
+from ensel.pools.fitting import CHECKED_ROWS, LikeliestClass, check_taken_over
+from ensel.trees.nodes import Nodes, nodes_of
+from ensel.trees.scikit_learn import read_scikit_learn
 
 _BLOCK = 256  # Rows that pass through one tree while it is in the processor's cache.
 _ABREAST = 16  # Rows that walk together.
-
-
-class Nodes(NamedTuple):
-    """The nodes of several trees, end to end.
-
-    Attributes
-    ----------
-    roots : (trees,) each tree's first node
-    features, thresholds : (nodes,) a row goes right if that feature is above the threshold
-    steps : (nodes, 2) how far on the left and the right child stand; 0 at a leaf
-    missing_left : (nodes,) whether NaN goes left
-    """
-
-    roots: np.ndarray
-    features: np.ndarray
-    thresholds: np.ndarray
-    steps: np.ndarray
-    missing_left: np.ndarray
-
-    @property
-    def is_leaf(self) -> np.ndarray:
-        return self.steps[:, 0] == 0
-
-
-def nodes_of(trees: Sequence[Any]) -> Nodes:
-    """Join the ``tree_`` of decision trees, or a histogram booster's node tables, end to end."""
-    if isinstance(trees[0], np.ndarray):
-        keys = ("feature_idx", "num_threshold", "left", "right", "missing_go_to_left")
-        columns = [[tree[key] for tree in trees] for key in keys]
-    else:
-        keys = ("feature", "threshold", "children_left", "children_right", "missing_go_to_left")
-        columns = [[getattr(tree, key) for tree in trees] for key in keys]
-    sizes = np.array([len(features) for features in columns[0]])
-    roots = np.cumsum(sizes) - sizes
-    features, exact, left, right, missing_left = map(np.concatenate, columns)
-    is_inner = left > 0
-    within_tree = np.arange(sizes.sum()) - np.repeat(roots, sizes)
-    steps = np.column_stack([left, right]) - within_tree[:, None]
-    steps[~is_inner] = 0
-    with np.errstate(over="ignore"):  # Rounded down, it splits float32 values just as it did.
-        rounded = exact.astype(np.float32)
-    rounded = np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded)
-    return Nodes(
-        roots=roots.astype(np.uint32),
-        features=np.where(is_inner, features, 0).astype(np.uint32),
-        thresholds=np.where(is_inner, rounded, np.float32(0)),
-        steps=steps.astype(np.uint32),
-        missing_left=missing_left.astype(bool) & is_inner,
-    )
+_IN_THE_TARGETS_UNITS = ("ccp_alpha", "min_impurity_decrease", "early_stopping")  # By its `tol`.
 
 
 class SummedLeaves(BaseEstimator):
@@ -79,45 +32,23 @@ class SummedLeaves(BaseEstimator):
     def __init__(self, estimator: BaseEstimator | None) -> None:
         self.estimator = estimator
 
-    def _store_trees(self, fitted: BaseEstimator, n_scores: int) -> None:
+    def _store_trees(self, fitted: BaseEstimator) -> None:
         """Store a fitted model's nodes, and each distinct row of leaf values once."""
-        self.n_features_in_ = fitted.n_features_in_
-        self.start_ = np.zeros(n_scores)
-        is_booster = hasattr(fitted, "n_trees_per_iteration_")
-        trees, values = self._read_booster(fitted) if is_booster else self._read_forest(fitted)
-        nodes = nodes_of(trees)
-        values = values[nodes.is_leaf].astype(np.float32)
+        model = read_scikit_learn(fitted)
+        if model.categories:
+            raise ValueError("categorical_features has no use, since the table is encoded already")
+        nodes = nodes_of(model.trees, np.float32)
+        values = model.values[nodes.is_leaf].astype(np.float32)
         as_bytes = values.view(f"V{values[0].nbytes}").ravel()  # Far quicker than unique's axis.
         _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+        self.n_features_in_ = fitted.n_features_in_
+        self.start_ = model.start
+        self.columns_ = model.columns
+        self.are_logs_ = model.link in ("softmax", "exp")
         self.nodes_ = list(nodes)
         self.values_ = values[first]
         self.leaves_ = np.zeros(len(nodes.features), np.uint32)
         self.leaves_[nodes.is_leaf] = inverse
-
-    def _read_booster(self, fitted: BaseEstimator) -> tuple[list[np.ndarray], np.ndarray]:
-        """Return a booster's trees and their (nodes, 1) values, and note how they are summed.
-
-        Of two classes, only the second has trees.
-        """
-        scored = np.arange(len(self.start_))[-fitted.n_trees_per_iteration_ :]
-        self.start_[scored] = fitted._baseline_prediction.ravel()
-        self.columns_ = np.tile(scored, fitted.n_iter_)
-        self.are_logs_ = fitted.loss in ("log_loss", "poisson", "gamma")
-        trees = [tree.nodes for step in fitted._predictors for tree in step]
-        return trees, np.concatenate([tree["value"] for tree in trees])[:, None]
-
-    def _read_forest(self, fitted: BaseEstimator) -> tuple[list[object], np.ndarray]:
-        """Return a forest's trees and their (nodes, scores) parts of the mean.
-
-        One tree is a forest too.
-        """
-        trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
-        values = np.concatenate([tree.value[:, 0] for tree in trees])
-        if is_regressor(fitted):  # Single precision is then spent on what varies.
-            self.start_[:] = values[0]
-        self.columns_ = np.zeros(len(trees), np.int64)
-        self.are_logs_ = False
-        return trees, (values - self.start_) / len(trees)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         """Return (samples, scores): ``start_`` plus the values of the leaves that are reached."""
@@ -133,12 +64,12 @@ class FlatTrees(LikeliestClass, SummedLeaves):
     """A classifier that fits a forest or a booster, and keeps it as flat arrays."""
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        return self.flatten(clone(self.estimator).fit(np.asarray(X, np.float32), y, sample_weight))
-
-    def flatten(self, fitted: BaseEstimator) -> Self:
-        """Take over the trees of a fitted booster, forest or single tree."""
+        X = np.asarray(X, np.float32)
+        fitted = clone(self.estimator).fit(X, y, sample_weight)
         self.classes_ = fitted.classes_
-        self._store_trees(fitted, len(self.classes_))
+        self._store_trees(fitted)
+        rows = X[:CHECKED_ROWS]
+        check_taken_over(fitted, self.predict_proba(rows), fitted.predict_proba(rows))
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
@@ -154,18 +85,18 @@ class FlatRegressionTrees(RegressorMixin, SummedLeaves):
 
         scikit-learn's trees lose small differences beside a large mean.
         """
-        estimator = clone(self.estimator)
-        settings = set(map(str, estimator.get_params().values()))
+        X = np.asarray(X, np.float32)
+        fitted = clone(self.estimator)
+        settings = fitted.get_params()
         centre, spread = np.mean(y), np.std(y) or 1
-        if settings & {"poisson", "gamma"}:  # These losses need a positive target.
+        if {"poisson", "gamma"} & set(map(str, settings.values())):  # They need a positive target.
             centre, spread = 0, 1
-        self.flatten(estimator.fit(np.asarray(X, np.float32), (y - centre) / spread, sample_weight))
+        if any(settings.get(name) for name in _IN_THE_TARGETS_UNITS):
+            spread = 1
+        self._store_trees(fitted.fit(X, (y - centre) / spread, sample_weight))
+        check_taken_over(fitted, self.predict(X[:CHECKED_ROWS]), fitted.predict(X[:CHECKED_ROWS]))
         self.start_ = self.start_ * spread + centre
         self.values_ *= np.float32(spread)
-        return self
-
-    def flatten(self, fitted: BaseEstimator) -> Self:
-        self._store_trees(fitted, 1)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ def test_flat_trees_predict_as_the_originals(kind, classes):
     X = X.round(1).astype(np.float32)
     X[::5, 1] = np.nan
     original = kind(random_state=0).fit(X[:200], y[:200])
-    flat = FlatTrees(None).flatten(original)
+    flat = FlatTrees(kind(random_state=0)).fit(X[:200], y[:200])
     np.testing.assert_allclose(flat.predict_proba(X), original.predict_proba(X), atol=1e-6)
 
 

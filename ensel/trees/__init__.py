@@ -1,0 +1,1 @@
+"""Read the trees of any library's fitted model into one form."""
