@@ -45,7 +45,7 @@ def speed(title, arrays):
     pool = members(train, y_train)
     agree((pool[-1].predict(new) == theirs["last"]).all(), "the two sides' trees")
     for method in METHODS:
-        model = ensel.DynamicSelector(pool, method=method, prefit=True)
+        model = ensel.DynamicSelector(pool, method=method, scale=False, prefit=True)
         seconds, said = ours(lambda model=model: model.fit(seen, y).predict(new))
         same, peer = np.mean(said == theirs[method]), theirs[f"{method} seconds"]
         agree(same > 0.97, method)

@@ -1,32 +1,30 @@
 """``DynamicSelector``: members that are chosen anew for each row."""
 
-from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from ensel.core.outputs import Outputs
 from ensel.core.samples import Samples
 from ensel.core.seeds import from_random_state
 from ensel.core.types import Features, RandomState
-from ensel.data.codes import as_pandas
-from ensel.data.dataset import Dataset
+from ensel.data.predictions.schema import MemberSchema
 from ensel.dynamic.answering import DynamicMethod
-from ensel.dynamic.regions import Regions, SelectionRows, in_blocks
+from ensel.dynamic.regions import Regions, SelectionRows
 from ensel.estimators.base import PoolEstimator, PoolLike
+from ensel.fusion.rule import Fusion
+from ensel.models.choice import Choice, make_choice
+from ensel.models.dynamic import DynamicEnsemble
+from ensel.models.inputs import features_of
+from ensel.models.selection import Selection
 from ensel.parts import registry
-from ensel.pools.fitting import in_fitted_order, take_rows
+from ensel.pools.fitting import take_rows
 from ensel.pools.held_out import CrossFitter
 from ensel.pools.pool import Pool
-from ensel.pools.preprocessing import Recipes, learn_recipes, transform
-from ensel.pools.tree_pool import TreePool
 
 
 class DynamicSelector(ClassifierMixin, PoolEstimator):
@@ -40,7 +38,10 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         A name from ``ensel list dynamic``.
     k : int
         Neighbours in a region. Distances are Euclidean, in X as it is or as the pool's pipeline
-        leaves it. A table with text or gaps is first encoded and standardized.
+        leaves it. A table with text or gaps is first encoded.
+    scale : bool
+        Whether to standardize the features on the selection rows, so that their units do not
+        matter. With False the distances are raw, as in DESlib.
     prefit : bool
         Whether the pool is fitted already. The rows given to ``fit`` must then be new to it.
         Otherwise a copy is trained on half of them, and the other half are the selection rows.
@@ -53,6 +54,8 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
     ----------
     estimators_ : list
         The fitted members.
+    ensemble_ : Ensemble
+        The model alone, as ``save_model`` stores it. It holds the selection rows.
     classes_ : ndarray
         The sorted classes.
 
@@ -67,13 +70,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
     """
 
     classes_: np.ndarray
-    _pool: Pool
-    _trees: TreePool | None
-    _with_proba: bool
-    _recipes: Recipes | None
-    _centre: np.ndarray | float
-    _selection: SelectionRows
-    _method: DynamicMethod
+    ensemble_: DynamicEnsemble
 
     def __init__(
         self,
@@ -81,6 +78,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         *,
         method: str = "knora_u",
         k: int = 7,
+        scale: bool = True,
         prefit: bool = False,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
@@ -88,6 +86,7 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         self.pool = pool
         self.method = method
         self.k = k
+        self.scale = scale
         self.prefit = prefit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -115,17 +114,23 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         self.classes_ = samples.target.classes
         user_pool = self._user_pool()
         if user_pool.prefit:
-            self._pool = user_pool.fitted(samples.target)
+            pool = user_pool.fitted(samples.target, X)
         else:
             rng = from_random_state(self.random_state)
             halves = CrossFitter(X, samples, Pool.outputs, cv=2, n_jobs=self.n_jobs, rng=rng)
-            self._pool, test = halves.without_last_fold(user_pool.pool, user_pool.learners)
+            pool, test = halves.without_last_fold(user_pool.pool, user_pool.learners)
             X, samples = take_rows(X, test), samples.take(test)
-        self.estimators_ = [member.estimator for member in self._pool.members]
-        self._with_proba = _asks_for_probabilities(part, self.estimators_)
-        self._trees = TreePool.of(self._pool)
-        self._selection = self._selection_rows(X, samples, with_features=part.traits["features"])
-        self._method = DynamicMethod.fit(self.method, Regions(self._selection))
+        self.estimators_ = [member.estimator for member in pool.members]
+        model = DynamicEnsemble(pool, _whole_pool(pool, self.method))
+        model.record_, model.threads_ = features_of(model, user_pool.in_order(X)), self._threads
+        outputs, block = model.ask(X, _asks_for_probabilities(part, self.estimators_))
+        outputs = outputs.with_samples(samples)
+        user_pool.check_unseen(outputs)
+        features = model.learn_features(block, self.scale) if part.traits["features"] else None
+        k = min(self.k, max(outputs.n_samples - 1, 1))
+        model.selection_ = SelectionRows(outputs, features, k)
+        model.method_ = DynamicMethod.fit(self.method, Regions(model.selection_))
+        self.ensemble_ = model
         return self
 
     def predict_proba(self, X: Features) -> np.ndarray:
@@ -141,16 +146,8 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         ndarray
             Samples by ``classes_``.
         """
-        check_is_fitted(self, "estimators_")
-        outputs, block = self._ask(X)
-        proba = np.eye(len(self.classes_))[outputs.labels[:, 0]]
-        # Where all members agree, no choice among them can matter.
-        disputed = np.flatnonzero((outputs.labels != outputs.labels[:, :1]).any(axis=1))
-        features = None if self._selection.features is None else self._features(block)[disputed]
-        blocks = in_blocks(self._selection, outputs.rows(disputed), features)
-        if answers := [self._method.predict(regions).probabilities for regions in blocks]:
-            proba[disputed] = np.concatenate(answers)
-        return proba
+        check_is_fitted(self, "ensemble_")
+        return self.ensemble_.predict_proba(X)
 
     def predict(self, X: Features) -> np.ndarray:
         """Predict the class that wins the vote among the members chosen for the row.
@@ -168,45 +165,23 @@ class DynamicSelector(ClassifierMixin, PoolEstimator):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _selection_rows(self, X: Features, samples: Samples, with_features: bool) -> SelectionRows:
-        """Return the rows among which neighbours are found, and keep their encoding."""
-        outputs, block = self._ask(X)
-        outputs = outputs.with_samples(samples)
-        self._user_pool().check_unseen(outputs)
-        k = min(self.k, max(outputs.n_samples - 1, 1))
-        self._recipes = None
-        self._centre = 0.0
-        if not with_features:
-            return SelectionRows(outputs, None, k)
-        if _needs_encoding(block):
-            self._recipes = learn_recipes(_as_table(block), scale=True)
-        features = self._features(block)
-        self._centre = features.mean(axis=0)  # Stands in for a gap in new rows.
-        return SelectionRows(outputs, features, k)
 
-    def _ask(self, X: Features) -> tuple[Outputs, Features]:
-        """Return the members' outputs, and X as it reaches them."""
-        checked = self._input_for(self._pool, X)
-        blocks = [block for _, block in self._pool.blocks(checked)]
-        if not blocks:
-            raise ValueError("X has no rows")
-        if self._trees:
-            outputs = self._trees.outputs(blocks[0], self._with_proba)
-        else:
-            bare = replace(self._pool, steps=())
-            outputs = bare.outputs(blocks[0], probabilities=self._with_proba, threads=self._threads)
-        if self._pool.steps:
-            return outputs, blocks[0]
-        # Members may pick their columns by name, but distances go by position.
-        return outputs, in_fitted_order(X, self)
-
-    def _features(self, block: Any) -> np.ndarray:
-        """Return the dense numbers, with no gaps, between which distances are measured."""
-        if self._recipes:
-            return transform(self._recipes, _as_table(block))
-        dense = block.toarray() if issparse(block) else block
-        features = check_array(dense, dtype=float, ensure_all_finite="allow-nan")
-        return np.where(np.isnan(features), self._centre, features)
+def _whole_pool(pool: Pool, method: str) -> Choice:
+    """Return the choice of every member, which gives a model file its classes and its names."""
+    count = len(pool.members)
+    selection = Selection(
+        members=np.arange(count),
+        weights=np.ones(count, int),
+        target=pool.target,
+        fitted=Fusion("majority", {}, uses_probabilities=False),
+        pool_size=count,
+        metric="accuracy",
+        metric_needs_proba=False,
+        search=method,
+        objective="none",
+    )
+    no_rows = Outputs(np.empty((0, count), np.uint8), Samples.unknown(pool.target))
+    return make_choice(selection, MemberSchema.of(no_rows))
 
 
 def _asks_for_probabilities(method: registry.Part, members: list[BaseEstimator]) -> bool:
@@ -215,22 +190,3 @@ def _asks_for_probabilities(method: registry.Part, members: list[BaseEstimator])
     if method.traits["probabilities"] is True and not all_have_some:
         raise ValueError(f"{method} needs probabilities, but a member has no predict_proba")
     return all_have_some and bool(method.traits["probabilities"])
-
-
-def _needs_encoding(X: Features) -> bool:
-    """Tell whether X holds text or gaps."""
-    if issparse(X):
-        return False
-    table = _as_frame(X)
-    return any(dtype.kind not in "biuf" for dtype in table.dtypes) or table.isna().any(axis=None)
-
-
-def _as_table(X: Features) -> pd.DataFrame:
-    """Return X with its columns read as a data set's are."""
-    table = _as_frame(X)
-    return Dataset(table, np.zeros(len(table))).features
-
-
-def _as_frame(X: Features) -> pd.DataFrame:
-    data = as_pandas(X) if hasattr(X, "shape") else np.asarray(X)
-    return pd.DataFrame(data).infer_objects()

@@ -17,10 +17,11 @@ from ensel.data.predictions.schema import MemberSchema
 from ensel.estimators.base import PoolEstimator, PoolLike, UserPool
 from ensel.models.choice import Choice, make_choice
 from ensel.models.ensemble import BaseEnsemble, make_ensemble
-from ensel.models.inputs import features_of
+from ensel.models.examples import note_input
 from ensel.parts.metrics import MetricLike, get_metric
 from ensel.pools import adapters
 from ensel.pools.costs import check_unit, measure_costs
+from ensel.pools.fitting import will_have
 from ensel.pools.held_out import CrossFitter, CrossValidation, HeldOut
 from ensel.pools.pool import Pool, check_gives_probabilities
 from ensel.selection.method import DEFAULT_SEARCH, Costs, Keep, Method
@@ -87,7 +88,7 @@ class BaseSelector(PoolEstimator):
         self.choice_ = make_choice(selection, MemberSchema.of(held_out.outputs))
         self.members_ = self.choice_.members
         self.ensemble_ = _standalone(self.choice_, user_pool, fitter, held_out)
-        self.ensemble_.record_ = features_of(self.ensemble_, X)
+        note_input(self.ensemble_, user_pool.in_order(X))
         return self
 
     def predict(self, X: Features) -> np.ndarray:
@@ -151,7 +152,7 @@ def _offers_probabilities(user_pool: UserPool, method: Method) -> bool:
     if method.resolved_metric.is_regression:
         return False
     if user_pool.learners is not None:
-        return all(hasattr(learner, "predict_proba") for _, learner in user_pool.learners)
+        return all(will_have(learner, "predict_proba") for _, learner in user_pool.learners)
     member = adapters.final_step(user_pool.pool).estimator
     return method.resolved_metric.is_tuned and (member is None or hasattr(member, "predict_proba"))
 
@@ -159,7 +160,7 @@ def _offers_probabilities(user_pool: UserPool, method: Method) -> bool:
 def _held_out(user_pool: UserPool, fitter: CrossFitter) -> HeldOut:
     """Get the members' outputs on rows that they were not trained on."""
     if user_pool.prefit:
-        return fitter.prefit(user_pool.fitted(fitter.samples.target))
+        return fitter.prefit(user_pool.fitted(fitter.samples.target, fitter.X))
     if user_pool.learners is None:
         return fitter.ensemble(user_pool.pool)
     return fitter.learners(user_pool.learners)

@@ -4,7 +4,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_matrix, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
@@ -64,11 +64,11 @@ class BaseEnsemble(BaseEstimator):
         ndarray
             A label or a number for each row.
         """
-        return self.choice.decode(self._fused(X))
+        return self.choice.decode(self.fused(X))
 
-    def _fused(self, X: Features) -> np.ndarray:
+    def fused(self, X: Features) -> np.ndarray:
         """Return (samples, classes) probabilities or, in a regression, one column of numbers."""
-        X = self._checked(X)
+        X = self.checked(X)
         fusion = self.choice.fitted
         if fusion.cascade:
             return shares(self._cascade_support(X), fusion.class_shares)
@@ -77,11 +77,13 @@ class BaseEnsemble(BaseEstimator):
         needs_labels = not with_proba or not registry.get("fusion", fusion.rule).built_in
         return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=with_proba))
 
-    def _checked(self, X: Features) -> Features:
+    def checked(self, X: Features) -> Features:
         """Check X, and return it as the pool reads it."""
         if self.pool.recipes is not None:
             return as_trained(X, self.pool.recipes, self.record_)
         X = in_fitted_order(X, self)
+        if self.record_.get("is_sparse") and not issparse(X):  # XGBoost would read zeros otherwise.
+            X = csr_matrix(X)
         if self.pool.steps:  # They check X themselves.
             return in_fitted_order(X, self.pool.steps[0])
         if self.pool.forest:
@@ -158,7 +160,7 @@ class Ensemble(ClassifierMixin, BaseEnsemble):
         ndarray
             Samples by ``classes_``.
         """
-        return self._fused(X)
+        return self.fused(X)
 
 
 class RegressionEnsemble(RegressorMixin, BaseEnsemble):

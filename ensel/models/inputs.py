@@ -18,7 +18,7 @@ from ensel.data.names import name_key
 from ensel.data.tables.frames import from_frame
 from ensel.data.tables.readings import NUMBER, TEXT, Reading, read_columns
 from ensel.data.tables.table import Table
-from ensel.pools.preprocessing import MAX_CATEGORIES, Recipes, category_codes
+from ensel.pools.preprocessing import MAX_CATEGORIES, TRUTH_VALUES, Recipes, category_codes
 
 
 def _reading_of(column: pd.Series) -> Reading:
@@ -60,13 +60,15 @@ def _respelt(column: pd.Series, reading: Reading) -> pd.Series:
     values = reading["values"]
     if values is None:
         raise ValueError(f"the model was fitted on objects in {column.name!r}, which no file holds")
+    if values and set(values) <= set(TRUTH_VALUES):
+        values = values | {TRUTH_VALUES[text]: value for text, value in values.items()}
     pairs = zip(as_category(column), column, strict=True)
     cells = np.array([values.get(text, cell) for text, cell in pairs], object)
     cells[column.isna()] = None if reading["has_none"] else np.nan
     return pd.Series(cells, dtype=object)
 
 
-def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
+def as_type(column: pd.Series, reading: Reading) -> pd.Series:
     """Return a file's column in the type that the model was fitted on."""
     dtype = reading["dtype"]
     if reading["kind"] == "date":
@@ -76,7 +78,7 @@ def _as_type(column: pd.Series, reading: Reading) -> pd.Series:
     elif "float" not in dtype and (column % 1 == 0).all():
         column = column.astype(bool if dtype == "bool" else np.int64)
     if dtype == "category":
-        return _as_categories(column, reading)
+        return as_categories(column, reading)
     return column.astype(dtype) if dtype == "float32" else column
 
 
@@ -92,7 +94,7 @@ def _as_dates(days: pd.Series, dtype: str) -> pd.Series:
     return dates
 
 
-def _as_categories(column: pd.Series, reading: Reading) -> pd.Series:
+def as_categories(column: pd.Series, reading: Reading) -> pd.Series:
     """Make a column categorical, with the fitted categories first and new ones after them.
 
     Some learners read the codes, so the fitted categories must keep theirs.
@@ -111,7 +113,7 @@ def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
     if len(known) >= MAX_CATEGORIES or set(values) <= {*known, None}:
         return
     new_values = values[(category_codes(known, column) < 0) & pd.notna(values)]
-    if len(new_values) > max(10, len(column) / 2):
+    if len(new_values) > len(column) / 2:
         warnings.warn(
             f"most values of {column.name!r} are new to the model, such as {new_values[0]!r}. "
             f"It knows {listing(known)}",
@@ -148,7 +150,7 @@ def as_fitted(table: Table, record: dict[str, Any], others: Collection[str] = ()
     """Return a file's table as the data frame or the array that a model from Python takes."""
     if readings := record["readings"]:
         frame = read_columns(table, readings, readings)[0]
-        return pd.DataFrame({name: _as_type(frame[name], readings[name]) for name in readings})
+        return pd.DataFrame({name: as_type(frame[name], readings[name]) for name in readings})
     left_out = {table.index_column, *map(table.find, others)}
     names = [name for name in table.columns if name not in left_out]
     if len(names) != record["n_features"]:

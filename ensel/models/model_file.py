@@ -16,69 +16,47 @@ from sklearn.base import BaseEstimator
 from ensel.core.files import atomic
 from ensel.core.messages import listing, needs_extra
 from ensel.core.target import Target
+from ensel.core.types import Features
 from ensel.models.choice import Choice
+from ensel.models.dynamic import DynamicEnsemble
 from ensel.models.ensemble import BaseEnsemble, make_ensemble
+from ensel.models.examples import OWN_ROWS
+from ensel.models.trusted import trusted_types
+from ensel.pools.fitting import in_fitted_order
 from ensel.pools.pool import Member, Pool
 
 _RECORD = "ensel.json"
-ALLOWED_TYPES = (
-    "catboost.core.CatBoostClassifier",
-    "catboost.core.CatBoostRegressor",
-    "collections.OrderedDict",
-    "ensel.pools.discriminant.QuadraticDiscriminant",
-    "ensel.pools.fitting.CodedLabels",
-    "ensel.pools.kernel_model.KernelModel",
-    "ensel.pools.kernel_model.KernelRegressor",
-    "ensel.pools.neighbours.NearestNeighbours",
-    "ensel.pools.networks.Network",
-    "ensel.pools.trees.FlatRegressionTrees",
-    "ensel.pools.trees.FlatTrees",
-    "lightgbm.basic.Booster",
-    "lightgbm.sklearn.LGBMClassifier",
-    "lightgbm.sklearn.LGBMRegressor",
-    "numpy.dtype",
-    "scipy._lib.array_api_compat.numpy._aliases.asarray",
-    "scipy.interpolate._bsplines.BSpline",
-    "sklearn.calibration._CalibratedClassifier",
-    "sklearn.calibration._SigmoidCalibration",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.metrics._dist_metrics.EuclideanDistance64",
-    "sklearn.neighbors._kd_tree.KDTree",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-    "sklearn.tree._tree.Tree",
-    "xgboost.core.Booster",
-    "xgboost.sklearn.XGBClassifier",
-    "xgboost.sklearn.XGBRegressor",
-)
-"""What a model may hold, besides the types that skops itself trusts."""
 
 
-def dump_model(pool: Pool, record: Mapping[str, object]) -> bytes:
+def dump_model(pool: Pool, record: Mapping[str, object], **more: object) -> bytes:
     """Return a model file's content. Only the learners are objects; the rest is plain data."""
     import skops.io
 
     members = [vars(replace(member, drawn=None)) for member in pool.members]
+    for member in members:  # Of a search, only the best estimator predicts.
+        member["estimator"] = getattr(member["estimator"], "best_estimator_", member["estimator"])
     steps = list(pool.steps)
     content = {"members": members, "recipes": pool.recipes, "forest": pool.forest, "steps": steps}
     buffer = io.BytesIO()
-    skops.io.dump(content, buffer, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    skops.io.dump(content | more, buffer, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
     with zipfile.ZipFile(buffer, "a") as archive:
         archive.writestr(_RECORD, json.dumps(record))
     return buffer.getvalue()
 
 
-def save_model(model: BaseEstimator, path: str | Path) -> None:
+def save_model(model: BaseEstimator, path: str | Path, X: "Features | None" = None) -> None:
     """Store a fitted ensemble in one file, with only its chosen members.
 
     Parameters
     ----------
     model : estimator
-        A fitted ``EnsembleSelector`` or ``EnsembleSelectorRegressor``, its ``ensemble_``, or a
-        loaded model.
+        A fitted ``EnsembleSelector``, ``EnsembleSelectorRegressor`` or ``DynamicSelector``, its
+        ``ensemble_``, or a loaded model.
     path : str or Path
         Ends in ``.skops``, for ``load_model`` and ``ensel predict``, or in ``.onnx``.
+    X : array or DataFrame, optional
+        Rows on which an ONNX file must answer as the model does, besides made-up ones. By default
+        they are some of those given to ``fit``, if that was in this process. They are not stored.
 
     Examples
     --------
@@ -94,16 +72,28 @@ def save_model(model: BaseEstimator, path: str | Path) -> None:
             f"save_model takes a fitted EnsembleSelector or its ensemble_, not {model!r:.60}"
         )
     if (suffix := Path(path).suffix.lower()) == ".onnx":
-        with needs_extra("onnx", "ONNX"):
-            from ensel.models.onnx.export import to_onnx
-        content = to_onnx(ensemble)
+        content = dump_onnx(ensemble, OWN_ROWS.get(ensemble) if X is None else _read(ensemble, X))
     elif suffix == ".skops":
-        content = dump_model(ensemble.pool, ensemble.choice.record() | ensemble.record_)
+        more = {"dynamic": ensemble.learned()} if isinstance(ensemble, DynamicEnsemble) else {}
+        content = dump_model(ensemble.pool, ensemble.choice.record() | ensemble.record_, **more)
         _check_loads(content)
     else:
         raise ValueError(f"{path} must end in .skops or .onnx")
     with atomic(path) as scratch:
         scratch.write_bytes(content)
+
+
+def dump_onnx(ensemble: BaseEnsemble, rows: "Features | None") -> bytes:
+    """Return an ONNX file's content, once it has answered these rows and others as Python does."""
+    with needs_extra("onnx", "ONNX"):
+        from ensel.models.onnx.export import to_onnx
+    return to_onnx(ensemble, rows)
+
+
+def _read(ensemble: BaseEnsemble, X: Features) -> Features:
+    """Check a user's rows, and return them with the model's columns in its order."""
+    checked = ensemble.checked(X)
+    return checked if ensemble.pool.recipes else in_fitted_order(X, ensemble)
 
 
 def _check_loads(content: bytes) -> None:
@@ -150,7 +140,7 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> BaseEnsemble:
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         raise ValueError(f"{path} is not a model that ensel can load: {error}") from None
     _check_scikit_learn(path, made_with)
-    ensemble = make_ensemble(_read_pool(path, choice.classes, trust), choice)
+    ensemble = _read_ensemble(path, choice, trust)
     ensemble.record_ = record
     if record.get("n_features"):
         ensemble.n_features_in_ = record["n_features"]
@@ -178,13 +168,13 @@ def _check_scikit_learn(path: str | Path, needed: str) -> None:
         )
 
 
-def _read_pool(path: str | Path, classes: np.ndarray, trust: Collection[str]) -> Pool:
+def _read_ensemble(path: str | Path, choice: Choice, trust: Collection[str]) -> BaseEnsemble:
     """Load what ``dump_model`` stored, unless it holds a type that is not trusted."""
     import skops.io
 
     if isinstance(trust, str):
         trust = [trust]
-    trusted = [*ALLOWED_TYPES, *trust]
+    trusted = [*trusted_types(), *trust]
     if others := sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted)):
         raise ValueError(
             f"{path} holds types that are not on the allowed list: {listing(others, 20)}. "
@@ -196,4 +186,7 @@ def _read_pool(path: str | Path, classes: np.ndarray, trust: Collection[str]) ->
         raise ValueError(f"{path} needs {error.name}: install it, or pass --plugin") from error
     members = [Member(**member) for member in content["members"]]
     forest, steps = content.get("forest", False), content.get("steps", ())  # Not in format 1.
-    return Pool(members, Target(classes), content["recipes"], forest, steps)
+    pool = Pool(members, Target(choice.classes), content["recipes"], forest, steps)
+    if "dynamic" in content:
+        return DynamicEnsemble(pool, choice).restore(content["dynamic"])
+    return make_ensemble(pool, choice)

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from ensel.core.kernels import kernel
 from ensel.data.codes import factorize
 from ensel.diversity.populations import Population
 
@@ -58,3 +59,11 @@ def test_whole_numbers_are_coded_in_their_order(kind, pool):
     distinct, codes = factorize(values, "values")
     assert distinct.dtype == kind and distinct.tolist() == list(pool)
     assert (distinct[codes] == values).all()
+
+
+def test_a_kernel_runs_on_a_full_disk(monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile.save", full)
+    assert kernel(lambda number: number + 1)(1) == 2

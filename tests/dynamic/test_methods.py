@@ -94,7 +94,8 @@ def test_the_literal_definition(method, classes, trees):
     members = [
         one.fit(X[k * 15 : k * 15 + 50], y[k * 15 : k * 15 + 50]) for k, one in enumerate(members)
     ]
-    model = ensel.DynamicSelector(members, method=method, prefit=True).fit(X[200:300], y[200:300])
+    model = ensel.DynamicSelector(members, method=method, scale=False, prefit=True)
+    model.fit(X[200:300], y[200:300])
     expected = list(Literal(members, X[200:300], y[200:300]).answer(method, X[300:]))
     assert np.isclose(model.predict_proba(X[300:]), expected).all(axis=1).mean() >= 0.99
 
@@ -113,7 +114,7 @@ def test_no_member_is_judged_on_its_own_training_rows():
     X, y = data(2)
     y = np.random.default_rng(0).permutation(y)
     for pool in ([DecisionTreeClassifier()] * 3, RandomForestClassifier(5)):
-        seen = ensel.DynamicSelector(pool).fit(X, y)._selection
+        seen = ensel.DynamicSelector(pool).fit(X, y).ensemble_.selection_
         assert (len(seen.oracle), seen.oracle.mean() < 0.6) == (200, True)
 
 

@@ -6,9 +6,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from catboost import CatBoostClassifier
-from imblearn.ensemble import BalancedBaggingClassifier, BalancedRandomForestClassifier
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
-from imblearn.under_sampling import RandomUnderSampler
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.datasets import load_wine, make_classification
@@ -41,7 +38,7 @@ def libraries():
         XGBClassifier(n_estimators=8, n_jobs=1),
         LGBMClassifier(n_estimators=8, verbose=-1, n_jobs=1),
         CatBoostClassifier(**CATBOOST, allow_writing_files=False),
-        make_sampling_pipeline(RandomUnderSampler(), XGBClassifier(n_estimators=8, n_jobs=1)),
+        make_pipeline(StandardScaler(), XGBClassifier(n_estimators=8, n_jobs=1)),
     ]
 
 
@@ -150,19 +147,26 @@ def test_an_arrow_table(pool):
     assert EnsembleSelector(pool, size=2).fit(table, Y).score(table, Y) > 0.8
 
 
-@pytest.mark.parametrize(
-    "pool",
-    [
-        BalancedRandomForestClassifier(
+def other_ensemble(kind):
+    if kind == "pipeline":
+        return make_pipeline(StandardScaler(), RandomForestClassifier(12))
+    imblearn = pytest.importorskip("imblearn")  # It lags behind the newest scikit-learn.
+    sampler = imblearn.under_sampling.RandomUnderSampler()
+    return {
+        "forest": imblearn.ensemble.BalancedRandomForestClassifier(
             12, bootstrap=True, replacement=True, sampling_strategy="all"
         ),
-        BalancedBaggingClassifier(n_estimators=12),
-        make_pipeline(StandardScaler(), RandomForestClassifier(12)),
-        make_sampling_pipeline(StandardScaler(), RandomUnderSampler(), RandomForestClassifier(12)),
-    ],
-)
+        "bagging": imblearn.ensemble.BalancedBaggingClassifier(n_estimators=12),
+        "sampler": imblearn.pipeline.make_pipeline(
+            StandardScaler(), sampler, RandomForestClassifier(12)
+        ),
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["pipeline", "forest", "bagging", "sampler"])
 @pytest.mark.parametrize("prefit", [False, True])
-def test_other_ensembles(pool, prefit):
+def test_other_ensembles(kind, prefit):
+    pool = other_ensemble(kind)
     raw = load_wine(as_frame=True).data
     pool = clone(pool).fit(raw[::2], Y[::2]) if prefit else pool
     model = EnsembleSelector(pool, size=5, prefit=prefit).fit(raw[1::2], Y[1::2])

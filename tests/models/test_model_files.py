@@ -8,7 +8,6 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
@@ -36,6 +35,7 @@ from ensel.models.inputs import as_fitted, features_of
 from ensel.parts import registry
 from ensel.pools.learners import make_learner
 from tests.helpers.commands import call, predicted
+from tests.helpers.exports import assert_alike, in_onnx
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -45,30 +45,7 @@ def data(classes=3):
     return X.astype(np.float32), np.array(["ant", "bee", "cat"])[y]
 
 
-def in_onnx(path, X):
-    session = onnxruntime.InferenceSession(path)
-    if not isinstance(X, pd.DataFrame):
-        return session.run(["label", "probabilities"], {"X": X})
-    feed = {}
-    for given in session.get_inputs():
-        column, is_text = X[[given.name]], given.type == "tensor(string)"
-        feed[given.name] = column.fillna("").to_numpy(object) if is_text else column.to_numpy(float)
-    return session.run(["label", "probabilities"], feed)
-
-
-def assert_alike(model, X, folder, atol=1e-4):
-    for suffix in ("skops", "onnx"):
-        ensel.save_model(model, folder / f"m.{suffix}")
-    loaded = ensel.load_model(folder / "m.skops")
-    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    labels, proba = in_onnx(folder / "m.onnx", X)
-    np.testing.assert_allclose(proba, model.predict_proba(X), atol=atol)
-    assert labels.tolist() == model.predict(X).tolist()
-
-
-OWN = [
-    name for name in registry.parts("learner") if not re.search("catboost|linear|_regressor", name)
-]
+OWN = [name for name in registry.parts("learner") if not re.search("linear|_regressor", name)]
 OTHERS = [
     ensemble.HistGradientBoostingClassifier(max_iter=10),
     ensemble.GradientBoostingClassifier(n_estimators=10),
@@ -152,9 +129,9 @@ def test_commands_take_a_model_of_arrays(folder):
 def test_a_member_that_cannot_export_is_named(folder):
     X, y = data()
     pool = {"bent": make_pipeline(SplineTransformer(), LogisticRegression()), "plain": GaussianNB()}
-    pool["cat"] = CatBoostClassifier(5, verbose=0, allow_writing_files=False, thread_count=1)
+    pool["line"] = XGBClassifier(n_estimators=5, booster="gblinear", n_jobs=1)
     model = ensel.EnsembleSelector(pool, size=3, cv=2).fit(X, y)
-    with pytest.raises(ValueError, match=r"member bent .*SplineTransformer.*member cat "):
+    with pytest.raises(ValueError, match=r"member bent .*SplineTransformer.*member line "):
         ensel.save_model(model, "m.onnx")
     assert not list(folder.iterdir())
     ensel.save_model(model, "m.skops")

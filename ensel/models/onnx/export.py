@@ -1,56 +1,107 @@
 """Export a model to ONNX: its inputs, members, fusion and decision."""
 
+import copy
 import json
-import warnings
-from collections.abc import Iterable
 from importlib.metadata import version
 
 import numpy as np
 from onnx import helper
-from sklearn.base import BaseEstimator, is_regressor
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 
+from ensel.core.messages import listing
+from ensel.core.types import Features
+from ensel.models import examples
 from ensel.models.choice import Choice
+from ensel.models.dynamic import DynamicEnsemble
 from ensel.models.ensemble import BaseEnsemble
-from ensel.models.onnx import foreign
+from ensel.models.onnx import proof, rows
+from ensel.models.onnx.estimators import add_estimator, add_transformers
 from ensel.models.onnx.fusion import decide, fuse
 from ensel.models.onnx.graph import DOUBLE, FLOAT, Graph
 from ensel.models.onnx.inputs import Input, declare_inputs
-from ensel.models.onnx.learners import convert_native
-from ensel.pools.adapters import final_step, transformers
-from ensel.pools.fitting import CodedLabels
 from ensel.pools.pool import Member
 
+# A library's insides may not be as a converter expects, in a version that is new to it.
+_FAILURES = (ValueError, LookupError, AttributeError, TypeError)
 
-def to_onnx(model: BaseEnsemble) -> bytes:
-    """Return the model as an ONNX file's content, or name the members that have no such form."""
+
+def to_onnx(model: BaseEnsemble, X: "Features | None" = None) -> bytes:
+    """Return the content of a proved ONNX file, or name the members that have no such form.
+
+    ``X`` holds rows of the user's, if ensel has any. A table's must have been read already.
+    """
+    _check_has_a_form(model)
+    about = {"classes": model.pool.classes.tolist(), "readings": model.record_.get("readings", {})}
+    model = proof.for_plain_rows(model) if model.pool.recipes else _knowing(model, X)
+    trials = _trials(model, X)
+    graph = Graph()
+    inputs = declare_inputs(graph, model, trials[0].rows)
+    predictions = _members(graph, model, inputs)
+    proba = fuse(graph, predictions, model.choice)
+    built = graph.model(**_outputs(graph, proba, model.choice))
+    proof.prove(
+        model, built, lambda: graph.model(members=(predictions, DOUBLE, [None] * 3)), trials
+    )
+    built.producer_version = version("ensel")
+    helper.set_model_props(built, {key: json.dumps(value) for key, value in about.items()})
+    return built.SerializeToString()
+
+
+def _check_has_a_form(model: BaseEnsemble) -> None:
     if model.choice.fitted.cascade:
         raise ValueError(
             "a cascade has no ONNX form, since a graph would ask every member: use .skops"
         )
-    graph = Graph()
-    inputs = declare_inputs(graph, model)
+    if isinstance(model, DynamicEnsemble):
+        raise ValueError("dynamic selection has no ONNX form: use .skops")
+    if not (model.pool.recipes or hasattr(model, "n_features_in_")):
+        raise ValueError("ONNX takes arrays and tables, and this model was fitted on neither")
+    if model.record_.get("summary", {}).get("needs_double"):
+        names = [member.name for member in model.pool.members]
+        raise ValueError(f"for the members {listing(names)}, {proof.TOO_FINE}")
+
+
+def _knowing(model: BaseEnsemble, X: "Features | None") -> BaseEnsemble:
+    """Return the model with a record that also knows the categories among these rows."""
+    model = copy.copy(model)
+    model.record_ = copy.deepcopy(model.record_)
+    if X is not None:
+        examples.note_categories(model, X)
+    return model
+
+
+def _trials(model: BaseEnsemble, X: "Features | None") -> list[proof.Trial]:
+    """Return Python's answers on the user's rows, on made-up ones, and on variations of both."""
+    rng = np.random.default_rng(0)
+    batches = [] if X is None else [("your rows", rows.own_rows(model, X))]
+    batches.append(("made-up rows", rows.made_up_rows(model, rng)))
+    if not (trials := list(proof.answered(model, batches))):
+        raise ValueError(
+            "the model takes none of the rows that ensel can make up to test its export. Pass some "
+            "of your own, as X to save_model or as --rows to ensel convert"
+        )
+    varied = [
+        (f"{trial.words} {words}", changed)
+        for trial in trials
+        for words, changed in rows.variations(model, trial.rows, rng)
+    ]
+    return [*trials, *proof.answered(model, varied)]
+
+
+def _members(graph: Graph, model: BaseEnsemble, inputs: Input) -> str:
+    """Add the pool, and return its (samples, members, classes) predictions."""
     try:
-        inputs = _transform(graph, model.pool.steps, inputs)
-    except ValueError as error:
-        raise ValueError(f"the pool's preprocessing cannot be exported to ONNX: {error}") from None
+        inputs = add_transformers(graph, model.pool.steps, inputs)
+    except _FAILURES as error:
+        raise ValueError(f"the pool's preprocessing cannot be exported to ONNX: {error}") from error
     predictions, problems = [], []
     for member in model.pool.members:
         try:
             predictions.append(graph.Unsqueeze(_member(graph, model, member, inputs), [1]))
-        except ValueError as error:
+        except _FAILURES as error:
             problems.append(f"member {member.name} cannot be exported to ONNX: {error}")
     if problems:
         raise ValueError("; ".join(problems[:5]) + ". Select without it, or keep the .skops form")
-    proba = fuse(graph, graph.Concat(*predictions, axis=1), model.choice)
-    built = graph.model(**_outputs(graph, proba, model.choice))
-    built.producer_version = version("ensel")
-    about = {"classes": model.pool.classes.tolist(), "readings": model.record_.get("readings", {})}
-    helper.set_model_props(built, {key: json.dumps(value) for key, value in about.items()})
-    return built.SerializeToString()
+    return graph.Concat(*predictions, axis=1)
 
 
 def _outputs(
@@ -76,61 +127,13 @@ def _member(graph: Graph, model: BaseEnsemble, member: Member, inputs: Input) ->
     A regressor gives one column of numbers.
     """
     if member.columns is not None:
-        inputs = inputs.matrix(graph)
-        columns = model.pool.columns_of(member)
-        gathered = graph.Gather(inputs.values["X"], columns, axis=1)
-        inputs = Input({"X": gathered}, inputs.sample[:, columns])
+        inputs = inputs.matrix(graph).take(graph, model.pool.columns_of(member))
+    with_proba = model.choice.fitted.uses_probabilities and not model.pool.target.is_regression
+    method = "predict_proba" if with_proba else "predict"
+    prediction = add_estimator(graph, member.estimator, inputs, method)
     if model.pool.target.is_regression:
-        return _predict(graph, member.estimator, inputs, with_proba=True)
-    with_proba = model.choice.fitted.uses_probabilities
-    prediction = _predict(graph, member.estimator, inputs, with_proba)
+        return prediction
     to_pool_classes = np.eye(len(model.pool.classes))[member.codes]
     if with_proba:
         return graph.MatMul(prediction, to_pool_classes)
     return graph.Gather(to_pool_classes, prediction)
-
-
-def _predict(graph: Graph, estimator: BaseEstimator, inputs: Input, with_proba: bool) -> str:
-    """Add an estimator, and return its probabilities or numbers, or else its class indices."""
-    if isinstance(estimator, FrozenEstimator):
-        return _predict(graph, estimator.estimator, inputs, with_proba)
-    if isinstance(estimator, CodedLabels):
-        return _predict(graph, estimator.estimator_, inputs, with_proba)
-    if isinstance(estimator, Pipeline):
-        inputs = _transform(graph, transformers(estimator), inputs)
-        return _predict(graph, final_step(estimator), inputs, with_proba)
-    if isinstance(estimator, TransformedTargetRegressor):
-        return _untransformed(graph, estimator, inputs)
-    inputs = inputs.matrix(graph)
-    if proba := convert_native(estimator, graph, inputs.values["X"]):
-        return proba if with_proba else graph.ArgMax(proba, axis=1, keepdims=0)
-    if is_regressor(estimator):
-        numbers = foreign.convert(graph, estimator, inputs.values, inputs.sample, "predict")
-        return graph.Reshape(numbers, [-1, 1])
-    if with_proba and not hasattr(estimator, "predict_proba"):
-        raise ValueError("it has no predict_proba")
-    method = "predict_proba" if with_proba else "predict"
-    return foreign.convert(graph, estimator, inputs.values, inputs.sample, method)
-
-
-def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, inputs: Input) -> str:
-    """Add a regressor, and the inverse of its target's transformation."""
-    inner = _predict(graph, estimator.regressor_, inputs, with_proba=True)
-    if estimator.inverse_func is np.expm1:
-        return graph.Sub(graph.Exp(inner), 1.0)
-    if not isinstance(estimator.transformer_, StandardScaler):
-        raise ValueError("its target is transformed by other than log1p or a StandardScaler")
-    zero, one = estimator.transformer_.inverse_transform([[0.0], [1.0]])
-    return graph.Add(graph.Mul(inner, one - zero), zero)
-
-
-def _transform(graph: Graph, steps: Iterable[BaseEstimator], inputs: Input) -> Input:
-    """Add fitted transformers in turn, and return what comes out of the last."""
-    for step in steps:
-        if not isinstance(step, ColumnTransformer):
-            inputs = inputs.matrix(graph)
-        result = foreign.convert(graph, step, inputs.values, inputs.sample, "transform")
-        with warnings.catch_warnings(action="ignore"):
-            sample = step.transform(inputs.sample)
-        inputs = Input({"X": result}, foreign.dense(sample))
-    return inputs

@@ -3,25 +3,25 @@
 import copy
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 from onnx import ModelProto
 from scipy.sparse import issparse
-from skl2onnx import convert_sklearn, update_registered_converter
-from skl2onnx.common import data_types, shape_calculator
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
+from sklearn.svm import LinearSVC
 
 from ensel.core.types import Features
-from ensel.models.onnx.graph import DOUBLE, FLOAT, OPSETS, Graph
-from ensel.pools.adapters import final_step
+from ensel.models.examples import parts_of
+from ensel.models.onnx.graph import DOUBLE, FLOAT, OPSETS, Graph, run
+from ensel.models.onnx.rows import fills_text
 
-_TYPES: dict[int, type] = {DOUBLE: data_types.DoubleTensorType, FLOAT: data_types.FloatTensorType}
 _TOLERANCE, _AGREEING = 1e-3, 0.95  # In float32, a few rows may fall across a threshold.
 
 
@@ -30,18 +30,20 @@ def convert(
 ) -> str:
     """Add an estimator's ``method`` to the graph, and return the name of its result.
 
-    That is ``transform``, ``predict_proba``, or ``predict``, which gives classes as positions.
+    That is ``transform``, ``predict_proba``, ``decision_function``, or ``predict``, which gives
+    classes as positions.
 
     ``sample`` is a matrix for the one input, or a data frame with a column for each. Numbers come
     as doubles, and stay so if the converter allows.
     """
+    _check_thresholds(estimator, method)
     with warnings.catch_warnings(action="ignore"):
         expected = getattr(estimator, method)(sample)
     last_error: Exception | None = None
     for precision in (DOUBLE, FLOAT):
         try:
             with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
-                model = _converted(estimator, sample, precision)
+                model = _converted(estimator, sample, precision, method)
             _check(model, sample, precision, method, expected)
         except Exception as error:  # Converters and the runtime raise all kinds.
             last_error = error
@@ -51,10 +53,21 @@ def convert(
             is_text = isinstance(sample, pd.DataFrame) and sample[name].dtype == object
             fed[port.name] = value if is_text else graph.Cast(value, to=precision)
         result = _result(graph.include(model, fed), method)
-        are_labels = method == "predict" and not is_regressor(estimator)
-        return _positions(graph, result, estimator) if are_labels else graph.double(result)
+        if method == "predict" and not is_regressor(estimator):
+            return _positions(graph, result, estimator)
+        if method == "decision_function" and expected.ndim == 1:  # It gives both classes' scores.
+            result = graph.Gather(result, [-1], axis=1)
+        return graph.double(graph.Reshape(result, [-1, 1]) if method == "predict" else result)
     first_sentence = str(last_error).strip().split("\n")[0].split(". ")[0]
     raise ValueError(f"{type(estimator).__name__}: {first_sentence[:300].rstrip('.')}")
+
+
+def _check_thresholds(estimator: BaseEstimator, method: str) -> None:
+    """Refuse trees that split off the gaps alone, on which skl2onnx would never end."""
+    selects = method == "transform" and hasattr(estimator, "get_support")  # It asks no tree.
+    trees = [part.tree_ for part in parts_of(estimator) if hasattr(part, "tree_") and not selects]
+    if not all(np.isfinite(tree.threshold).all() for tree in trees):
+        raise ValueError(f"{type(estimator).__name__} holds trees that were fitted on gaps")
 
 
 def _result(outputs: Sequence[Any], method: str) -> Any:
@@ -62,77 +75,52 @@ def _result(outputs: Sequence[Any], method: str) -> Any:
 
     A converted classifier gives its labels, and then its probabilities.
     """
-    return outputs[1] if method == "predict_proba" else outputs[0]
+    return outputs[0] if method in ("predict", "transform") else outputs[1]
 
 
 def dense(matrix: Any) -> np.ndarray:
     return matrix.toarray() if issparse(matrix) else np.asarray(matrix, float)
 
 
-def _converted(estimator: BaseEstimator, sample: Features, precision: int) -> ModelProto:
+def _converted(
+    estimator: BaseEstimator, sample: Features, precision: int, method: str
+) -> ModelProto:
     """Return skl2onnx's model of an estimator, with inputs like ``sample`` in this precision."""
-    number = _TYPES[precision]
+    from skl2onnx import convert_sklearn
+    from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType, StringTensorType
+
+    number = DoubleTensorType if precision == DOUBLE else FloatTensorType
+    types = [("X", number([None, sample.shape[1]]))]
     if isinstance(sample, pd.DataFrame):
-        estimator = _with_missing_as_text(estimator)
-        types = []
-        for name, column in sample.items():
-            tensor = data_types.StringTensorType if column.dtype == object else number
-            types.append((name, tensor([None, 1])))
-    else:
-        types = [("X", number([None, sample.shape[1]]))]
-    final = final_step(estimator)
-    _register_booster(type(final))
-    options = {id(final): {"zipmap": False}} if is_classifier(final) else None
-    return convert_sklearn(estimator, "member", types, target_opset=OPSETS, options=options)
+        estimator = _of_named_columns(estimator, sample)
+        kinds = {
+            name: StringTensorType if sample[name].dtype == object else number for name in sample
+        }
+        types = [(name, kind([None, 1])) for name, kind in kinds.items()]
+    options = {"raw_scores": True} if method == "decision_function" else {}
+    if not isinstance(estimator, LinearSVC | RidgeClassifier | RidgeClassifierCV):
+        options["zipmap"] = False  # Those three give a matrix anyway, and lack the option.
+    by_id = {id(estimator): options} if is_classifier(estimator) else None
+    return convert_sklearn(estimator, "member", types, target_opset=OPSETS, options=by_id)
 
 
-def column_steps(transformer: BaseEstimator) -> Iterator[tuple[BaseEstimator, list[str | int]]]:
-    """Yield each step within a ColumnTransformer, with its columns. Anything else has none."""
-    for _, inner, columns in getattr(transformer, "transformers_", ()):
-        for _, step in getattr(inner, "steps", [("", inner)]):
-            yield step, np.atleast_1d(columns).tolist()
+def _of_named_columns(step: BaseEstimator, sample: pd.DataFrame) -> ColumnTransformer:
+    """Wrap a fitted transformer of text, since skl2onnx reads named inputs only in that way.
 
-
-def fills_text(step: BaseEstimator) -> bool:
-    """Tell whether a step is an imputer of text."""
-    return isinstance(step, SimpleImputer) and isinstance(step.statistics_[0], str)
-
-
-def _with_missing_as_text(columns: BaseEstimator) -> BaseEstimator:
-    """Copy a ColumnTransformer, so that its imputers of text look for their marker as text."""
-    columns = copy.deepcopy(columns)
-    for step, _ in column_steps(columns):
-        if fills_text(step):
-            step.missing_values = str(step.missing_values)
+    Its imputers then look for their marker as text.
+    """
+    step = copy.deepcopy(step)
+    for part in parts_of(step):
+        if isinstance(part, SimpleImputer) and fills_text(part):
+            part.missing_values = str(part.missing_values)
+    parts = [("text", step, list(sample))]
+    columns = ColumnTransformer(parts)
+    columns.transformers_ = parts
     return columns
-
-
-def _register_booster(kind: type) -> None:
-    """Tell skl2onnx of LightGBM's or XGBoost's converter, which are in onnxmltools."""
-    if kind.__name__ in ("LGBMClassifier", "LGBMRegressor"):
-        from onnxmltools.convert.lightgbm.operator_converters import LightGbm
-
-        converter = LightGbm.convert_lightgbm
-    elif kind.__name__ in ("XGBClassifier", "XGBRegressor"):
-        from onnxmltools.convert.xgboost.operator_converters import XGBoost
-
-        converter = XGBoost.convert_xgboost
-    else:
-        return
-    shapes = shape_calculator.calculate_linear_classifier_output_shapes
-    options: dict[str, list[bool] | None] = {"nocl": [True, False], "zipmap": [True, False]}
-    if kind.__name__.endswith("Regressor"):
-        options = {"split": None}
-        shapes = shape_calculator.calculate_linear_regressor_output_shapes
-    update_registered_converter(kind, kind.__name__, shapes, converter, options=options)
 
 
 def _check(model: ModelProto, sample: Features, precision: int, method: str, expected: Any) -> None:
     """Run a converted model on ``sample``, and refuse it unless nearly all rows are as expected."""
-    settings = onnxruntime.SessionOptions()
-    settings.log_severity_level = 4  # Only what is fatal.
-    settings.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
     parts = [sample]
     if isinstance(sample, pd.DataFrame):
         parts = [sample[[name]].to_numpy() for name in sample]
@@ -141,7 +129,9 @@ def _check(model: ModelProto, sample: Features, precision: int, method: str, exp
     for port, part in zip(model.graph.input, parts, strict=True):
         is_text = part.dtype == object
         feed[port.name] = part.astype(str).astype(object) if is_text else part.astype(number)
-    result = _result(session.run(None, feed), method)
+    result = _result(run(model, [feed])[0], method)
+    if method == "decision_function" and expected.ndim == 1:
+        result, expected = result[:, -1:], expected[:, None]
     if method == "predict" and np.asarray(expected).dtype.kind == "f":
         tolerance = _TOLERANCE * np.std(expected)
         agrees = np.isclose(np.ravel(result), np.ravel(expected), rtol=1e-6, atol=tolerance)

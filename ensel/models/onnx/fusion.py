@@ -88,11 +88,11 @@ def decide(graph: Graph, proba: str, decision: Decision, n_classes: int) -> str:
     if "threshold" in decision:
         positive = decision["positive"]
         positive_proba = graph.Gather(proba, positive, axis=1)
-        is_reached = graph.GreaterOrEqual(positive_proba, decision["threshold"])
+        is_reached = graph.reaches(positive_proba, decision["threshold"])
         return graph.Where(is_reached, positive, 1 - positive)
     if "cuts" in decision:
         order = np.array(decision.get("order", range(n_classes)))
         expected = graph.MatMul(proba, np.argsort(order).astype(float)[:, None])
         passed = graph.Cast(graph.Greater(expected, decision["cuts"]), to=INT64)
         return graph.Gather(order, graph.ReduceSum(passed, [1], keepdims=0))
-    return graph.ArgMax(graph.Mul(proba, decision.get("factors", 1.0)), axis=1, keepdims=0)
+    return graph.likeliest(graph.Mul(proba, decision.get("factors", 1.0)))

@@ -1,10 +1,11 @@
 """Write an ONNX graph as plain calls, such as ``graph.Mul(x, 2.0)``."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import Any
 
 import numpy as np
+import onnxruntime
 from numpy.typing import ArrayLike
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, compose, helper, numpy_helper
 
@@ -13,7 +14,8 @@ DOUBLE = TensorProto.DOUBLE
 FLOAT = TensorProto.FLOAT
 INT64 = TensorProto.INT64
 STRING = TensorProto.STRING
-_IR_VERSION = 8  # The oldest that has these operator sets.
+_TEXT_OPSET = 20  # The first with StringSplit, which only a table's categories need.
+_TIE = 2e-7  # Probabilities that are equal in Python may differ by this, through float32.
 _OF_ML = ("LabelEncoder", "TreeEnsembleRegressor")
 
 
@@ -37,6 +39,8 @@ class Graph:
             domain = "ai.onnx.ml" if operator in _OF_ML else ""
             node = helper.make_node(operator, names, results, domain=domain, **attributes)
             self._nodes.append(node)
+            if operator == "StringSplit":
+                self._opsets[""] = _TEXT_OPSET
             return results[0] if outputs == 1 else results
 
         return add
@@ -66,6 +70,20 @@ class Graph:
         """Sum over the second axis, and keep that axis."""
         return self.ReduceSum(X, [1])
 
+    def sigmoid(self, X: str) -> str:
+        """Compute the logistic function. The runtime's own loses the tails."""
+        return self.Reciprocal(self.Add(self.Exp(self.Neg(X)), 1.0))
+
+    def likeliest(self, proba: str) -> str:
+        """Return the position of each row's largest probability, and at a tie the first."""
+        return self.ArgMax(
+            self.double(self.reaches(proba, self.ReduceMax(proba, [1]))), axis=1, keepdims=0
+        )
+
+    def reaches(self, proba: str, level: str | float) -> str:
+        """Tell whether a probability is at least at that level, but for rounding."""
+        return self.GreaterOrEqual(self.Add(proba, _TIE), level)
+
     def include(self, model: ModelProto, inputs: Mapping[str, str]) -> list[str]:
         """Add another model, fed with values by its own inputs' names. Return its outputs."""
         prefix = f"{next(self._names)}/"
@@ -87,6 +105,16 @@ class Graph:
             [*self._nodes, *nodes], "ensel", self._inputs, described, self._constants
         )
         opsets = [helper.make_opsetid(*opset) for opset in self._opsets.items()]
+        oldest = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
         return helper.make_model(
-            graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="ensel"
+            graph, opset_imports=opsets, ir_version=oldest, producer_name="ensel"
         )
+
+
+def run(model: ModelProto, feeds: Iterable[Mapping[str, np.ndarray]]) -> list[list[Any]]:
+    """Load a model in ONNX Runtime, and return its outputs for each of the feeds."""
+    settings = onnxruntime.SessionOptions()
+    settings.log_severity_level = 4  # Only what is fatal.
+    settings.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
+    return [session.run(None, feed) for feed in feeds]

@@ -1,32 +1,25 @@
-"""Write ensel's own learners, and scikit-learn's trees, in ONNX.
+"""Write ensel's own learners in ONNX, and two of scikit-learn's that skl2onnx lacks or gets wrong.
 
 Each goes from doubles to probabilities, or to a column of numbers.
 """
 
 from functools import singledispatch
-from typing import TypeAlias
 
 import numpy as np
 from sklearn.base import is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import (
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.impute import KNNImputer
 
-from ensel.models.onnx.graph import FLOAT, Graph
+from ensel.models.onnx.graph import Graph
+from ensel.models.onnx.trees import linked, summed_leaves
 from ensel.pools.discriminant import QuadraticDiscriminant
 from ensel.pools.kernel_model import Landmarks
 from ensel.pools.neighbours import NearestNeighbours
 from ensel.pools.networks import LOWEST_SCORE, Network
-from ensel.pools.trees import FlatRegressionTrees, FlatTrees, Nodes, SummedLeaves
+from ensel.pools.trees import SummedLeaves
+from ensel.trees.nodes import Nodes
 
 _SPARE_NEIGHBOURS = 30  # Measured exactly, besides those that a matrix product finds nearest.
-_ClassTrees: TypeAlias = DecisionTreeClassifier | ExtraTreesClassifier | RandomForestClassifier
-_RegressionTrees: TypeAlias = DecisionTreeRegressor | ExtraTreesRegressor | RandomForestRegressor
 
 
 @singledispatch
@@ -37,45 +30,12 @@ def convert_native(estimator: object, graph: Graph, X: str) -> str | None:
 
 @convert_native.register
 def _flat_trees(model: SummedLeaves, graph: Graph, X: str) -> str:
-    """Write all the trees as one ``TreeEnsembleRegressor``, which sums their leaves."""
     nodes = Nodes(*model.nodes_)
-    all_nodes = np.arange(len(nodes.features))
-    # ONNX names a node by its tree, and by its number within that tree.
-    tree = np.searchsorted(nodes.roots, all_nodes, side="right") - 1
-    node_ids = all_nodes - nodes.roots[tree]
-    children = np.where(nodes.is_leaf[:, None], 0, node_ids[:, None] + nodes.steps)
     values = model.values_[model.leaves_[nodes.is_leaf]]
-    # Only the leaves' values that are not 0 are listed.
-    is_listed = values != 0
-    is_listed[0, 0] = True  # The lists must not be empty.
-    leaf, offset = np.nonzero(is_listed)
-    leaf_nodes = all_nodes[nodes.is_leaf][leaf]
-    sums = graph.TreeEnsembleRegressor(
-        graph.Cast(X, to=FLOAT),
-        n_targets=len(model.start_),
-        nodes_treeids=tree.tolist(),
-        nodes_nodeids=node_ids.tolist(),
-        nodes_featureids=nodes.features.tolist(),
-        nodes_modes=np.where(nodes.is_leaf, "LEAF", "BRANCH_LEQ").tolist(),
-        nodes_values=nodes.thresholds.tolist(),
-        nodes_truenodeids=children[:, 0].tolist(),
-        nodes_falsenodeids=children[:, 1].tolist(),
-        nodes_missing_value_tracks_true=nodes.missing_left.astype(int).tolist(),
-        target_treeids=tree[leaf_nodes].tolist(),
-        target_nodeids=node_ids[leaf_nodes].tolist(),
-        target_ids=(model.columns_[tree[leaf_nodes]] + offset).tolist(),
-        target_weights=values[leaf, offset].tolist(),
-    )
-    scores = graph.Add(graph.double(sums), model.start_)
+    scores = summed_leaves(graph, X, nodes, values, model.columns_, model.start_)
     if is_regressor(model):
-        return graph.Exp(scores) if model.are_logs_ else scores
-    return graph.Softmax(scores) if model.are_logs_ else graph.Div(scores, graph.total(scores))
-
-
-@convert_native.register
-def _trees(model: _ClassTrees | _RegressionTrees, graph: Graph, X: str) -> str:
-    kind = FlatRegressionTrees if is_regressor(model) else FlatTrees
-    return _flat_trees(kind(None).flatten(model), graph, X)
+        return linked(graph, scores, "exp" if model.are_logs_ else "identity")
+    return linked(graph, scores, "softmax" if model.are_logs_ else "shares")
 
 
 @convert_native.register
@@ -129,6 +89,50 @@ def _dummy(model: DummyClassifier | DummyRegressor, graph: Graph, X: str) -> str
         return None
     constant = model.constant_ if is_regressor(model) else model.predict_proba(np.zeros((1, 1)))
     return graph.Tile(constant.astype(float), graph.Concat(graph.Shape(X, end=1), [1], axis=0))
+
+
+def impute_by_neighbours(model: KNNImputer, graph: Graph, X: str) -> str:
+    """Fill each gap with the mean of the nearest training rows that have that feature."""
+    if not (model.metric == "nan_euclidean" and model.weights in ("uniform", "distance")):
+        raise ValueError("KNNImputer has a metric or weights of its own")
+    is_known = ~np.isnan(model._fit_X)
+    rows = np.nan_to_num(model._fit_X).astype(float)
+    is_gap = graph.IsNaN(X)
+    present, filled = graph.double(graph.Not(is_gap)), graph.Where(is_gap, 0.0, X)
+    # The mean squared difference, over the features that both rows have.
+    known = graph.double(graph.constant(is_known.T))
+    squares = graph.Sum(
+        graph.MatMul(graph.Mul(filled, filled), known),
+        graph.MatMul(filled, -2 * rows.T),
+        graph.MatMul(present, np.square(rows.T)),
+    )
+    shared = graph.MatMul(present, known)
+    distances = graph.Where(graph.Equal(shared, 0.0), np.inf, graph.Div(squares, shared))
+    columns = []
+    for feature in range(rows.shape[1]):
+        if not len(donors := np.flatnonzero(is_known[:, feature])):
+            columns += [
+                graph.Mul(graph.Gather(filled, [feature], axis=1), 0.0)
+            ] * model.keep_empty_features
+            continue
+        count = min(model.n_neighbors, len(donors))
+        near, who = graph.TopK(
+            graph.Gather(distances, donors, axis=1), [count], largest=0, outputs=2
+        )
+        weights = graph.double(graph.Less(near, np.inf))
+        if model.weights == "distance":
+            weights = graph.Reciprocal(graph.Sqrt(graph.Max(near, 1e-30)))
+        # A row that shares no feature with any donor gets the donors' mean.
+        values = rows[donors, feature]
+        summed = graph.Add(
+            graph.total(graph.Mul(weights, graph.Gather(values, who))), 1e-30 * values.mean()
+        )
+        mean = graph.Div(summed, graph.Add(graph.total(weights), 1e-30))
+        own = graph.Gather(X, [feature], axis=1)
+        columns.append(graph.Where(graph.IsNaN(own), mean, own))
+    if model.add_indicator and len(model.indicator_.features_):
+        columns.append(graph.Gather(graph.double(is_gap), model.indicator_.features_, axis=1))
+    return graph.Concat(*columns, axis=1)
 
 
 def _distances(graph: Graph, X: str, rows: np.ndarray) -> str:
