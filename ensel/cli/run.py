@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-_TARGETS = (".csv", ".html", ".npz", ".pdf", ".skops", ".tex")  # For Snakemake to make.
+_TARGETS = (".csv", ".html", ".npz", ".onnx", ".pdf", ".skops", ".tex")  # For Snakemake to make.
 _TAKES_PATH = r"--[a-z-]*(files?|profile|prefix)"  # Options of Snakemake.
 
 

@@ -50,7 +50,8 @@ def publishing_tasks(config: Config, missing: list[str]) -> Iterator[Task]:
         for name, data in finished.items():
             files.append(f"models/{safe_name(name)}.json")
             if not data.predictions:
-                files.append(f"models/{safe_name(name)}.skops")
+                forms = dict.fromkeys(["skops", config.export])
+                files += [f"models/{safe_name(name)}.{form}" for form in forms]
     settings = {
         "config": config.resolved(),
         "missing": missing,

@@ -6,6 +6,7 @@ import pytest
 
 import ensel
 from tests.estimators.test_libraries import CATBOOST, X, Y
+from tests.helpers.exports import in_onnx
 from tests.helpers.runs import snakemake
 
 
@@ -26,3 +27,24 @@ def test_the_libraries_members_are_exported(folder):
     oracle = results.oracle("t")
     accuracy = np.mean(model.predict(frame.iloc[oracle.predictions.index]) == oracle.y)
     assert accuracy == results.recommended["t"]["test_accuracy"]
+
+
+def test_a_parquet_folder_of_padded_categories_exports_to_onnx(folder):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"state": rng.choice(["NY  ", " CA", "New  Mexico "], 300)})
+    frame["code"] = rng.choice(["017", "5", "x"], 300)
+    frame["paid"], frame["x"] = rng.choice(["TRUE", "FALSE"], 300), rng.normal(size=300)
+    odds = frame["x"] + 2 * (frame["state"] == " CA") - 2 * (frame["code"] == "017")
+    frame.assign(y=odds > (frame["paid"] == "TRUE"), part=np.arange(300) % 2).to_parquet(
+        "t.parquet", partition_cols="part"
+    )
+    members = {"logistic": {}, "catboost": {"num_boost_round": 20}}
+    config = {"datasets": {"t": {"path": "t.parquet", "target": "y", "drop": "part"}}}
+    config |= {"pools": {"p": {"members": members}}, "export": "onnx"}
+    snakemake(folder, config, "results/models/t.onnx")
+    expected = ensel.load_model("results/models/t.skops").predict_proba(frame)
+    np.testing.assert_allclose(in_onnx("results/models/t.onnx", frame)[1], expected, atol=1e-5)
+
+    members["line"] = {"learner": "xgboost", "booster": "gblinear"}
+    assert "xgboost cannot be exported to ONNX" in snakemake(folder, config, fails=True)
+    assert not list(folder.glob("results/cache/member/**/line.npz"))

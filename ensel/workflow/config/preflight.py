@@ -14,11 +14,16 @@ from ensel.core.outputs import Outputs, make_outputs
 from ensel.core.samples import Samples
 from ensel.core.splits import SPLITS
 from ensel.core.target import REGRESSION, Target
+from ensel.data.predictions.schema import MemberSchema
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import Regions, SelectionRows
 from ensel.fusion.rule import Fusion
+from ensel.models.choice import make_choice
+from ensel.models.ensemble import make_ensemble
+from ensel.models.model_file import dump_onnx
 from ensel.parts import registry
 from ensel.parts.metrics import get_metric
+from ensel.pools.folding import LabelledTable, train_learner
 from ensel.pools.learners import is_regression_learner, make_learner
 from ensel.pools.pool import check_gives_probabilities
 from ensel.pools.training import train_pool
@@ -52,6 +57,8 @@ def try_parts(config: Config) -> None:
                 run_study(name, splits, _rng(), options, retrain=lambda *_: tiny_pool())
         if config.selection:
             _try_selection(config.selection, is_regression)
+        if config.export == "onnx":
+            _try_onnx(config, is_regression)
 
 
 def _try_pools(config: Config, is_regression: bool) -> None:
@@ -125,6 +132,34 @@ def _try_selection(selection: SelectionSection, is_regression: bool) -> None:
                 )
                 problem = method.problem(_tiny_pool(is_regression), _tiny_pool(is_regression))
                 method.solve(problem, _rng())
+
+
+def _try_onnx(config: Config, is_regression: bool) -> None:
+    """Refuse whatever could be recommended, but could then not be exported."""
+    with at("export"):
+        if not (config.selection and config.has_features):
+            raise ValueError("onnx needs selection on a table, since only that makes a model")
+        if any(search.cascade for search in config.selection.searches.values()):
+            raise ValueError("a cascade has no ONNX form")
+        for name in _plugins("fusion", config.selection.fusions):
+            raise ValueError(f"the fusion rule {name!r} is a plugin's, and has no ONNX form")
+    table, samples = _tiny_table()[0], _tiny_samples(is_regression)
+    method = Method(metric="rmse" if is_regression else "accuracy", size=1, search="top").resolved()
+    for name, pool in config.pools.items():
+        for learner, params in learners_of(pool):
+            params = {key: value for key, value in params.items() if key != "class_weight"}
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    trained = train_learner(LabelledTable(table, samples), learner, params, seed=0)
+                    with_proba = hasattr(trained.members[0].estimator, "predict_proba")
+                    outputs = trained.outputs(table, samples, probabilities=with_proba)
+            except Exception:  # It may be the tiny table's fault.
+                continue
+            choice = make_choice(method.choose(outputs, _rng()), MemberSchema.of(outputs))
+            model = make_ensemble(trained, choice)
+            model.record_ = {}
+            with at("pools", name):
+                dump_onnx(model, table)
 
 
 def _needs_probabilities(config: Config) -> str | None:

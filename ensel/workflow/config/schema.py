@@ -288,6 +288,7 @@ class Config(Section):
     results: Annotated[str, AfterValidator(_results_folder)] = "results"
     partial: bool = False
     refit: bool = False
+    export: Literal["skops", "onnx"] = "skops"
     plugins: Words = []
     options: dict[str, Params] = {}
     datasets: Annotated[dict[str, Data], Field(min_length=1)]

@@ -44,8 +44,9 @@ def run(job: Job) -> None:
     row["contributions"] = contributions(choice, outputs(_SELECTION_SPLITS), metric)
     row |= diagnose(choice, outputs(["test"]), metric)
     row |= {key: record[key] for key in ("positive", "threshold")}
-    model = _model(job, row, record, choice) if job.read_all("pool") else None
-    job.write({"record": record, "row": row}, model=model)
+    files = _model_files(job, row, record, choice) if job.read_all("pool") else {}
+    arrays = {name: np.frombuffer(content, np.uint8) for name, content in files.items()}
+    job.write({"record": record, "row": row}, **arrays)
 
 
 def _recommended(job: Job) -> Row:
@@ -98,10 +99,11 @@ def _cross_validated(job: Job, pool: str, method: Method) -> Row:
     return {"cross_validated": scores, "cross_validated_rows": int(folds.tested.sum())}
 
 
-def _model(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> np.ndarray:
-    """Return the model file's bytes, and add facts about the model to ``row`` and ``record``."""
+def _model_files(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> dict[str, bytes]:
+    """Return the model's files, and add facts about the model to ``row`` and ``record``."""
     from ensel.data.dataset import Dataset
-    from ensel.models.model_file import dump_model
+    from ensel.models.ensemble import make_ensemble
+    from ensel.models.model_file import dump_model, dump_onnx
     from ensel.pools.costs import UNITS, measure_costs
     from ensel.pools.folding import LabelledTable
 
@@ -133,7 +135,12 @@ def _model(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> np.nda
         costs = measure_costs(pool, rows.table, unit, choice.fitted.uses_probabilities)
         for member, cost in zip(row["contributions"], costs.tolist(), strict=True):
             member[unit] = cost
-    return np.frombuffer(dump_model(pool, record), np.uint8)
+    files = {"model": dump_model(pool, record)}
+    if job.settings["export"] == "onnx":
+        ensemble = make_ensemble(pool, choice)
+        ensemble.record_ = record
+        files["onnx"] = dump_onnx(ensemble, rows.table.iloc[cached["trained_on"]])
+    return files
 
 
 def _refitted(job: Job, pool: "Pool", rows: "LabelledTable", cached: Cached) -> "tuple[Pool, int]":

@@ -41,6 +41,8 @@ def run(job: Job) -> None:
         files[f"{stem}.json"] = json.dumps(info["record"], indent=1, ensure_ascii=False) + "\n"
         if (model := export.get("model")) is not None:
             files[f"{stem}.skops"] = model.tobytes()
+        if (graph := export.get("onnx")) is not None:
+            files[f"{stem}.onnx"] = graph.tobytes()
         recommended[name] = info["row"] | {"names": info["record"]["members"]}
         recommended[name]["file"] = f"{stem}.{'json' if model is None else 'skops'}"
     files["recommended.json"] = json.dumps(recommended)
