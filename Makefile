@@ -2,8 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
+NEWEST_PYTHON := 3.13
+OF_LIBRARIES := tests/models tests/pools tests/parts tests/data/tables tests/data/catalog \
+	tests/estimators/test_libraries.py tests/estimators/test_meanings.py
 
-.PHONY: run test test-quick lint test-install test-slurm docs benchmark
+.PHONY: run test test-quick test-newest test-oldest lint test-install test-slurm docs benchmark
 
 run: $(VENV)/.ready  ## The demo
 	$(BIN)/snakemake --cores all --quiet rules host
@@ -13,6 +16,10 @@ test: lint  ## Lint, types and tests
 
 test-quick: $(VENV)/.ready-dev  ## Every test that is not marked slow
 	$(BIN)/pytest -n auto --dist loadfile -m "not slow"
+
+test-newest test-oldest: test-%: .venv-%/.ready  ## The tests that touch other libraries
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-$*/kernels .venv-$*/bin/python -m pytest -n auto \
+		-m "not slow" $(OF_LIBRARIES)
 
 lint: $(VENV)/.ready-dev
 	$(BIN)/ruff check .
@@ -41,6 +48,18 @@ $(VENV)/.ready: pyproject.toml
 
 $(VENV)/.ready-dev: $(VENV)/.ready
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv-newest/.ready: pyproject.toml  # The newest scikit-learn needs a recent Python.
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge \
+		python=$(NEWEST_PYTHON) pip
+	$(@D)/bin/python -m pip install --quiet --upgrade scikit-learn --editable '.[test]'
+	touch $@
+
+.venv-oldest/.ready: pyproject.toml  # Each lower bound that users can meet, as an exact version.
+	$(PYTHON) -m venv $(@D)
+	$(PYTHON) .ci/lower_bounds.py > $(@D)/bounds.txt
+	$(@D)/bin/pip install --quiet --requirement $(@D)/bounds.txt --editable '.[test]'
 	touch $@
 
 $(PEERS)/.ready: pyproject.toml benchmarks/requirements.txt
