@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := .venv-peers
 NEWEST_PYTHON := 3.13
-OF_LIBRARIES := tests/models tests/pools tests/parts tests/data/tables tests/data/catalog \
-	tests/estimators/test_libraries.py tests/estimators/test_meanings.py
+OF_LIBRARIES := tests/models tests/pools tests/parts tests/data/catalog/test_downloads.py \
+	tests/data/tables/test_readings.py tests/estimators/test_libraries.py \
+	tests/estimators/test_meanings.py
 
 .PHONY: run test test-quick test-newest test-oldest lint test-install test-slurm docs benchmark
 

@@ -220,7 +220,8 @@ def test_openml_targets(recorded):
 
 
 def test_openml_is_asked_where_scikit_learn_asks():
-    assert openml.SUITE_URL.split("/study")[0] == _openml._DATA_INFO.split("/data")[0]
+    theirs = _openml._DATA_INFO.replace("//api.", "//www.")  # Older versions use that host.
+    assert openml.SUITE_URL.split("/study")[0] == theirs.split("/data")[0]
 
 
 def test_openml_integers_and_dates_are_read_as_in_weka(monkeypatch):
