@@ -71,7 +71,7 @@ def read_xgboost(fitted: BaseEstimator, categories: Categories, is_sparse: bool)
         raise ValueError("it has no trees with one value in each leaf")
     content = boosting.get("gbtree", boosting)["model"]
     n_trees = content["iteration_indptr"][getattr(fitted, "best_iteration", -2) + 1]
-    scales = boosting.get("weight_drop") or [1] * n_trees  # DART weighs its trees.
+    scales = (boosting | content).get("weight_drop") or [1] * n_trees  # DART weighs its trees.
     trees = [
         flatten(0, partial(_read_xgboost_node, tree, scale))
         for tree, scale in zip(content["trees"][:n_trees], scales, strict=False)

@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler
 
 import ensel
 from ensel.core.target import Target
@@ -149,11 +149,10 @@ def test_weights_do_not_leak_into_a_members_own_folds():
 
 @pytest.mark.parametrize("requested", [False, True])
 def test_weights_under_metadata_routing(requested):
-    expected = LogisticRegression().fit(StandardScaler().fit_transform(X), Y, WEIGHTS)
+    expected = LogisticRegression().fit(MinMaxScaler().fit_transform(X), Y, WEIGHTS)
     with config_context(enable_metadata_routing=True):
-        member = make_pipeline(StandardScaler(), LogisticRegression())
+        member = make_pipeline(MinMaxScaler(), LogisticRegression())
         if requested:
-            member[0].set_fit_request(sample_weight=False)
             member[1].set_fit_request(sample_weight=True)
         fit_member(member, X, Y, Target(np.arange(2)), WEIGHTS)
     np.testing.assert_allclose(member[1].coef_, expected.coef_)

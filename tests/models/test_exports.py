@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
 import ensel
@@ -84,6 +84,11 @@ OF_FRAMES = {
     ),
     "histogram": lambda: ensemble.HistGradientBoostingClassifier(max_iter=8, min_samples_leaf=5),
     "one-hot xgboost": lambda: one_hot(XGBClassifier(**XGB)),
+    "scaled xgboost": lambda: make_pipeline(
+        make_column_transformer((SimpleImputer(), ["a", "count"])),
+        StandardScaler(),
+        XGBClassifier(**XGB),
+    ),
     "calibrated lightgbm": lambda: CalibratedClassifierCV(LGBMClassifier(**LIGHT), cv=2),
 }
 OF_MATRICES = {
@@ -211,3 +216,10 @@ def test_a_dynamic_selector_is_saved(method, folder):
     assert predicted("predict m.skops t.csv")["prediction"].tolist() == model.predict(X).tolist()
     with pytest.raises(ValueError, match="no ONNX form"):
         ensel.save_model(model, "m.onnx")
+
+
+def test_splines_load_without_trust(folder):
+    X, y = matrix(gaps=0)
+    model = selected(make_pipeline(SplineTransformer(), LogisticRegression()), X, y)
+    ensel.save_model(model, "m.skops")
+    np.testing.assert_array_equal(ensel.load_model("m.skops").predict(X), model.predict(X))

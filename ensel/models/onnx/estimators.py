@@ -7,14 +7,14 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.impute import KNNImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from ensel.models.onnx import foreign, wrappers
 from ensel.models.onnx.graph import Graph
 from ensel.models.onnx.inputs import Input
-from ensel.models.onnx.learners import convert_native, impute_by_neighbours
+from ensel.models.onnx.learners import convert_native
+from ensel.models.onnx.transformers import convert_transformer
 from ensel.models.onnx.trees import linked, tree_scores
 from ensel.pools.adapters import final_step, transformers
 from ensel.pools.fitting import CodedLabels
@@ -81,8 +81,8 @@ def _passes_through(step: object) -> bool:
 
 def _transformed(graph: Graph, step: BaseEstimator, inputs: Input) -> str:
     matrix = inputs.matrix(graph)
-    if isinstance(step, KNNImputer):
-        return impute_by_neighbours(step, graph, matrix.values["X"])
+    if result := convert_transformer(step, graph, matrix.values["X"]):
+        return result
     return foreign.convert(graph, step, matrix.values, matrix.sample, "transform")
 
 

@@ -3,14 +3,15 @@
 import copy
 import io
 import warnings
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from onnx import ModelProto
 from scipy.sparse import issparse
+from sklearn import linear_model
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -22,6 +23,7 @@ from ensel.models.examples import parts_of
 from ensel.models.onnx.graph import DOUBLE, FLOAT, OPSETS, Graph, run
 from ensel.models.onnx.rows import fills_text
 
+_REMOVED = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
 _TOLERANCE, _AGREEING = 1e-3, 0.95  # In float32, a few rows may fall across a threshold.
 
 
@@ -86,7 +88,8 @@ def _converted(
     estimator: BaseEstimator, sample: Features, precision: int, method: str
 ) -> ModelProto:
     """Return skl2onnx's model of an estimator, with inputs like ``sample`` in this precision."""
-    from skl2onnx import convert_sklearn
+    with _removed_classes_stood_in_for():
+        from skl2onnx import convert_sklearn
     from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType, StringTensorType
 
     number = DoubleTensorType if precision == DOUBLE else FloatTensorType
@@ -102,6 +105,19 @@ def _converted(
         options["zipmap"] = False  # Those three give a matrix anyway, and lack the option.
     by_id = {id(estimator): options} if is_classifier(estimator) else None
     return convert_sklearn(estimator, "member", types, target_opset=OPSETS, options=by_id)
+
+
+@contextmanager
+def _removed_classes_stood_in_for() -> Iterator[None]:
+    """Let skl2onnx be imported, though it names classes that scikit-learn 1.10 has removed."""
+    removed = [name for name in _REMOVED if not hasattr(linear_model, name)]
+    for name in removed:
+        setattr(linear_model, name, type(name, (BaseEstimator,), {}))
+    try:
+        yield
+    finally:
+        for name in removed:
+            delattr(linear_model, name)
 
 
 def _of_named_columns(step: BaseEstimator, sample: pd.DataFrame) -> ColumnTransformer:

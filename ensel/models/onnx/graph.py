@@ -37,7 +37,9 @@ class Graph:
             names = [self._name_of(value) for value in inputs]
             results = [next(self._names) for _ in range(outputs)]
             domain = "ai.onnx.ml" if operator in _OF_ML else ""
-            node = helper.make_node(operator, names, results, domain=domain, **attributes)
+            node = helper.make_node(
+                operator, names, results, results[0], domain=domain, **attributes
+            )
             self._nodes.append(node)
             if operator == "StringSplit":
                 self._opsets[""] = _TEXT_OPSET

@@ -1,4 +1,4 @@
-"""Write ensel's own learners in ONNX, and two of scikit-learn's that skl2onnx lacks or gets wrong.
+"""Write ensel's own learners in ONNX.
 
 Each goes from doubles to probabilities, or to a column of numbers.
 """
@@ -8,7 +8,6 @@ from functools import singledispatch
 import numpy as np
 from sklearn.base import is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.impute import KNNImputer
 
 from ensel.models.onnx.graph import Graph
 from ensel.models.onnx.trees import linked, summed_leaves
@@ -89,50 +88,6 @@ def _dummy(model: DummyClassifier | DummyRegressor, graph: Graph, X: str) -> str
         return None
     constant = model.constant_ if is_regressor(model) else model.predict_proba(np.zeros((1, 1)))
     return graph.Tile(constant.astype(float), graph.Concat(graph.Shape(X, end=1), [1], axis=0))
-
-
-def impute_by_neighbours(model: KNNImputer, graph: Graph, X: str) -> str:
-    """Fill each gap with the mean of the nearest training rows that have that feature."""
-    if not (model.metric == "nan_euclidean" and model.weights in ("uniform", "distance")):
-        raise ValueError("KNNImputer has a metric or weights of its own")
-    is_known = ~np.isnan(model._fit_X)
-    rows = np.nan_to_num(model._fit_X).astype(float)
-    is_gap = graph.IsNaN(X)
-    present, filled = graph.double(graph.Not(is_gap)), graph.Where(is_gap, 0.0, X)
-    # The mean squared difference, over the features that both rows have.
-    known = graph.double(graph.constant(is_known.T))
-    squares = graph.Sum(
-        graph.MatMul(graph.Mul(filled, filled), known),
-        graph.MatMul(filled, -2 * rows.T),
-        graph.MatMul(present, np.square(rows.T)),
-    )
-    shared = graph.MatMul(present, known)
-    distances = graph.Where(graph.Equal(shared, 0.0), np.inf, graph.Div(squares, shared))
-    columns = []
-    for feature in range(rows.shape[1]):
-        if not len(donors := np.flatnonzero(is_known[:, feature])):
-            columns += [
-                graph.Mul(graph.Gather(filled, [feature], axis=1), 0.0)
-            ] * model.keep_empty_features
-            continue
-        count = min(model.n_neighbors, len(donors))
-        near, who = graph.TopK(
-            graph.Gather(distances, donors, axis=1), [count], largest=0, outputs=2
-        )
-        weights = graph.double(graph.Less(near, np.inf))
-        if model.weights == "distance":
-            weights = graph.Reciprocal(graph.Sqrt(graph.Max(near, 1e-30)))
-        # A row that shares no feature with any donor gets the donors' mean.
-        values = rows[donors, feature]
-        summed = graph.Add(
-            graph.total(graph.Mul(weights, graph.Gather(values, who))), 1e-30 * values.mean()
-        )
-        mean = graph.Div(summed, graph.Add(graph.total(weights), 1e-30))
-        own = graph.Gather(X, [feature], axis=1)
-        columns.append(graph.Where(graph.IsNaN(own), mean, own))
-    if model.add_indicator and len(model.indicator_.features_):
-        columns.append(graph.Gather(graph.double(is_gap), model.indicator_.features_, axis=1))
-    return graph.Concat(*columns, axis=1)
 
 
 def _distances(graph: Graph, X: str, rows: np.ndarray) -> str:

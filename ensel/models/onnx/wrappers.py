@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble
+from sklearn import calibration, ensemble
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -13,6 +13,7 @@ from ensel.models.onnx.graph import Graph
 from ensel.models.onnx.inputs import Input
 from ensel.pools.adapters import BAGGINGS
 
+_EPSILON = float(np.finfo(float).eps)
 Add = Callable[[Graph, BaseEstimator, Input, str], str]
 """Adds a method of an estimator to the graph, as ``estimators.add_estimator`` does."""
 
@@ -84,16 +85,20 @@ def _normalized(graph: Graph, columns: list[str]) -> str:
 
 def _calibrated(add: Add, graph: Graph, fold: Any, inputs: Input) -> str:
     """Add one of the calibrated classifiers whose mean ``CalibratedClassifierCV`` takes."""
-    has_scores = hasattr(fold.estimator, "decision_function")
-    scores = add(
-        graph, fold.estimator, inputs, "decision_function" if has_scores else "predict_proba"
-    )
+    methods = ["decision_function", "predict_proba"]
+    takes_logits = hasattr(calibration, "_ensure_logits")  # From scikit-learn 1.10.
+    method = next(m for m in methods[:: -1 if takes_logits else 1] if hasattr(fold.estimator, m))
+    scores = add(graph, fold.estimator, inputs, method)
     is_binary = len(fold.classes) == 2
+    if method == "predict_proba" and takes_logits and fold.method != "isotonic":
+        clipped = graph.Min(graph.Max(scores, _EPSILON), 1 - _EPSILON)
+        is_sigmoid = fold.method == "sigmoid"
+        scores = graph.Log(graph.Div(clipped, graph.Sub(1.0, clipped)) if is_sigmoid else clipped)
+    elif fold.method == "temperature" and is_binary:
+        scores = graph.Mul(graph.Gather(scores, [-1], axis=1), [-1.0, 1.0])
+    elif fold.method == "temperature" and method == "predict_proba":
+        scores = graph.Log(graph.Add(scores, 1e-12))
     if fold.method == "temperature":
-        if not has_scores:
-            scores = graph.Log(graph.Add(scores, 1e-12))
-        elif is_binary:
-            scores = graph.Mul(scores, [-1.0, 1.0])
         return graph.Softmax(graph.Mul(scores, float(fold.calibrators[0].beta_)))
     columns = []
     for position, calibrator in enumerate(fold.calibrators):

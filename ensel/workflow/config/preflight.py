@@ -151,13 +151,14 @@ def _try_onnx(config: Config, is_regression: bool) -> None:
             try:
                 with warnings.catch_warnings(action="ignore"):
                     trained = train_learner(LabelledTable(table, samples), learner, params, seed=0)
+                    trained = trained.keep([0, 0])  # One member would leave nothing to select.
                     with_proba = hasattr(trained.members[0].estimator, "predict_proba")
                     outputs = trained.outputs(table, samples, probabilities=with_proba)
             except Exception:  # It may be the tiny table's fault.
                 continue
             choice = make_choice(method.choose(outputs, _rng()), MemberSchema.of(outputs))
-            model = make_ensemble(trained, choice)
-            model.record_ = {}
+            model = make_ensemble(trained.keep(choice.members), choice)
+            model.record_ = {"readings": {}}
             with at("pools", name):
                 dump_onnx(model, table)
 
