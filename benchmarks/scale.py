@@ -16,7 +16,13 @@ from sklearn.ensemble import RandomForestClassifier
 import ensel
 from benchmarks import made_up
 from benchmarks.timing import header, ours, row, timed
-from benchmarks.workflow import LARGE
+
+LARGE = {
+    "repeats": 10,
+    "datasets": {f"d{k}": {"source": "wine"} for k in range(50)},
+    "pools": {name: {"learner": name} for name in ("knn", "qda", "tree")},
+    "selection": {"objectives": ["paper"], "searches": ["ga"]},
+}
 
 
 def select(rows, members):

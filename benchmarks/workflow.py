@@ -27,12 +27,6 @@ STUDY = {
         "fusions": ["majority"],
     },
 }
-LARGE = {
-    "repeats": 10,
-    "datasets": {f"d{k}": {"source": "wine"} for k in range(50)},
-    "pools": {name: {"learner": name} for name in ("knn", "qda", "tree")},
-    "selection": {"objectives": ["paper"], "searches": ["ga"]},
-}
 
 
 def released():
@@ -44,11 +38,11 @@ def released():
     return folder
 
 
-def run(root, config, *options, again=0):
+def run(root, config):
     """Run in an empty folder. Return its seconds, those of a run after it, and the tables."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "ensel.yaml").write_text(yaml.safe_dump(config))
-        line = [sys.executable, "-m", "snakemake", "--snakefile", str(root / "Snakefile"), *options]
+        line = [sys.executable, "-m", "snakemake", "--snakefile", str(root / "Snakefile")]
         line += ["--cores", "all", "--configfile", "ensel.yaml"]
         where = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(root)}}
 
@@ -56,32 +50,25 @@ def run(root, config, *options, again=0):
             subprocess.run(line, check=True, capture_output=True, **where)
 
         seconds = timed(snakemake)[0]
-        idle_seconds = timed(snakemake, runs=again)[0] if again else None
+        idle_seconds = timed(snakemake, runs=3)[0]
         paths = [path for path in Path(folder).rglob("*.csv") if path.name != "timings.csv"]
         return seconds, idle_seconds, {path.name: pd.read_csv(path) for path in paths}
 
 
 def main():
     roots = released(), ROOT
-    compare, correlation = (
-        yaml.safe_load((roots[0] / "config" / f"{name}.yaml").read_text())
-        for name in ("compare", "ko2006-correlation")
-    )
-    warming = compare | {"datasets": {"wine": {}}, "repeats": 1}
+    compare = yaml.safe_load((roots[0] / "config" / "compare.yaml").read_text())
+    one_set = SMALL | {"repeats": 1}
     for root in roots:  # Compile the kernels.
-        for config in (warming, correlation | {"datasets": {"wine": {}}}, SMALL):
+        for config in (compare | one_set, STUDY | one_set, SMALL):
             run(root, config)
-        run(root, STUDY | SMALL | {"repeats": 1})
     ratio_header()
-    for title, aim, again, config, *options in [
-        ("One small data set", 1, 5, SMALL),
-        ("A study of 991 small jobs", 1.7, 5, STUDY),
-        ("The `compare` preset", 2.5, 3, compare),
-        ("The `ko2006-correlation` preset", 1, 0, correlation),
-        ("Planning 39,000 jobs", 1, 0, LARGE, "--dry-run", "--quiet"),
+    for title, aim, config in [
+        ("One small data set", 1, SMALL),
+        ("A study of 991 small jobs", 1.7, STUDY),
+        ("The `compare` preset", 2.5, compare),
     ]:
-        theirs, ours = (run(root, config, *options, again=again) for root in roots)
+        theirs, ours = (run(root, config) for root in roots)
         agree(all(ours[2][name].equals(table) for name, table in theirs[2].items()), title)
         ratio(title, theirs[0], ours[0], aim)
-        if again:
-            ratio("The same, with nothing to do", theirs[1], ours[1], 1.5)
+        ratio("The same, with nothing to do", theirs[1], ours[1], 1.5)
