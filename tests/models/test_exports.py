@@ -166,6 +166,13 @@ def test_unix_seconds_are_refused_as_an_array_and_exact_as_a_frame(folder):
     model = pickle.loads(pickle.dumps(selected(Ridge(), X, y)))
     with pytest.raises(ValueError, match="float32, which is too coarse"):
         ensel.save_model(model, "m.onnx")
+    del model.ensemble_.record_["summary"]  # As in a model of format 2.
+    with pytest.raises(ValueError, match="Unix seconds"):
+        ensel.save_model(model, "m.onnx", X)
+    unknown = pickle.loads(pickle.dumps(selected(LGBMRegressor(**LIGHT), X, y)))
+    del unknown.ensemble_.record_["summary"]
+    with pytest.raises(ValueError, match="too large for float32"):
+        ensel.save_model(unknown, "m.onnx")
     assert not list(folder.iterdir())
     frame = pd.DataFrame({"start": start % 300 + 1.7e9})
     assert_alike(selected(LGBMRegressor(**LIGHT), frame, start % 300), frame, folder)

@@ -5,7 +5,7 @@ import json
 from importlib.metadata import version
 
 import numpy as np
-from onnx import helper
+from onnx import ModelProto, helper, numpy_helper
 
 from ensel.core.messages import listing
 from ensel.core.types import Features
@@ -22,6 +22,7 @@ from ensel.pools.pool import Member
 
 # A library's insides may not be as a converter expects, in a version that is new to it.
 _FAILURES = (ValueError, LookupError, AttributeError, TypeError)
+_PASS_ROWS = "Pass some of your rows, as X to save_model or as --rows to ensel convert"
 
 
 def to_onnx(model: BaseEnsemble, X: "Features | None" = None) -> bytes:
@@ -38,6 +39,8 @@ def to_onnx(model: BaseEnsemble, X: "Features | None" = None) -> bytes:
     predictions = _members(graph, model, inputs)
     proba = fuse(graph, predictions, model.choice)
     built = graph.model(**_outputs(graph, proba, model.choice))
+    if X is None and "summary" not in model.record_ and not rows.text_columns(model):
+        _check_has_no_large_numbers(built)
     proof.prove(
         model, built, lambda: graph.model(members=(predictions, DOUBLE, [None] * 3)), trials
     )
@@ -60,6 +63,16 @@ def _check_has_a_form(model: BaseEnsemble) -> None:
         raise ValueError(f"for the members {listing(names)}, {proof.TOO_FINE}")
 
 
+def _check_has_no_large_numbers(built: ModelProto) -> None:
+    """Refuse a model of unknown rows whose means or thresholds may be too fine for float32."""
+    tensors = [attribute.t for node in built.graph.node for attribute in node.attribute]
+    for tensor in [*built.graph.initializer, *tensors]:
+        if tensor.data_type == DOUBLE:
+            sizes = np.abs(numpy_helper.to_array(tensor))
+            if ((sizes > 2**24) & (sizes < 2**62)).any():  # Larger ones are only markers.
+                raise ValueError(f"the model may read values too large for float32. {_PASS_ROWS}")
+
+
 def _knowing(model: BaseEnsemble, X: "Features | None") -> BaseEnsemble:
     """Return the model with a record that also knows the categories among these rows."""
     model = copy.copy(model)
@@ -75,10 +88,7 @@ def _trials(model: BaseEnsemble, X: "Features | None") -> list[proof.Trial]:
     batches = [] if X is None else [("your rows", rows.own_rows(model, X))]
     batches.append(("made-up rows", rows.made_up_rows(model, rng)))
     if not (trials := list(proof.answered(model, batches))):
-        raise ValueError(
-            "the model takes none of the rows that ensel can make up to test its export. Pass some "
-            "of your own, as X to save_model or as --rows to ensel convert"
-        )
+        raise ValueError(f"the model takes none of the rows made up to test it. {_PASS_ROWS}")
     varied = [
         (f"{trial.words} {words}", changed)
         for trial in trials
