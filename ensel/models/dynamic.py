@@ -37,7 +37,7 @@ class DynamicEnsemble(Ensemble):
     spread_: np.ndarray | float = 1.0
     threads_ = 1
 
-    def fused(self, X: Features) -> np.ndarray:
+    def _fused(self, X: Features) -> np.ndarray:
         outputs, block = self.ask(X, self.selection_.outputs.probabilities is not None)
         proba = np.eye(len(self.classes_))[outputs.labels[:, 0]]
         # Where all members agree, no choice among them can matter.
@@ -50,7 +50,7 @@ class DynamicEnsemble(Ensemble):
 
     def ask(self, X: Features, with_proba: bool) -> tuple[Outputs, Features]:
         """Return the members' outputs, and the rows between which distances are measured."""
-        blocks = [block for _, block in self.pool.blocks(self.checked(X))]
+        blocks = [block for _, block in self.pool.blocks(self._checked(X))]
         if not blocks:
             raise ValueError("X has no rows")
         if self._trees:

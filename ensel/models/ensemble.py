@@ -64,11 +64,11 @@ class BaseEnsemble(BaseEstimator):
         ndarray
             A label or a number for each row.
         """
-        return self.choice.decode(self.fused(X))
+        return self.choice.decode(self._fused(X))
 
-    def fused(self, X: Features) -> np.ndarray:
+    def _fused(self, X: Features) -> np.ndarray:
         """Return (samples, classes) probabilities or, in a regression, one column of numbers."""
-        X = self.checked(X)
+        X = self._checked(X)
         fusion = self.choice.fitted
         if fusion.cascade:
             return shares(self._cascade_support(X), fusion.class_shares)
@@ -77,7 +77,7 @@ class BaseEnsemble(BaseEstimator):
         needs_labels = not with_proba or not registry.get("fusion", fusion.rule).built_in
         return self.choice.fuse(self.pool.outputs(X, labels=needs_labels, probabilities=with_proba))
 
-    def checked(self, X: Features) -> Features:
+    def _checked(self, X: Features) -> Features:
         """Check X, and return it as the pool reads it."""
         if self.pool.recipes is not None:
             return as_trained(X, self.pool.recipes, self.record_)
@@ -160,7 +160,7 @@ class Ensemble(ClassifierMixin, BaseEnsemble):
         ndarray
             Samples by ``classes_``.
         """
-        return self.fused(X)
+        return self._fused(X)
 
 
 class RegressionEnsemble(RegressorMixin, BaseEnsemble):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -35,7 +36,8 @@ def note_input(model: BaseEnsemble, X: Features) -> None:
     if record["n_features"] <= _MOST_COLUMNS and (numbers := _numbers(rows, record)) is not None:
         record["summary"] = _summary(numbers)
         if not record["readings"]:
-            record["summary"]["needs_double"] = _needs_double(model, numbers)
+            with suppress(Exception):  # A member that takes no floats must still be fitted.
+                record["summary"]["needs_double"] = _needs_double(model, numbers)
 
 
 def note_categories(model: BaseEnsemble, X: Any) -> None:
@@ -61,15 +63,17 @@ def rows_to_try(width: int) -> int:
 
 
 def parts_of(estimator: object) -> Iterator[Any]:
-    """Yield an estimator and all those within it."""
-    if isinstance(estimator, list | tuple):
-        for item in estimator:
-            yield from parts_of(item)
-    elif hasattr(estimator, "__dict__") and (
-        hasattr(estimator, "fit") or hasattr(estimator, "method")
-    ):
-        yield estimator
-        yield from parts_of(list(vars(estimator).values()))
+    """Yield an estimator and all those within it, each once."""
+    waiting, seen = [estimator], set()
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, list | tuple):
+            waiting += part
+        # A calibrated classifier's folds have no `fit`.
+        elif (hasattr(part, "fit") or hasattr(part, "calibrators")) and id(part) not in seen:
+            seen.add(id(part))
+            yield part
+            waiting += getattr(part, "__dict__", {}).values()
 
 
 def differences(choice: Choice, expected: np.ndarray, found: np.ndarray) -> np.ndarray:
@@ -123,5 +127,5 @@ def _needs_double(model: BaseEnsemble, numbers: np.ndarray) -> bool:
     is_coarse &= np.array(model.record_["summary"]["spread"]) > 0
     if not is_coarse.any() or np.isinf(rounded).any():
         return bool(is_coarse.any())
-    exact, coarse = model.fused(numbers), model.fused(np.where(is_coarse, rounded, numbers))
+    exact, coarse = model._fused(numbers), model._fused(np.where(is_coarse, rounded, numbers))
     return bool(differences(model.choice, exact, coarse).mean() > 0.01)

@@ -92,7 +92,7 @@ def dump_onnx(ensemble: BaseEnsemble, rows: "Features | None") -> bytes:
 
 def _read(ensemble: BaseEnsemble, X: Features) -> Features:
     """Check a user's rows, and return them with the model's columns in its order."""
-    checked = ensemble.checked(X)
+    checked = ensemble._checked(X)
     return checked if ensemble.pool.recipes else in_fitted_order(X, ensemble)
 
 

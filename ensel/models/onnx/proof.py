@@ -51,7 +51,7 @@ def answered(model: BaseEnsemble, batches: Iterable[tuple[str, Plain]]) -> Itera
     for words, rows in batches:
         expected = None
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            expected = model.fused(_typed(model, rows))
+            expected = model._fused(_typed(model, rows))
         if expected is not None:
             yield Trial(words, rows, expected)
 
@@ -101,7 +101,7 @@ def _cause(model: BaseEnsemble, trial: Trial, of_members: ModelProto) -> str:
 
     def differing(rows: Plain) -> list[str]:
         with warnings.catch_warnings(action="ignore"):
-            X = model.checked(_typed(model, rows))
+            X = model._checked(_typed(model, rows))
             outputs = model.pool.outputs(X, probabilities=model.choice.fitted.uses_probabilities)
         return [
             member.name
