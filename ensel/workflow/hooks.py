@@ -182,6 +182,9 @@ class Hooks:
                 raise ValueError(f"The files of {job.rule.name} can be moved only by `results`")
             if job.rule.shadow_depth:
                 raise ValueError(f"{job.rule.name} writes into `results`, and cannot have a shadow")
+            data_files = [Path(path) for fetch in run.tasks.of("fetch") for path in fetch.files]
+            if {*data_files} & {*map(Path, outputs)}:  # Snakemake would only speak of a cycle.
+                Published(run.folder).check(stage.rule, names, list(map(str, data_files)))
         self._planned[job] = Planned(task, wildcards, inputs, outputs[0])
         return self._planned[job]
 
