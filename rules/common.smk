@@ -23,7 +23,7 @@ RUN_STAGE = "{params.stage} {threads} {log:q}"
 
 def log_of(output):
     """Return the log that goes with a rule's file."""
-    return output.replace("/cache/", "/logs/").replace(".npz", ".log")
+    return output.replace("<results>/cache/", "<results>/logs/").replace(".npz", ".log")
 
 
 def each(rule_name, pattern):
