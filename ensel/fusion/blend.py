@@ -179,7 +179,9 @@ def _derivatives(
         scores = (flat @ weights).reshape(-1, n_scores) + bias
         block_loss, errors = add_terms(block, scores, y[rows], sample_weight[rows], hessian)
         loss += block_loss
-        gradient += np.concatenate([errors.astype(np.float32).ravel() @ flat, errors.sum(axis=0)])
+        gradient += np.concatenate(
+            [errors.astype(np.float32).ravel() @ flat, np.ones(len(errors)) @ errors]
+        )
     if n_scores > 1:
         # A class's variance is the sum of its covariances with the others, with the sign turned.
         bias_block = hessian[members:, members:]
@@ -221,10 +223,10 @@ def _add_many_classes(
     A row's Hessian is the covariance of its inputs under its predicted probabilities.
     """
     members = evidence.shape[2]
-    scores -= scores.max(axis=1, keepdims=True)
+    _subtract_largest(scores)
     proba = np.exp(scores)
     true = (np.arange(len(y)), y)
-    totals = proba.sum(axis=1)
+    totals = proba @ np.ones(proba.shape[1], np.float32)
     loss = row_weights @ (np.log(totals) - scores[true])
     proba /= totals[:, None]
     factor = np.empty((proba.size, members), np.float32)
@@ -236,6 +238,17 @@ def _add_many_classes(
     hessian[members:, members:] -= scaled.T @ scaled
     proba[true] -= 1  # Less the one-hot truth, it is the gradient in the scores.
     return loss, proba * row_weights[:, None]
+
+
+@kernel
+def _subtract_largest(scores: np.ndarray) -> None:
+    """Lower each row's scores so that the largest is 0. NumPy is slow along so short an axis."""
+    for row in range(len(scores)):
+        largest = scores[row, 0]
+        for label in range(scores.shape[1]):
+            largest = max(largest, scores[row, label])
+        for label in range(scores.shape[1]):
+            scores[row, label] -= largest
 
 
 @kernel
