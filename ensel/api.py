@@ -19,7 +19,7 @@ from ensel.selection.method import DEFAULT_SEARCH, Costs, Keep, Method
 
 def select(
     predictions: PredictionsLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     *,
     size: int | None = None,
     metric: MetricLike = "accuracy",
@@ -33,6 +33,10 @@ def select(
     budget: float | None = None,
     keep: Keep = None,
     cascade: bool = False,
+    confidence: "PredictionsLike | None" = None,
+    open_answers: bool = False,
+    imitate: str | int | None = None,
+    max_disagreement: float | None = None,
     sample_weight: ArrayLike | None = None,
     positive: Label | None = None,
     groups: ArrayLike | None = None,
@@ -52,7 +56,8 @@ def select(
         abstains with NaN or None. Rows on which all members abstain are left out. Columns of ids,
         row labels and fold numbers are not members, and rows that repeat an id are averaged.
     y : array
-        The true labels or numbers. Ordered categories give ``quadratic_kappa`` its order.
+        The true labels or numbers. Ordered categories give ``quadratic_kappa`` its order. Only
+        ``imitate`` can do without them.
     size : int, optional
         How many members to keep. Without it, the search finds a size.
     metric : str or scikit-learn scorer
@@ -69,7 +74,7 @@ def select(
         Bounds on the size that the search finds.
     validation : tuple, optional
         ``(predictions, y)`` or ``(predictions, y, sample_weight)`` of more rows, on which the
-        search picks among the ensembles that it has found.
+        search picks among the ensembles that it has found. A fourth item is their ``confidence``.
     costs : array or dict, optional
         Each member's cost, in order or by name.
     budget : float, optional
@@ -80,6 +85,17 @@ def select(
         Ask the members in order, and stop on a row once its answer is settled. ``budget`` is then
         for the mean cost of a row, and without ``costs`` it counts members. No member may give
         ranks.
+    confidence : array, DataFrame or dict, optional
+        How sure each member is of its labels, shaped like them. Any scale will do, and higher is
+        surer. In a data frame of predictions, the column ``NAME_confidence`` does the same.
+    open_answers : bool
+        Whether any text or number may be an answer, so that new rows bring new ones.
+    imitate : str or int, optional
+        A member's name or position, or ``"all"`` for the pool's plain vote or mean. The result is
+        the cheapest cascade that is certified to answer as that does.
+    max_disagreement : float, optional
+        With 95% confidence, an imitation differs on at most this share of new rows. The default is
+        0.01.
     sample_weight : array, optional
         How often each row counts.
     positive : label, optional
@@ -118,19 +134,30 @@ def select(
         budget=budget,
         keep=keep,
         cascade=cascade,
+        imitate=imitate,
+        max_disagreement=max_disagreement,
         options=options,
     ).resolved()
+    if y is None and imitate is None:
+        raise TypeError("give the true values in y, or name a member to imitate")
     if positive is None:
         positive = method.resolved_metric.positive
     is_regression = method.resolved_metric.is_regression
     if validation is not None and not (
-        isinstance(validation, tuple | list) and len(validation) in (2, 3)
+        isinstance(validation, tuple | list) and len(validation) in (2, 3, 4)
     ):
         raise TypeError("validation must be a pair: (predictions, y)")
 
     def load(classes: ArrayLike | None) -> tuple[Outputs, MemberSchema, Outputs | None]:
         rows = from_python(
-            predictions, y, is_regression, classes, sample_weight=sample_weight, groups=groups
+            predictions,
+            y,
+            is_regression,
+            classes,
+            confidence=confidence,
+            open_answers=open_answers,
+            sample_weight=sample_weight,
+            groups=groups,
         )
         outputs, schema = read_for_selection(rows, positive)
         if validation is None:
@@ -148,7 +175,7 @@ def select(
     return make_choice(selection, schema)
 
 
-def _looks_like_numbers(y: ArrayLike) -> bool:
+def _looks_like_numbers(y: ArrayLike | None) -> bool:
     """Guess whether a user's own scorer is one of numbers, since it does not say."""
     y = np.asarray(y)
     return y.dtype.kind == "f" and len(np.unique(y)) > 20 and bool((y[np.isfinite(y)] % 1).any())
@@ -162,8 +189,7 @@ def _validation_outputs(
     positive: Label | None,
 ) -> Outputs:
     """Read the same members on the validation rows, as they were read on the pool's."""
-    predictions, y = validation[:2]
-    sample_weight = validation[2] if len(validation) == 3 else None
+    predictions, y, sample_weight, confidence = (*validation, None, None)[:4]
     if pool.probabilities is not None:
         classes = pool.classes
     rows = from_python(
@@ -171,6 +197,8 @@ def _validation_outputs(
         y,
         pool.target.is_regression,
         classes,
+        confidence=confidence,
+        open_answers=pool.target.is_open,
         for_selection=False,
         sample_weight=sample_weight,
     )

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 @click.option("--like", type=shared.FILE, help="A sample file, whose columns and order to follow.")
 @shared.prediction
 @shared.member
+@shared.confidence
 @shared.drop
 @shared.trust
 @shared.decimal
@@ -62,9 +63,10 @@ def predict(
         job = _for_choice(model, files, reading)
     else:
         job = _for_model(model, files, trust, reading)
-    has_classes = not job.choice.target.is_regression
+    has_classes = not (job.choice.target.is_regression or job.choice.target.is_open)
     if probabilities and not has_classes:
-        raise ValueError(f"{model} predicts numbers, and has no probabilities")
+        kind = "open answers" if job.choice.target.is_open else "numbers"
+        raise ValueError(f"{model} predicts {kind}, and has no probabilities")
     table = _predictions(job, probabilities=has_classes and (probabilities or bool(like)))
     if like:
         table = _shaped(table, job, read_table(like).without_empty_rows(), probabilities)

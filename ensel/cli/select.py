@@ -1,8 +1,7 @@
 """``ensel select``."""
 
 import json
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,12 +9,7 @@ import click
 from ensel.cli import shared
 
 if TYPE_CHECKING:
-    from ensel.core.outputs import Outputs
-    from ensel.core.splits import Folds
-    from ensel.models.choice import Choice
-    from ensel.models.selection import Selection
     from ensel.selection.method import Method
-    from ensel.studies.cross_validation import Comparison, Contribution
 
 
 @click.command()
@@ -36,6 +30,8 @@ if TYPE_CHECKING:
 @shared.positive
 @shared.prediction
 @shared.member
+@shared.confidence
+@click.option("--open-answers", is_flag=True, help="Any text or number may be an answer.")
 @click.option("--keep", multiple=True, metavar="MEMBER", help="A member that must stay.")
 @shared.drop
 @click.option("--size", type=int, help="How many members to keep.  [default: found by the search]")
@@ -47,8 +43,20 @@ if TYPE_CHECKING:
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="An option of the search."
 )
 @click.option("--costs", type=shared.FILE, help="A table with the columns member and cost.")
-@click.option("--budget", type=float, help="The most that the chosen members may cost together.")
+@click.option(
+    "--budget", type=float, help="The most that a row may cost; in a cascade, on average."
+)
 @click.option("--cascade", is_flag=True, help="Ask members in order, only until a row is settled.")
+@click.option(
+    "--imitate",
+    metavar="MEMBER",
+    help="Find the cheapest cascade that answers as this member, or `all`, does. Needs no target.",
+)
+@click.option(
+    "--max-disagreement",
+    type=float,
+    help="The share of new rows on which an imitation may differ.  [default: 0.01]",
+)
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option(
@@ -65,60 +73,37 @@ def select(files: Sequence[str], as_json: bool, save: str | None, **options: Any
     model, or a folder of those. Scores come from cross-validating the whole selection; the final
     choice then uses all rows.
     """
+    from ensel.cli import verdict
+    from ensel.core import seeds
     from ensel.data.predictions.files import Layout, from_files
     from ensel.data.predictions.paths import prediction_files
     from ensel.data.predictions.reader import read_for_selection
     from ensel.models.choice import make_choice
-    from ensel.studies.cross_validation import contributions
 
     others = [options["labels"], options["costs"]]
     files = prediction_files(files, others)
     shared.check_output(save, [*files, *others])
     method = _method(options)
     metric = method.resolved_metric
-    predictions = from_files(files, Layout.of(options), metric.is_regression)
+    predictions = from_files(
+        files, Layout.of(options), metric.is_regression, method.imitate is None
+    )
     outputs, schema = read_for_selection(predictions, options["positive"])
     outputs = outputs.without_zero_weights()
     if options["costs"]:
         method.costs = _costs(options["costs"], options["decimal"])
     method = method.for_pool(schema.names, schema.forms)
-    selection, scores = _choose_and_score(
-        method, outputs, schema.names, options["folds"], options["seed"]
-    )
+    selection = method.choose(outputs, seeds.generator(options["seed"], "select"))
     choice = make_choice(selection, schema)
-    members = contributions(choice, outputs, metric)
+    findings: verdict.Findings = {"rows": outputs.n_samples}
+    if predictions.has_truth:
+        findings |= verdict.judge(method, choice, outputs, schema.names, options)
     if save:
         choice.save(save)
     if as_json:
-        found = {"rows": outputs.n_samples, "cross_validated": scores, "contributions": members}
-        click.echo(json.dumps(choice.record() | found, ensure_ascii=False))
+        click.echo(json.dumps(choice.record() | findings, ensure_ascii=False))
     else:
-        _show_choice(choice, members, scores)
-        _show_scores(scores, choice.metric, outputs.n_samples)
-
-
-def _choose_and_score(
-    method: "Method", outputs: "Outputs", names: list[str], n_folds: int, seed: int
-) -> tuple["Selection", "Comparison"]:
-    """Select on all rows, and cross-validate the method beside its baselines."""
-    from ensel.core import seeds
-    from ensel.studies.cross_validation import cross_validate, strongest_member
-
-    def choose(rows: "Outputs") -> "Selection":
-        return method.choose(rows, seeds.generator(seed, "select"))
-
-    selection = choose(outputs)
-    metric = method.resolved_metric
-    rng = seeds.generator(seed, "folds")
-    folds = outputs.samples.given_folds_or_kfold(n_folds, rng)
-    scores = cross_validate(choose, outputs, metric, folds, rng, progress=_progress)
-    scores["selected"] |= {"size": len(selection.members), "fusion": selection.fusion}
-    scores["all"] |= {"size": len(names)}
-    scores["single_best"] |= {"size": 1, "member": names[strongest_member(outputs, metric)]}
-    if selection.fitted.cascade:
-        steps = selection.fitted.steps(outputs.members(selection.members, selection.weights))
-        scores["selected"]["mean_asked"] = float(steps.mean())
-    return selection, scores
+        verdict.show(choice, findings, schema.names)
 
 
 def _method(options: dict[str, Any]) -> "Method":
@@ -132,7 +117,8 @@ def _method(options: dict[str, Any]) -> "Method":
         of_search = {key: yaml.safe_load(text) for key, text in texts.items()}
     except (ValueError, yaml.YAMLError):
         raise click.BadParameter("expected KEY=VALUE", param_hint="--set") from None
-    keys = ("size", "metric", "objective", "search", "fusion", "budget", "keep", "cascade")
+    keys = ["size", "metric", "objective", "search", "fusion", "budget", "keep", "cascade"]
+    keys += ["imitate", "max_disagreement"]
     return Method(**{key: options[key] for key in keys}, options=of_search).resolved()
 
 
@@ -143,45 +129,3 @@ def _costs(path: str, decimal: str | None) -> dict[str, float]:
     table = read_table(path, ["cost"], decimal).without_empty_rows()
     values = read_numbers(table, "cost")
     return dict(zip(table.keys(table.find("member")), values, strict=True))
-
-
-def _progress(steps: "Folds") -> Iterable[Any]:
-    if not sys.stderr.isatty():
-        return steps
-    from tqdm import tqdm
-
-    return tqdm(steps, "Cross-validating", leave=False, delay=0.5, unit="fold")
-
-
-def _show_choice(choice: "Choice", members: list["Contribution"], scores: "Comparison") -> None:
-    names = choice.schema.names
-    click.echo(
-        f"Chosen: {len(choice.members)} of {choice.pool_size} members, fused by {choice.fusion}"
-    )
-    width = max(len("member"), *map(len, names))
-    click.echo(f"  {'member':<{width}}  weight  {choice.metric} lost without it, on these rows")
-    for name, member in zip(names, members, strict=True):
-        lost = "" if member["lost_without"] is None else f"{member['lost_without']:+.4f}"
-        form = f"  (read as {choice.forms[name]})" if name in choice.forms else ""
-        click.echo(f"  {name:<{width}}  {member['weight']:>6.1%}  {lost}{form}".rstrip())
-    if choice.fitted.cascade:
-        order = ", ".join(names[index] for index in choice.fitted.cascade.order)
-        click.echo(
-            f"Cascade: asks {scores['selected']['mean_asked']:.1f} for a row, in the order {order}"
-        )
-    if choice.threshold is not None:
-        click.echo(f"Threshold: {choice.positive!r} from a probability of {choice.threshold:.4g}")
-
-
-def _show_scores(scores: "Comparison", metric: str, n_rows: int) -> None:
-    from ensel.studies.cross_validation import in_words, plain_title
-
-    baselines = {
-        "single_best": f"the best single member ({scores['single_best']['member']})",
-        "all": plain_title(scores),
-    }
-    click.echo(f"\nCross-validated {metric} on {n_rows} rows:")
-    for key, title in ({"selected": "this selection"} | baselines).items():
-        click.echo(f"  {scores[key]['score']:.4f}  {title}")
-    for key, title in baselines.items():
-        click.echo(in_words(scores[key], title))

@@ -44,6 +44,11 @@ prediction = click.option(
 member = click.option(
     "--member", metavar="COLUMN", help="In long form, the column that names each row's model."
 )
+confidence = click.option(
+    "--confidence",
+    metavar="COLUMN",
+    help="In a file for each member or in long form, the column that says how sure a member is.",
+)
 day_first = click.option(
     "--day-first/--month-first",
     default=None,

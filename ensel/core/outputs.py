@@ -1,5 +1,6 @@
 """The predictions of a pool's members on some rows. The whole numerical core works on these."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -36,6 +37,9 @@ class Outputs:
     n_classes : int
     probabilities : ndarray or None
         (samples, members, classes); all 0 where a member abstains.
+    confidence : ndarray or None
+        (samples, members): how sure each says it is of its label, on a scale of its own; NaN where
+        it does not say.
     weights : ndarray or None
         (members,): how often each member counts. None is once each.
     sample_weight : ndarray or None
@@ -65,6 +69,7 @@ class Outputs:
         samples: Samples | None = None,
         probabilities: np.ndarray | None = None,
         weights: np.ndarray | None = None,
+        confidence: np.ndarray | None = None,
         *,
         y: ArrayLike = (),
         n_classes: int = 0,
@@ -76,6 +81,7 @@ class Outputs:
         self.labels: np.ndarray = np.ascontiguousarray(labels, dtype)
         self.probabilities = probabilities
         self.weights = weights
+        self.confidence = confidence
         self.pair_counts: dict[str, np.ndarray] = {}
         self.pair_tables: dict[str, np.ndarray] = {}
 
@@ -155,6 +161,8 @@ class Outputs:
     @property
     def class_shares(self) -> np.ndarray:
         """Each class's share of the samples, which answers one on which every member abstains."""
+        if self.target.is_open:  # The first code stands for no answer.
+            return np.eye(1, self.n_classes)[0]
         sizes = np.bincount(self.y, self.sample_weight, self.n_classes)[: self.n_classes]
         return sizes / sizes.sum()
 
@@ -197,10 +205,8 @@ class Outputs:
     def members(self, positions: ArrayLike, weights: np.ndarray | None = None) -> "Outputs":
         """Return the outputs of some members."""
         positions = np.asarray(positions, np.intp)
-        proba = self.probabilities
-        if proba is not None:
-            proba = proba.take(positions, axis=1)
-        return type(self)(self.labels.take(positions, axis=1), self.samples, proba, weights)
+        labels, proba, confidence = self._each(lambda array: array.take(positions, axis=1))
+        return type(self)(labels, self.samples, proba, weights, confidence)
 
     def ensemble(self, members: ArrayLike) -> "Outputs":
         """Return the outputs of a search's result, weighted by how often it holds each member."""
@@ -209,10 +215,32 @@ class Outputs:
 
     def rows(self, rows: Rows) -> "Outputs":
         """Return the outputs on some samples."""
-        proba = self.probabilities
-        if proba is not None:
-            proba = proba[rows]
-        return type(self)(self.labels[rows], self.samples.take(rows), proba, self.weights)
+        labels, proba, confidence = self._each(lambda array: array[rows])
+        return type(self)(labels, self.samples.take(rows), proba, self.weights, confidence)
+
+    def cells(self, rows: np.ndarray, member: int) -> "Outputs":
+        """Return one member's outputs on some samples, without their true values."""
+        labels, proba, confidence = self._each(lambda array: array[rows, member][:, None])
+        return type(self)(labels, Samples.unknown(self.target), proba, None, confidence)
+
+    def _each(
+        self, change: Callable[[np.ndarray], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+        """Change the labels, and any probabilities and confidences, alike."""
+        proba, confidence = (
+            None if array is None else change(array)
+            for array in (self.probabilities, self.confidence)
+        )
+        return change(self.labels), proba, confidence
+
+    def narrowed(self) -> "Outputs":
+        """Return the labels as open answers, so that no array need be as wide as the classes."""
+        if self.target.is_open:
+            return self
+        labels = np.where(self.absent, -1, self.labels.astype(np.int32))
+        outputs = open_outputs(labels, self.samples, min(self.n_members, self.n_classes))
+        outputs.weights, outputs.confidence = self.weights, self.confidence
+        return outputs
 
     def truth(self) -> "Outputs":
         """Return the outputs of no member, which are all that a metric needs."""
@@ -236,13 +264,13 @@ class Outputs:
         if proba is not None:
             proba = np.pad(proba, ((0, 0), (0, 0), (0, n_missing)))
         samples = replace(self.samples, target=self.target.widened(self.n_classes + n_missing))
-        return Outputs(self.labels, samples, proba, self.weights)
+        return Outputs(self.labels, samples, proba, self.weights, self.confidence)
 
     def with_samples(self, samples: Samples) -> "Outputs":
-        return type(self)(self.labels, samples, self.probabilities, self.weights)
+        return type(self)(self.labels, samples, self.probabilities, self.weights, self.confidence)
 
     def without_probabilities(self) -> "Outputs":
-        outputs = type(self)(self.labels, self.samples, None, self.weights)
+        outputs = type(self)(self.labels, self.samples, None, self.weights, self.confidence)
         outputs.pair_counts, outputs.pair_tables = self.pair_counts, self.pair_tables
         return outputs
 
@@ -303,27 +331,59 @@ class RegressionOutputs(Outputs):
         return (self.filled * present).sum(axis=1, keepdims=True) / np.where(total, total, 1)
 
 
-def make_outputs(labels: np.ndarray, samples: Samples, proba: np.ndarray | None = None) -> Outputs:
+def make_outputs(
+    labels: np.ndarray,
+    samples: Samples,
+    proba: np.ndarray | None = None,
+    confidence: np.ndarray | None = None,
+) -> Outputs:
     """Return outputs of the kind that suits the samples' target."""
     kind = RegressionOutputs if samples.target.is_regression else Outputs
-    return kind(labels, samples, proba)
+    return kind(labels, samples, proba, None, confidence)
+
+
+def open_outputs(answers: np.ndarray, samples: Samples, most: int) -> Outputs:
+    """Number each row's different answers from 1, in their sorted order. There are ``most``.
+
+    ``answers`` and ``samples.y`` hold codes of any size, and -1 where a member abstains. A true
+    answer that nobody gives gets the last number. No answer has the number 0.
+    """
+    order = answers.argsort(axis=1)
+    ordered = np.take_along_axis(answers, order, axis=1)
+    numbers = (np.diff(ordered, axis=1, prepend=-1) > 0).cumsum(axis=1)
+    n_classes = most + 2
+    labels = np.empty_like(answers)
+    np.put_along_axis(labels, order, numbers, axis=1)
+    y = (labels * (answers == samples.y[:, None])).max(axis=1)
+    target = Target(np.arange(n_classes), is_open=True)
+    samples = replace(samples, y=np.where(y > 0, y, n_classes - 1), target=target)
+    return Outputs(np.where(answers < 0, n_classes, labels), samples)
 
 
 def side_by_side(parts: list[Outputs]) -> Outputs:
     """Join several members' outputs on the same samples."""
-    proba = None
-    if parts[0].probabilities is not None:
-        proba = np.hstack([part.proba for part in parts])
-    return make_outputs(np.hstack([part.labels for part in parts]), parts[0].samples, proba)
+    return _joined(parts, parts[0].samples, axis=1)
 
 
 def end_to_end(parts: list[Outputs]) -> Outputs:
     """Join the same members' outputs on several sets of samples."""
-    proba = None
+    return _joined(parts, Samples.concatenate([part.samples for part in parts]), axis=0)
+
+
+def _joined(parts: list[Outputs], samples: Samples, axis: int) -> Outputs:
+    if len(parts) == 1:
+        return parts[0]
+    proba = confidence = None
     if parts[0].probabilities is not None:
-        proba = np.concatenate([part.proba for part in parts])
-    samples = Samples.concatenate([part.samples for part in parts])
-    return make_outputs(np.concatenate([part.labels for part in parts]), samples, proba)
+        proba = np.concatenate([part.proba for part in parts], axis)
+    if any(part.confidence is not None for part in parts):
+        given = [
+            np.full(part.labels.shape, np.nan) if part.confidence is None else part.confidence
+            for part in parts
+        ]
+        confidence = np.concatenate(given, axis)
+    labels = np.concatenate([part.labels for part in parts], axis)
+    return make_outputs(labels, samples, proba, confidence)
 
 
 def repeated_rows(weights: np.ndarray, most: int) -> np.ndarray:

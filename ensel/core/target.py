@@ -11,6 +11,7 @@ from ensel.core.messages import unknown
 from ensel.core.types import Label
 
 _FEW_VALUES, _MANY_VALUES = 20, 100
+_MANY_CLASSES = 100
 
 
 @dataclass(eq=False)
@@ -24,15 +25,23 @@ class Target:
     classes : the sorted classes; empty in a regression
     positive : the code of the positive class, if the user named one
     levels : the classes as text, from lowest to highest, if the user ordered them
+    is_open : whether any text or number may be the answer. Codes then only tell which of a row's
+        answers agree, as ``Outputs.narrowed`` gives them.
     """
 
     classes: np.ndarray
     positive: int | None = None
     levels: list[str] | None = None
+    is_open: bool = False
 
     @property
     def is_regression(self) -> bool:
         return len(self.classes) == 0
+
+    @property
+    def has_many_classes(self) -> bool:
+        """Whether there are too many to learn anything about each."""
+        return self.is_open or len(self.classes) > _MANY_CLASSES
 
     @property
     def n_columns(self) -> int:
@@ -105,6 +114,8 @@ class Target:
 
     def record(self) -> dict[str, Any]:
         """Return the classes, and their order if they have one, as plain data."""
+        if self.is_open:
+            return {"classes": self.classes.tolist(), "open_answers": True}
         if self.levels is None:
             return {"classes": self.classes.tolist()}
         return {"classes": self.classes.tolist(), "levels": self.levels}
@@ -113,6 +124,7 @@ class Target:
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """Rebuild a target from its record, to which a ``positive`` label may have been added."""
         target = cls(np.array(record["classes"]), levels=record.get("levels"))
+        target.is_open = record.get("open_answers", False)
         return target.with_positive(record.get("positive"))
 
 

@@ -184,6 +184,8 @@ def _skill(outputs: Outputs, n_rows: int) -> np.ndarray:
     if y_pred.dtype.kind == "f":  # A correlation's standard error is 1 over the root of the rows.
         y, y_pred = y - y.mean(), y_pred - y_pred[0]
         excess, spread = y @ y_pred, np.sqrt(y @ y) * y_pred.std(axis=0)
+    elif outputs.target.is_open:  # By chance, an open answer is hardly ever right.
+        excess, spread = (y_pred == y[:, None]).sum(axis=0), np.ones(outputs.n_members)
     else:  # By chance, a label is right as often as its class occurs.
         class_shares = np.bincount(y, minlength=outputs.n_classes + 1) / len(y)
         chance = class_shares.astype(np.float32)[y_pred]

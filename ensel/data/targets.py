@@ -43,6 +43,16 @@ def code_target(
     return Target(classes, levels=levels_of(y)), codes
 
 
+def code_answers(y: ArrayLike) -> tuple[Target, np.ndarray]:
+    """Return the different true answers as an open target, and their codes."""
+    import pandas as pd
+
+    codes, answers = pd.factorize(vector(y, "y"))
+    if gaps := np.count_nonzero((codes < 0) | np.isin(codes, np.flatnonzero(answers == ""))):
+        raise ValueError(f"y: {gaps} missing (NaN, None or empty); fill or drop them")
+    return Target(answers, is_open=True), codes
+
+
 def levels_of(y: ArrayLike) -> list[str] | None:
     """Return the categories of y as text, from lowest to highest, if they are ordered."""
     dtype = _dtype_of(y)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ensel import register
 from ensel.core.jackknife import jackknife, standard_error
-from ensel.core.metrics import Metric
+from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
 from ensel.core.splits import Folds
 from ensel.fusion.decision import tune
@@ -39,7 +39,7 @@ def fit_fusion(rule: str, outputs: Outputs, metric: Metric, rng: np.random.Gener
 
 
 def candidates(metric: Metric, has_probabilities: bool) -> list[str]:
-    """Return the rules that ``auto`` tries, simplest first."""
+    """Return the rules that ``auto`` tries for most pools, simplest first."""
     if metric.is_regression:
         return ["mean", "weighted_mean", "median"]
     if not has_probabilities:
@@ -52,6 +52,10 @@ def candidates(metric: Metric, has_probabilities: bool) -> list[str]:
 def _choose(outputs: Outputs, metric: Metric, rng: np.random.Generator) -> str:
     """Return the simplest rule, unless a later one clearly beats it out of fold."""
     best, *others = candidates(metric, outputs.probabilities is not None)
+    if can_be_narrowed(outputs, metric):
+        outputs, others = outputs.narrowed(), ["log_odds"]
+    elif outputs.confidence is not None:
+        others.insert(-1, "log_odds")
     if outputs.n_samples > _MOST_ROWS:
         rows = np.sort(rng.choice(outputs.n_samples, _MOST_ROWS, replace=False))
         outputs = outputs.rows(rows)
@@ -68,6 +72,12 @@ def _choose(outputs: Outputs, metric: Metric, rng: np.random.Generator) -> str:
         if (lowest - losses)[0] > _STANDARD_ERRORS * standard_error(lowest - losses):
             best, lowest = rule, losses
     return best
+
+
+def can_be_narrowed(outputs: Outputs, metric: Metric) -> bool:
+    """Tell whether all that matters is who agrees with whom, and with the true answer."""
+    are_labels = outputs.probabilities is None
+    return outputs.target.has_many_classes and are_labels and metric is METRICS["accuracy"]
 
 
 def out_of_fold(

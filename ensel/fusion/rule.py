@@ -1,18 +1,27 @@
 """Fit a fusion rule, apply it, and store what it has learned."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ensel.core.messages import listing
 from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs, shares
-from ensel.fusion.cascade import Cascade
+from ensel.fusion import log_odds
+from ensel.fusion.cascade import Cascade, CascadeResult
 from ensel.fusion.decision import Decision, decide
 from ensel.parts import registry
 from ensel.parts.options import declared_by
 from ensel.parts.registry import Part
+
+Ask = Callable[[int, np.ndarray], Outputs]
+"""Gives one of the ensemble's members' outputs on some rows."""
+
+FOR_OPEN_ANSWERS = ("majority", "weighted", "log_odds")
+"""The rules that can do without knowing which class is which."""
 
 
 @dataclass
@@ -24,6 +33,7 @@ class Fusion:
     decision : how probabilities become a label
     class_shares : the probabilities for a sample on which every member abstains
     mean : in a regression, the number for such a sample
+    guarantee : if it imitates, what has been certified
     """
 
     rule: str
@@ -33,11 +43,16 @@ class Fusion:
     class_shares: np.ndarray | None = None
     cascade: Cascade | None = None
     mean: float | None = None
+    guarantee: dict[str, Any] | None = None
 
     @classmethod
     def fit(cls, rule: str, outputs: Outputs, metric: Metric) -> "Fusion":
         """Fit a rule to the outputs of an ensemble's members."""
         part = registry.get("fusion", rule)
+        if outputs.target.is_open and rule not in FOR_OPEN_ANSWERS:
+            raise ValueError(
+                f"{part} needs classes: fuse open answers by {listing(FOR_OPEN_ANSWERS)}"
+            )
         outputs = _input(part, outputs, bool(part.traits["probabilities"]))
         state = dict(part.options)
         if fit := part.traits["fit"]:
@@ -56,6 +71,11 @@ class Fusion:
         else:
             fusion.class_shares = outputs.class_shares
         return fusion
+
+    @property
+    def reads_confidence(self) -> bool:
+        """Whether the members' confidences count. A plugin's rule may read them."""
+        return "knots" in self.state or not registry.get("fusion", self.rule).built_in
 
     def saved_state(self) -> dict[str, object]:
         """Return the state as plain data, and refuse what JSON cannot hold."""
@@ -84,6 +104,8 @@ class Fusion:
             record["cascade"] = vars(self.cascade)
         if self.mean is not None:
             record["true_mean"] = self.mean
+        if self.guarantee:
+            record["guarantee"] = self.guarantee
         return record
 
     @classmethod
@@ -103,6 +125,7 @@ class Fusion:
             class_shares,
             cascade,
             record.get("true_mean"),
+            record.get("guarantee"),
         )
 
     def probabilities(self, outputs: Outputs) -> np.ndarray:
@@ -110,7 +133,7 @@ class Fusion:
         part = registry.get("fusion", self.rule)
         inputs = _input(part, outputs, self.uses_probabilities)
         if self.cascade:
-            return shares(self.cascade.run_on(inputs).support, self.class_shares)
+            return self.cascade_probabilities(*self._run_on(inputs))
         support = np.asarray(part(inputs, **self.state))
         if support.shape != (outputs.n_samples, outputs.n_classes):
             raise ValueError(f"{part} must return samples by classes, not shape {support.shape}")
@@ -135,7 +158,41 @@ class Fusion:
         if not self.cascade:
             return np.full(outputs.n_samples, outputs.n_members)
         part = registry.get("fusion", self.rule)
-        return self.cascade.run_on(_input(part, outputs, self.uses_probabilities)).steps
+        return self._run_on(_input(part, outputs, self.uses_probabilities)).steps
+
+    def member_support(self, member: Outputs, index: int, weight: float) -> np.ndarray:
+        """Return what the member at ``index`` adds to a cascade's sum, given its outputs alone."""
+        if self.rule == "log_odds":
+            return log_odds.member_scores(member, index, self.state)
+        weights = np.array([weight])
+        return member.support(weights) if self.uses_probabilities else member.votes(weights)
+
+    def run_cascade(
+        self, ask: Ask, n_rows: int, n_classes: int, weights: np.ndarray
+    ) -> CascadeResult:
+        """Ask each member in turn about the rows that are still open."""
+        assert self.cascade
+
+        def support_of(index: int, rows: np.ndarray) -> np.ndarray:
+            return self.member_support(ask(index, rows), index, weights[index])
+
+        return self.cascade.run(support_of, n_rows, n_classes)
+
+    def cascade_probabilities(self, support: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Turn a cascade's sums, after so many steps, into probabilities."""
+        assert self.cascade
+        if self.cascade.scales:
+            scales = np.array(self.cascade.scales)[steps - 1, None]
+            support = log_odds.probabilities_of(support * scales, self.state)
+        return shares(support, self.class_shares)
+
+    def _run_on(self, outputs: Outputs) -> CascadeResult:
+        """Run the cascade on the outputs of all the ensemble's members."""
+
+        def ask(index: int, rows: np.ndarray) -> Outputs:
+            return outputs.cells(rows, index)
+
+        return self.run_cascade(ask, outputs.n_samples, outputs.n_classes, outputs.counts)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Turn what ``probabilities`` gives into class codes, or into numbers."""

@@ -2,26 +2,26 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ensel.core.files import write_text
 from ensel.core.messages import listing
-from ensel.core.outputs import Outputs, shares, side_by_side
+from ensel.core.outputs import Outputs, side_by_side
 from ensel.core.samples import Samples
 from ensel.core.target import Target
-from ensel.data.predictions.reader import LazyReader, Predictions, read_new
+from ensel.data.predictions.lazy import AnswerReader, LazyReader, Reply
+from ensel.data.predictions.reader import Predictions, new_from_python, raw_replies, read_new
 from ensel.data.predictions.schema import MemberSchema
 from ensel.data.predictions.sources import PredictionsLike
-from ensel.fusion.cascade import Ask, CascadeResult
-from ensel.fusion.rule import Fusion
+from ensel.fusion.rule import FOR_OPEN_ANSWERS, Fusion
 from ensel.models.selection import Selection
 
+_ReplyOf = Callable[[int, np.ndarray], Reply]  # It takes a member's index among the chosen.
 NewPredictions: TypeAlias = "PredictionsLike | Predictions"
 
 FORMAT = 3
@@ -54,6 +54,10 @@ class Choice(Selection):
         For ``ga`` and ``nsga2``, DEAP's archive. Fitness is the loss on the validation rows.
     label_members : list of str
         The members that gave labels, where others gave probabilities.
+    confident : list of str
+        The members whose confidence counts, by name or position.
+    costs : ndarray or None
+        The chosen members' costs, if any were given.
     forms : dict
         ``logits`` or ``ranks``, by name or position, for members that gave those.
     layout : dict
@@ -80,6 +84,10 @@ class Choice(Selection):
         return self.schema.label_members
 
     @property
+    def confident(self) -> list[str]:
+        return list(self.schema.confident)
+
+    @property
     def forms(self) -> dict[str, str]:
         return self.schema.forms
 
@@ -91,38 +99,47 @@ class Choice(Selection):
         shown = ("members", "weights", "classes", "pool_size", "metric", "search", "objective")
         return f"Choice({', '.join(f'{key}={getattr(self, key)!r}' for key in (*shown, 'names'))})"
 
-    def predict(self, predictions: NewPredictions) -> np.ndarray:
+    def predict(
+        self, predictions: NewPredictions, confidence: "PredictionsLike | None" = None
+    ) -> np.ndarray:
         """Predict a label or a number for each new row.
 
         If a member gives a label that is not among ``classes``, the plain vote decides that row.
         Many such labels, or a class in another letter case, are refused. A cascade instead counts
         the member as abstaining. A row on which all members abstain gets the classes' shares or,
-        in a regression, the mean of the target.
+        in a regression, the mean of the target. Open answers come back as objects, with None for
+        such a row.
 
         Parameters
         ----------
         predictions : array, DataFrame or dict
             The pool's predictions, in the form that ``ensel.select`` was given. An array holds
             every member of the pool. Where members have names, the chosen ones are enough.
+        confidence : array, DataFrame or dict, optional
+            As in ``ensel.select``. It is needed if the choice has ``confident`` members.
 
         Returns
         -------
         ndarray
             A label or a number for each row.
         """
-        if self.fitted.cascade:
-            return self.decode(self.predict_proba(predictions))
-        outputs = read_new(predictions, self.target, self.schema)
-        if len(outputs.classes) > len(self.classes):
-            return self._predict_with_new_labels(outputs)
-        return self.decode(self.fuse(outputs))
+        new = new_from_python(predictions, confidence, self.target, self.schema)
+        if not (self.fitted.cascade or self.target.is_open):
+            outputs = read_new(new, self.target, self.schema)
+            if len(outputs.classes) > len(self.classes):
+                return self._predict_with_new_labels(outputs)
+            if not self._needs_only_agreement:
+                return self.decode(self.fuse(outputs))
+        return self._answer(*self._at_hand(new))[0]
 
-    def predict_proba(self, predictions: NewPredictions) -> np.ndarray:
+    def predict_proba(
+        self, predictions: NewPredictions, confidence: "PredictionsLike | None" = None
+    ) -> np.ndarray:
         """Predict class probabilities for new rows. For a vote, they are the shares of the votes.
 
         Parameters
         ----------
-        predictions : array, DataFrame or dict
+        predictions, confidence : array, DataFrame or dict
             As in ``predict``.
 
         Returns
@@ -132,9 +149,10 @@ class Choice(Selection):
         """
         if self.target.is_regression:
             raise ValueError("this ensemble predicts numbers, and has no probabilities")
-        if self.fitted.cascade:
-            return shares(self._run_on(predictions).support, self.fitted.class_shares)
-        outputs = read_new(predictions, self.target, self.schema)
+        lined_up = new_from_python(predictions, confidence, self.target, self.schema)
+        if self.fitted.cascade or self.target.is_open:
+            return self._probabilities(*self._at_hand(lined_up))
+        outputs = read_new(lined_up, self.target, self.schema)
         if new := set(outputs.classes.tolist()) - set(self.classes.tolist()):
             raise ValueError(
                 f"the members predict {listing(new)}, which selection never met: "
@@ -142,12 +160,14 @@ class Choice(Selection):
             )
         return self.fuse(outputs)
 
-    def asked(self, predictions: NewPredictions) -> np.ndarray:
+    def asked(
+        self, predictions: NewPredictions, confidence: "PredictionsLike | None" = None
+    ) -> np.ndarray:
         """Tell which members are asked on each row. ``predict`` reads no other cell.
 
         Parameters
         ----------
-        predictions : array, DataFrame or dict
+        predictions, confidence : array, DataFrame or dict
             As in ``predict``.
 
         Returns
@@ -161,17 +181,14 @@ class Choice(Selection):
         >>> chosen.asked([[1, 0]]).tolist()
         [[True, False]]
         """
-        if self.fitted.cascade:
-            steps = self._run_on(predictions).steps
-        else:
-            n_rows = read_new(predictions, self.target, self.schema).n_samples
-            steps = np.full(n_rows, len(self.members))
+        new = new_from_python(predictions, confidence, self.target, self.schema)
+        steps = self._answer(*self._at_hand(new))[1]
         asked = np.zeros((len(steps), self.pool_size), bool)
         asked[:, self.order] = np.arange(len(self.members)) < steps[:, None]
         return asked
 
     def predict_lazily(
-        self, ask: Callable[[int, np.ndarray], ArrayLike], n_rows: int, probabilities: bool = False
+        self, ask: Callable[[int, np.ndarray], Reply], n_rows: int, probabilities: bool = False
     ) -> np.ndarray:
         """Predict, and ask the members for only the outputs that are needed.
 
@@ -179,7 +196,8 @@ class Choice(Selection):
         ----------
         ask : callable
             ``ask(member, rows)`` gets a position in the pool and an array of row numbers. It
-            returns that member's outputs on those rows, in the form that it was chosen on.
+            returns that member's outputs on those rows, in the form that it was chosen on. A
+            member with a confidence returns the pair ``(labels, confidence)``.
         n_rows : int
             How many rows there are to answer.
         probabilities : bool
@@ -196,17 +214,13 @@ class Choice(Selection):
         >>> chosen.predict_lazily(lambda member, rows: rows % 2, n_rows=3)
         array([0, 1, 0])
         """
-        reader = LazyReader(self.target, self.schema)
 
-        def outputs_of(index: int, rows: np.ndarray) -> Outputs:
-            return reader.read(index, ask(int(self.members[index]), rows.copy()), len(rows))
+        def reply_of(index: int, rows: np.ndarray) -> Reply:
+            return ask(int(self.members[index]), rows.copy())
 
-        if self.fitted.cascade:
-            fused = shares(self._run(outputs_of, n_rows).support, self.fitted.class_shares)
-        else:
-            parts = [outputs_of(index, np.arange(n_rows)) for index in range(len(self.members))]
-            fused = self.fuse(side_by_side(parts))
-        return fused if probabilities else self.decode(fused)
+        if probabilities:
+            return self._probabilities(reply_of, n_rows)
+        return self._answer(reply_of, n_rows)[0]
 
     def record(self) -> dict[str, Any]:
         """Return the choice as plain data.
@@ -226,6 +240,7 @@ class Choice(Selection):
             "search": self.search,
             "objective": self.objective,
             **self.fitted.record(),
+            **self.spending(),
             "positive": self.positive,
             "threshold": self.threshold,
             "versions": {name: version(name) for name in ("ensel", "scikit-learn")},
@@ -257,6 +272,7 @@ class Choice(Selection):
                 metric_needs_proba=record.get("metric_of_probabilities", needs_proba),
                 search=record["search"],
                 objective=record["objective"],
+                costs=np.array(record["costs"]) if "costs" in record else None,
                 schema=MemberSchema.from_record(record),
             )
         except (LookupError, AttributeError, TypeError, ValueError) as error:
@@ -302,31 +318,71 @@ class Choice(Selection):
         recoded = np.cumsum(is_known) - 1
         usual_rows = is_known[outputs.labels].all(axis=1)
         usual = Outputs(recoded[outputs.labels[usual_rows]], Samples.unknown(self.target))
+        usual.confidence = outputs.rows(usual_rows).confidence
         labels = outputs.classes[outputs.votes(self.weights).argmax(axis=1)]
         labels[usual_rows] = self.decode(self.fuse(usual))
         return labels
 
-    def _run(self, ask: Ask, n_rows: int) -> CascadeResult:
-        """Run the cascade, on votes unless it was fitted to probabilities."""
-        assert self.fitted.cascade
-        if self.fitted.uses_probabilities:
-            return self.fitted.cascade.run(ask, n_rows, self.weights)
-        return self.fitted.cascade.run(
-            lambda index, rows: ask(index, rows).without_probabilities(), n_rows, self.weights
-        )
+    @property
+    def _needs_only_agreement(self) -> bool:
+        """Whether an answer follows from which members agree, among too many classes to list."""
+        fusion = self.fitted
+        is_of_votes = fusion.rule in FOR_OPEN_ANSWERS and not fusion.decision
+        return self.target.has_many_classes and is_of_votes and self.schema.pool_kind == "labels"
 
-    def _run_on(self, predictions: NewPredictions) -> CascadeResult:
-        """Run the cascade on predictions that are all at hand."""
-        reader = LazyReader(self.target, self.schema)
-        columns = reader.columns(predictions)
-        return self._run(
-            lambda index, rows: reader.read(index, columns[index][rows], len(rows)), len(columns[0])
-        )
+    def _at_hand(self, predictions: Predictions) -> tuple[_ReplyOf, int]:
+        """Return a function that gives a member's cells of some rows, and the number of rows."""
+        replies = raw_replies(predictions, self.target, self.schema)
+
+        def reply_of(index: int, rows: np.ndarray) -> Reply:
+            values, confidence = replies[index]
+            return values[rows] if confidence is None else (values[rows], confidence[rows])
+
+        return reply_of, len(replies[0][0])
+
+    def _answer(self, reply_of: _ReplyOf, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's prediction, and how many members were asked about it."""
+        if not self._needs_only_agreement:
+            reader = LazyReader(self.target, self.schema, n_rows)
+            fused, steps = self._fuse_replies(self.fitted, reader, reply_of)
+            return self.decode(fused), steps
+        answers = AnswerReader(self.target, self.schema, n_rows)
+        fusion = replace(self.fitted, class_shares=None)
+        if fusion.cascade:
+            fusion.cascade = replace(fusion.cascade, factors=[])
+        proba, steps = self._fuse_replies(fusion, answers, reply_of)
+        shares = self.fitted.class_shares
+        return answers.best_answers(proba, 0 if shares is None else int(shares.argmax())), steps
+
+    def _probabilities(self, reply_of: _ReplyOf, n_rows: int) -> np.ndarray:
+        if self.target.is_open:
+            raise ValueError("open answers have no classes, and so no probabilities")
+        reader = LazyReader(self.target, self.schema, n_rows)
+        return self._fuse_replies(self.fitted, reader, reply_of)[0]
+
+    def _fuse_replies(
+        self, fusion: Fusion, reader: LazyReader, reply_of: _ReplyOf
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Ask the members as the fusion needs them. Return its result, and each row's steps."""
+
+        def ask(index: int, rows: np.ndarray) -> Outputs:
+            return reader.read(index, reply_of(index, rows), rows)
+
+        if fusion.cascade:
+            run = fusion.run_cascade(ask, reader.n_rows, reader.n_classes, self.weights)
+            return fusion.cascade_probabilities(*run), run.steps
+        rows = np.arange(reader.n_rows)
+        outputs = side_by_side([ask(index, rows) for index in range(len(self.members))])
+        outputs.weights = self.weights.astype(float)
+        return fusion.probabilities(outputs), np.full(len(rows), len(self.members))
 
 
 def make_choice(selection: Selection, pool: MemberSchema) -> Choice:
     """Join a selection with how its pool was read. Every interface gets its choice from here."""
-    return Choice(**vars(selection), schema=pool.of_members(selection.members.tolist()))
+    schema = pool.of_members(selection.members.tolist())
+    if not selection.fitted.reads_confidence:
+        schema.confident = []
+    return Choice(**vars(selection), schema=schema)
 
 
 def _check_format(record: object) -> None:

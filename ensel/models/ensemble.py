@@ -8,14 +8,13 @@ from scipy.sparse import csr_matrix, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from ensel.core.outputs import shares
 from ensel.core.types import Features
 from ensel.models.choice import Choice
 from ensel.models.inputs import as_trained, forest_input
 from ensel.parts import registry
 from ensel.pools.fitting import count_rows, in_fitted_order
 from ensel.pools.pool import Pool
-from ensel.pools.tree_pool import TreePool
+from ensel.pools.tree_pool import TreeCascade, TreePool
 
 
 class BaseEnsemble(BaseEstimator):
@@ -71,7 +70,7 @@ class BaseEnsemble(BaseEstimator):
         X = self._checked(X)
         fusion = self.choice.fitted
         if fusion.cascade:
-            return shares(self._cascade_support(X), fusion.class_shares)
+            return self._cascade_probabilities(X)
         with_proba = fusion.uses_probabilities
         # A built-in rule of probabilities reads no labels, but a plugin's may.
         needs_labels = not with_proba or not registry.get("fusion", fusion.rule).built_in
@@ -94,23 +93,27 @@ class BaseEnsemble(BaseEstimator):
             )
         return X
 
-    def _cascade_support(self, X: Features) -> np.ndarray:
-        """Return a cascade's (samples, classes) support. Members get only the open rows."""
-        cascade = self.choice.fitted.cascade
-        with_proba = self.choice.fitted.uses_probabilities
-        assert cascade
-        parts = [np.empty((0, len(self.pool.classes)))]
+    def _cascade_probabilities(self, X: Features) -> np.ndarray:
+        """Run a cascade, whose members get only the rows that are still open."""
+        fusion, n_classes = self.choice.fitted, len(self.pool.classes)
+        parts = [np.empty((0, n_classes))]
         for _, block in self.pool.blocks(X):
-            if not with_proba and self._trees and not issparse(block):
-                parts.append(self._trees.votes(block, cascade, self.choice.weights))
+            if self._trees and not issparse(block):
+                run = self._tree_cascade.run(block)
             else:
-                ask = partial(self.pool.ask_one, block, probabilities=with_proba)
-                parts.append(cascade.run(ask, count_rows(block), self.choice.weights).support)
+                ask = partial(self.pool.ask_one, block, probabilities=fusion.uses_probabilities)
+                run = fusion.run_cascade(ask, count_rows(block), n_classes, self.choice.weights)
+            parts.append(fusion.cascade_probabilities(*run))
         return np.concatenate(parts)
 
     @cached_property
     def _trees(self) -> TreePool | None:
         return TreePool.of(self.pool)
+
+    @cached_property
+    def _tree_cascade(self) -> TreeCascade:
+        assert self._trees
+        return TreeCascade(self._trees, self.choice.fitted, self.choice.weights)
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

@@ -10,6 +10,7 @@ from ensel.core.metrics import Metric
 from ensel.core.outputs import Outputs
 from ensel.core.target import Target
 from ensel.core.types import Label
+from ensel.fusion.log_odds import mean_weights
 from ensel.fusion.rule import Fusion
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Selection:
     metric_needs_proba: bool
     search: str
     objective: str
+    costs: np.ndarray | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
     front: list[dict[str, Any]] = field(default_factory=list)
     archive: "HallOfFame | None" = None
@@ -64,9 +66,43 @@ class Selection:
         return self.members[self.fitted.cascade.order] if self.fitted.cascade else self.members
 
     @property
+    def reached(self) -> np.ndarray | None:
+        """For each of ``members``, the share of the selection's rows that it was asked about.
+
+        It is None for a cascade that was saved by ensel 0.2.
+        """
+        if not (cascade := self.fitted.cascade):
+            return np.ones(len(self.members))
+        return np.array(cascade.reached)[np.argsort(cascade.order)] if cascade.reached else None
+
+    @property
+    def mean_cost(self) -> float | None:
+        """The expected cost of a row. Without ``costs``, each member that is asked costs 1."""
+        if (reached := self.reached) is None:
+            return None
+        return float(reached.sum() if self.costs is None else reached @ self.costs)
+
+    @property
+    def guarantee(self) -> dict[str, Any] | None:
+        """For an imitation: whom it ``imitates``, and its certified ``disagreement_bound``."""
+        return self.fitted.guarantee
+
+    def spending(self) -> dict[str, object]:
+        """Return what a row costs, as plain data.
+
+        :meta private:
+        """
+        if (reached := self.reached) is None:
+            return {}
+        costs = {} if self.costs is None else {"costs": self.costs.tolist()}
+        return costs | {"mean_cost": self.mean_cost, "reached": reached.tolist()}
+
+    @property
     def shares(self) -> np.ndarray:
         """Each member's share of the weight in the fusion."""
         weights = np.asarray(self.fitted.state.get("weights", ()))
+        if self.fusion == "log_odds":
+            weights = mean_weights(self.fitted.state)
         if weights.shape != self.weights.shape or not weights.any():  # The rule learned none.
             weights = self.weights
         return weights / np.abs(weights).sum()
@@ -88,7 +124,13 @@ class Selection:
 
 
 def make_selection(
-    pool: Outputs, members: ArrayLike, fusion: Fusion, metric: Metric, search: str, objective: str
+    pool: Outputs,
+    members: ArrayLike,
+    fusion: Fusion,
+    metric: Metric,
+    search: str,
+    objective: str,
+    costs: ArrayLike | None = None,
 ) -> Selection:
     """Describe some members of a pool. One that is listed twice counts twice."""
     distinct, weights = np.unique(members, return_counts=True)
@@ -102,4 +144,5 @@ def make_selection(
         metric_needs_proba=metric.needs_probabilities,
         search=search,
         objective=objective,
+        costs=None if costs is None else np.asarray(costs, float)[distinct],
     )

@@ -36,7 +36,14 @@ _BUILT_IN = {
         "selection.searches.pruners",
     ],
     "operator": [],
-    "fusion": ["fusion.fixed", "fusion.weights", "fusion.stacking", "fusion.blend", "fusion.auto"],
+    "fusion": [
+        "fusion.fixed",
+        "fusion.weights",
+        "fusion.log_odds",
+        "fusion.stacking",
+        "fusion.blend",
+        "fusion.auto",
+    ],
     "dynamic": ["dynamic.methods"],
     "study": ["studies.correlation", "studies.decomposition"],
 }

@@ -6,13 +6,11 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 
-from ensel.core.kernels import kernel
 from ensel.pools.fitting import CHECKED_ROWS, LikeliestClass, check_taken_over
 from ensel.trees.nodes import Nodes, nodes_of
 from ensel.trees.scikit_learn import read_scikit_learn
+from ensel.trees.walking import Leaves, summed
 
-_BLOCK = 256  # Rows that pass through one tree while it is in the processor's cache.
-_ABREAST = 16  # Rows that walk together.
 _IN_THE_TARGETS_UNITS = ("ccp_alpha", "min_impurity_decrease", "early_stopping")  # By its `tol`.
 
 
@@ -55,9 +53,10 @@ class SummedLeaves(BaseEstimator):
         X = np.ascontiguousarray(X, np.float32)
         if X.shape[1] != self.n_features_in_:
             raise ValueError(f"X has {X.shape[1]} features, not {self.n_features_in_}")
-        scores = np.tile(self.start_, (len(X), 1))
-        _add_leaves(X, Nodes(*self.nodes_), self.leaves_, self.values_, self.columns_, scores)
-        return scores
+        nodes = Nodes(*self.nodes_)
+        return summed(
+            X, nodes, Leaves(self.leaves_, self.values_, self.columns_), self.start_
+        ).support
 
 
 class FlatTrees(LikeliestClass, SummedLeaves):
@@ -102,53 +101,3 @@ class FlatRegressionTrees(RegressorMixin, SummedLeaves):
     def predict(self, X: np.ndarray) -> np.ndarray:
         scores = self._scores(X)[:, 0]
         return np.exp(scores) if self.are_logs_ else scores
-
-
-@kernel
-def walk(X: np.ndarray, rows: np.ndarray, nodes: Nodes, root: int, ends: np.ndarray) -> None:
-    """Fill ``ends`` with the leaf that each of the rows reaches from ``root``.
-
-    Rows walk in groups, level by level, so that one's wait for memory is another's turn.
-    """
-    _, features, thresholds, steps, missing_left = nodes
-    # Flat arrays and unsigned positions spare Numba the strides, and its test for negative ones.
-    values = X.reshape(-1)
-    sides = steps.reshape(-1)
-    width = np.uint64(X.shape[1])
-
-    for first in range(0, len(rows), _ABREAST):
-        current = ends[first : min(first + _ABREAST, len(rows))]
-        starts = rows[first:]
-        current[:] = root
-        moved = np.uint32(1)
-        # A leaf's steps are 0, so a row stays there until all of the group have arrived.
-        while moved:
-            moved = np.uint32(0)
-            for slot in range(len(current)):
-                node = np.uint64(current[slot])
-                value = values[starts[slot] * width + features[node]]
-                # Only NaN differs from itself.
-                goes_right = value > thresholds[node] if value == value else not missing_left[node]
-                step = sides[node + node + np.uint64(goes_right)]
-                current[slot] = node + step
-                moved |= step
-
-
-@kernel
-def _add_leaves(
-    X: np.ndarray,
-    nodes: Nodes,
-    leaves: np.ndarray,
-    values: np.ndarray,
-    columns: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    """Add to each row's scores the values of the leaf that it reaches in each tree."""
-    ends = np.empty(_BLOCK, np.uint32)
-    for start in range(0, len(X), _BLOCK):
-        rows = np.arange(start, min(start + _BLOCK, len(X))).astype(np.uint32)
-        for tree in range(len(nodes.roots)):
-            walk(X, rows, nodes, nodes.roots[tree], ends)
-            for slot in range(len(rows)):
-                for offset in range(values.shape[1]):
-                    scores[rows[slot], columns[tree] + offset] += values[leaves[ends[slot]], offset]

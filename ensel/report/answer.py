@@ -10,7 +10,7 @@ from ensel.report import behaviour
 from ensel.report.blocks import Answer, Figure, ReportSection, ReportTable, number, percent
 from ensel.results import Results
 from ensel.studies.comparison import method_label
-from ensel.studies.cross_validation import in_words, plain_title
+from ensel.studies.cross_validation import in_words, member_title, plain_title
 
 _MOST_CARDS = 3
 _MOST_OPEN_MEMBERS = 12
@@ -89,7 +89,7 @@ def _verdict_sentences(row: dict[str, Any], metric: Metric | None) -> list[str]:
         return [f"The method could not be cross-validated: {row['not_cross_validated']}."]
     scores = row["cross_validated"]
     sentences = [
-        in_words(scores["single_best"], "the best member"),
+        in_words(scores["single_best"], member_title(scores, "the best member")),
         in_words(scores["all"], plain_title(scores)),
     ]
     # Two unclear verdicts may be true ties, or too little data. It is the data if the rows are few,

@@ -15,6 +15,8 @@ _MOST_CONFUSIONS = 12
 def blocks(answer: Answer) -> list[ReportTable | Figure]:
     """Return a classifier's confusion matrix and curves, or a regressor's error plots."""
     if answer.classes:
+        if "confusion" not in answer.ensemble:  # Open answers have no classes.
+            return [_curves(answer)]
         return [_confusion(answer), _curves(answer)]
     return [_prediction_error(answer)]
 

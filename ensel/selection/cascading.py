@@ -1,4 +1,4 @@
-"""Find a cascade: which members to ask, in which order, and whether a fixed ensemble is better."""
+"""Find a cascade: which members to ask, and in which order."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -8,73 +8,110 @@ import numpy as np
 from ensel.core.outputs import Outputs
 from ensel.diversity.scorers import Scorer
 from ensel.selection.cascade_plans import Plan, Planner
-from ensel.selection.problem import SLACK, Found, Problem
+from ensel.selection.problem import Found, Problem
 from ensel.selection.searches.greedy import grow
+from ensel.selection.stopping import Goal
 
 Search = Callable[[Problem], Found]
 # The longest order is taken whose objective is within this share of the best. It comes from the
-# tuning half of benchmarks/cascades.py.
+# tuning half of benchmarks/cascades.py, as does the next.
 _RESERVES = 0.003
+# The share by which stopping may raise the loss, if there is no budget. A plain rule's loss also
+# counts changes of answer that do no harm.
+_TOLERANCES = {"log_odds": 0.005, "majority": 0.04, "mean": 0.04}
+_WITHIN_BUDGET = 0.002  # Likewise, so that no budget is spent on next to nothing.
 _FEWEST_ROWS = 40
-_LENGTHS = (2, 3, 5, 8, 13, 21, 34, 55)  # Of shorter cascades, which a budget may favour.
-_MOST_IN_FRONT = 6
+_SHORTLIST = 3  # Of the most useful members, and of the best for their price.
+_LONGEST_FRONT = 4
+_BEAM = 2
 
 
 def find_cascade(
     problem: Problem, search: Search, rule: str, kept: Sequence[int], rng: np.random.Generator
 ) -> Found:
-    """Find the cheapest cascade as good as its whole ensemble, or the best within the budget.
-
-    A fixed ensemble takes its place if it is better for the same cost.
-    """
-    planner = Planner(problem, rule, rng)
-    found, cascade, fixed = _contenders(problem, search, planner, kept)
-    if cascade is None and fixed is None:
-        raise ValueError(f"no cascade of these sizes keeps to the budget {problem.budget}")
-    takes_fixed = cascade is None or (fixed is not None and fixed.loss <= cascade.loss)
-    if takes_fixed and cascade and not problem.validation:
-        # A few members that were picked on these very rows look better here than they are.
-        losses = np.zeros(2)
-        for train, test in _halves(problem.outputs, rng):
-            half = replace(problem, outputs=train, _scorers={})
-            plans = _contenders(half, search, Planner(half, rule, rng), kept)[1:]
-            losses += [planner.loss_on(test, plan) if plan else np.inf for plan in plans]
-        takes_fixed = losses[1] <= losses[0]
-    best = fixed if takes_fixed else cascade
-    assert best
-    return replace(found, members=best.members, fusion=best.fusion, front=[])
-
-
-def _contenders(
-    problem: Problem, search: Search, planner: Planner, kept: Sequence[int]
-) -> tuple[Found, Plan | None, Plan | None]:
-    """Return the search's result, the best cascade, and the fixed ensemble for the same cost."""
+    """Find the cheapest cascade as good as its whole ensemble, or the best within the budget."""
+    assert problem.metric
     free = problem.resized(problem.min_size, problem.max_size, keep_budget=False)
     found = search(free)
-    order = _with_reserves(free, _in_order(free, found.members), planner.rng)
-    plans = [planner.cheapest_cascade(order)]
-    if np.ptp(planner.costs) or not problem.within_budget(plans[0].safe_cost):
-        allowed = (o for o in _other_orders(free, order, planner.costs) if set(kept) <= set(o))
-        plans += [planner.cheapest_cascade(other) for other in allowed]
-    plans = [planner.within_budget(plan) for plan in plans]
-    plans = [plan for plan in plans if problem.within_budget(plan.safe_cost)]
+    order = _with_reserves(free, _in_order(free, found.members), rng)
+    costs = np.ones(problem.n_members) if problem.costs is None else problem.costs
+    front = shortlist(problem.outputs, costs, order, np.arange(problem.n_members))
+    whole = [*order, *(member for member in front if member not in order)]
+    planner = Planner(problem.outputs, rule, problem.metric, costs, whole, rng)
+    goal = Goal(planner.whole_loss * (1 + _TOLERANCES[rule]))
     if problem.budget:
-        plans = [plan for plan in plans if not planner.stops_at_once(plan)]
-    fixed = _fixed(problem, search, planner.costs, problem.budget or planner.best(plans).cost)
-    cascade = planner.best(plans) if plans else None
-    if fixed is None:
-        return found, cascade, None
-    return found, cascade, planner.fixed_ensemble(fixed)
+        goal = Goal(planner.whole_loss * (1 + _WITHIN_BUDGET), problem.budget)
+
+    def completed(start: list[int]) -> list[int]:
+        """Add the members to keep, and as many more as the sizes call for."""
+        others = [member for member in start if member not in kept]
+        too_many = others[problem.max_size - len(kept) :]
+        members = [member for member in dict.fromkeys([*start, *kept]) if member not in too_many]
+        rest = [member for member in dict.fromkeys(order) if member not in members]
+        return members + rest[: max(problem.min_size - len(members), 0)]
+
+    plans = [planner.plan(order, goal)]
+    if front:
+        start = best_front(planner, front, goal, completed).order
+        longer = [*start, *(member for member in order if member not in start)]
+        plans += [planner.plan(start, goal), planner.plan(completed(longer), goal)]
+    best = min(plans, key=lambda plan: goal.rank(plan.setting))
+    asked = list(dict.fromkeys(best.order))
+    needed = max([problem.min_size, *(asked.index(member) + 1 for member in kept)])
+    stops_at_once = problem.min_size > 1 and np.count_nonzero(best.setting.reached) == 1
+    if (problem.budget and stops_at_once) or not problem.within_budget(best.setting.cost):
+        raise ValueError(f"no cascade of these sizes keeps to the budget {problem.budget}")
+    members, fusion = planner.finish(best, needed)
+    return replace(found, members=members, fusion=fusion, front=[])
 
 
-def _in_order(problem: Problem, members: np.ndarray, per_cost: bool = False) -> list[int]:
+def shortlist(
+    outputs: Outputs, costs: np.ndarray, order: list[int], among: np.ndarray
+) -> list[int]:
+    """Return the members that may be asked first. If all cost the same, the order will do."""
+    if not np.ptp(costs):
+        return []
+    if len(among) <= 2 * _SHORTLIST:
+        return among.tolist()
+    by_price = among[np.lexsort([outputs.errors[among], costs[among]])]
+    lowest = np.minimum.accumulate(outputs.errors[by_price])
+    bargains = by_price[np.diff(lowest, prepend=np.inf) < 0]  # Better than any that cost less.
+    spread = np.linspace(0, len(bargains) - 1, _SHORTLIST + 1).round().astype(int)
+    return list(dict.fromkeys([*order[:_SHORTLIST], *bargains[spread].tolist()]))
+
+
+def best_front(
+    planner: Planner, members: list[int], goal: Goal, completed: Callable[[list[int]], list[int]]
+) -> Plan:
+    """Search for a short order, by putting one more member anywhere in the best few so far."""
+    plans: dict[tuple[int, ...], Plan] = {}
+
+    def rank(start: list[int]) -> tuple[float, ...]:
+        if (key := tuple(completed(start))) not in plans:
+            plans[key] = planner.plan(list(key), goal)
+        return goal.rank(plans[key].setting)
+
+    beam: list[list[int]] = [[]]
+    for _ in range(_LONGEST_FRONT):
+        longer = {tuple(new) for start in beam for new in _insertions(start, members)}
+        beam = sorted(map(list, sorted(longer)), key=rank)[:_BEAM]
+    return min(plans.values(), key=lambda plan: goal.rank(plan.setting))
+
+
+def _insertions(order: list[int], members: list[int]) -> Iterator[list[int]]:
+    for member in set(members) - set(order):
+        for index in range(len(order) + 1):
+            yield [*order[:index], member, *order[index:]]
+
+
+def _in_order(problem: Problem, members: np.ndarray) -> list[int]:
     """Sort members in the order in which forward selection takes them. Repeats stay."""
     distinct, counts = np.unique(members, return_counts=True)
     costs = None if problem.costs is None else problem.costs[distinct]
     outputs = problem.outputs.members(distinct)
     resized = problem.resized(len(distinct), len(distinct))
     subproblem = replace(resized, outputs=outputs, costs=costs, _scorers={})
-    order = grow(subproblem, per_cost)[0]
+    order = grow(subproblem)[0]
     return np.repeat(distinct[order], counts[order]).tolist()
 
 
@@ -106,29 +143,3 @@ def _halves(rows: Outputs, rng: np.random.Generator) -> list[tuple[Outputs, Outp
     is_first = rows.samples.blocks(2, rng) == 0
     first, second = rows.rows(is_first), rows.rows(~is_first)
     return [(first, second), (second, first)]
-
-
-def _other_orders(problem: Problem, order: list[int], costs: np.ndarray) -> Iterator[list[int]]:
-    """Yield shorter orders and, where costs differ, orders with cheap members in front."""
-    others = [order[:length] for length in _LENGTHS if length < len(order)]
-    if np.ptp(costs):
-        others.append(sorted(order, key=lambda member: costs[member]))
-        cheap = np.flatnonzero(costs < costs[order].max())
-        front = _in_order(problem, cheap, per_cost=True) if len(cheap) else []
-        for length in range(1, min(len(front), _MOST_IN_FRONT) + 1):
-            rest = [member for member in order if member not in front[:length]]
-            # Those who are asked last may also outweigh those before them.
-            for weight in (1, 2 * length + 1):
-                others.append([*front[:length], *np.repeat(rest, weight).tolist()])
-    return (other for other in others if problem.min_size <= len(set(other)) <= problem.max_size)
-
-
-def _fixed(problem: Problem, search: Search, costs: np.ndarray, limit: float) -> np.ndarray | None:
-    """Search for a fixed ensemble that costs at most ``limit``. Return None if there is none."""
-    if np.sort(costs)[: problem.min_size].sum() > limit:
-        return None
-    try:
-        members = search(replace(problem, costs=costs, budget=limit)).members
-    except ValueError:  # Not every search finds its way within a budget.
-        return None
-    return members if costs[np.unique(members)].sum() <= limit * SLACK else None

@@ -51,6 +51,9 @@ def costs_in_order(costs: Any, names: Sequence[str] | None) -> Any:
     if not (names and hasattr(costs, "items")):
         return costs
     by_name = {str(key): cost for key, cost in costs.items()}
+    folded = {key.casefold(): cost for key, cost in by_name.items()}
+    if len(folded) == len(by_name):  # The letter case tells no members apart.
+        by_name |= {name: folded[name.casefold()] for name in names if name.casefold() in folded}
     missing = [name for name in names if name not in by_name]
     if missing and list(by_name) == [str(position) for position in range(len(names))]:
         return list(by_name.values())
@@ -78,20 +81,20 @@ def checked_costs(
     return costs
 
 
-def kept_positions(keep: Any, names: Sequence[str] | None) -> list[int]:
+def member_positions(members: Any, names: Sequence[str] | None, option: str) -> list[int]:
     """Return the sorted positions of members that are given by name or by position."""
-    if keep is None:
+    if members is None:
         return []
-    if isinstance(keep, str | Integral):
-        keep = [keep]
+    if isinstance(members, str | Integral):
+        members = [members]
     positions = []
-    for member in keep:
+    for member in members:
         if names and str(member) in names:
             positions.append(names.index(str(member)))
         elif isinstance(member, Integral) and not isinstance(member, bool):
             positions.append(int(member))
         else:
-            raise ValueError(f"keep: {unknown('member', member, names or ())}")
+            raise ValueError(f"{option}: {unknown('member', member, names or ())}")
     return sorted(set(positions))
 
 

@@ -4,15 +4,17 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ensel.core.guarantee import check_limit
 from ensel.core.messages import listing
 from ensel.core.metrics import METRICS, Metric
-from ensel.core.outputs import Outputs, shares
-from ensel.fusion.auto import fit_fusion
+from ensel.core.outputs import Outputs, end_to_end, shares
+from ensel.fusion.auto import can_be_narrowed, fit_fusion
 from ensel.fusion.rule import Fusion
 from ensel.models.selection import Selection, make_selection
 from ensel.parts import options as part_options
@@ -24,12 +26,20 @@ from ensel.selection.constraints import (
     checked_costs,
     checked_members,
     costs_in_order,
-    kept_positions,
+    member_positions,
     search_around,
     size_bounds,
 )
+from ensel.selection.imitation import imitate
 from ensel.selection.objectives.preparing import find_objective
 from ensel.selection.problem import SLACK, Found, Outline, Problem
+from ensel.selection.rivals import (
+    fit_plain_rule,
+    loss_of,
+    plain_loss,
+    strongest_member,
+    with_confidence,
+)
 
 Costs = ArrayLike | Mapping[str, float] | str | None
 """Each member's cost, in order or by name; or the unit in which costs are to be measured."""
@@ -38,6 +48,7 @@ Keep = Sequence[str | int] | str | int | None
 """Members by name or by position."""
 
 DEFAULT_SEARCH = "swap"
+DEFAULT_DISAGREEMENT = 0.01
 _CLEAR_GAIN = 0.1  # A share of the loss. Smaller gains on the searched rows are mostly overfitting.
 
 
@@ -82,7 +93,12 @@ class Method:
     budget: float | None = None
     keep: Any = None
     cascade: bool = False
+    imitate: str | int | None = None
+    max_disagreement: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.cascade = self.cascade or self.imitate is not None
 
     def resolved(self) -> Self:
         """Check the names of the parts, and validate and fill in the search's options.
@@ -90,8 +106,8 @@ class Method:
         ``min_size`` and ``max_size`` may stand among the options.
         """
         registry.get("fusion", self.fusion)
-        if self.cascade and self.fusion not in ("auto", "majority", "mean"):
-            raise ValueError(f"a cascade fuses by majority or by mean, not by {self.fusion}")
+        if self.cascade and self.fusion not in ("auto", "log_odds", "majority", "mean"):
+            raise ValueError(f"a cascade fuses by log_odds, majority or mean, not by {self.fusion}")
         find_objective(self.objective_for(has_probabilities=False), self.resolved_metric)
         options = dict(self.options)
         sizes = {key: options.pop(key) for key in ("min_size", "max_size") if key in options}
@@ -109,8 +125,13 @@ class Method:
                 "a cascade cannot use ranks, which are known only for all rows at once: drop "
                 + listing(ranked)
             )
-        costs = costs_in_order(self.costs, names)
-        return replace(self, costs=costs, keep=kept_positions(self.keep, names))
+        costs, keep = costs_in_order(self.costs, names), member_positions(self.keep, names, "keep")
+        imitated = self.imitate
+        if imitated is not None and (imitated != "all" or "all" in (names or ())):
+            if not isinstance(imitated, str | Integral):
+                raise TypeError(f"imitate must be one member's name or position, not {imitated!r}")
+            [imitated] = member_positions(imitated, names, "imitate")
+        return replace(self, costs=costs, keep=keep, imitate=imitated)
 
     @cached_property
     def resolved_metric(self) -> Metric:
@@ -178,6 +199,7 @@ class Method:
             check_suits(part, metric)
         if self.cascade and metric.is_regression:
             raise ValueError(f"a cascade needs classes, but {metric.name} is a metric of numbers")
+        self._check_imitation()
         fewest, most = self.size_bounds(n_members)
         costs = self.costs
         if isinstance(costs, str):  # A unit, in which they will be measured.
@@ -192,11 +214,25 @@ class Method:
         if check := self._search.traits["check"]:
             check(outline, self.options)
 
+    def _check_imitation(self) -> None:
+        if self.imitate is None:
+            if self.max_disagreement is not None:
+                raise ValueError("max_disagreement needs imitate, which says whom to agree with")
+            return
+        for name in ("size", "min_size", "max_size", "budget", "keep"):
+            if getattr(self, name):
+                raise ValueError(f"imitate finds the cheapest cascade itself, and takes no {name}")
+        if self.max_disagreement is not None:
+            check_limit(self.max_disagreement)
+
     def permits(self, members: list[int]) -> bool:
         """Tell whether an ensemble respects ``max_size``, ``budget`` and ``keep``.
 
-        ``size`` and ``min_size`` only steer the search, so they do not rule out a baseline.
+        ``size`` and ``min_size`` only steer the search, so they do not rule out a baseline. A
+        guarantee rules out every one.
         """
+        if self.imitate is not None:
+            return False
         cost = len(members) if self.costs is None else np.asarray(self.costs, float)[members].sum()
         is_too_large = self.max_size is not None and len(members) > self.max_size
         is_over_budget = self.budget is not None and cost > self.budget * SLACK
@@ -209,6 +245,8 @@ class Method:
         self.check(outputs.n_members)
         fewest, most = self.size_bounds(outputs.n_members)
         objective = self.objective_for(outputs.probabilities is not None)
+        if outputs.confidence is not None and self.objective == self.fusion == "auto":
+            objective = objective.replace("blend", "brier")  # A blend would not read it.
         costs = None if self.costs is None else np.asarray(self.costs, dtype=float)
         return Problem(
             outputs,
@@ -224,22 +262,84 @@ class Method:
     def solve(self, problem: Problem, rng: np.random.Generator) -> Found:
         """Run the search, and return its checked result with the members in order."""
         if self.cascade:
-            search = partial(self._search_once, rng=rng)
-            rule = "majority" if self.fusion == "majority" else problem.outputs.plain_rule
-            return find_cascade(problem, search, rule, self.keep or (), rng)
+            return self._find_cascade(problem, rng)
+        if self._heeds_confidence(problem):
+            return self._search_with_confidence(problem, rng)
         found = self._search_once(problem, rng)
         rival = self._rival_objective(problem)
         if rival is None or rival == problem.objective:
             return found
         other = self._search_once(problem.judged_by(rival), rng)
         rows = problem.validation or problem.outputs
-        loss = self._plain_loss(rows.ensemble(found.members))
-        other_loss = self._plain_loss(rows.ensemble(other.members))
+        loss = plain_loss(rows.ensemble(found.members), self.resolved_metric)
+        other_loss = plain_loss(rows.ensemble(other.members), self.resolved_metric)
         # The rival must win by a share of the loss and, in classification, by two rows' worth.
         margin = _CLEAR_GAIN * abs(loss)
         if not rows.target.is_regression:
             margin = max(_CLEAR_GAIN * loss, 2 / rows.n_samples)
         return other if other_loss < loss - margin else found
+
+    def _heeds_confidence(self, problem: Problem) -> bool:
+        has_confidence = problem.outputs.confidence is not None
+        return has_confidence and self.is_default and self.fusion in ("auto", "log_odds")
+
+    def _search_with_confidence(self, problem: Problem, rng: np.random.Generator) -> Found:
+        found = self._search_once(problem, rng)
+        return replace(found, members=with_confidence(problem, found.members))
+
+    def _find_cascade(self, problem: Problem, rng: np.random.Generator) -> Found:
+        rule = {"auto": "log_odds", "log_odds": "log_odds", "majority": "majority"}.get(
+            self.fusion, problem.outputs.plain_rule
+        )
+        if self.imitate is None:
+            heeds = self._heeds_confidence(problem)
+            search = partial(self._search_with_confidence if heeds else self._search_once, rng=rng)
+            return find_cascade(problem, search, rule, self.keep or (), rng)
+        limit = DEFAULT_DISAGREEMENT if self.max_disagreement is None else self.max_disagreement
+        return imitate(
+            problem, None if self.imitate == "all" else int(self.imitate), limit, rule, rng
+        )
+
+    @property
+    def is_default(self) -> bool:
+        """Whether the search, the objective and the members are all left to ensel."""
+        is_steered = self.size or self.min_size or self.keep or self.imitate is not None
+        return self.search == DEFAULT_SEARCH and self.objective == "auto" and not is_steered
+
+    def affordable(self, n_members: int) -> np.ndarray:
+        """Return the members that keep to the budget alone."""
+        if self.costs is None or self.budget is None:
+            return np.arange(n_members)
+        return np.flatnonzero(np.asarray(self.costs, float) <= self.budget * SLACK)
+
+    def better_member(
+        self, rows: Outputs, members: ArrayLike, fusion: Fusion
+    ) -> tuple[np.ndarray, Fusion] | None:
+        """Return the best affordable member with its fusion, if it beats the default's ensemble.
+
+        The objective only stands in for the metric. It likes two voters, who then tie.
+        """
+        if not self.is_default:
+            return None
+        metric = self.resolved_metric
+        if self.fusion == "majority":
+            rows = rows.without_probabilities()
+        best = np.array([strongest_member(rows, metric, self.affordable(rows.n_members))])
+        alone = rows.members(best)
+        if self.fusion == "majority":
+            plain = Fusion.fit("majority", alone, metric)
+        else:
+            plain = fit_plain_rule(alone, metric)
+        is_better = loss_of(plain, alone, metric) < loss_of(fusion, rows.ensemble(members), metric)
+        return (best, plain) if is_better else None
+
+    def narrowed(self, outputs: Outputs) -> Outputs:
+        """Return labels among many classes as open answers, if that is all the same to it."""
+        is_of_votes = self.objective == "auto" and self.fusion in ("auto", "majority", "log_odds")
+        is_plain = is_of_votes and self.search == DEFAULT_SEARCH
+        if is_plain and can_be_narrowed(outputs, self.resolved_metric):
+            return outputs.narrowed()
+        return outputs
 
     def _rival_objective(self, problem: Problem) -> str | None:
         """Name a second objective for ``auto``, whose result wins if it is clearly better."""
@@ -268,20 +368,6 @@ class Method:
             return search_around(np.array(self.keep), problem, search)
         return search(problem)
 
-    def _plain_loss(self, ensemble: Outputs) -> float:
-        """Return the metric's loss under a simple fusion.
-
-        For numbers that is the weighted mean, and for classes the better of the mean and the vote.
-        """
-        metric = self.resolved_metric
-        if metric.is_regression:
-            fused = Fusion.fit("weighted_mean", ensemble, metric).probabilities(ensemble)
-            return metric.loss(metric.score(ensemble, fused))
-        supports = [ensemble.support()]
-        if not metric.needs_probabilities:
-            supports.append(ensemble.votes())
-        return min(metric.loss(metric.score(ensemble, shares(support))) for support in supports)
-
     def choose(
         self, outputs: Outputs, rng: np.random.Generator, validation: Outputs | None = None
     ) -> Selection:
@@ -289,13 +375,21 @@ class Method:
         if self._fusion.traits["probabilities"] is True and outputs.plain_rule == "majority":
             raise ValueError(f"fusion {self.fusion!r} needs probabilities, but these are labels")
         self._check_metric(outputs)
-        found = self.solve(self.problem(outputs, validation), rng)
+        narrow = self.narrowed(outputs)
+        validation = validation and self.narrowed(validation)
+        found = self.solve(self.problem(narrow, validation), rng)
         members, objective, fusion = found.members, found.objective, found.fusion
         metric = self.resolved_metric
         if fusion is None:
             rule = fusion_for(self.fusion, objective)
-            fusion = fit_fusion(rule, outputs.ensemble(members), metric, rng)
-        selection = make_selection(outputs, members, fusion, metric, self.search, objective)
+            fusion = fit_fusion(rule, narrow.ensemble(members), metric, rng)
+        rows = end_to_end([narrow, validation]) if validation and self.is_default else narrow
+        members, fusion = self.better_member(rows, members, fusion) or (members, fusion)
+        if narrow is not outputs:
+            fusion.class_shares = outputs.class_shares
+        selection = make_selection(
+            outputs, members, fusion, metric, self.search, objective, self.costs
+        )
         return replace(selection, history=found.history, front=found.front, archive=found.archive)
 
     def _check_metric(self, outputs: Outputs) -> None:
@@ -304,6 +398,8 @@ class Method:
         The search may never call the metric, so an error in it would otherwise show only later.
         """
         metric = self.resolved_metric
+        if outputs.target.is_open and metric.name != "accuracy":
+            raise ValueError("open answers are right or wrong, so their metric must be accuracy")
         if self.metric == "roc_auc" and not np.ptp(outputs.y):
             raise ValueError("roc_auc needs samples of two classes")
         if metric.is_ordinal and outputs.n_classes > 2 and outputs.target.order is None:

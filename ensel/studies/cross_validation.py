@@ -11,10 +11,9 @@ from ensel.core.metrics import METRICS, Metric
 from ensel.core.outputs import Outputs
 from ensel.core.samples import Samples
 from ensel.core.splits import Folds
-from ensel.fusion.auto import fit_fusion
 from ensel.fusion.rule import Fusion
 from ensel.models.selection import Selection
-from ensel.selection.problem import best_member
+from ensel.selection.rivals import fit_plain_rule, loss_of, strongest_member
 
 # The variance factor at chance and far from it, and the standard errors at which it is halfway.
 # They were set on other seeds than those that ``benchmarks/intervals.py`` reports.
@@ -34,6 +33,9 @@ class Score(TypedDict, total=False):
     size: int
     member: str
     mean_asked: float
+    mean_cost: float
+    budget: float
+    within_budget: bool
 
 
 Comparison = dict[str, Score]
@@ -55,8 +57,9 @@ def cross_validate(
     folds: Folds,
     rng: np.random.Generator,
     progress: Callable[[Folds], Iterable[tuple[np.ndarray, np.ndarray]]] = iter,
+    affordable: np.ndarray | None = None,
 ) -> Comparison:
-    """Score the selection, the plain mean or vote of all, and the best member, out of fold.
+    """Score the selection, the plain mean or vote of all, and the best ``affordable`` member.
 
     Members, fusion, the best member and every threshold are all chosen anew in each fold. Each
     baseline also has the selection's ``gain`` over it, with a paired 95% ``interval``.
@@ -69,11 +72,11 @@ def cross_validate(
     for train, test in progress(folds):
         train_outputs, test_outputs = outputs.rows(train), outputs.rows(test)
         choice = choose(train_outputs)
-        best = np.array([strongest_member(train_outputs, metric)])
+        best = np.array([strongest_member(train_outputs, metric, affordable)])
         ensembles = {
             "selected": (np.repeat(choice.members, choice.weights), choice.fitted),
-            "all": (np.arange(outputs.n_members), _fit_plain_rule(train_outputs, metric)),
-            "single_best": (best, _fit_plain_rule(train_outputs.members(best), metric)),
+            "all": (np.arange(outputs.n_members), fit_plain_rule(train_outputs, metric)),
+            "single_best": (best, fit_plain_rule(train_outputs.members(best), metric)),
         }
         for key, (members, fusion) in ensembles.items():
             proba[key][test] = fusion.probabilities(test_outputs.ensemble(members))
@@ -95,7 +98,28 @@ def cross_validate(
             gains = metric.loss(scores[key]) - metric.loss(scores["selected"])
             results[key] |= verdict(gains, factor)
     results["all"]["fusion"] = outputs.plain_rule
+    if affordable is not None and len(affordable) < outputs.n_members:
+        results["single_best"]["within_budget"] = True
     return results
+
+
+def held_out_score(
+    choose: Callable[[Outputs], Selection],
+    outputs: Outputs,
+    metric: Metric,
+    folds: Iterable[tuple[np.ndarray, np.ndarray]],
+) -> Score:
+    """Return the out-of-fold score of a selection alone, and its mean cost for a row."""
+    tested, proba, y_pred, costs = [], [], [], []
+    for train, test in folds:
+        choice = choose(outputs.rows(train))
+        tested.append(np.arange(outputs.n_samples)[test])
+        proba.append(choice.fuse(outputs.rows(test).members(choice.members)))
+        y_pred.append(choice.fitted.decide(proba[-1]))
+        costs.append(choice.mean_cost or 0)
+    truth = outputs.samples.take(np.concatenate(tested))
+    score = metric.score(truth, np.concatenate(proba), np.concatenate(y_pred))
+    return {"score": score, "mean_cost": float(np.mean(costs))}
 
 
 def _variance_factor(
@@ -113,26 +137,6 @@ def _variance_factor(
     with np.errstate(divide="ignore", invalid="ignore"):
         z = np.nan_to_num(np.divide(leads[0], standard_error(leads))).clip(0, 1000)
     return _CLEAR_FACTOR + (_CHANCE_FACTOR - _CLEAR_FACTOR) / (1 + (z / _HALFWAY) ** 4)
-
-
-def strongest_member(outputs: Outputs, metric: Metric) -> int:
-    """Find the best member alone. With tuned thresholds, one that ranks the rows well may win."""
-    best = best_member(outputs, metric)
-    if not metric.is_tuned or outputs.probabilities is None or not np.ptp(outputs.y):
-        return best
-    rival = best_member(outputs, METRICS["roc_auc" if outputs.n_classes == 2 else "log_loss"])
-    alone = {member: outputs.members([member]) for member in (best, rival)}
-    return min(alone, key=lambda m: _loss(_fit_plain_rule(alone[m], metric), alone[m], metric))
-
-
-def _fit_plain_rule(outputs: Outputs, metric: Metric) -> Fusion:
-    """Fit the mean or the vote, with a tuned decision if the metric calls for one."""
-    return fit_fusion(outputs.plain_rule, outputs, metric, np.random.default_rng(0))
-
-
-def _loss(fusion: Fusion, outputs: Outputs, metric: Metric) -> float:
-    proba = fusion.probabilities(outputs)
-    return metric.loss(metric.score(outputs, proba, fusion.decide(proba)))
 
 
 def verdict(gains: np.ndarray, variance_factor: float = 1) -> Score:
@@ -153,7 +157,10 @@ def contributions(choice: Selection, outputs: Outputs, metric: Metric) -> list[C
     The fusion is fitted again to the others, and the decision stays as it is.
     """
     members = np.repeat(choice.members, choice.weights)
-    loss = _loss(replace(choice.fitted, cascade=None), outputs.ensemble(members), metric)
+    whole = replace(choice.fitted, cascade=None)
+    if outputs.target.is_open:  # They may have been narrowed since.
+        whole.class_shares = outputs.class_shares
+    loss = loss_of(whole, outputs.ensemble(members), metric)
     rows: list[Contribution] = []
     for member, share in zip(choice.members.tolist(), choice.shares.tolist(), strict=True):
         lost = None
@@ -161,9 +168,14 @@ def contributions(choice: Selection, outputs: Outputs, metric: Metric) -> list[C
             rest = outputs.ensemble(members[members != member])
             rest = rest if choice.fitted.uses_probabilities else rest.without_probabilities()
             refitted = Fusion.fit(choice.fusion, rest, metric)
-            lost = _loss(replace(refitted, decision=choice.fitted.decision), rest, metric) - loss
+            lost = loss_of(replace(refitted, decision=choice.fitted.decision), rest, metric) - loss
         rows.append({"position": member, "weight": share, "lost_without": lost})
     return rows
+
+
+def member_title(scores: Comparison, title: str = "the best single member") -> str:
+    """Return what to call the baseline ``single_best``."""
+    return title + " within the budget" * scores["single_best"].get("within_budget", False)
 
 
 def plain_title(scores: Comparison) -> str:

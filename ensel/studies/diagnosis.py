@@ -40,7 +40,9 @@ def _classification_plots(
     The curves are of the positive class or, without one, of the answer being right.
     """
     pairs, counts = np.unique(np.column_stack([test.y, y_pred]), axis=0, return_counts=True)
-    diagnosis: dict[str, object] = {"confusion": np.column_stack([pairs, counts]).tolist()}
+    diagnosis: dict[str, object] = {}
+    if not test.target.is_open:
+        diagnosis["confusion"] = np.column_stack([pairs, counts]).tolist()
     weights = test.row_weights
     if (positive := test.target.positive_or_last) is None:
         y_score, is_event = proba[np.arange(len(y_pred)), y_pred], y_pred == test.y

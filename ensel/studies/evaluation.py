@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,20 @@ from numpy.typing import ArrayLike
 
 from ensel.core.jackknife import BLOCKS, jackknife
 from ensel.core.metrics import METRICS, Metric
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, end_to_end
 from ensel.core.samples import Samples
 from ensel.fusion.auto import fit_fusion, out_of_fold
 from ensel.fusion.rule import Fusion, plain_rule
 from ensel.parts import registry
-from ensel.selection.cascade_plans import with_caution
-from ensel.selection.method import fusion_for
-from ensel.studies.cross_validation import strongest_member
+from ensel.selection.method import Method, fusion_for
+from ensel.selection.rivals import strongest_member
 
 Row = Mapping[str, Any]
 """A row of ``selection.csv``, by column."""
 
 _RANDOM_DRAWS, _RANDOM_DRAWS_IF_TRAINED = 30, 5  # A trained rule is fitted for each draw.
 _FOLDS = 5
-_CAUTIONS = np.geomspace(0.1, 10, 21).tolist()  # Points on a curve, as are the prefixes.
+_CAUTIONS = np.geomspace(0.2, 5, 21).tolist()  # What a cascade's margins are multiplied by.
 _PREFIXES = 14
 
 
@@ -51,29 +51,50 @@ class Evaluator:
         self._with_probabilities = {*with_probabilities, "mean", "blend"}
         self._cache: dict[tuple[object, ...], dict[str, Any]] = {}
         self._cascades: dict[str, Fusion] = {}
+        self._last_fitted: tuple[tuple[object, ...], Fusion] | None = None
         self.plain_rule = plain_rule(self.metric, optimization)
 
     def adopt(self, cascade: Fusion) -> str:
-        """Keep a cascade that its search has fitted, and return a name to use as its rule."""
+        """Keep a fitted fusion, such as a cascade's, and return a name to use as its rule."""
         name = json.dumps(cascade.record())
         self._cascades[name] = cascade
         if cascade.uses_probabilities:
             self._with_probabilities.add(name)
         return name
 
+    def or_better_member(
+        self, method: Method, members: Sequence[int], rule: str
+    ) -> tuple[Sequence[int], str]:
+        """Return a search's members and their rule, or a member that does better alone."""
+        if not method.is_default:
+            return members, rule
+        rows = self._own_rows
+        if rule not in self._with_probabilities:
+            rows = rows.without_probabilities()
+        if better := method.better_member(rows, members, self._fusion(members, rule)):
+            return better[0].tolist(), self.adopt(better[1])
+        return members, rule
+
+    @cached_property
+    def _own_rows(self) -> Outputs:
+        return end_to_end(list(dict.fromkeys([self.optimization, self._scored["validation"]])))
+
     def _fusion(self, members: Sequence[int], rule: str) -> Fusion:
         """Fit a rule on the optimization rows, or look up an adopted cascade."""
         if rule in self._cascades:
             return self._cascades[rule]
-        outputs = self._pick(self.optimization, members, rule)
-        return fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"))
+        if self._last_fitted is None or self._last_fitted[0] != (rule, *members):
+            outputs = self._pick(self.optimization, members, rule)
+            fusion = fit_fusion(rule, outputs, self.metric, self._rng_for("fusion"))
+            self._last_fitted = (rule, *members), fusion
+        return self._last_fitted[1]
 
     def _fused(
         self, outputs: Outputs, members: Sequence[int], rule: str, fusion: Fusion
     ) -> tuple[np.ndarray | slice, np.ndarray]:
         """Return the tested rows and their probabilities, out of fold if fusion saw them."""
         picked = self._pick(outputs, members, rule)
-        if outputs is not self.optimization or fusion.cascade:
+        if outputs is not self.optimization or rule in self._cascades:
             return slice(None), fusion.probabilities(picked)
         folds = outputs.samples.kfold(_FOLDS, self._rng_for("folds"))
         return out_of_fold(fusion.rule, picked, self.metric, folds)
@@ -210,7 +231,8 @@ def cost_curves(
     yield point("cascade" if fusion.cascade else "fixed", fusion, chosen=True)
     if cascade := fusion.cascade:
         for caution in _CAUTIONS:
-            yield point("cascade", with_caution(fusion, weights, caution))
+            cautious = cascade.with_margins(caution * np.array(cascade.margins))
+            yield point("cascade", replace(fusion, cascade=cautious))
         for size in np.unique(np.geomspace(1, len(members), _PREFIXES).round()):
             # Margins that no row meets, and then 0, ask exactly the first ``size`` members.
             margins = [np.inf if step + 1 < size else 0.0 for step in range(len(members))]

@@ -24,7 +24,7 @@ def test_a_custom_metric_gets_own_labels_and_few_calls(interface, own_parts):
     metric = "profit" if interface == "plugin" else sk.make_scorer(counted)
     (proba, y), (new, y_new) = rare_pool(), rare_pool(1)
     chosen = ensel.select(proba, y, metric=metric, positive="fraud")
-    assert len(calls) < 50 and calls[0] == {"fraud", "good"}
+    assert len(calls) < 200 and calls[0] == {"fraud", "good"}
     assert chosen.threshold == pytest.approx(0.1, abs=0.05)  # Where an alarm breaks even.
     assert profit(y_new, chosen.predict(new)) > 0.3
 

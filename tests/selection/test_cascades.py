@@ -30,7 +30,7 @@ def literal(chosen, row):
         total += chosen.weights[place] * (
             row[member] if row.ndim > 1 else chosen.classes == row[member]
         )
-        second, first = np.sort(total * cascade.factors)[-2:]
+        second, first = np.sort(total * (cascade.factors or 1))[-2:]
         if first - second >= margin:
             break
     return total / total.sum(), sorted(asked)
@@ -41,7 +41,10 @@ def literal(chosen, row):
 )
 def test_the_literal_rule_and_no_other_cell(proba, classes, metric, tmp_path):
     P, y = pool(proba, classes)
-    ensel.select(P[:1000], y[:1000], cascade=True, metric=metric).save(tmp_path / "c.json")
+    fusion = "mean" if proba else "majority"
+    ensel.select(P[:1000], y[:1000], cascade=True, metric=metric, fusion=fusion).save(
+        tmp_path / "c.json"
+    )
     chosen, P = ensel.Choice.load(tmp_path / "c.json"), P[1000:]
     asked, expected = chosen.asked(P), [literal(chosen, row) for row in P]
     np.testing.assert_allclose(chosen.predict_proba(P), [shares for shares, _ in expected])

@@ -16,7 +16,7 @@ from tests.core.test_metrics import REPEATED, WEIGHTS
 from tests.helpers.commands import call, predicted
 from tests.helpers.made_up import label_pool, proba_pool, rare_pool
 
-PENALIZED = {"auto", "blend", "stacking", "trained", "weighted_mean"}
+PENALIZED = {"log_odds", "auto", "blend", "stacking", "trained", "weighted_mean"}
 
 
 @pytest.mark.parametrize("scale", [5000, 1 / 7])

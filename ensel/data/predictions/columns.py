@@ -7,7 +7,10 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from ensel.core.messages import listing
+from ensel.core.target import Target
+from ensel.data.codes import factorize
 from ensel.data.names import name_key
+from ensel.data.predictions.answers import OPEN
 from ensel.data.predictions.sources import ArraySource, Source
 from ensel.data.predictions.values import kind_of_scores, sum_tolerance
 
@@ -37,6 +40,34 @@ def all_classes(sources: Sequence[Source], classes: np.ndarray) -> np.ndarray:
     return classes
 
 
+def guess_target(sources: Sequence[Source]) -> Target:
+    """Tell the classes from the predictions alone, where there are no true labels."""
+    import pandas as pd
+
+    columns: list[np.ndarray] = []
+    for source in sources:
+        if isinstance(source, ArraySource):
+            columns += list(source.array.swapaxes(0, 1))
+            continue
+        if named := _unlisted_classes(source.candidates, source.numbers, np.array([])):
+            are_whole = all(re.fullmatch(r"-?\d+", label) for label in named)
+            return Target(np.sort(np.array(named, int if are_whole else object)))
+        for name in source.candidates:
+            numbers = source.numbers(name)
+            columns.append(source.cells(name, OPEN, "labels") if numbers is None else numbers)
+    if widths := [column.shape[1] for column in columns if column.size > len(column)]:
+        return Target(np.arange(widths[0]))
+    labels = pd.Series(
+        np.concatenate([pd.unique(column.ravel()) for column in columns], dtype=object)
+    )
+    labels = labels[labels.notna() & (labels != "")].infer_objects()
+    if labels.dtype.kind == "f":
+        if (labels % 1).any():  # These are probabilities of one class.
+            return Target(np.arange(2))
+        labels = labels.astype(int)
+    return Target(factorize(labels.to_numpy(), "predictions")[0])
+
+
 def _unlisted_classes(
     columns: Sequence[str], numbers: ReadNumbers, classes: np.ndarray
 ) -> list[str]:
@@ -47,7 +78,11 @@ def _unlisted_classes(
         endings.setdefault("".join(prefix), {})[ending] = column
     listed = {name_key(str(label)) for label in classes}
     for family in endings.values():
-        if set(map(name_key, family)) > listed and _sum_to_one(numbers, family.values()):
+        if (
+            len(family) > 1
+            and set(map(name_key, family)) > listed
+            and _sum_to_one(numbers, family.values())
+        ):
             return [ending for ending in family if name_key(ending) not in listed]
     return []
 

@@ -13,17 +13,20 @@ from ensel.core.splits import check_groups_within, check_one_order
 from ensel.core.target import Target
 from ensel.data.names import UNNAMED_INDEX, name_key
 from ensel.data.predictions import keys
+from ensel.data.predictions.answers import OPEN
 from ensel.data.predictions.arrays import holds_a_pool, read_arrays
+from ensel.data.predictions.columns import guess_target
+from ensel.data.predictions.confidence import SUFFIX, attach, claim_columns
 from ensel.data.predictions.long_form import in_common, to_wide
 from ensel.data.predictions.paths import member_names
-from ensel.data.predictions.reader import Predictions
+from ensel.data.predictions.reader import Predictions, target_without_truth
 from ensel.data.predictions.schema import MemberSchema
 from ensel.data.predictions.sources import ArraySource, Source
 from ensel.data.predictions.table_source import TableSource
 from ensel.data.tables.readers import read_table
 from ensel.data.tables.readings import ROW_READERS, read_numbers, read_target
 from ensel.data.tables.table import Table
-from ensel.data.targets import code_target, make_samples
+from ensel.data.targets import code_answers, code_target, make_samples
 
 
 @dataclass
@@ -38,6 +41,8 @@ class Layout:
     id: Sequence[str] = ()
     prediction: str | None = None
     member: str | None = None
+    confidence: str | None = None
+    open_answers: bool = False
     drop: Collection[str] = ()
     decimal: str | None = None
     day_first: bool | None = None
@@ -54,37 +59,72 @@ class Layout:
         return layout
 
 
-def from_files(paths: Sequence[str], layout: Layout, is_regression: bool) -> Predictions:
+def from_files(
+    paths: Sequence[str], layout: Layout, is_regression: bool, needs_truth: bool = True
+) -> Predictions:
     """Line up files of predictions with their true values, and with the rows' further columns."""
     check_one_order(layout.row_columns.get("fold"), layout.row_columns.get("time"))
-    arrays = _pool_arrays(paths, [] if layout.labels else [*layout.row_columns.values(), "y"])
+    needed = [*layout.row_columns.values(), *["y"] * needs_truth]
+    arrays = _pool_arrays(paths, [] if layout.labels else needed)
     stated = None if arrays is None or is_regression else arrays.get("classes")
     if arrays is not None and not layout.labels:
-        has_class_axis = arrays["predictions"].ndim == 3
-        target, y = code_target(arrays["y"], is_regression, stated, trust_whole=has_class_axis)
-        columns = {option: arrays[name] for option, name in layout.row_columns.items()}
-        return Predictions([_array_source(arrays)], _samples(y, target, columns, layout), stated)
+        return _from_arrays(arrays, layout, is_regression, stated)
 
     paths = [] if arrays else paths
     tables = _read_tables(paths, layout, wanted=())
     main = tables[0] = tables[0].without_empty_rows()
+    if not (needs_truth or layout.target or layout.labels):
+        return _without_truth(tables, paths, layout)
     name = _find_target(main, layout)
-    true_values = read_target(main, name, is_regression)  # This refuses a continuous one.
-    target, y = code_target(true_values, is_regression, stated, trust_whole=True)
-    target = replace(target, levels=main.levels.get(name))
+    if layout.open_answers:
+        target, y = code_answers(main.keys(name))
+    else:
+        true_values = read_target(main, name, is_regression)  # This refuses a continuous one.
+        target, y = code_target(true_values, is_regression, stated, trust_whole=True)
+        target = replace(target, levels=main.levels.get(name))
     sources = _lined_up(tables, paths, layout, target, name, wanted=())
     for source in sources[1:]:
         _check_same_target(source, sources[0], name, is_regression)
-    columns = {
-        option: _read_row_column(sources, option, column)
-        for option, column in layout.row_columns.items()
-    }
+    columns = _read_row_columns(sources, layout)
     if main.weights is not None:
         columns.setdefault("weight", main.weights[sources[0].order])
     samples = _samples(y[sources[0].order], target, columns, layout)
     if arrays:
         return Predictions([*sources, _array_source(arrays)], samples, stated)
     return Predictions(list(sources), samples, layout=_to_remember(layout, sources, len(paths)))
+
+
+def _from_arrays(
+    arrays: Mapping[str, np.ndarray], layout: Layout, is_regression: bool, stated: np.ndarray | None
+) -> Predictions:
+    source = _array_source(arrays)
+    if "y" not in arrays:
+        target = OPEN if layout.open_answers else target_without_truth(source, stated)
+        y = np.zeros(source.n_rows, int)
+    elif layout.open_answers:
+        target, y = code_answers(arrays["y"])
+    else:
+        has_class_axis = arrays["predictions"].ndim == 3
+        target, y = code_target(arrays["y"], is_regression, stated, trust_whole=has_class_axis)
+    columns = {option: arrays[name] for option, name in layout.row_columns.items()}
+    samples = _samples(y, target, columns, layout)
+    return Predictions([source], samples, stated, has_truth="y" in arrays)
+
+
+def _without_truth(tables: list[Table], paths: Sequence[str], layout: Layout) -> Predictions:
+    """Line up tables that have no true labels."""
+    target = OPEN
+    if not layout.open_answers:  # The classes help to tell ids from members.
+        last = TableSource(tables[-1].without_empty_rows(), layout.row_columns.values())
+        _set_candidates(last, layout, OPEN, "", wanted=())
+        target = guess_target([last])
+    sources = _lined_up(tables, paths, layout, target, "", wanted=())
+    if not layout.open_answers:
+        target = guess_target(sources)
+    y = np.zeros(sources[0].n_rows, int)[sources[0].order]
+    samples = _samples(y, target, _read_row_columns(sources, layout), layout)
+    remembered = _to_remember(layout, sources, len(paths))
+    return Predictions(list(sources), samples, layout=remembered, has_truth=False)
 
 
 def new_from_files(
@@ -98,6 +138,8 @@ def new_from_files(
         return Predictions([_array_source(arrays)], samples)
     stated = {key: value for key, value in options.items() if value or value is False}
     layout = Layout.of(schema.layout | stated)
+    if not schema.confident and layout.member:  # New files need not have what is not used.
+        layout.confidence = None
     wanted = schema.names if schema.is_named else []
     tables = _read_tables(paths, layout, wanted)
     if "drop" not in stated:
@@ -123,7 +165,14 @@ def _pool_arrays(paths: Sequence[str], needed: list[str]) -> dict[str, np.ndarra
 
 
 def _array_source(arrays: Mapping[str, np.ndarray]) -> Source:
-    return ArraySource(arrays["predictions"], arrays["members"].tolist())
+    source = ArraySource(arrays["predictions"], arrays["members"].tolist())
+    attach(source, arrays.get("confidence"))
+    return source
+
+
+def _read_row_columns(sources: Sequence[TableSource], layout: Layout) -> dict[str, np.ndarray]:
+    columns = layout.row_columns.items()
+    return {option: _read_row_column(sources, option, name) for option, name in columns}
 
 
 def _read_row_column(sources: Sequence[TableSource], option: str, name: str) -> np.ndarray:
@@ -165,9 +214,11 @@ def _read_tables(paths: Sequence[str], layout: Layout, wanted: Collection[str]) 
     if layout.target and not layout.labels:
         carried.append(layout.target)
     dropped = [*layout.drop, *filter(None, [layout.row_columns.get("fold")])]
-    wide = to_wide(
-        tables[-1], layout.member, layout.id, layout.prediction, carried, wanted, dropped
-    )
+    answers = {"": layout.prediction}
+    confidence = layout.confidence or layout.prediction + SUFFIX
+    if layout.confidence or tables[-1].has(confidence):
+        answers[SUFFIX] = confidence
+    wide = to_wide(tables[-1], layout.member, layout.id, answers, carried, wanted, dropped)
     return in_common(tables[0], wide, layout.id) if layout.labels else [wide]
 
 
@@ -189,9 +240,12 @@ def _lined_up(
 ) -> list[TableSource]:
     """Tell each table's columns apart, and join the rows by a key or pair them by position.
 
-    ``y_column`` is None for new predictions.
+    ``y_column`` is None for new predictions, and empty for a pool without true values.
     """
-    for name in layout.drop:
+    if layout.confidence and target.is_regression:
+        raise ValueError("a confidence goes with a label, but the metric is of numbers")
+    # A member may lack a confidence, but some file must have the column.
+    for name in [*layout.drop, *filter(None, [None if y_column is None else layout.confidence])]:
         if not layout.member and not any(table.has(name) for table in tables):
             tables[0].find(name)  # Refuses it, and offers the nearest name.
     sources = [
@@ -207,6 +261,7 @@ def _lined_up(
     is_selection = y_column is not None
     may_repeat = is_selection or bool(keys.fold_columns(sources[-1]))
     claimed = [*layout.drop, *filter(None, [y_column, layout.target]), *wanted]
+    claimed += [name for source in sources for name in source.confidence_columns]
     claimed += [name for key, name in layout.row_columns.items() if key in ("weight", "fold")]
     if layout.id:
         found = [[source.table.find(name, "id") for name in layout.id] for source in sources]
@@ -217,8 +272,13 @@ def _lined_up(
         source.key = key
         source.candidates = [name for name in source.candidates if name not in key]
     for source in of_members:
-        if y_column and not layout.prediction:
+        if is_selection and not layout.prediction:
             keys.check_no_stray_ids(source, claimed, target)
+        if is_selection and layout.confidence and not layout.member and len(paths) == 1:
+            raise ValueError(
+                f"`confidence` names a column in a file for each member, or in long form. In one "
+                f"table, name each member's NAME{SUFFIX}"
+            )
 
     # One new table keeps all its rows, unless they were made from long form.
     is_joined = bool(found[0]) and (is_selection or len(sources) > 1 or bool(layout.member))
@@ -258,6 +318,11 @@ def _set_candidates(
             source.candidates = [table.find(layout.prediction)]
     else:
         keys.set_candidates(source, [*layout.id, *layout.drop], wanted, target)
+    if not target.is_regression:
+        column = None
+        if layout.confidence and not layout.member and table.has(layout.confidence):
+            column = table.find(layout.confidence)
+        claim_columns(source, wanted, column, layout.drop)
     true = name_key(y_column or layout.target or "")
     others = [name for name in source.candidates if name_key(name) != true or name in wanted]
     # Away from the true values, a lone column is the prediction even under the target's name.
@@ -313,6 +378,7 @@ def _to_remember(
     options = {
         "prediction": layout.prediction,
         "member": layout.member,
+        "confidence": layout.confidence,
         "id": None if is_found_again else key,
         "drop": list(layout.drop),
         "target": layout.target if n_files > 1 else None,  # New files may hold a copy of it too.

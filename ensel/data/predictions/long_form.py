@@ -1,7 +1,7 @@
 """Predictions in long form: a row for each answer, with who gave it and to what."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,20 +21,21 @@ def to_wide(
     table: Table,
     member: str,
     key: Sequence[str],
-    prediction: str,
+    answers: Mapping[str, str],
     carried: Collection[str],
     wanted: Collection[str],
     dropped: Collection[str],
 ) -> Table:
     """Make a row for each key and a column for each member, empty where it gave no answer.
 
-    The ``carried`` columns, such as the target, hold one value for each key. Each ``wanted`` member
+    ``answers`` names the columns to spread, each under an ending for the members' names. The
+    ``carried`` columns, such as the target, hold one value for each key. Each ``wanted`` member
     gets a column even if it gave no answer at all.
     """
     source = TableSource(table)
     key = [table.find(name, "id") for name in key]
     member = table.find(member, "member")
-    answers = table.columns[table.find(prediction, "prediction")]
+    spread = {end: table.columns[table.find(name, "prediction")] for end, name in answers.items()}
     for name in key:
         table.keys(name)  # Refuses an empty cell.
     members, names = pd.factorize(table.keys(member), sort=True)
@@ -43,7 +44,7 @@ def to_wide(
     if (again := cell.duplicated().to_numpy()).any():
         source.key, source.candidates = [*key, member], []
         keys.join([source])
-        keys.check_repeats(source, [prediction, *dropped], REGRESSION, beside={})
+        keys.check_repeats(source, [*answers.values(), *dropped], REGRESSION, beside={})
         if not keys.fold_columns(source):
             table.refuse(again, member, f"answers this {', '.join(key)} a second time. Keep one")
         # Each repeat of a cross-validation gets a row of its own, to be averaged later.
@@ -63,8 +64,9 @@ def to_wide(
     answer_rows = np.full((len(names), len(first)), -1)
     answer_rows[members, rows] = np.arange(len(rows))
     for name, indices in zip(names, answer_rows, strict=True):
-        cells = answers.take(pa.array(indices, mask=indices < 0))
-        wide[name] = pc.fill_null(cells, "") if pa.types.is_string(cells.type) else cells
+        for end, column in spread.items():
+            cells = column.take(pa.array(indices, mask=indices < 0))
+            wide[name + end] = pc.fill_null(cells, "") if pa.types.is_string(cells.type) else cells
     return replace(table, columns=wide, rows=table.rows[first], stored={}, nominal=set())
 
 

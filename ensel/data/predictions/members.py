@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ensel.core import limits
 from ensel.core.messages import listing
-from ensel.core.outputs import Outputs
+from ensel.core.outputs import Outputs, open_outputs
+from ensel.core.samples import Samples
 from ensel.core.target import Target
 from ensel.data.names import name_key
+from ensel.data.predictions.answers import OPEN, AnswerCodes
 from ensel.data.predictions.coding import encode
 from ensel.data.predictions.columns import MemberColumns, group_columns
+from ensel.data.predictions.confidence import SUFFIX, as_confidence
 from ensel.data.predictions.keys import aligned
 from ensel.data.predictions.schema import Kind, MemberSchema
 from ensel.data.predictions.sources import NOT_A_MODEL, ArraySource, Source
@@ -49,14 +54,92 @@ class MemberCells(NamedTuple):
         zeros = 0 * next(iter(scores.values()))  # And missing where the member abstains.
         return np.column_stack([scores[name] if name else zeros for name in self.columns])
 
+    def confidence(self) -> np.ndarray | None:
+        """Return its confidences as they stand, if it gives any."""
+        read = self.source.confidence.get(self.columns[0] or "")
+        return read() if read else None
+
 
 def read_members(
     sources: Sequence[Source], target: Target, schema: MemberSchema | None = None
 ) -> tuple[Outputs, MemberSchema]:
     """Read and code a whole pool, or only the members of a ``schema`` and as it says."""
+    outputs, found = _read_outputs(sources, target, schema)
+    return outputs, add_confidence(outputs, sources, found, is_settled=schema is not None)
+
+
+def read_answers(
+    sources: Sequence[Source], samples: Samples, schema: MemberSchema | None
+) -> tuple[Outputs, MemberSchema]:
+    """Read a pool's open answers. The classes of ``samples`` are the different true answers."""
+    codes = AnswerCodes()
+    members = find_members(sources, OPEN, schema)
+    limits.check_outputs(len(samples.y), len(members), classes=2)
+    columns = []
+    for name, member in members.items():
+        values = member.values(OPEN, "labels")
+        if values.size != len(values) or len(values) != member.source.n_rows:
+            raise ValueError(f"member {name} must give one answer for each row, not {values.shape}")
+        coded = codes.encode(values)
+        if member.source.repeats is not None:
+            coded = np.where(coded < 0, None, coded)  # type: ignore[call-overload]
+        columns.append(aligned(member.source, coded, are_labels=True))
+    y = codes.encode(samples.target.classes)[samples.y]
+    ranks = codes.ranks()
+    answers = ranks[np.nan_to_num(np.column_stack(columns).astype(float), nan=-1).astype(int)]
+    outputs = open_outputs(answers, replace(samples, y=ranks[y]), len(members))
+    found = schema or MemberSchema.of(outputs, list(members))
+    if schema is None:
+        found.is_named = _has_names(sources[-1])
+    return outputs, add_confidence(outputs, sources, found, is_settled=schema is not None)
+
+
+def add_confidence(
+    outputs: Outputs, sources: Sequence[Source], schema: MemberSchema, is_settled: bool
+) -> MemberSchema:
+    """Read the members' confidences into the outputs, and return a schema that says who gives one.
+
+    If that ``is_settled``, just the schema's members must give one.
+    """
+    if not (schema.confident if is_settled else any(source.confidence for source in sources)):
+        return schema
+    if outputs.target.is_regression:
+        raise ValueError("a confidence goes with a label, but the metric is of numbers")
+    members = find_members(sources, outputs.target, schema if is_settled else None)
+    outputs.confidence = np.full(outputs.labels.shape, np.nan)
+    for column, (name, member) in zip(outputs.confidence.T, members.items(), strict=True):
+        cells = needed_confidence(name, member, schema) if is_settled else member.confidence()
+        if cells is not None:
+            values = as_confidence(name, cells, member.source.n_rows)
+            column[:] = aligned(member.source, values, are_labels=False)
+    outputs.confidence[outputs.absent] = np.nan
+    if is_settled:
+        return schema
+    gives_one = ~np.isnan(outputs.confidence).all(axis=0)
+    return replace(schema, confident=list(compress(members, gives_one)))
+
+
+def needed_confidence(name: str, member: MemberCells, schema: MemberSchema) -> np.ndarray | None:
+    """Return a member's confidences as they stand, if it was chosen with them."""
+    if name not in schema.confident:
+        return None
+    if (cells := member.confidence()) is None:
+        raise ValueError(
+            f"member {name} was chosen with its confidence, but {member.source.path} has none: "
+            f"give `confidence`, or a column named {name + SUFFIX!r}"
+        )
+    return cells
+
+
+def _has_names(source: Source) -> bool:
+    return not isinstance(source, ArraySource) or bool(source.names)
+
+
+def _read_outputs(
+    sources: Sequence[Source], target: Target, schema: MemberSchema | None
+) -> tuple[Outputs, MemberSchema]:
     expect_proba = schema is not None and schema.pool_kind == "probabilities"
     source = sources[-1]
-    is_array = isinstance(source, ArraySource)
     if isinstance(source, ArraySource):
         array = _chosen_part(source, schema)
         if not _needs_converting(array, target, schema):  # Most arrays are coded as they are.
@@ -78,7 +161,7 @@ def read_members(
     if schema is None:
         schema = MemberSchema.of(outputs, list(members))
         schema.kinds = kinds
-        schema.is_named = not is_array or bool(getattr(source, "names", None))
+        schema.is_named = _has_names(source)
     return outputs, schema
 
 
@@ -91,6 +174,9 @@ def find_members(
         array = _chosen_part(last, schema)
         names = schema.names if schema else last.names or map(str, range(array.shape[1]))
         columns = Source(dict(zip(names, array.swapaxes(0, 1), strict=True)))
+        for name, position in zip(columns.columns, _positions(last, schema), strict=True):
+            if read := last.confidence.get(last.names[position] if last.names else str(position)):
+                columns.confidence[name] = read
         return {name: MemberCells(columns, [name]) for name in columns.columns}
     wanted = schema.names if schema and schema.is_named else []
     sources = [source for source in sources if source.candidates]
@@ -109,7 +195,7 @@ def find_members(
 
 
 def _grouped(source: Source, target: Target, wanted: Collection[str]) -> MemberColumns:
-    if target.is_regression or not source.has_class_columns:
+    if target.is_regression or target.is_open or not source.has_class_columns:
         return {name: [name] for name in source.candidates}
     try:
         return group_columns(source.candidates, source.numbers, target.classes, alone=wanted)
@@ -177,13 +263,18 @@ def _check_pool_size(n_members: int, schema: MemberSchema) -> None:
 
 def _chosen_part(source: ArraySource, schema: MemberSchema | None) -> np.ndarray:
     """Return an array, or only the columns of a schema's members."""
+    return source.array if schema is None else source.array[:, _positions(source, schema)]
+
+
+def _positions(source: ArraySource, schema: MemberSchema | None) -> Sequence[int]:
+    """Return where all the members, or those of a schema, stand in an array."""
     if schema is None:
-        return source.array
+        return range(source.array.shape[1])
     if source.names:
         by_name = {name: position for position, name in enumerate(source.names)}
-        return source.array[:, list(_chosen(by_name, schema, "the arrays").values())]
+        return list(_chosen(by_name, schema, "the arrays").values())
     _check_pool_size(source.array.shape[1], schema)
-    return source.array[:, schema.positions]
+    return schema.positions
 
 
 def _needs_converting(array: np.ndarray, target: Target, schema: MemberSchema | None) -> bool:

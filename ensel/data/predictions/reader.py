@@ -12,26 +12,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ensel.core.messages import listing
-from ensel.core.outputs import Outputs, make_outputs
+from ensel.core.outputs import Outputs
 from ensel.core.samples import Samples
 from ensel.core.target import Target
 from ensel.core.types import Label
 from ensel.data import checks
 from ensel.data.codes import positions
 from ensel.data.predictions import keys
-from ensel.data.predictions.coding import encode
-from ensel.data.predictions.columns import all_classes
-from ensel.data.predictions.members import find_members, read_members
-from ensel.data.predictions.schema import MemberSchema
-from ensel.data.predictions.sources import (
-    ArraySource,
-    PredictionsLike,
-    Source,
-    as_source,
-    member_array,
+from ensel.data.predictions.answers import OPEN
+from ensel.data.predictions.columns import all_classes, guess_target
+from ensel.data.predictions.confidence import attach, claim_columns
+from ensel.data.predictions.members import (
+    find_members,
+    needed_confidence,
+    read_answers,
+    read_members,
 )
-from ensel.data.predictions.values import as_probabilities, typed
-from ensel.data.targets import code_target, make_samples
+from ensel.data.predictions.schema import MemberSchema
+from ensel.data.predictions.sources import ArraySource, PredictionsLike, Source, as_source
+from ensel.data.targets import code_answers, code_target, make_samples
 
 
 @dataclass
@@ -41,6 +40,7 @@ class Predictions:
     Attributes
     ----------
     stated : the classes as the user listed them, if members may not add any
+    has_truth : whether the true values are known. If not, zeros stand in for them.
     layout : what a saved choice must know to read such files again
     """
 
@@ -48,14 +48,17 @@ class Predictions:
     samples: Samples
     stated: np.ndarray | None = None
     layout: dict[str, str | list[str]] = field(default_factory=dict)
+    has_truth: bool = True
 
 
 def from_python(
     predictions: PredictionsLike,
-    y: ArrayLike,
+    y: ArrayLike | None,
     is_regression: bool,
     classes: ArrayLike | None = None,
     *,
+    confidence: "PredictionsLike | None" = None,
+    open_answers: bool = False,
     for_selection: bool = True,
     **columns: ArrayLike | None,
 ) -> Predictions:
@@ -64,14 +67,20 @@ def from_python(
     Without ``for_selection``, rows that share an id are not merged, and whole numbers in y count as
     classes even if most of them are distinct.
     """
-    checks.check_same_order(predictions, y=y, **columns)
+    checks.check_same_order(predictions, y=y, confidence=confidence, **columns)
     checks.check_same_order(y, **columns)
     source = as_source(predictions)
     checks.check_lacks_target(source.columns, y)
     has_class_axis = isinstance(source, ArraySource) and source.array.ndim == 3
-    target, codes = code_target(
-        y, is_regression, classes, trust_whole=has_class_axis or not for_selection
-    )
+    if y is None:
+        target = OPEN if open_answers else target_without_truth(source, classes)
+        codes = np.zeros(source.n_rows, int)
+    elif open_answers:
+        target, codes = code_answers(y)
+    else:
+        target, codes = code_target(
+            y, is_regression, classes, trust_whole=has_class_axis or not for_selection
+        )
     if len(codes) != source.n_rows:
         raise ValueError(f"predictions have {source.n_rows} rows but y has {len(codes)}")
     samples = make_samples(codes, target, columns)
@@ -85,8 +94,22 @@ def from_python(
         keys.join([source])
         keys.check_repeats(source, (), target, samples.arrays())
         keys.mention_repeats(source)
+    if not is_regression:
+        claim_columns(source, wanted=())
+    attach(source, confidence)
+    if source.stray_confidence:
+        raise ValueError(f"confidence names no member in {listing(source.stray_confidence)}")
     stated = None if classes is None or is_regression else np.asarray(classes)
-    return Predictions([source], samples.take(source.order), stated)
+    return Predictions([source], samples.take(source.order), stated, has_truth=y is not None)
+
+
+def target_without_truth(source: Source, classes: ArrayLike | None) -> Target:
+    """Return the stated classes, or else those that the members predict."""
+    if classes is not None:
+        return code_target(classes, is_regression=False, stated=classes)[0]
+    keys.set_candidates(source, claimed=(), wanted=(), target=OPEN)
+    claim_columns(source, wanted=())
+    return guess_target([source])
 
 
 def read_pool(
@@ -97,6 +120,11 @@ def read_pool(
     if not isinstance(sources[-1], ArraySource) and not sources[-1].candidates:
         raise ValueError(f"{sources[-1].path} has no column of predictions")
     target = samples.target
+    if target.is_open:
+        if stated is not None or positive is not None:
+            raise ValueError("open answers have no classes, and so no positive class")
+        outputs, schema = read_answers(sources, samples, schema)
+        return outputs, replace(schema, layout=predictions.layout)
     if stated is None and not target.is_regression:
         target = target.with_classes(all_classes(sources, target.classes))
     outputs, schema = read_members(sources, target.with_positive(positive), schema)
@@ -108,7 +136,8 @@ def read_pool(
         if outputs.n_classes > len(samples.target.classes):
             y = positions(samples.target.classes, outputs.classes, "y")[y]
     outputs = outputs.with_samples(replace(samples, y=y, target=outputs.target))
-    if outputs.n_classes > len(target.classes) > 0:  # Members gave labels that y lacks.
+    if outputs.n_classes > len(target.classes) > 0 and predictions.has_truth:
+        # Members gave labels that y lacks.
         checks.check_coding(outputs, schema.names)
     return outputs, replace(schema, layout=predictions.layout)
 
@@ -125,11 +154,13 @@ def read_for_selection(
         outputs.samples.positions = np.asarray(first.order)
     outputs = answered_rows(outputs)
     checks.check_each_answers(outputs, schema.names)
-    if predictions.stated is None and schema.pool_kind == "labels":
+    if predictions.stated is None and schema.pool_kind == "labels" and not outputs.target.is_open:
         checks.check_labels(outputs, schema.names, predictions.samples.target.classes)
-    checks.check_members(outputs, schema.names)
+    if predictions.has_truth:
+        checks.check_members(outputs, schema.names)
     checks.mention_abstaining(outputs, schema.names)
-    checks.mention_chance(outputs, schema.names)
+    if predictions.has_truth:
+        checks.mention_chance(outputs, schema.names)
     return outputs, schema
 
 
@@ -148,89 +179,47 @@ def read_for_measuring(
     return read_pool(rows, positive)[0].without_zero_weights()
 
 
-def read_new(
-    predictions: "PredictionsLike | Predictions", target: Target, schema: MemberSchema
-) -> Outputs:
+def read_new(predictions: Predictions, target: Target, schema: MemberSchema) -> Outputs:
     """Read the chosen members on new rows. The result's target has any labels that are new."""
-    outputs, _ = read_members(_new_sources(predictions, target, schema), target, schema)
+    outputs, _ = read_members(predictions.sources, target, schema)
     if outputs.n_classes > target.n_columns:
         checks.check_labels(outputs, schema.names, target.classes)
     checks.mention_abstaining(outputs, schema.names)
     return outputs
 
 
-class LazyReader:
-    """Reads one chosen member at a time, on whichever rows it was asked about.
-
-    A label that selection never met counts as abstaining.
-    """
-
-    def __init__(self, target: Target, schema: MemberSchema) -> None:
-        self._target = target
-        self._schema = schema
-        self._names = schema.names
-        self._codes = {label: code for code, label in enumerate(target.classes.tolist())}
-        self._has_matched = False
-
-    def columns(self, predictions: "PredictionsLike | Predictions") -> list[np.ndarray]:
-        """Return each chosen member's raw values. ``read`` checks only those that are needed."""
-        sources = _new_sources(predictions, self._target, self._schema)
-        columns = []
-        for name, member in find_members(sources, self._target, self._schema).items():
-            kind = self._schema.kinds[name]
-            cells = member.values(self._target, kind)
-            columns.append(keys.aligned(member.source, cells, are_labels=kind == "labels"))
-        if len(counts := set(map(len, columns))) > 1:
-            raise ValueError(f"the members must predict the same rows, not {listing(counts)} rows")
-        return columns
-
-    def read(self, index: int, cells: ArrayLike, n_rows: int) -> Outputs:
-        """Code what the chosen member at ``index`` gave for ``n_rows`` rows."""
-        name, target = self._names[index], self._target
-        kind = self._schema.kinds[name]
-        values = member_array(cells, target)
-        if values.shape[:1] != (n_rows,):
-            raise ValueError(
-                f"member {name} was asked about {n_rows} rows, but gave {values.shape}"
-            )
-        if kind != "labels":
-            values = typed(name, values, target, kind)[0]
-            if not target.is_regression:
-                values = as_probabilities(name, values, kind, target)
-            return encode(values[:, None], target, [name])
-        codes = self._coded(name, values)[:, None]
-        proba = None
-        if self._schema.pool_kind == "probabilities":
-            # One-hot, with an extra row of zeros for a member that abstains.
-            proba = np.eye(target.n_columns + 1, target.n_columns)[codes]
-        return make_outputs(codes, Samples.unknown(target), proba)
-
-    def _coded(self, name: str, labels: np.ndarray) -> np.ndarray:
-        import pandas as pd
-
-        if labels.size != len(labels):
-            raise ValueError(f"member {name} was chosen on labels, but gave {labels.shape}")
-        inverse, distinct = pd.factorize(labels.ravel())
-        distinct, classes = distinct.tolist(), self._target.classes
-        self._has_matched |= any(label in self._codes for label in distinct)
-        if new := [label for label in distinct if label not in self._codes and label != ""]:
-            problem = f"member {name} gave {listing(new)}, not among {listing(classes)}"
-            if isinstance(new[0], str) != isinstance(classes[0], str) and not self._has_matched:
-                raise ValueError(f"{problem}: give both as text, or both as numbers")
-            warnings.warn(f"{problem}, and counts as abstaining there", stacklevel=2)
-        codes = [self._codes.get(label, len(classes)) for label in distinct]
-        return np.array([*codes, len(classes)])[inverse]  # A missing label has the index -1.
+def raw_replies(
+    predictions: Predictions, target: Target, schema: MemberSchema
+) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    """Return each chosen member's values and confidences, which are checked as they are read."""
+    replies = []
+    for name, member in find_members(predictions.sources, target, schema).items():
+        kind = schema.kinds[name]
+        values = keys.aligned(member.source, member.values(target, kind), kind == "labels")
+        if (confidence := needed_confidence(name, member, schema)) is not None:
+            confidence = keys.aligned(member.source, confidence, are_labels=False)
+        replies.append((values, confidence))
+    if len(counts := {len(values) for values, _ in replies}) > 1:
+        raise ValueError(f"the members must predict the same rows, not {listing(counts)} rows")
+    return replies
 
 
-def _new_sources(
-    predictions: "PredictionsLike | Predictions", target: Target, schema: MemberSchema
-) -> list[Source]:
+def new_from_python(
+    predictions: "PredictionsLike | Predictions",
+    confidence: "PredictionsLike | None",
+    target: Target,
+    schema: MemberSchema,
+) -> Predictions:
+    """Line up new predictions with their confidences, unless they came from files and are so."""
     if isinstance(predictions, Predictions):
-        return predictions.sources
+        return predictions
+    checks.check_same_order(predictions, confidence=confidence)
     source = as_source(predictions)
     wanted: Collection[str] = schema.kinds if schema.is_named else ()
     keys.set_candidates(source, (), wanted, target)
-    return [source]
+    claim_columns(source, wanted)
+    attach(source, confidence if schema.confident else None)
+    return Predictions([source], Samples.unknown(target))
 
 
 def _check_classes(outputs: Outputs, stated: np.ndarray | None) -> None:

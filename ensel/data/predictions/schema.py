@@ -23,6 +23,7 @@ class MemberSchema:
     pool_kind : what the pool gives as a whole: labels, probabilities or numbers
     is_named : whether the members had names
     layout : the columns that the user named, by option, and the key by which files were joined
+    confident : the members that give a confidence
     """
 
     kinds: dict[str, Kind]
@@ -31,6 +32,7 @@ class MemberSchema:
     pool_kind: Kind
     is_named: bool
     layout: dict[str, str | list[str]] = field(default_factory=dict)
+    confident: Sequence[str] = ()
 
     @classmethod
     def of(cls, outputs: Outputs, names: Sequence[str] | None = None) -> Self:
@@ -64,7 +66,8 @@ class MemberSchema:
         """Narrow the schema of a whole pool down to some members."""
         names = self.names
         kinds = {names[position]: self.kinds[names[position]] for position in positions}
-        return replace(self, kinds=kinds, positions=positions)
+        confident = [name for name in self.confident if name in kinds]
+        return replace(self, kinds=kinds, positions=positions, confident=confident)
 
     def record(self) -> dict[str, Any]:
         """Return the schema as plain data, as a saved choice holds it."""
@@ -76,6 +79,7 @@ class MemberSchema:
             "label_members": self.label_members,
             "forms": self.forms,
             "layout": self.layout,
+            "confident": list(self.confident),
         }
 
     @classmethod
@@ -85,4 +89,5 @@ class MemberSchema:
         kinds = {name: unusual.get(name, record["input"]) for name in map(str, record["members"])}
         is_named = isinstance(record["members"][0], str)
         positions, layout = record["positions"], record.get("layout", {})
-        return cls(kinds, positions, record["pool_size"], record["input"], is_named, layout)
+        pool, confident = (record["pool_size"], record["input"]), record.get("confident", ())
+        return cls(kinds, positions, *pool, is_named, layout, confident)

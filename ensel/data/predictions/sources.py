@@ -3,7 +3,7 @@
 Files have a ``Source`` too, in ``files``. All that follows then works alike on any of them.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -36,6 +36,9 @@ class Source:
     has_class_columns : whether several columns may be one member's probabilities
     row_columns : the columns that hold the rows' groups, times and so on
     candidates : the columns that may hold predictions
+    confidence : for each column whose member gives a confidence, a function that reads it
+    confidence_columns : the columns that hold those
+    stray_confidence : the names of confidences that were passed for no such column
     member_name : the name of its member, if it turns out to hold only one
     key : the columns that identify a row
     order : where each of the joined rows first stands in this source
@@ -46,6 +49,8 @@ class Source:
     has_header = True
     has_class_columns = False
     row_columns: Collection[str] = ()
+    confidence_columns: Collection[str] = ()
+    stray_confidence: Collection[str] = ()
     member_name: str | None = None
     order: Rows = slice(None)
     repeats: np.ndarray | None = None
@@ -54,6 +59,7 @@ class Source:
         self.columns = columns
         self.candidates = list(columns)
         self.key: list[str] = []
+        self.confidence: dict[str, Callable[[], np.ndarray]] = {}
 
     @property
     def n_rows(self) -> int:
@@ -67,6 +73,10 @@ class Source:
     def cells(self, name: str, target: Target, kind: Kind | None) -> np.ndarray:
         """Return a member's column as it stands. Its ``kind`` is given if that is known."""
         return member_array(self.columns[name], target)
+
+    def confidence_cells(self, name: str) -> np.ndarray:
+        """Return a column of confidences as it stands."""
+        return as_array(self.columns[name])
 
     def numbers(self, name: str) -> np.ndarray | None:
         """Return a column of numbers with NaN in its gaps, or None if it holds anything else."""

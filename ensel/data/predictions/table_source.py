@@ -49,13 +49,16 @@ class TableSource(Source):
         if target.is_regression:
             cure = "The metric is of numbers: correct it, or set one of classes"
             return read_numbers(self.table, name, cure)
-        if isinstance(target.classes[0], str) and kind in (None, "labels"):
+        if target.is_open or (isinstance(target.classes[0], str) and kind in (None, "labels")):
             labels = self.table.text(name)
             words, classes = set(pd.unique(labels)) - {None}, set(target.classes)
             labels[np.isin(labels, list((words & {"NA", "NaN", "nan"}) - classes))] = None
-            if kind or words & classes or not _look_like_numbers(labels):
+            if kind or target.is_open or words & classes or not _look_like_numbers(labels):
                 return labels
         return read_numbers(self.table, name, f"Correct it. {NOT_A_MODEL}")
+
+    def confidence_cells(self, name: str) -> np.ndarray:
+        return read_numbers(self.table, name, "A confidence is a number: correct it, or drop it")
 
     def numbers(self, name: str) -> np.ndarray | None:
         try:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ensel.core.metrics import SMALLEST_PROBABILITY
 from ensel.fusion.decision import Decision
+from ensel.fusion.log_odds import FLOOR as ODDS_FLOOR
 from ensel.fusion.stacking import FLOOR
 from ensel.models.choice import Choice
 from ensel.models.onnx.graph import INT64, Graph
@@ -56,6 +57,13 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
             scores = graph.Add(scores, graph.Mul(logs, float(state["log_weight"])))
         return graph.Softmax(scores)
 
+    def log_odds() -> str:
+        scores: str | float = 0.0
+        for index in range(n_members):
+            added = member_scores(graph, graph.Gather(predictions, index, axis=1), index, choice)
+            scores = graph.Add(added, scores)
+        return odds_of(graph, graph.Mul(scores, float(state["scale"])), choice)
+
     def product() -> str:
         logs = graph.Log(graph.Max(predictions, SMALLEST_PROBABILITY))
         return graph.Softmax(summed(logs, counts))
@@ -69,6 +77,7 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
         "median": median,
         "product": product,
         "blend": blend,
+        "log_odds": log_odds,
         "stacking": stacking,
         "trained": stacking,
     }
@@ -81,6 +90,31 @@ def fuse(graph: Graph, predictions: str, choice: Choice) -> str:
     has_none = graph.Equal(graph.total(support), 0.0)  # Such a row gets equal shares.
     support = graph.Add(support, graph.double(has_none))
     return graph.Div(support, graph.total(support))
+
+
+def member_scores(graph: Graph, prediction: str, index: int, choice: Choice) -> str:
+    """Return what one member adds to the sum of a cascade or of ``log_odds``."""
+    state, n_classes = choice.fitted.state, len(choice.classes)
+    if choice.fusion != "log_odds":
+        return graph.Mul(prediction, float(choice.weights[index]))
+    labels = graph.likeliest(prediction)
+    if "tables" in state:
+        table = state["tables"][index, :-1] + state["votes"][index, 0] * np.eye(n_classes)
+        scores = graph.Gather(table, labels)
+    else:
+        is_label = graph.Equal(graph.Unsqueeze(labels, [1]), np.arange(n_classes))
+        scores = graph.Mul(graph.double(is_label), float(state["votes"][index, 0]))
+    if "log_weights" not in state:
+        return scores
+    logs = graph.Log(graph.Add(prediction, ODDS_FLOOR))
+    return graph.Add(scores, graph.Mul(logs, float(state["log_weights"][index])))
+
+
+def odds_of(graph: Graph, scores: str, choice: Choice) -> str:
+    """Turn the scaled sum of ``log_odds`` into support."""
+    if "tables" in choice.fitted.state:
+        return graph.Softmax(scores)
+    return graph.Mul(graph.Softmax(scores), graph.double(graph.Greater(scores, 0.0)))
 
 
 def decide(graph: Graph, proba: str, decision: Decision, n_classes: int) -> str:

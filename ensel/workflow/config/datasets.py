@@ -17,7 +17,8 @@ _KEYS_OF_ORIGIN = {
     "openml": {"target", "drop"},
     "openml_suite": set(),
     "path": _KEYS_OF_FILES | {"test_path", "categorical", "allow"},
-    "predictions": _KEYS_OF_FILES | {"labels", "id", "prediction", "member"},
+    "predictions": _KEYS_OF_FILES
+    | {"labels", "id", "prediction", "member", "confidence", "open_answers"},
 }
 
 
@@ -82,6 +83,8 @@ def _check_keys(config: Config, data: Data, origin: str) -> None:
     for key in _user_keys(data, origin).keys() - _KEYS_OF_ORIGIN[origin]:
         raise OptionError(key, f"does not go with `{origin}`")
     check_one_order(data.fold, data.time)
+    if data.open_answers and config.metrics != ["accuracy"]:
+        raise OptionError("open_answers", "are right or wrong, so the metric must be accuracy")
     if data.predictions:
         data.predictions = prediction_files(data.predictions, [data.labels])
     is_table = data.path or (data.predictions and not data.predictions[0].endswith(".npz"))

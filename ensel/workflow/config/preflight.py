@@ -139,7 +139,7 @@ def _try_onnx(config: Config, is_regression: bool) -> None:
     with at("export"):
         if not (config.selection and config.has_features):
             raise ValueError("onnx needs selection on a table, since only that makes a model")
-        if any(search.cascade for search in config.selection.searches.values()):
+        if config.selection.has_cascades:
             raise ValueError("a cascade has no ONNX form")
         for name in _plugins("fusion", config.selection.fusions):
             raise ValueError(f"the fusion rule {name!r} is a plugin's, and has no ONNX form")

@@ -146,6 +146,8 @@ class Data(WithOptions):
     positive: StrictBool | StrictInt | StrictFloat | str | None = None
     prediction: str | None = None
     member: str | None = None
+    confidence: str | None = None
+    open_answers: bool = False
     split: Split | None = None
     subspace: StrictInt | float | None = None
 
@@ -235,6 +237,8 @@ class Search(WithOptions):
     budget: Annotated[float, Field(gt=0)] | None = None
     keep: Annotated[list[StrictInt | str], *Many] | None = None
     cascade: bool = False
+    imitate: StrictInt | str | None = None
+    max_disagreement: Share | None = None
 
 
 class SelectionSection(Section):
@@ -251,7 +255,7 @@ class SelectionSection(Section):
 
     @property
     def has_cascades(self) -> bool:
-        return any(search.cascade for search in self.searches.values())
+        return any(one.cascade or one.imitate is not None for one in self.searches.values())
 
 
 class Complexity(WithOptions):

@@ -15,7 +15,8 @@ from ensel.workflow.config.names import check_distinct, check_names, fill_option
 from ensel.workflow.config.pools import pool_sizes
 from ensel.workflow.config.schema import Config, Search, SelectionSection
 
-_CONSTRAINTS = {"min_size", "max_size", "costs", "budget", "keep", "cascade"}
+_CONSTRAINTS = {"min_size", "max_size", "costs", "budget", "keep"}
+_CONSTRAINTS |= {"cascade", "imitate", "max_disagreement"}
 
 
 def check_selection(config: Config, selection: SelectionSection) -> None:
@@ -80,6 +81,8 @@ def _check_search(config: Config, search: Search, objectives: list[str]) -> None
     fill_options(search, part)
     if isinstance(search.costs, str) and config.has_predictions:
         raise OptionError("costs", "cannot be measured from predictions: give each member's cost")
+    if search.imitate is not None and config.refit:
+        raise OptionError("imitate", "does not go with refit, since new members have no guarantee")
     if not part.traits["objective"]:
         objectives = ["auto"]
     sizes = [None] if search.size is None else search.size

@@ -27,12 +27,14 @@ def selection_tasks(config: Config, names: Names, available: bool) -> Iterator[T
     rules = selection.fusions
     takers = [rule for rule in rules if takes_probabilities("fusion", rule, metric, available)]
     stand_ins = {rule: _stand_in(rule, rule in takers, metric) for rule in rules}
+    if selection.has_cascades and "auto" in rules:  # On votes too, their `auto` learns the odds.
+        stand_ins["auto"] = "auto"
+    fusions = {stand_in: rule in takers for rule, stand_in in stand_ins.items()}
     searches = []
     for name, search in selection.searches.items():
         has_objective = registry.get("search", search.method or name).traits["objective"]
         for objective in selection.objectives if has_objective else ["none"]:
             search_names = names | {"search": name, "objective": objective}
-            fusions = list(dict.fromkeys(stand_ins.values()))
             yield _select(config, search_names, search, fusions, available)
             searches.append([name, objective])
     for_metrics = any(get_metric(name).needs_probabilities for name in config.metrics)
@@ -95,25 +97,31 @@ def _stand_in(fusion: str, of_probabilities: bool, metric: str) -> str:
     """Return the fusion rule that stands for all those which share a search under ``auto``."""
     if get_metric(metric).is_regression:
         return "auto" if fusion in ("auto", "weighted_mean") else "mean"
+    if fusion == "log_odds":
+        return fusion
     if not of_probabilities:
         return "majority"
     return "auto" if fusion in ("auto", "blend") else "stacking"
 
 
 def _select(
-    config: Config, names: Names, search: Search, fusions: list[str], available: bool
+    config: Config, names: Names, search: Search, fusions: dict[str, bool], available: bool
 ) -> Task:
-    """Make a search's task. If it depends on the fusion, it has a variant for each of these."""
+    """Make a search's task. If it depends on the fusion, it has a variant for each of these.
+
+    ``fusions`` says of each rule whether it gets probabilities.
+    """
     assert config.selection
     objective = "mve" if names["objective"] == "none" else names["objective"]
-    follows_fusion = objective == "auto" or search.cascade
+    is_cascade = method_of(config, search).cascade
+    follows_fusion = objective == "auto" or is_cascade
     variants = {}  # Whether each is given probabilities.
     objectives = set[str]()
     for fusion in fusions if follows_fusion else ["auto"]:
         method = method_of(config, search, objective=objective, fusion=fusion)
-        for_fusion = follows_fusion and fusion != "majority"
+        for_fusion = follows_fusion and fusions[fusion]
         for_objective = method.searches_on_probabilities(available or for_fusion)
-        variants[fusion] = for_objective or (search.cascade and for_fusion)
+        variants[fusion] = for_objective or (is_cascade and for_fusion)
         objectives |= {method.objective_for(False), method.objective_for(variants[fusion])}
         objectives |= set(method.further_objectives)
     fields = {f.name: getattr(method, f.name) for f in dataclasses.fields(method)}
@@ -142,8 +150,8 @@ def _search_parts(method: Method, objectives: set[str]) -> Parts:
     parts += [("objective", name) for name in sorted(objectives & set(registry.parts("objective")))]
     operators = (operator_name(method.options.get(role)) for role in ("select", "mate", "mutate"))
     parts += [("operator", str(name)) for name in operators if name in registry.parts("operator")]
-    if method.cascade:
-        parts += [("fusion", "majority"), ("fusion", "mean")]
+    if method.cascade or method.objective == "auto":
+        parts += [("fusion", name) for name in ("log_odds", "majority", "mean")]
     return parts
 
 
@@ -151,7 +159,7 @@ def fusion_parts(config: Config, names: list[str]) -> Parts:
     """Return the rules, with those that ``auto`` may pick and the plain one that baselines use."""
     rules = {*names, "majority"}
     if "auto" in names:
-        rules.add("blend")
+        rules |= {"blend", "log_odds"}
         for has_probabilities in (False, True):
             rules.update(candidates(get_metric(config.metrics[0]), has_probabilities))
     return [("fusion", name) for name in sorted(rules)]

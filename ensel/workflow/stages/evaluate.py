@@ -11,7 +11,7 @@ from ensel.fusion.rule import Fusion
 from ensel.models.choice import make_choice
 from ensel.models.selection import make_selection
 from ensel.parts.metrics import get_metric
-from ensel.selection.method import fusion_for
+from ensel.selection.method import Method, fusion_for
 from ensel.studies.evaluation import Evaluator, cost_curves
 from ensel.studies.recommendation import finalist
 from ensel.workflow.job import Job
@@ -35,7 +35,7 @@ def run(job: Job) -> None:
     tables: dict[str, list[Row]] = {name: [] for name in _TABLES}
     for names, selection in selections:
         method = {key: names[key] for key in _METHOD}
-        for name, row in _rows(job, evaluator, selection.info, costs):
+        for name, row in _rows(job, evaluator, selection.content, selection.info, costs):
             tables[name].append(method | row)
     baselines = evaluator.baselines(list(job.settings["fusions"]))
     tables["baselines"] = [_BASELINE | row for row in baselines]
@@ -57,7 +57,11 @@ def _evaluator(job: Job) -> Evaluator:
 
 
 def _rows(
-    job: Job, evaluator: Evaluator, variants: "list[Variant]", costs: list[float] | None
+    job: Job,
+    evaluator: Evaluator,
+    method: Method,
+    variants: "list[Variant]",
+    costs: list[float] | None,
 ) -> Iterator[tuple[str, Row]]:
     """Yield the rows that one ``select`` job adds, each with the name of its table."""
     yield "timings", {"seconds": float(np.mean([variant["seconds"] for variant in variants]))}
@@ -65,7 +69,7 @@ def _rows(
         yield "convergence", point
     for position, first in enumerate(variants[0]["results"]):
         rows = [
-            _scored(evaluator, _variant_for(job, variants, rule)["results"][position], rule)
+            _scored(evaluator, method, _variant_for(job, variants, rule)["results"][position], rule)
             for rule in job.settings["fusions"]
         ]
         for row in rows:
@@ -84,15 +88,15 @@ def _variant_for(job: Job, variants: "list[Variant]", rule: str) -> "Variant":
     return next((variant for variant in variants if variant["fusion"] == stand_in), variants[0])
 
 
-def _scored(evaluator: Evaluator, result: "SearchResult", rule: str) -> Row:
+def _scored(evaluator: Evaluator, method: Method, result: "SearchResult", rule: str) -> Row:
     """Score an ensemble under a fusion rule, beside random ensembles of its size."""
     if "fitted" in result:  # A cascade has its own fusion, whichever rule is listed.
         used = result["fitted"]["fusion"]
-        cascade = evaluator.adopt(Fusion.from_record(result["fitted"]))
-        scores = evaluator.scores(result["members"], cascade)
+        name = evaluator.adopt(Fusion.from_record(result["fitted"]))
     else:
-        used = fusion_for(rule, result["objective_used"])
-        scores = evaluator.scores(result["members"], used)
+        name = used = fusion_for(rule, result["objective_used"])
+    method = replace(method, size=result["target_size"], fusion=rule)
+    scores = evaluator.scores(*evaluator.or_better_member(method, result["members"], name))
     chance = evaluator.by_chance(round(scores["size"]), used)
     return _run_of(result) | scores | {"fusion": rule} | chance
 
@@ -108,17 +112,21 @@ def _write_with_candidates(job: Job, evaluator: Evaluator, tables: dict[str, lis
     )
     for_search = _variant_for(job, selection.info, best["fusion"])["probabilities"]
     candidates = {
-        "finalist": {**best, "record": _record(evaluator, best, pool)},
-        "rivals": _rivals(evaluator, tables["baselines"], pool),
+        "finalist": {**best, "record": _record(evaluator, best, pool, selection.content.costs)},
+        "rivals": _rivals(evaluator, tables["baselines"], pool, selection.content.costs),
         "probabilities": for_search or best["fusion"] in job.settings["with_probabilities"],
         "validation_rows": evaluator.validation_rows,
     }
-    rule = best["fusion_used"] if selection.content.cascade else best["fusion"]
+    rule = best["fusion"]
+    if selection.content.cascade:
+        rule = _variant_for(job, selection.info, rule)["fusion"]
     method = replace(selection.content, size=best["target_size"], fusion=rule)
     job.write(tables | candidates, method)
 
 
-def _rivals(evaluator: Evaluator, baselines: list[Row], pool: MemberSchema) -> list[Row]:
+def _rivals(
+    evaluator: Evaluator, baselines: list[Row], pool: MemberSchema, costs: list[float] | None
+) -> list[Row]:
     """Return the baselines as candidates, with the plain rule that cross-validation uses."""
     everyone = list(range(evaluator.optimization.n_members))
     plain = (
@@ -127,7 +135,7 @@ def _rivals(evaluator: Evaluator, baselines: list[Row], pool: MemberSchema) -> l
         | evaluator.scores(everyone, evaluator.optimization.plain_rule)
     )
     return [
-        row | {"losses": evaluator.jackknife(row), "record": _record(evaluator, row, pool)}
+        row | {"losses": evaluator.jackknife(row), "record": _record(evaluator, row, pool, costs)}
         for row in (baselines if plain in baselines else [*baselines, plain])
     ]
 
@@ -138,7 +146,9 @@ def _run_of(result: "SearchResult") -> Row:
     return {key: value for key, value in result.items() if key in keys}
 
 
-def _record(evaluator: Evaluator, row: Row, pool: MemberSchema) -> dict[str, Any]:
+def _record(
+    evaluator: Evaluator, row: Row, pool: MemberSchema, costs: list[float] | None
+) -> dict[str, Any]:
     """Return the record of a row's ensemble, as a saved choice holds it."""
     selection = make_selection(
         evaluator.optimization,
@@ -147,5 +157,6 @@ def _record(evaluator: Evaluator, row: Row, pool: MemberSchema) -> dict[str, Any
         evaluator.metric,
         row["search"],
         row["objective_used"],
+        costs,
     )
     return make_choice(selection, pool).record()

@@ -86,6 +86,7 @@ def _cross_validated(job: Job, pool: str, method: Method) -> Row:
     outputs = _outputs(
         job, pool, _SELECTION_SPLITS, _of_pool(job, "evaluate", pool).info["probabilities"]
     )
+    outputs = method.narrowed(outputs)
     rng = job.rng("folds")
     folds = outputs.samples.given_folds_or_kfold(_FOLDS, rng)
 
@@ -93,7 +94,9 @@ def _cross_validated(job: Job, pool: str, method: Method) -> Row:
         return method.choose(rows, job.rng("select"))
 
     try:
-        scores = cross_validate(choose, outputs, method.resolved_metric, folds, rng)
+        affordable = method.affordable(outputs.n_members)
+        metric = method.resolved_metric
+        scores = cross_validate(choose, outputs, metric, folds, rng, affordable=affordable)
     except ValueError as error:  # Too few rows, groups or classes for the folds.
         return {"not_cross_validated": str(error)}
     return {"cross_validated": scores, "cross_validated_rows": int(folds.tested.sum())}

@@ -16,4 +16,5 @@ def run(job: Job) -> None:
         **outputs.samples.arrays(),
         labels=outputs.labels,
         probabilities=outputs.probabilities,
+        confidence=outputs.confidence,
     )

@@ -46,6 +46,8 @@ def write_outputs(
             arrays[name] = None if outputs.probabilities is None else outputs.probabilities[part]
             continue
         arrays[f"{name}_labels"] = outputs.labels[part]
+        if outputs.confidence is not None:
+            arrays[f"{name}_confidence"] = outputs.confidence[part]
         arrays[f"{name}_rows"] = rows if samples.positions is None else samples.positions[rows]
         arrays |= {f"{name}_{key}": array for key, array in samples.take(rows).arrays().items()}
     positive = job.settings.get("positive")
@@ -85,4 +87,5 @@ def read_schema(oracle: Cached) -> MemberSchema:
 
 def read_labels(oracle: Cached, split: str) -> Outputs:
     """Read one split's outputs, without any probabilities."""
-    return make_outputs(oracle[f"{split}_labels"], read_samples(oracle, f"{split}_"))
+    samples, confidence = read_samples(oracle, f"{split}_"), oracle.get(f"{split}_confidence")
+    return make_outputs(oracle[f"{split}_labels"], samples, confidence=confidence)
