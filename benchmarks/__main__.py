@@ -13,6 +13,7 @@ PARTS = [
     "blends",
     "tables",
     "cascades",
+    "prices",
     "dynamic",
     "intervals",
     "regression",

@@ -1,8 +1,5 @@
 """Cascades beside their whole pools, our fixed ensembles, and a whole forest in ONNX Runtime."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -82,26 +79,6 @@ def forest(name):
     return theirs / our
 
 
-def language_models():
-    path = Path(os.environ.get("ENSEL_DATA", "."), "predictions", "mmlu_pro.csv.gz")
-    if not path.exists():
-        return
-    frame, records = pd.read_csv(path), []
-    members = frame.drop(columns=["question_id", "answer"])
-    ways = {"Best single model": {"size": 1}, "Best fixed vote": {"fusion": "majority"}}
-    ways |= {"Cascade": {"cascade": True}, "Cascade, budget 2.5": {"cascade": True, "budget": 2.5}}
-    for seed in range(5):
-        seen, new, y, y_new = train_test_split(
-            members, frame["answer"], test_size=0.5, random_state=seed
-        )
-        for title, settings in ways.items():
-            chosen = ensel.select(seen, y, **{"fusion": "majority"} | settings)
-            records.append((title, chosen.asked(new).sum(axis=1).mean(), error(chosen, new, y_new)))
-    header("MMLU-Pro", "Models asked", "Error")
-    for title, (asked, wrong) in pd.DataFrame(records).groupby(0, sort=False).mean().iterrows():
-        row(title, f"{asked:.1f}", f"{wrong:.2%}")
-
-
 def main():
     quality()
     header(
@@ -115,4 +92,3 @@ def main():
     )
     ratios = [forest(name) for name in TUNING + HELD_OUT]
     print(f"\nGeometric mean: {np.exp(np.log(ratios).mean()):.1f}x, aim 15x")
-    language_models()
