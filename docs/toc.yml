@@ -5,6 +5,7 @@ subtrees:
     entries:
       - file: docs/tutorial
       - file: docs/choosing
+      - file: docs/paid-models
       - file: docs/deploying
       - file: docs/workflow
       - file: docs/plugins

@@ -15,6 +15,7 @@ from ensel.parts import registry
 from ensel.parts.options import declared
 from ensel.workflow.config import schema
 from ensel.workflow.config.validation import validate
+from tests.helpers.commands import call
 from tests.helpers.made_up import label_pool
 from tests.helpers.runs import ROOT, blocks, run, snakemake
 
@@ -133,3 +134,19 @@ def test_the_manual_names_every_part_option_and_limit():
     assert (
         validate(yaml.safe_load(blocks("docs/config.md", "yaml")[0])).selection.replications == 30
     )
+
+
+def test_the_example_with_prices(folder):
+    names = {}
+    for block in blocks("docs/paid-models.md", "python"):
+        exec(block, names)
+    best = names["services"]["large"].score(names["X_new"], names["y_new"])
+    assert (names["y_pred"] == names["y_new"]).mean() > best - 0.005
+    assert max(names["chosen"].mean_cost, names["cheaper"].mean_cost) < 3
+
+    names["answers"].assign(y=names["y_known"]).to_csv("answers.csv", index=False)
+    prices = "".join(f"{name},{price}\n" for name, price in names["prices"].items())
+    (folder / "prices.csv").write_text(f"member,cost\n{prices}")
+    command, *shown = blocks("docs/paid-models.md", "console")[0].splitlines()
+    printed = call(command.removeprefix("$ ensel "))
+    assert all(line in printed for line in shown if line.endswith((":", "price")))
