@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ensel.analysis import sensitivity as sensitivity
     from ensel.api import select as select
     from ensel.estimators.dynamic import DynamicSelector as DynamicSelector
+    from ensel.estimators.early_exit import EarlyExitClassifier as EarlyExitClassifier
     from ensel.estimators.selector import EnsembleSelector as EnsembleSelector
     from ensel.estimators.selector import EnsembleSelectorRegressor as EnsembleSelectorRegressor
     from ensel.models.choice import Choice as Choice
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 HOMES = {
     "Choice": "models.choice",
     "DynamicSelector": "estimators.dynamic",
+    "EarlyExitClassifier": "estimators.early_exit",
     "EnsembleSelector": "estimators.selector",
     "EnsembleSelectorRegressor": "estimators.selector",
     "ambiguity": "analysis",

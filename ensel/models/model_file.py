@@ -50,8 +50,8 @@ def save_model(model: BaseEstimator, path: str | Path, X: "Features | None" = No
     Parameters
     ----------
     model : estimator
-        A fitted ``EnsembleSelector``, ``EnsembleSelectorRegressor`` or ``DynamicSelector``, its
-        ``ensemble_``, or a loaded model.
+        A fitted ``EnsembleSelector``, ``EnsembleSelectorRegressor``, ``DynamicSelector`` or
+        ``EarlyExitClassifier``, its ``ensemble_``, or a loaded model.
     path : str or Path
         Ends in ``.skops``, for ``load_model`` and ``ensel predict``, or in ``.onnx``.
     X : array or DataFrame, optional

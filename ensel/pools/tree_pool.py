@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from ensel.core.kernels import kernel
 from ensel.core.outputs import Outputs, label_type
 from ensel.core.samples import Samples
 from ensel.core.types import Features
@@ -15,11 +14,9 @@ from ensel.fusion.cascade import CascadeResult
 from ensel.fusion.rule import Fusion
 from ensel.pools.fitting import CHECKED_ROWS, check_taken_over
 from ensel.pools.pool import PLAIN_TREES, Pool
-from ensel.trees.nodes import Nodes, nodes_of
+from ensel.trees.nodes import nodes_of
 from ensel.trees.scikit_learn import has_categories, read_tree
-from ensel.trees.walking import make_leaves, summed, walk
-
-_BLOCK = 2**16  # Features of the rows that go through the trees together.
+from ensel.trees.walking import Leaves, leaves_reached, summed
 
 
 class TreePool:
@@ -46,7 +43,7 @@ class TreePool:
 
     def outputs(self, block: Features, probabilities: bool) -> Outputs:
         """Ask every tree about a block of rows."""
-        leaves = _leaves(self.checked(block), self.nodes)
+        leaves = leaves_reached(self.checked(block), self.nodes)
         proba = self.values.take(leaves.T, axis=0) if probabilities else None
         return Outputs(self.node_labels[leaves].T, Samples.unknown(self.pool.target), proba)
 
@@ -81,7 +78,9 @@ class TreePool:
         first = self.pool.members[0]
         view = X if first.columns is None else X[:, self.pool.columns_of(first)]
         expected = first.estimator.apply(np.ascontiguousarray(view), check_input=False)
-        check_taken_over(first.estimator, _leaves(X, self.nodes)[0] == expected, np.ones(len(X)))
+        check_taken_over(
+            first.estimator, leaves_reached(X, self.nodes)[0] == expected, np.ones(len(X))
+        )
 
 
 class TreeCascade:
@@ -105,7 +104,11 @@ class TreeCascade:
                 cases = Outputs(np.arange(n_classes)[:, None], unknown)
                 rows.append(labels.astype(np.intp) + index * n_classes)
             tables.append(fusion.member_support(cases, index, weights[index]))
-        self._leaves = make_leaves(np.concatenate(rows), np.concatenate(tables))
+        self._leaves = Leaves(
+            np.concatenate(rows).astype(np.uint32),
+            np.concatenate(tables),
+            np.zeros(len(rows), np.int64),
+        )
 
     def run(self, block: Features) -> CascadeResult:
         """Ask the trees in turn about the rows of a block that are still open."""
@@ -113,15 +116,3 @@ class TreeCascade:
         start = np.zeros(len(self._exits.factors))
         stage_ends = np.arange(1, len(self._nodes.roots) + 1)
         return summed(X, self._nodes, self._leaves, start, stage_ends, self._exits)
-
-
-@kernel
-def _leaves(X: np.ndarray, nodes: Nodes) -> np.ndarray:
-    """Find the leaf that each sample reaches in each tree, as (trees, samples)."""
-    leaves = np.empty((len(nodes.roots), len(X)), np.uint32)
-    step = max(64, _BLOCK // X.shape[1])
-    for start in range(0, len(X), step):
-        rows = np.arange(start, min(start + step, len(X))).astype(np.uint32)
-        for tree in range(len(leaves)):
-            walk(X, rows, nodes, nodes.roots[tree], leaves[tree, start:])
-    return leaves

@@ -36,17 +36,12 @@ class SummedLeaves(BaseEstimator):
         if model.categories:
             raise ValueError("categorical_features has no use, since the table is encoded already")
         nodes = nodes_of(model.trees, np.float32)
-        values = model.values[nodes.is_leaf].astype(np.float32)
-        as_bytes = values.view(f"V{values[0].nbytes}").ravel()  # Far quicker than unique's axis.
-        _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+        leaves = Leaves.of(nodes, model.values.astype(np.float32), model.columns)
         self.n_features_in_ = fitted.n_features_in_
         self.start_ = model.start
-        self.columns_ = model.columns
         self.are_logs_ = model.link in ("softmax", "exp")
         self.nodes_ = list(nodes)
-        self.values_ = values[first]
-        self.leaves_ = np.zeros(len(nodes.features), np.uint32)
-        self.leaves_[nodes.is_leaf] = inverse
+        self.leaves_, self.values_, self.columns_ = leaves
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         """Return (samples, scores): ``start_`` plus the values of the leaves that are reached."""

@@ -99,6 +99,7 @@ def read_xgboost(fitted: BaseEstimator, categories: Categories, is_sparse: bool)
         categories=dict(categories),
         zero_features=range(fitted.n_features_in_) if lacks_zeros else (),
         gap=fitted.missing,
+        omits_gaps=True,
     )
     return model.with_first_class() if hasattr(fitted, "classes_") and len(start) == 1 else model
 

@@ -17,6 +17,7 @@ from ensel.trees.nodes import Link, Split, Tree, TreeModel, flatten
 
 MULTIPLIER = 0x4906BA494954CB65
 """A combination's key starts at 0. Each part makes it m (key + m part), modulo 2 to the 64."""
+NO_HASH = 2**31 - 1  # Stands for any category that the model has not met.
 
 
 class Test(NamedTuple):
@@ -28,15 +29,15 @@ class Test(NamedTuple):
 
 
 class Statistic(NamedTuple):
-    """A table of ``values`` by the ``keys`` of a combination. The last value is for any other."""
+    """A table of ``values`` by the sorted ``keys`` of a combination, and one for any other."""
 
     parts: tuple[Test, ...]
-    keys: list[int]
+    keys: np.ndarray
     values: np.ndarray
 
 
-class CatBoostModel(NamedTuple):
-    """Trees whose features are the ``numbers``, then the ``tests`` and then the ``statistics``.
+class CatBoostFeatures(NamedTuple):
+    """The trees read the ``numbers``, then the ``tests`` and then the ``statistics``.
 
     Attributes
     ----------
@@ -44,14 +45,13 @@ class CatBoostModel(NamedTuple):
     hashes : for each categorical feature's position, the hash of each of its known values
     """
 
-    trees: TreeModel
     numbers: dict[int, bool]
     tests: list[Test]
     statistics: list[Statistic]
     hashes: dict[int, dict[Any, int]]
 
 
-def read_catboost(fitted: BaseEstimator, categories: Mapping[int, Sequence[Any]]) -> CatBoostModel:
+def read_catboost(fitted: BaseEstimator, categories: Mapping[int, Sequence[Any]]) -> TreeModel:
     """Read CatBoost's classifier or regressor, given the values of its categorical features."""
     dump = _dump(fitted, categories)
     info = dump["features_info"]
@@ -88,9 +88,10 @@ def read_catboost(fitted: BaseEstimator, categories: Mapping[int, Sequence[Any]]
 
     by_text = {one["value"]: _signed(one["hash"], 32) for one in info.get("cat_features_hash", ())}
     hashes = {k: {value: by_text[str(value)] for value in categories[k]} for k in positions[1]}
-    found = CatBoostModel(model, numbers, tests, statistics, hashes)
-    _check_all_are_known(found, fitted.feature_names_)
-    return found
+    if hashes:
+        model.derived = CatBoostFeatures(numbers, tests, statistics, hashes)
+        _check_all_are_known(model.derived, fitted.feature_names_)
+    return model
 
 
 def _dump(fitted: BaseEstimator, categories: Mapping[int, Sequence[Any]]) -> dict[str, Any]:
@@ -131,6 +132,8 @@ def _statistic(
     table = tables[ctr["identifier"]]
     rows = np.array(table["hash_map"], object).reshape(-1, table["hash_stride"])
     rows = rows[[int(key) != 2**64 - 1 for key in rows[:, 0]]]  # That marks an empty slot.
+    keys = np.array([_signed(key, 64) for key in rows[:, 0]], np.int64)
+    rows = rows[keys.argsort()]
     counts = np.vstack([rows[:, 1:], np.zeros(rows.shape[1] - 1)]).astype(np.float32)
     kind, level = ctr["ctr_type"], ctr["target_border_idx"]
     if kind in ("Counter", "FeatureFreq"):
@@ -141,8 +144,7 @@ def _statistic(
         hits = counts[:, level] if kind == "Buckets" else counts[:, level + 1 :].sum(axis=1)
         total = counts.sum(axis=1)
     shares = (hits + ctr["prior_numerator"]) / (total + ctr["prior_denomerator"])
-    keys = [_signed(key, 64) for key in rows[:, 0]]
-    return Statistic(tuple(parts), keys, (shares + ctr["shift"]) * ctr["scale"])
+    return Statistic(tuple(parts), np.sort(keys), (shares + ctr["shift"]) * ctr["scale"])
 
 
 def _read_symmetric(
@@ -170,15 +172,15 @@ def _read_nested(
     return flatten(tree, read)
 
 
-def _check_all_are_known(model: CatBoostModel, names: list[str]) -> None:
+def _check_all_are_known(model: CatBoostFeatures, names: list[str]) -> None:
     """Refuse a model that has learned of categories whose text is not known."""
     lacking = [t.feature for t in model.tests if t.hash not in model.hashes[t.feature].values()]
     for (part, *others), keys, _ in model.statistics:
         known = {_signed(MULTIPLIER**2 * one, 64) for one in model.hashes[part.feature].values()}
-        if not others and not known.issuperset(keys):
+        if not others and not known.issuperset(keys.tolist()):
             lacking.append(part.feature)
     if lacking:
         raise ValueError(
             f"it knows categories of {names[lacking[0]]!r} that ensel has not seen. Pass rows "
-            "with all of them, as X to save_model or as --rows to ensel convert"
+            "with all of them, as X to fit or save_model, or as --rows to ensel convert"
         )

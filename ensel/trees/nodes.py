@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from ensel.trees.catboost_model import CatBoostFeatures
+
+ZERO = 1e-35  # LightGBM takes any smaller number for 0.
 
 Link = Literal["identity", "exp", "softmax", "sigmoid", "shares"]
 """What turns a model's summed scores into its probabilities or numbers."""
@@ -42,6 +47,9 @@ class TreeModel:
     categories : for each feature that the model encodes itself, its values in order of their codes
     zero_features : the features in which a zero counts as missing
     gap : any other number that stands for a missing value
+    takes_gaps : whether the library accepts missing values
+    omits_gaps : whether what a sparse matrix leaves out is missing, and not zero
+    derived : for CatBoost, the inputs that it makes of the features
     """
 
     trees: list[Tree]
@@ -52,6 +60,9 @@ class TreeModel:
     categories: dict[int, list[Any]] = field(default_factory=dict)
     zero_features: Sequence[int] = ()
     gap: float = np.nan
+    takes_gaps: bool = True
+    omits_gaps: bool = False
+    derived: "CatBoostFeatures | None" = None
 
     @property
     def values(self) -> np.ndarray:
@@ -97,6 +108,54 @@ def flatten(root: Any, read: Callable[[Any], Split | Sequence[float]]) -> Tree:
     return Tree(features, thresholds, lefts, rights, missing_left, values, sets)
 
 
+def without_sets(tree: Tree) -> Tree:
+    """Replace each split on categories by a binary search over the runs of codes that go left.
+
+    Several nodes then lead to the same child.
+    """
+    if not tree.sets:
+        return tree
+    # Such a node makes way for one that asks about each end of a run.
+    ends = {node: _ends_of_runs(codes) for node, codes in tree.sets.items()}
+    counts = np.ones(len(tree.left), int)
+    counts[list(ends)] = list(map(len, ends.values()))
+    moved = np.cumsum(counts) - counts
+    children = (
+        np.where(tree.left > 0, moved[child.clip(0)], 0) for child in (tree.left, tree.right)
+    )
+    arrays = tree.features, tree.thresholds.astype(float), *children, tree.missing_left, tree.values
+    wider = Tree(*(np.repeat(array, counts, axis=0) for array in arrays))  # type: ignore[arg-type]
+    for node, own in ends.items():
+        _add_search(wider, moved[node], own)
+    return wider
+
+
+def _ends_of_runs(codes: Sequence[int]) -> np.ndarray:
+    """Return thresholds such that a value is among the codes if it passes an odd number of them."""
+    changes = np.setxor1d(codes or [-1], np.add(codes or [-1], 1))
+    return np.nextafter(changes.astype(np.float32), np.float32(-np.inf))
+
+
+def _add_search(tree: Tree, first: int, ends: np.ndarray) -> None:
+    """Turn the copies of a node, from ``first`` on, into a binary search among those thresholds."""
+    outcomes = tree.right[first], tree.left[first]
+
+    def search(node: int, low: int, high: int) -> int:
+        if low == high:  # The value has passed that many thresholds.
+            return outcomes[low % 2]
+        middle = (low + high) // 2
+        tree.thresholds[node] = ends[middle]
+        tree.left[node] = search(node + 1, low, middle)
+        tree.right[node] = search(node + 1 + middle - low, middle + 1, high)
+        return node
+
+    # NaN takes the way of a value that ends up on its side: below all codes, or in the first run.
+    passed = int(tree.missing_left[first])
+    search(first, 0, len(ends))
+    copies = slice(first, first + len(ends))
+    tree.missing_left[copies] = np.searchsorted(ends, tree.thresholds[copies]) >= passed
+
+
 class Nodes(NamedTuple):
     """The nodes of several trees, end to end.
 
@@ -130,13 +189,17 @@ def nodes_of(trees: Sequence[Tree], dtype: type[np.floating]) -> Nodes:
     within_tree = np.arange(sizes.sum()) - np.repeat(roots, sizes)
     steps = np.column_stack([left, right]) - within_tree[:, None]
     steps[~is_inner] = 0
-    with np.errstate(over="ignore"):  # Rounded down, it splits float32 values just as it did.
-        rounded = exact.astype(dtype)
-        rounded = np.where(rounded > exact, np.nextafter(rounded, dtype(-np.inf)), rounded)
     return Nodes(
         roots=roots.astype(np.uint32),
         features=np.where(is_inner, features, 0).astype(np.uint32),
-        thresholds=np.where(is_inner, rounded, dtype(0)),
+        thresholds=np.where(is_inner, rounded_down(exact, dtype), dtype(0)),
         steps=steps.astype(np.uint32),
         missing_left=missing_left.astype(bool) & is_inner,
     )
+
+
+def rounded_down(thresholds: np.ndarray, dtype: type[np.floating]) -> np.ndarray:
+    """Return thresholds of a narrower type, which split its values just as these do."""
+    with np.errstate(over="ignore"):
+        rounded = thresholds.astype(dtype)
+        return np.where(rounded > thresholds, np.nextafter(rounded, dtype(-np.inf)), rounded)

@@ -1,16 +1,22 @@
-"""Read scikit-learn's trees, forests and histogram boosters."""
+"""Read scikit-learn's trees, forests and boosters."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, is_regressor
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.utils import check_array
 
 from ensel.trees.nodes import Link, Tree, TreeModel
 
+_CHECKED_TREES, _FEWEST_LEAVES = 20, 100
+
 
 def read_scikit_learn(fitted: BaseEstimator) -> TreeModel:
-    """Read a histogram booster, a forest or a single tree."""
+    """Read a booster, a forest or a single tree."""
+    if isinstance(fitted, GradientBoostingClassifier):
+        return _read_gradient_boosting(fitted)
     if hasattr(fitted, "n_trees_per_iteration_"):
         return _read_booster(fitted)
     if has_categories(fitted):
@@ -19,7 +25,7 @@ def read_scikit_learn(fitted: BaseEstimator) -> TreeModel:
     start = np.zeros(trees[0].values.shape[1])
     if is_regressor(fitted):  # Single precision is then spent on what varies.
         start[:] = trees[0].values[0]
-    trees = [tree._replace(values=(tree.values - start) / len(trees)) for tree in trees]
+        trees = [tree._replace(values=(tree.values - start) / len(trees)) for tree in trees]
     link: Link = "identity" if is_regressor(fitted) else "shares"
     return TreeModel(trees, np.zeros(len(trees), np.int64), start, link, is_single=True)
 
@@ -34,6 +40,42 @@ def read_tree(fitted: BaseEstimator) -> Tree:
     tree = fitted.tree_
     children = tree.children_left, tree.children_right
     return Tree(tree.feature, tree.threshold, *children, tree.missing_go_to_left, tree.value[:, 0])
+
+
+def check_rows_are_new(fitted: BaseEstimator, X: Any) -> None:
+    """Refuse a forest's own training rows, on which its trees agree far more than on others.
+
+    Only those rows reach every leaf that was grown from a single row.
+    """
+    if not hasattr(fitted, "bootstrap"):
+        return
+    trees = [tree.tree_ for tree in fitted.estimators_[:_CHECKED_TREES]]
+    if X.shape[0] > 2 * trees[0].n_node_samples[0]:  # So many new rows may reach them all.
+        return
+    X = check_array(X, accept_sparse="csr", dtype=np.float32, ensure_all_finite=False)
+    is_reached = np.concatenate(
+        [np.isin(np.flatnonzero(tree.n_node_samples == 1), tree.apply(X)) for tree in trees]
+    )
+    if len(is_reached) >= _FEWEST_LEAVES and is_reached.all():
+        raise ValueError(
+            "X holds the rows that the forest was trained on, and those certify nothing of new "
+            "rows. Give other rows; they need no labels"
+        )
+
+
+def _read_gradient_boosting(fitted: BaseEstimator) -> TreeModel:
+    if fitted.init not in (None, "zero"):
+        raise ValueError("it starts from the predictions of its `init`")
+    factor = 2 if fitted.loss == "exponential" else 1  # That loss's score is half the log odds.
+    trees = [read_tree(tree) for tree in fitted.estimators_.ravel()]
+    trees = [tree._replace(values=factor * fitted.learning_rate * tree.values) for tree in trees]
+    n_rounds, n_scores = fitted.estimators_.shape
+    start = factor * fitted._raw_predict_init(np.zeros((1, fitted.n_features_in_)))[0]
+    columns = np.tile(np.arange(n_scores), n_rounds)
+    model = TreeModel(trees, columns, start, "softmax", is_single=True, takes_gaps=False)
+    if n_scores == 1:
+        model.with_first_class().start[0] = -1e-300  # At a score of 0 it answers the second class.
+    return model
 
 
 def _read_booster(fitted: BaseEstimator) -> TreeModel:

@@ -21,14 +21,15 @@ def in_onnx(path, X):
     return session.run(None, feed)
 
 
-def assert_alike(model, X, folder, atol=1e-4):
+def assert_alike(model, X, folder, atol=1e-4, exact=True):
     """Python, the .skops file and the ONNX file give one answer."""
     for suffix in ("skops", "onnx"):
         ensel.save_model(model, folder / f"m.{suffix}")
     loaded = ensel.load_model(folder / "m.skops")
     answers, *proba = in_onnx(folder / "m.onnx", X)
     if is_classifier(model):
-        np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+        rounding = 0 if exact else 1e-12
+        np.testing.assert_allclose(loaded.predict_proba(X), model.predict_proba(X), rtol=rounding)
         np.testing.assert_allclose(proba[0], model.predict_proba(X), atol=atol)
         assert answers.tolist() == model.predict(X).tolist()
     else:

@@ -182,7 +182,7 @@ def test_a_converter_that_errs_is_caught_and_its_member_named(folder, monkeypatc
     X, y = matrix()
     pool = {"right": forest(), "wrong": LGBMClassifier(**LIGHT, zero_as_missing=True)}
     model = ensel.EnsembleSelector(pool, size=2, fusion="mean", cv=2).fit(X, y)
-    monkeypatch.setattr(trees, "_ZERO", 1.5)
+    monkeypatch.setattr(trees, "zero_limits", lambda model, width: np.full(width, 1.5))
     with pytest.raises(ValueError, match=r"differ from Python's .* member 'wrong' cannot"):
         ensel.save_model(model, "m.onnx")
     assert not list(folder.iterdir())

@@ -1,15 +1,24 @@
 """Cascades match their definition, and read no output that they did not ask for."""
 
+import json
+from pathlib import Path
+
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_classification
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import ensel
 from tests.helpers.commands import call, predicted
+from tests.helpers.exports import assert_alike, in_onnx
 
 
 def pool(proba=False, classes=3, rows=1500, members=40, noise=1.0, seed=0):
@@ -167,8 +176,38 @@ def test_a_cascade_of_trees(forest, folder):
     assert model.choice_.fitted.cascade
     for one in (model, ensel.load_model("m.skops")):
         np.testing.assert_array_equal(one.predict_proba(X), model.choice_.predict_proba(P))
-    with pytest.raises(ValueError, match="a cascade has no ONNX form"):
-        ensel.save_model(model, "m.onnx")
+    assert_alike(model, X, folder)
+
+
+@pytest.mark.parametrize(
+    ("fusion", "metric"),
+    [("auto", "accuracy"), ("auto", "f1"), ("mean", "f1"), ("majority", "accuracy")],
+)
+def test_a_cascade_skips_the_work_in_onnx(fusion, metric, tmp_path):
+    X, y = make_classification(2000, n_informative=6, random_state=0)
+    members = [make_pipeline(StandardScaler(), LogisticRegression()), GaussianNB()]
+    members += [
+        DecisionTreeClassifier(max_depth=6, max_features=6, random_state=k) for k in range(6)
+    ]
+    members = [member.fit(X[:700], y[:700]) for member in members]
+    settings = {"prefit": True, "cascade": True, "fusion": fusion, "metric": metric, "size": 7}
+    model = ensel.EnsembleSelector(members, **settings).fit(X[700:], y[700:])
+    assert_alike(model, X, tmp_path)
+    assert in_onnx(tmp_path / "m.onnx", X[:1])[0] == model.predict(X[:1])
+
+    # The runtime's profile says how many rows each tree was given.
+    options = onnxruntime.SessionOptions()
+    options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx", options)
+    session.run(None, {"X": X[700:].astype(np.float32)})
+    calls = [
+        event.get("args", {}) for event in json.loads(Path(session.end_profiling()).read_text())
+    ]
+    trees = [call for call in calls if call.get("op_name") == "TreeEnsembleRegressor"]
+    given = [call["input_type_shape"][0]["float"][0] for call in trees]
+    reached = 1300 * model.choice_.reached[model.members_ > 1]
+    assert sorted(given) == pytest.approx(sorted(reached), abs=2)
+    assert min(given) < 650
 
 
 def test_lazy_answers_follow_the_names_of_class_columns():

@@ -14,8 +14,9 @@ from ensel.models.choice import Choice
 from ensel.models.dynamic import DynamicEnsemble
 from ensel.models.ensemble import BaseEnsemble
 from ensel.models.onnx import proof, rows
+from ensel.models.onnx.cascade import add_cascade
 from ensel.models.onnx.estimators import add_estimator, add_transformers
-from ensel.models.onnx.fusion import decide, fuse
+from ensel.models.onnx.fusion import decide, fuse, member_scores, odds_of
 from ensel.models.onnx.graph import DOUBLE, FLOAT, Graph
 from ensel.models.onnx.inputs import Input, declare_inputs
 from ensel.pools.pool import Member
@@ -36,24 +37,28 @@ def to_onnx(model: BaseEnsemble, X: "Features | None" = None) -> bytes:
     trials = _trials(model, X)
     graph = Graph()
     inputs = declare_inputs(graph, model, trials[0].rows)
-    predictions = _members(graph, model, inputs)
-    proba = fuse(graph, predictions, model.choice)
+    try:
+        inputs = add_transformers(graph, model.pool.steps, inputs)
+    except _FAILURES as error:
+        raise ValueError(f"the pool's preprocessing cannot be exported to ONNX: {error}") from error
+    if model.choice.fitted.cascade:
+        proba = _cascade(graph, model, inputs)
+    else:
+        proba = fuse(graph, _members(graph, model, inputs), model.choice)
     built = graph.model(**_outputs(graph, proba, model.choice))
     if X is None and "summary" not in model.record_ and not rows.text_columns(model):
         _check_has_no_large_numbers(built)
-    proof.prove(
-        model, built, lambda: graph.model(members=(predictions, DOUBLE, [None] * 3)), trials
-    )
+
+    def of_members() -> ModelProto:
+        return graph.model(members=(_members(graph, model, inputs), DOUBLE, [None] * 3))
+
+    proof.prove(model, built, of_members, trials)
     built.producer_version = version("ensel")
     helper.set_model_props(built, {key: json.dumps(value) for key, value in about.items()})
     return built.SerializeToString()
 
 
 def _check_has_a_form(model: BaseEnsemble) -> None:
-    if model.choice.fitted.cascade:
-        raise ValueError(
-            "a cascade has no ONNX form, since a graph would ask every member: use .skops"
-        )
     if isinstance(model, DynamicEnsemble):
         raise ValueError("dynamic selection has no ONNX form: use .skops")
     if not (model.pool.recipes or hasattr(model, "n_features_in_")):
@@ -99,10 +104,6 @@ def _trials(model: BaseEnsemble, X: "Features | None") -> list[proof.Trial]:
 
 def _members(graph: Graph, model: BaseEnsemble, inputs: Input) -> str:
     """Add the pool, and return its (samples, members, classes) predictions."""
-    try:
-        inputs = add_transformers(graph, model.pool.steps, inputs)
-    except _FAILURES as error:
-        raise ValueError(f"the pool's preprocessing cannot be exported to ONNX: {error}") from error
     predictions, problems = [], []
     for member in model.pool.members:
         try:
@@ -112,6 +113,26 @@ def _members(graph: Graph, model: BaseEnsemble, inputs: Input) -> str:
     if problems:
         raise ValueError("; ".join(problems[:5]) + ". Select without it, or keep the .skops form")
     return graph.Concat(*predictions, axis=1)
+
+
+def _cascade(graph: Graph, model: BaseEnsemble, inputs: Input) -> str:
+    """Add a cascade of the pool's members, and return its probabilities."""
+    choice, cascade = model.choice, model.choice.fitted.cascade
+    assert cascade
+    _members(Graph(), model, inputs)  # This names any members that have no ONNX form.
+
+    def added(stage: int, rows: str | None) -> str:
+        index = cascade.order[stage]
+        prediction = _member(graph, model, model.pool.members[index], inputs.of_rows(graph, rows))
+        return member_scores(graph, prediction, index, choice)
+
+    def finished(stage: int, sums: str) -> str:
+        return graph.Mul(sums, cascade.scales[stage]) if cascade.scales else sums
+
+    support = add_cascade(graph, added, finished, cascade.exits(len(choice.classes)))
+    if cascade.scales:
+        support = odds_of(graph, support, choice)
+    return graph.Div(support, graph.total(support))
 
 
 def _outputs(

@@ -1,13 +1,22 @@
 """Write an ONNX graph as plain calls, such as ``graph.Mul(x, 2.0)``."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import count
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike
-from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, compose, helper, numpy_helper
+from onnx import (
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    ValueInfoProto,
+    compose,
+    helper,
+    numpy_helper,
+)
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}
 DOUBLE = TensorProto.DOUBLE
@@ -85,6 +94,23 @@ class Graph:
     def reaches(self, proba: str, level: str | float) -> str:
         """Tell whether a probability is at least at that level, but for rounding."""
         return self.GreaterOrEqual(self.Add(proba, _TIE), level)
+
+    def when(
+        self, condition: str, build: Callable[[], list[str]], otherwise: list[str], kinds: list[int]
+    ) -> list[str]:
+        """Return the values that ``build`` adds if the condition holds, and else the others."""
+
+        def branch(values: Callable[[], list[str]]) -> GraphProto:
+            outer, self._nodes = self._nodes, []
+            try:
+                results = [self.Identity(value) for value in values()]
+                outputs = list(map(helper.make_tensor_value_info, results, kinds, repeat(None)))
+                return helper.make_graph(self._nodes, results[0], [], outputs)
+            finally:
+                self._nodes = outer
+
+        branches = {"then_branch": branch(build), "else_branch": branch(lambda: otherwise)}
+        return self.If(condition, outputs=len(kinds), **branches)
 
     def include(self, model: ModelProto, inputs: Mapping[str, str]) -> list[str]:
         """Add another model, fed with values by its own inputs' names. Return its outputs."""

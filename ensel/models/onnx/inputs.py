@@ -76,6 +76,12 @@ class Input:
         readings = {name: self.readings[name] for name in names}
         return Input(values, self.sample[names], readings)
 
+    def of_rows(self, graph: Graph, rows: str | None) -> "Input":
+        """Return the rows at some positions, or for None all of them."""
+        if rows is None:
+            return self
+        return replace(self, values={k: graph.Gather(v, rows) for k, v in self.values.items()})
+
     def in_order_of(self, graph: Graph, estimator: BaseEstimator) -> "Input":
         """Return a data frame's columns as an estimator was fitted on them."""
         if not self.readings:

@@ -1,50 +1,69 @@
 """Write the forests and boosters of any library in ONNX."""
 
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from onnx import numpy_helper
-from sklearn import ensemble
 from sklearn.base import BaseEstimator
-from sklearn.tree import BaseDecisionTree
 
+from ensel.fusion.cascade import Exits
+from ensel.models.onnx.cascade import add_cascade
 from ensel.models.onnx.categories import look_up
 from ensel.models.onnx.graph import FLOAT, INT64, Graph
-from ensel.pools.adapters import FORESTS
-from ensel.trees import boosters, catboost_model
-from ensel.trees.nodes import Link, Nodes, TreeModel, nodes_of
-from ensel.trees.scikit_learn import read_scikit_learn
+from ensel.trees import catboost_model
+from ensel.trees.early_exit import StagedTrees, Stages
+from ensel.trees.features import zero_limits
+from ensel.trees.nodes import Link, Nodes, TreeModel, nodes_of, without_sets
+from ensel.trees.reading import library_of, read_trees
+from ensel.trees.walking import Leaves
 
 if TYPE_CHECKING:
     from ensel.models.onnx.inputs import Input
 
-_OF_SCIKIT_LEARN = (
-    *FORESTS,
-    BaseDecisionTree,
-    ensemble.HistGradientBoostingClassifier,
-    ensemble.HistGradientBoostingRegressor,
-)
-_ZERO = 1e-35  # LightGBM takes any smaller number for 0.
-_NO_HASH = 2**31 - 1
-
 
 def tree_scores(graph: Graph, estimator: BaseEstimator, inputs: "Input") -> tuple[str, Link] | None:
     """Add a model of trees, and return its summed scores and its link, or None for any other."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
-    if "catboost" in libraries:
-        return _catboost(graph, estimator, inputs)
-    if "lightgbm" in libraries:
-        model = boosters.read_lightgbm(estimator, inputs.categories(only_typed=True))
-    elif "xgboost" in libraries:
-        categories = inputs.categories(only_typed=True)
-        model = boosters.read_xgboost(estimator, categories, inputs.is_sparse)
-    elif isinstance(estimator, _OF_SCIKIT_LEARN):
-        model = read_scikit_learn(estimator)
-    else:
+    if isinstance(estimator, StagedTrees):
+        return _staged(graph, estimator, inputs), estimator.model_.link
+    if not (library := library_of(estimator)):
         return None
-    return _scores(graph, _features(graph, model, inputs), model, inputs.is_rounded), model.link
+    if library == "catboost" and set(estimator.feature_names_) <= set(inputs.values):
+        inputs = inputs.take(graph, estimator.feature_names_)  # It finds its columns by name.
+    categories = inputs.categories(only_typed=library != "catboost")
+    model = read_trees(estimator, categories, inputs.is_sparse)
+    trees = list(map(without_sets, model.trees))
+    nodes = nodes_of(trees, np.float32 if model.is_single else np.float64)
+    nodes, X = _for_input(nodes, inputs), _features(graph, model, inputs)
+    values = np.concatenate([tree.values for tree in trees])[nodes.is_leaf]
+    return summed_leaves(graph, X, nodes, values, model.columns, model.start), model.link
+
+
+def _staged(graph: Graph, trees: StagedTrees, inputs: "Input") -> str:
+    """Add trees in stages, and return the scores that they give each row where it stops."""
+    nodes, leaves = _for_input(Nodes(*trees.nodes_), inputs), Leaves(*trees.leaves_)
+    stages, start = Stages(*trees.stages_), trees.model_.start
+    X = _features(graph, trees.model_, inputs)
+    if nodes.thresholds.dtype == np.float32:
+        X = graph.Cast(X, to=FLOAT)
+    ends = np.append(0, stages.rounds * trees.trees_per_round_)
+    firsts = np.append(nodes.roots, len(nodes.features))
+
+    def added(stage: int, rows: str | None) -> str:
+        its_trees = slice(ends[stage], ends[stage + 1])
+        its_nodes = slice(firsts[its_trees.start], firsts[its_trees.stop])
+        roots = nodes.roots[its_trees] - its_nodes.start
+        part = Nodes(roots, *(array[its_nodes] for array in nodes[1:]))
+        values = leaves.values[leaves.rows[its_nodes][part.is_leaf]]
+        open_rows = X if rows is None else graph.Gather(X, rows)
+        columns = leaves.columns[its_trees]
+        return summed_leaves(graph, open_rows, part, values, columns, start * (stage == 0))
+
+    def finished(stage: int, sums: str) -> str:
+        return graph.Div(graph.Add(sums, stages.shifts[stage]), stages.divisors[stage])
+
+    return add_cascade(
+        graph, added, finished, Exits(stages.margins, np.ones(len(start)), stages.shifts)
+    )
 
 
 def linked(graph: Graph, scores: str, link: Link) -> str:
@@ -63,32 +82,29 @@ def summed_leaves(
     values: np.ndarray,
     columns: np.ndarray,
     start: np.ndarray,
-    sets: Mapping[int, Sequence[int]] = {},
 ) -> str:
     """Write trees as one ``TreeEnsembleRegressor``, and return ``start`` plus the leaves' sums.
 
-    ``values`` is (leaves, width). ``sets`` has the codes that go left, by a node's position.
+    ``values`` is (leaves, width).
     """
     positions = np.arange(len(nodes.features))
-    table = pd.DataFrame(
-        {
-            "treeids": np.searchsorted(nodes.roots, positions, side="right") - 1,
-            "nodeids": positions,
-            "featureids": nodes.features,
-            "modes": np.where(nodes.is_leaf, "LEAF", "BRANCH_LEQ"),
-            "values": nodes.thresholds,
-            "truenodeids": np.where(nodes.is_leaf, 0, positions + nodes.steps[:, 0]),
-            "falsenodeids": np.where(nodes.is_leaf, 0, positions + nodes.steps[:, 1]),
-            "missing_value_tracks_true": nodes.missing_left.astype(int),
-        }
-    )
+    table = {
+        "treeids": np.searchsorted(nodes.roots, positions, side="right") - 1,
+        "nodeids": positions,
+        "featureids": nodes.features,
+        "modes": np.where(nodes.is_leaf, "LEAF", "BRANCH_LEQ"),
+        "values": nodes.thresholds,
+        "truenodeids": np.where(nodes.is_leaf, 0, positions + nodes.steps[:, 0]),
+        "falsenodeids": np.where(nodes.is_leaf, 0, positions + nodes.steps[:, 1]),
+        "missing_value_tracks_true": nodes.missing_left.astype(int),
+    }
     # Only the leaves' values that are not 0 are listed.
     is_listed = values != 0
     is_listed[0, 0] = True  # The lists must not be empty.
     leaf, offset = np.nonzero(is_listed)
     leaves = positions[nodes.is_leaf][leaf]
-    trees = table["treeids"].to_numpy()[leaves]
-    table = _with_chains(table, sets) if sets else table
+    trees = table["treeids"][leaves]
+    table = _without_shared_false_branches(table)
     attributes: dict[str, Any] = {f"nodes_{name}": table[name].tolist() for name in table}
     if nodes.thresholds.dtype == np.float32:
         X = graph.Cast(X, to=FLOAT)
@@ -104,41 +120,40 @@ def summed_leaves(
         target_weights=values[leaf, offset].tolist(),
         **attributes,
     )
-    return graph.Add(graph.double(sums), start)
+    return graph.Add(graph.double(sums), start) if start.any() else graph.double(sums)
 
 
-def _with_chains(table: pd.DataFrame, sets: Mapping[int, Sequence[int]]) -> pd.DataFrame:
-    """Replace each split on categories by a chain of nodes, which each ask for one code."""
-    sets = {node: codes or [-1] for node, codes in sets.items()}  # No category has that code.
-    counts = np.ones(len(table), int)
-    counts[list(sets)] = list(map(len, sets.values()))
-    table = table.loc[table.index.repeat(counts)].reset_index(drop=True)
-    in_chain = table["nodeids"].isin(list(sets))
-    table.loc[in_chain, "modes"] = "BRANCH_EQ"
-    table.loc[in_chain, "values"] = np.concatenate(
-        [sets[k] for k in sorted(sets)], dtype=np.float32
-    )
-    is_later = table["nodeids"].duplicated()
-    table.loc[is_later, "nodeids"] = len(counts) + np.arange(is_later.sum())
-    goes_on = is_later.shift(-1, fill_value=False)
-    table.loc[goes_on, "falsenodeids"] = table.loc[is_later, "nodeids"].to_numpy()
-    return table
+def _without_shared_false_branches(table: dict[str, Any]) -> dict[str, Any]:
+    """Let a node that several lead to be reached by true branches only, as ONNX Runtime demands.
+
+    Each such false branch gets a node that is always true, with an unused leaf for its false side.
+    """
+    children = np.concatenate([table["truenodeids"], table["falsenodeids"]])
+    is_shared = (np.bincount(children)[table["falsenodeids"]] > 1) & (table["modes"] != "LEAF")
+    if not (count := np.count_nonzero(is_shared)):
+        return table
+    extra = {name: column[is_shared].repeat(2) for name, column in table.items()}
+    extra["nodeids"] = len(is_shared) + np.arange(2 * count)
+    extra["truenodeids"], extra["falsenodeids"] = extra["falsenodeids"], extra["nodeids"] + 1
+    extra["values"][:], extra["missing_value_tracks_true"][:] = np.inf, 1
+    extra["modes"][1::2], extra["truenodeids"][1::2], extra["falsenodeids"][1::2] = "LEAF", 0, 0
+    table["falsenodeids"][is_shared] = extra["nodeids"][::2]
+    by_tree = np.argsort(np.append(table["treeids"], extra["treeids"]), kind="stable")
+    return {name: np.append(table[name], extra[name])[by_tree] for name in table}
 
 
-def _scores(graph: Graph, X: str, model: TreeModel, is_rounded: bool) -> str:
-    """Add a model's trees. With ``is_rounded``, X was rounded to float32 on its way in."""
-    nodes = nodes_of(model.trees, np.float32 if model.is_single else np.float64)
-    if is_rounded:  # A value that equals a threshold must still do so.
-        with np.errstate(over="ignore"):
-            nodes = nodes._replace(thresholds=nodes.thresholds.astype(np.float32))
-    trees = zip(nodes.roots.tolist(), model.trees, strict=True)
-    sets = {root + node: codes for root, tree in trees for node, codes in tree.sets.items()}
-    values = model.values[nodes.is_leaf]
-    return summed_leaves(graph, X, nodes, values, model.columns, model.start, sets)
+def _for_input(nodes: Nodes, inputs: "Input") -> Nodes:
+    """Round the thresholds if the input was rounded, so that a value that equals one still does."""
+    if not inputs.is_rounded or nodes.thresholds.dtype == np.float32:
+        return nodes
+    with np.errstate(over="ignore"):
+        return nodes._replace(thresholds=nodes.thresholds.astype(np.float32))
 
 
 def _features(graph: Graph, model: TreeModel, inputs: "Input") -> str:
     """Return the matrix that the trees read: with categories as codes, and every gap as NaN."""
+    if model.derived:
+        return _catboost_features(graph, model.derived, inputs)
     if model.categories:
         columns = inputs.columns(graph, as_text=model.categories)
         for feature, values in model.categories.items():
@@ -148,9 +163,7 @@ def _features(graph: Graph, model: TreeModel, inputs: "Input") -> str:
     else:
         X = inputs.matrix(graph).values["X"]
     if len(model.zero_features):
-        limits = np.full(inputs.sample.shape[1], -1.0)
-        limits[model.zero_features] = _ZERO
-        limits[list(model.categories)] = -1
+        limits = zero_limits(model, inputs.sample.shape[1])
         X = graph.Where(graph.LessOrEqual(graph.Abs(X), limits), np.nan, X)
     if model.gap and not np.isnan(model.gap):
         is_gap = graph.Equal(graph.Cast(X, to=FLOAT), np.float32(model.gap))
@@ -158,14 +171,13 @@ def _features(graph: Graph, model: TreeModel, inputs: "Input") -> str:
     return X
 
 
-def _catboost(graph: Graph, estimator: BaseEstimator, inputs: "Input") -> tuple[str, Link]:
-    """Add CatBoost's trees, and before them the inputs that it makes of its categories."""
-    if set(estimator.feature_names_) <= set(inputs.values):  # It finds its columns by name.
-        inputs = inputs.take(graph, estimator.feature_names_)
-    model = catboost_model.read_catboost(estimator, inputs.categories())
+def _catboost_features(
+    graph: Graph, model: catboost_model.CatBoostFeatures, inputs: "Input"
+) -> str:
+    """Add the inputs that CatBoost makes of its categories."""
     columns = inputs.columns(graph, as_text=model.hashes)
     for feature, hashes in model.hashes.items():
-        columns[feature] = look_up(graph, columns[feature], hashes, _NO_HASH)
+        columns[feature] = look_up(graph, columns[feature], hashes, catboost_model.NO_HASH)
 
     def answer(test: catboost_model.Test) -> str:
         column = columns[test.feature]
@@ -182,13 +194,12 @@ def _catboost(graph: Graph, estimator: BaseEstimator, inputs: "Input") -> tuple[
     features += [graph.double(answer(test)) for test in model.tests]
     rows = {}  # In a table of statistics. Several tables have the same keys.
     for parts, keys, values in model.statistics:
-        if (same := (parts, *keys)) not in rows:
+        if (same := (parts, keys.tobytes())) not in rows:
             key: Any = 0
             for part in parts:  # These products overflow, as CatBoost's do.
                 summed = graph.Add(key, graph.Mul(answer(part), catboost_model.MULTIPLIER))
                 key = graph.Mul(summed, catboost_model.MULTIPLIER)
             places = list(range(len(keys)))
-            rows[same] = graph.LabelEncoder(key, keys_int64s=keys, values_int64s=places)
+            rows[same] = graph.LabelEncoder(key, keys_int64s=keys.tolist(), values_int64s=places)
         features.append(graph.double(graph.Gather(values, rows[same])))  # The default row is -1.
-    X = graph.Concat(*features, axis=1)
-    return _scores(graph, X, model.trees, is_rounded=False), model.trees.link
+    return graph.Concat(*features, axis=1)

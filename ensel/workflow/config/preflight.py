@@ -139,8 +139,6 @@ def _try_onnx(config: Config, is_regression: bool) -> None:
     with at("export"):
         if not (config.selection and config.has_features):
             raise ValueError("onnx needs selection on a table, since only that makes a model")
-        if config.selection.has_cascades:
-            raise ValueError("a cascade has no ONNX form")
         for name in _plugins("fusion", config.selection.fusions):
             raise ValueError(f"the fusion rule {name!r} is a plugin's, and has no ONNX form")
     table, samples = _tiny_table()[0], _tiny_samples(is_regression)
