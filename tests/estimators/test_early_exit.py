@@ -168,6 +168,15 @@ def test_saved_files_answer_alike(name, classes, tmp_path):
     assert_alike(fast, X, tmp_path, exact=False)
 
 
+@pytest.mark.parametrize("name", ["forest", "histogram", "xgboost"])
+@pytest.mark.parametrize("limit", [0, 0.03])
+def test_a_model_of_arrays_in_onnx(name, limit, tmp_path):
+    X, y = table(classes=3)
+    X = X.to_numpy(np.float32)
+    fast = ensel.EarlyExitClassifier(fitted(name, X, y), max_disagreement=limit).fit(X[500:])
+    assert_alike(fast, X, tmp_path, exact=False)
+
+
 def test_the_file_needs_no_boosters_library(folder):
     X, y = table(categories=True)
     for name in ("xgboost", "lightgbm", "catboost"):

@@ -206,7 +206,7 @@ def test_a_cascade_skips_the_work_in_onnx(fusion, metric, tmp_path):
     trees = [call for call in calls if call.get("op_name") == "TreeEnsembleRegressor"]
     given = [call["input_type_shape"][0]["float"][0] for call in trees]
     reached = 1300 * model.choice_.reached[model.members_ > 1]
-    assert sorted(given) == pytest.approx(sorted(reached), abs=2)
+    assert sorted(given) == pytest.approx(sorted(reached[reached > 0]), abs=2)
     assert min(given) < 650
 
 

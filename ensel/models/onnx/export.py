@@ -2,6 +2,7 @@
 
 import copy
 import json
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -120,6 +121,7 @@ def _cascade(graph: Graph, model: BaseEnsemble, inputs: Input) -> str:
     choice, cascade = model.choice, model.choice.fitted.cascade
     assert cascade
     _members(Graph(), model, inputs)  # This names any members that have no ONNX form.
+    inputs = replace(inputs, values={k: graph.for_branches(v) for k, v in inputs.values.items()})
 
     def added(stage: int, rows: str | None) -> str:
         index = cascade.order[stage]

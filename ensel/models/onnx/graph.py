@@ -112,6 +112,13 @@ class Graph:
         branches = {"then_branch": branch(build), "else_branch": branch(lambda: otherwise)}
         return self.If(condition, outputs=len(kinds), **branches)
 
+    def for_branches(self, matrix: str) -> str:
+        """Return a matrix that ``when`` may read.
+
+        ONNX Runtime drops a pair of casts even if a branch needs their result, so this hides them.
+        """
+        return self.Flatten(matrix)
+
     def include(self, model: ModelProto, inputs: Mapping[str, str]) -> list[str]:
         """Add another model, fed with values by its own inputs' names. Return its outputs."""
         prefix = f"{next(self._names)}/"

@@ -45,6 +45,7 @@ def _staged(graph: Graph, trees: StagedTrees, inputs: "Input") -> str:
     X = _features(graph, trees.model_, inputs)
     if nodes.thresholds.dtype == np.float32:
         X = graph.Cast(X, to=FLOAT)
+    X = graph.for_branches(X)
     ends = np.append(0, stages.rounds * trees.trees_per_round_)
     firsts = np.append(nodes.roots, len(nodes.features))
 
