@@ -12,7 +12,8 @@ from benchmarks import pools
 from benchmarks.pools import table
 from benchmarks.timing import header, ours, row
 from ensel.core.outputs import Outputs
-from ensel.pools.preprocessing import learn_recipes, transform
+from ensel.pools.encoder import transform
+from ensel.pools.preprocessing import learn_recipes
 
 TUNING = ["satellite", "nist_digits", "wa_churn", "hpc_data"]
 HELD_OUT = ["letter", "mlc_churn", "credit_data", "stackoverflow"]

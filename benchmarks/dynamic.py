@@ -10,7 +10,8 @@ import ensel
 from benchmarks import pools
 from benchmarks.deslib_side import METHODS, members
 from benchmarks.timing import agree, header, ours, row
-from ensel.pools.preprocessing import learn_recipes, transform
+from ensel.pools.encoder import transform
+from ensel.pools.preprocessing import learn_recipes
 
 ROOT = Path(__file__).absolute().parent.parent
 ROWS = 10_000

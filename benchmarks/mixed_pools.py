@@ -20,7 +20,8 @@ from sklearn.preprocessing import SplineTransformer
 
 from benchmarks import pools
 from ensel.pools.discriminant import QuadraticDiscriminant
-from ensel.pools.preprocessing import learn_recipes, transform
+from ensel.pools.encoder import transform
+from ensel.pools.preprocessing import learn_recipes
 
 TUNING = [*pools.TUNING, "wa_churn", "credit_data", "hpc_data"]
 HELD_OUT = [*pools.HELD_OUT, "mlc_churn", "cells", "attrition"]

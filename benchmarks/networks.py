@@ -9,8 +9,9 @@ from benchmarks.timing import header, ratio, ratio_header, row, timed
 from ensel.core import seeds
 from ensel.core.splits import split
 from ensel.data.catalog.sources import load_source
+from ensel.pools.encoder import transform
 from ensel.pools.folding import LabelledTable
-from ensel.pools.preprocessing import learn_recipes, transform
+from ensel.pools.preprocessing import learn_recipes
 from ensel.studies.complexity import vary_complexity
 
 GRID = {"hidden": [2, 4, 8, 16], "epochs": [1, 2, 4, 8, 16, 32, 64]}

@@ -147,13 +147,13 @@ def default_model(names):
             test = write_split(name, folder := Path(folder))
             sides = [tables.with_ensel(folder, test, "rmse"), tables.with_autogluon(folder)]
         our, theirs = (
-            pd.Series(own | {"soft": LOSSES["rmse"](own["soft"] - test["y"])}, dtype=float)
+            pd.Series(own | {"proba": LOSSES["rmse"](own["proba"] - test["y"])}, dtype=float)
             for own in sides
         )
         found[name] = our / theirs
     found = pd.DataFrame(found).T
     header("Over `medium_quality`'s", "All", "Tuning", "Held out", "Worst", "Aim")
-    summary("Test RMSE", found["soft"], 1)
+    summary("Test RMSE", found["proba"], 1)
     summary("Time to fit", found["fit"], 1)
 
 

@@ -18,7 +18,8 @@ from benchmarks.mixed_pools import HELD_OUT, MOST_ROWS, TUNING
 from benchmarks.pools import table
 from benchmarks.timing import header, ours, row, timed
 from ensel.data.dataset import Dataset
-from ensel.pools.preprocessing import learn_recipes, transform
+from ensel.pools.encoder import transform
+from ensel.pools.preprocessing import learn_recipes
 
 ROOT = Path(__file__).absolute().parent.parent
 # AutoGluon takes ten minutes on nist_digits.
@@ -60,11 +61,11 @@ def with_ensel(folder, test, metric="log_loss"):
     seconds, path = timed(fit)[0], folder / "results/models/train.skops"
     model = ensel.load_model(path)
     predict, proba = ours(lambda: getattr(model, "predict_proba", model.predict)(test))
-    return {"soft": proba, "fit": seconds, "predict": predict, "size": path.stat().st_size}
+    return {"proba": proba, "fit": seconds, "predict": predict, "size": path.stat().st_size}
 
 
-def with_autogluon(folder):
-    command(folder, "benchmarks.autogluon_fit", ".")
+def with_autogluon(folder, *metric):
+    command(folder, "benchmarks.autogluon_fit", ".", *metric)
     with np.load(folder / "autogluon.npz") as found:
         return dict(found)
 
@@ -75,7 +76,7 @@ def plain_mean(train, test):
     models = [LogisticRegression(max_iter=1000), HistGradientBoostingClassifier(random_state=0)]
     models.append(RandomForestClassifier(300, random_state=0))
     fitted = [model.fit(transform(recipes, seen), train["y"]) for model in models]
-    return {"soft": np.mean([one.predict_proba(transform(recipes, unseen)) for one in fitted], 0)}
+    return {"proba": np.mean([one.predict_proba(transform(recipes, unseen)) for one in fitted], 0)}
 
 
 def scores(y, proba, **measured):

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ensel.results import load_oracle as load_oracle
     from ensel.results import load_results as load_results
     from ensel.results import save_cached as save_cached
+    from ensel.tables_api import fit as fit
 
 # Each name is imported on first use: most jobs and commands need neither pandas nor scikit-learn.
 HOMES = {
@@ -36,6 +37,7 @@ HOMES = {
     "ambiguity": "analysis",
     "bias_variance": "analysis",
     "bias_variance_diversity": "analysis",
+    "fit": "tables_api",
     "load_cached": "results",
     "load_model": "models.model_file",
     "load_oracle": "results",

@@ -19,7 +19,7 @@ from ensel.workflow.cache import Cached, write
 # Columns that are text, even where a name looks like a number.
 _KEYS = ("dataset", "pool")
 _TEXT: tuple[str, ...] = (*_KEYS, "search", "objective", "other", "fusion")
-_TEXT += ("control", "same_as", "metric", "outcome")
+_TEXT += ("control", "same_as", "metric", "outcome", "member", "column")
 # Columns that hold lists, by table.
 _JSON = {"selection": ("members", "weights"), "fronts": ("members", "weights", "values")}
 

@@ -11,6 +11,7 @@ from ensel.cli.init import init
 from ensel.cli.listing import list_parts
 from ensel.cli.predict import predict
 from ensel.cli.run import run
+from ensel.cli.score import score
 from ensel.cli.select import select
 
 
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[init, run, select, predict, convert, list_parts],
+    commands=[init, run, select, predict, score, convert, list_parts],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="ensel")

@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     multiple=True,
     help="A column to copy to the output, and by which files are joined. May be repeated.",
 )
+@click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1),
+    help="Of two classes, answer the positive one from this probability up.",
+)
 @click.option("--like", type=shared.FILE, help="A sample file, whose columns and order to follow.")
 @shared.prediction
 @shared.member
@@ -43,7 +48,7 @@ def predict(
     files: Sequence[str],
     output: str | None,
     probabilities: bool,
-    trust: tuple[str, ...],
+    threshold: float | None,
     like: str | None,
     **reading: Any,
 ) -> None:
@@ -62,12 +67,21 @@ def predict(
     if Path(model).suffix.lower() == ".json":
         job = _for_choice(model, files, reading)
     else:
-        job = _for_model(model, files, trust, reading)
+        job = _for_model(model, files, reading)
     has_classes = not (job.choice.target.is_regression or job.choice.target.is_open)
     if probabilities and not has_classes:
         kind = "open answers" if job.choice.target.is_open else "numbers"
         raise ValueError(f"{model} predicts {kind}, and has no probabilities")
-    table = _predictions(job, probabilities=has_classes and (probabilities or bool(like)))
+    if threshold is not None:
+        if not has_classes or len(job.choice.classes) != 2:
+            raise ValueError(f"a threshold needs two classes, which {model} does not have")
+        positive = job.choice.target.positive_or_last
+        job.choice.fitted.decision = {"threshold": threshold, "positive": positive}
+    table = _predictions(
+        job, has_classes and (probabilities or bool(like) or threshold is not None)
+    )
+    if not (probabilities or like):
+        table = table[["prediction"]]
     if like:
         table = _shaped(table, job, read_table(like).without_empty_rows(), probabilities)
     elif job.rows:
@@ -133,19 +147,26 @@ def _for_choice(path: str, files: Sequence[str], reading: dict[str, Any]) -> _Jo
     )
 
 
-def _for_model(
-    path: str, files: Sequence[str], trust: tuple[str, ...], reading: dict[str, Any]
-) -> _Job:
-    from ensel.data.predictions.table_source import TableSource
+def open_model(
+    path: str, files: Sequence[str], reading: dict[str, Any]
+) -> "tuple[BaseEnsemble, Table]":
+    """Load an exported model, and open the table to which it is to be applied."""
     from ensel.data.tables.readers import read_table
-    from ensel.models.inputs import as_fitted
     from ensel.models.model_file import load_model
 
     if len(files) > 1:
         raise click.UsageError("an exported model takes one table")
-    model = load_model(path, trust)
+    model = load_model(path, reading["trust"])
     columns = model.pool.recipes or model.record_["readings"]
-    X = table = read_table(files[0], columns, reading["decimal"], reading["day_first"])
+    return model, read_table(files[0], columns, reading["decimal"], reading["day_first"])
+
+
+def _for_model(path: str, files: Sequence[str], reading: dict[str, Any]) -> _Job:
+    from ensel.data.predictions.table_source import TableSource
+    from ensel.models.inputs import as_fitted
+
+    model, table = open_model(path, files, reading)
+    X = table
     rows = TableSource(table)
     rows.key = [table.find(name, "id") for name in reading["id"]]
     if not model.pool.recipes:

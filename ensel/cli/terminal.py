@@ -64,8 +64,12 @@ def _answer(folder: Path) -> str:
             how += f", as a cascade that asks {row['asked']:.1f} for a row"
         refitted = " (refitted on all rows)" if row.get("refit") else ""
         members = "1 member" if row["size"] == 1 else f"{row['size']} members"
+        advice = "use"
+        if row.get("constant", {}).get("verdict", "better") != "better":
+            constant = f"a constant answer, which has {row['constant']['score']:.4f}"
+            advice = f"the model does not clearly beat {constant}. It is"
         lines.append(
-            f"{name}: use {members} of the pool {row['pool']}, fused by "
+            f"{name}: {advice} {members} of the pool {row['pool']}, fused by "
             f"{row['fusion_used']}{how}. Test {metric} {row['test_score']:.4f}. "
             f"{folder / row['file']}{refitted}"
         )

@@ -59,6 +59,15 @@ class Metric:
     def is_regression(self) -> bool:
         return self.residuals is not None
 
+    @property
+    def training_loss(self) -> str | None:
+        """What regressors are to learn for, if that is not the squared error."""
+        if self.slope:
+            return "logarithmic"
+        if self.residuals is _relative:
+            return "relative"
+        return "absolute" if self.is_regression and self.power == 1 else None
+
     def score(self, truth: Samples | Outputs, proba: Array, y_pred: Array | None = None) -> float:
         """Score (samples, classes) probabilities, and the labels that were predicted from them.
 

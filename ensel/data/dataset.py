@@ -16,6 +16,9 @@ from ensel.data.tables.dates import stored_time
 from ensel.data.targets import code_target, finite_numbers, levels_of, make_samples
 
 _WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?")
+# These are rules of thumb. docs/data.md states them for users.
+_FEWEST_TEXTS, _UNIQUE_SHARE = 10, 0.1
+_PHRASE, _SENTENCE = 2.2, 10  # Words in a text, on average.
 
 
 @dataclass
@@ -54,6 +57,9 @@ class Dataset:
     def __post_init__(self) -> None:
         self.features, kinds = _typed(pd.DataFrame(self.features).reset_index(drop=True))
         self.readings = self.readings or {name: {"kind": kind} for name, kind in kinds.items()}
+        for name, reading in self.readings.items():
+            if reading["kind"] == "text" and "words" not in reading:
+                self.readings[name] = reading | {"words": is_free_text(self.features[name])}
         self.levels = self.levels or levels_of(self.labels)
         self.labels = np.asarray(self.labels)
         if self.labels.shape != (len(self.features),):
@@ -83,6 +89,16 @@ class Dataset:
         return make_samples(
             order.get_indexer(pd.Index(self.labels)), Target(classes, levels=self.levels), columns
         )
+
+
+def is_free_text(column: pd.Series) -> bool:
+    """Tell whether a column holds remarks or titles: texts of several words that seldom repeat."""
+    counts = column.value_counts()
+    if len(counts) <= _FEWEST_TEXTS:
+        return False
+    n_words = np.mean([len(text.split()) for text in counts.index[:: len(counts) // 1000 + 1]])
+    seldom_repeat = (counts == 1).sum() >= _UNIQUE_SHARE * counts.sum()
+    return bool(n_words >= _SENTENCE or (n_words >= _PHRASE and seldom_repeat))
 
 
 def as_text(column: Iterable[object]) -> pd.Series:

@@ -39,7 +39,8 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
     """Find ids, entities and copies of the target, in the rows outside any given test set."""
     rows = slice(None) if data.is_test is None else ~data.is_test
     features = data.features[rows]
-    if len(features) < _FEWEST_ROWS:
+    features = features[[name for name in features if not data.readings[name].get("is_time")]]
+    if len(features) < _FEWEST_ROWS or not features.shape[1]:
         return []
     if data.is_regression:  # The target's quartiles then stand in for classes.
         truth = data.labels[rows].astype(float)
@@ -56,6 +57,8 @@ def find_leaks(data: Dataset, target: str) -> list[Leak]:
             leak = _number_copy(name, column, truth, target)
         else:
             leak = _class_copy(name, column, codes, truth, y, target)
+        if data.readings[name].get("words") and not leak:
+            continue  # Only its words are read, so it names no row.
         if not leak and (is_whole or kind == "text"):
             leak = _row_id(name, column, codes) or _named_entity(name, codes, y)
         if not leak and kind in ("number", "text"):

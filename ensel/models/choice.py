@@ -149,10 +149,16 @@ class Choice(Selection):
         """
         if self.target.is_regression:
             raise ValueError("this ensemble predicts numbers, and has no probabilities")
-        lined_up = new_from_python(predictions, confidence, self.target, self.schema)
+        return self.fused(new_from_python(predictions, confidence, self.target, self.schema))
+
+    def fused(self, predictions: Predictions) -> np.ndarray:
+        """Return probabilities or, in a regression, a column of numbers.
+
+        :meta private:
+        """
         if self.fitted.cascade or self.target.is_open:
-            return self._probabilities(*self._at_hand(lined_up))
-        outputs = read_new(lined_up, self.target, self.schema)
+            return self._probabilities(*self._at_hand(predictions))
+        outputs = read_new(predictions, self.target, self.schema)
         if new := set(outputs.classes.tolist()) - set(self.classes.tolist()):
             raise ValueError(
                 f"the members predict {listing(new)}, which selection never met: "

@@ -16,8 +16,9 @@ from ensel.data.dataset import Dataset
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import SelectionRows, in_blocks
 from ensel.models.ensemble import Ensemble
+from ensel.pools.encoder import Recipes, transform
 from ensel.pools.fitting import in_fitted_order
-from ensel.pools.preprocessing import Recipes, learn_recipes, spread_of, transform
+from ensel.pools.preprocessing import learn_recipes, spread_of
 
 
 class DynamicEnsemble(Ensemble):

@@ -4,6 +4,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_matrix, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
@@ -26,6 +27,10 @@ class BaseEnsemble(BaseEstimator):
     record_: dict[str, Any]
     n_features_in_: int
     feature_names_in_: np.ndarray
+    # Only a model from ``ensel.fit`` has these.
+    test_score_: float
+    leaderboard_: pd.DataFrame
+    importances_: pd.DataFrame
 
     def __init__(self, pool: Pool, choice: Choice) -> None:
         self.pool = pool
@@ -67,7 +72,13 @@ class BaseEnsemble(BaseEstimator):
 
     def _fused(self, X: Features) -> np.ndarray:
         """Return (samples, classes) probabilities or, in a regression, one column of numbers."""
-        X = self._checked(X)
+        return self.fuse_checked(self._checked(X))
+
+    def fuse_checked(self, X: Features) -> np.ndarray:
+        """Do as ``_fused`` does, for rows that are in the form that the pool reads.
+
+        :meta private:
+        """
         fusion = self.choice.fitted
         if fusion.cascade:
             return self._cascade_probabilities(X)
@@ -79,7 +90,7 @@ class BaseEnsemble(BaseEstimator):
     def _checked(self, X: Features) -> Features:
         """Check X, and return it as the pool reads it."""
         if self.pool.recipes is not None:
-            return as_trained(X, self.pool.recipes, self.record_)
+            return as_trained(X, self.pool.encoder, self.record_)
         X = in_fitted_order(X, self)
         if self.record_.get("is_sparse") and not issparse(X):  # XGBoost would read zeros otherwise.
             X = csr_matrix(X)

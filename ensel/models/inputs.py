@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
@@ -15,10 +16,14 @@ from ensel.core.types import Features, Label
 from ensel.data.codes import as_pandas
 from ensel.data.dataset import as_category
 from ensel.data.names import name_key
+from ensel.data.tables.dates import stored_time
 from ensel.data.tables.frames import from_frame
 from ensel.data.tables.readings import NUMBER, TEXT, Reading, read_columns
 from ensel.data.tables.table import Table
-from ensel.pools.preprocessing import MAX_CATEGORIES, TRUTH_VALUES, Recipes, category_codes
+from ensel.pools.encoder import TRUTH_VALUES, CategoryCodes, Columns, Encoder, Recipes, is_text
+from ensel.pools.preprocessing import MAX_CATEGORIES
+
+_MANY_ROWS = 20  # Fewer may all lack a value by chance.
 
 
 def _reading_of(column: pd.Series) -> Reading:
@@ -107,16 +112,15 @@ def as_categories(column: pd.Series, reading: Reading) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, categories, reading.get("ordered", False)))
 
 
-def _mention_new_categories(column: pd.Series, known: list[str]) -> None:
+def _mention_new_categories(name: str, values: np.ndarray, lookup: CategoryCodes) -> None:
     """Warn if most of a column's values are categories that the model has not met."""
-    values = column.to_numpy()
-    if len(known) >= MAX_CATEGORIES or set(values) <= {*known, None}:
+    if len(lookup.exact) >= MAX_CATEGORIES or set(values) <= {*lookup.exact, None}:
         return
-    new_values = values[(category_codes(known, column) < 0) & pd.notna(values)]
-    if len(new_values) > len(column) / 2:
+    new_values = values[(lookup(values) < 0) & pd.notna(values)]
+    if len(new_values) > len(values) / 2:
         warnings.warn(
-            f"most values of {column.name!r} are new to the model, such as {new_values[0]!r}. "
-            f"It knows {listing(known)}",
+            f"most values of {name!r} are new to the model, such as {new_values[0]!r}. "
+            f"It knows {listing(lookup.exact)}",
             stacklevel=4,
         )
 
@@ -161,24 +165,57 @@ def as_fitted(table: Table, record: dict[str, Any], others: Collection[str] = ()
     return read_columns(table, names, dict.fromkeys(names, NUMBER))[0].to_numpy()
 
 
-def as_trained(X: "Features | Table", recipes: Recipes, record: dict[str, Any]) -> pd.DataFrame:
+def as_trained(X: "Features | Table", encoder: Encoder, record: dict[str, Any]) -> Columns:
     """Return the model's columns of a data frame or of a file's table, read as in training."""
+    recipes, readings = encoder.recipes, _readings(encoder.recipes, record)
+    arrays = {}
     if not isinstance(X, Table):
-        frame = pd.DataFrame(as_pandas(X))
-        wanted = set(map(name_key, recipes))
-        X = from_frame("X", frame.loc[:, [name_key(str(name)) in wanted for name in frame]])
-    if missing := [name for name in recipes if not X.has(name)]:
-        raise ValueError(f"{X.path} lacks the model's columns {listing(missing)}")
-    table = read_columns(X, recipes, _readings(recipes, record))[0]
-    if empty := list(table.columns[table.isna().all()]):
-        message = f"{X.path}: every row is empty in {listing(empty)}, and counts as missing"
-        warnings.warn(message, stacklevel=3)
-    for name, recipe in recipes.items():
-        if "categories" in recipe:
-            column = as_category(table[name])
-            table[name] = column
-            _mention_new_categories(column, recipe["categories"])
+        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_pandas(X))
+        arrays = _ready_columns(frame, readings, encoder)
+        if wanted := {name_key(name) for name in recipes if name not in arrays}:
+            frame = frame.loc[:, [name_key(str(name)) in wanted for name in frame]]
+            X = from_frame("X", frame)
+    if others := [name for name in recipes if name not in arrays]:
+        assert isinstance(X, Table)
+        if missing := [name for name in others if not X.has(name)]:
+            raise ValueError(f"{X.path} lacks the model's columns {listing(missing)}")
+        for name, column in read_columns(X, others, readings)[0].items():
+            arrays[name] = (as_category(column) if is_text(recipes[name]) else column).to_numpy()
+    table = Columns(arrays)
+    if table.shape[0] >= _MANY_ROWS and (empty := [n for n in recipes if pd.isna(arrays[n]).all()]):
+        message = f"every row is empty in {listing(empty)}, and counts as missing"
+        warnings.warn(f"{X.path if isinstance(X, Table) else 'X'}: {message}", stacklevel=3)
+    for name, lookup in encoder.lookups.items():
+        _mention_new_categories(name, arrays[name], lookup)
     return table
+
+
+def _ready_columns(
+    frame: pd.DataFrame, readings: dict[str, Reading], encoder: Encoder
+) -> dict[str, np.ndarray]:
+    """Return the columns that need no parsing: finite numbers, dates and plain text."""
+    if not frame.columns.is_unique:
+        return {}
+    # A column at a time is slow for a few rows, and all at once for many.
+    cells = frame.to_numpy(object).T if len(frame) < _MANY_ROWS else None
+    ready = {}
+    for position, (name, dtype) in enumerate(zip(frame, frame.dtypes, strict=True)):
+        if name not in encoder.recipes:
+            continue
+        values = frame[name].to_numpy() if cells is None else cells[position]
+        kind, stored = readings[name]["kind"], dtype.kind if isinstance(dtype, np.dtype) else "O"
+        if kind == "number" and stored in "fiu":
+            if not np.isinf(values := values.astype(float)).any():
+                ready[name] = values
+        elif cells is not None and all(cell is None or cell is np.nan for cell in values):
+            ready[name] = np.full(len(values), None if kind == "text" else np.nan)
+        elif kind == "text" and cells is not None and all(type(cell) is str for cell in values):
+            lookup = encoder.lookups.get(name)
+            if all(cell in lookup.exact if lookup else cell.isascii() for cell in values):
+                ready[name] = values
+        elif kind == "date" and dtype.kind == "M":
+            ready[name] = stored_time(pa.array(frame[name]))[1]
+    return ready
 
 
 def _readings(recipes: Recipes, record: dict[str, Any]) -> dict[str, Reading]:
@@ -189,4 +226,4 @@ def _readings(recipes: Recipes, record: dict[str, Any]) -> dict[str, Reading]:
     if "readings" in record:
         return record["readings"]
     number = NUMBER | {"decimal": "," if record["decimal_comma"] else None}
-    return {name: TEXT if "categories" in recipes[name] else number for name in recipes}
+    return {name: TEXT if is_text(recipes[name]) else number for name in recipes}

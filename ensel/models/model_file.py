@@ -8,9 +8,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from ensel.core.files import atomic
@@ -22,6 +23,7 @@ from ensel.models.dynamic import DynamicEnsemble
 from ensel.models.ensemble import BaseEnsemble, make_ensemble
 from ensel.models.examples import OWN_ROWS
 from ensel.models.trusted import trusted_types
+from ensel.pools.encoder import Columns
 from ensel.pools.fitting import in_fitted_order
 from ensel.pools.pool import Member, Pool
 
@@ -93,7 +95,9 @@ def dump_onnx(ensemble: BaseEnsemble, rows: "Features | None") -> bytes:
 def _read(ensemble: BaseEnsemble, X: Features) -> Features:
     """Check a user's rows, and return them with the model's columns in its order."""
     checked = ensemble._checked(X)
-    return checked if ensemble.pool.recipes else in_fitted_order(X, ensemble)
+    if isinstance(checked, Columns):
+        return pd.DataFrame(checked.arrays)
+    return in_fitted_order(X, ensemble)
 
 
 def _check_loads(content: bytes) -> None:
@@ -133,14 +137,20 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> BaseEnsemble:
     """
     if Path(path).suffix.lower() == ".onnx":
         raise ValueError(f"{path} is for ONNX Runtime. ensel reads the .skops form")
+    with Path(path).open("rb") as file:
+        return read_model(file, str(path), trust)
+
+
+def read_model(file: BinaryIO, path: str, trust: Collection[str] = ()) -> BaseEnsemble:
+    """Read a stored ensemble from an open file, which messages call ``path``."""
     try:
-        record = _read_record(path)
+        record = _read_record(file)
         choice = Choice.from_record(record)
         made_with = record["versions"]["scikit-learn"]
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         raise ValueError(f"{path} is not a model that ensel can load: {error}") from None
     _check_scikit_learn(path, made_with)
-    ensemble = _read_ensemble(path, choice, trust)
+    ensemble = _read_ensemble(file, path, choice, trust)
     ensemble.record_ = record
     if record.get("n_features"):
         ensemble.n_features_in_ = record["n_features"]
@@ -149,9 +159,9 @@ def load_model(path: str | Path, trust: Collection[str] = ()) -> BaseEnsemble:
     return ensemble
 
 
-def _read_record(path: str | Path) -> dict[str, Any]:
+def _read_record(file: BinaryIO) -> dict[str, Any]:
     """Return a model file's JSON record, and refuse a damaged file."""
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(file) as archive:
         record = json.loads(archive.read(_RECORD))
         if archive.testzip():
             raise ValueError("it is damaged")
@@ -168,20 +178,24 @@ def _check_scikit_learn(path: str | Path, needed: str) -> None:
         )
 
 
-def _read_ensemble(path: str | Path, choice: Choice, trust: Collection[str]) -> BaseEnsemble:
+def _read_ensemble(
+    file: BinaryIO, path: str, choice: Choice, trust: Collection[str]
+) -> BaseEnsemble:
     """Load what ``dump_model`` stored, unless it holds a type that is not trusted."""
     import skops.io
 
     if isinstance(trust, str):
         trust = [trust]
     trusted = [*trusted_types(), *trust]
-    if others := sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted)):
+    file.seek(0)
+    data = file.read()
+    if others := sorted(set(skops.io.get_untrusted_types(data=data)) - set(trusted)):
         raise ValueError(
             f"{path} holds types that are not on the allowed list: {listing(others, 20)}. "
             f"If you trust its maker, add {' '.join(f'--trust {name}' for name in others)}"
         )
     try:
-        content = skops.io.load(path, trusted=trusted)
+        content = skops.io.loads(data, trusted=trusted)
     except ImportError as error:
         raise ValueError(f"{path} needs {error.name}: install it, or pass --plugin") from error
     members = [Member(**member) for member in content["members"]]

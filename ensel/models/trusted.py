@@ -4,6 +4,7 @@ _CLASSES = {
     "catboost.core": "CatBoostClassifier CatBoostRegressor",
     "collections": "OrderedDict",
     "ensel.pools.adapters": "ForestCategories",
+    "ensel.pools.bounded": "BoundedRegressor TargetScale",
     "ensel.pools.discriminant": "QuadraticDiscriminant",
     "ensel.pools.fitting": "CodedLabels",
     "ensel.pools.kernel_model": "KernelModel KernelRegressor",

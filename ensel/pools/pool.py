@@ -19,14 +19,13 @@ from ensel.core.samples import Samples
 from ensel.core.target import Target
 from ensel.core.types import Features
 from ensel.data.targets import finite_numbers
-from ensel.pools.fitting import count_rows, in_fitted_order, take_rows
-from ensel.pools.preprocessing import (
+from ensel.pools.encoder import (
+    Encoder,
     Recipes,
-    column_indices_of,
+    columns_of,
     encoded_columns,
-    total_width,
-    transform,
 )
+from ensel.pools.fitting import count_rows, in_fitted_order, take_rows
 
 _BLOCK = 2**23  # Numbers of an encoded table that are held at once.
 PLAIN_TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
@@ -181,17 +180,21 @@ class Pool:
     @cached_property
     def column_indices(self) -> dict[str, np.ndarray] | None:
         """The encoded columns that each of a table's columns becomes."""
-        return None if self.recipes is None else column_indices_of(self.recipes)
+        return None if self.recipes is None else self.encoder.indices
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.recipes or {})
 
     def blocks(self, X: Any) -> Iterator[tuple[slice, Features]]:
         """Yield the members' input. A table goes in pieces, since categories make it far wider."""
         X = X if hasattr(X, "shape") or hasattr(X, "__len__") else np.asarray(X)
         count = count_rows(X)
         if self.recipes is not None:
-            step = max(1, _BLOCK // total_width(self.recipes))
+            step, table = max(1, _BLOCK // self.encoder.width), columns_of(X, self.recipes)
             for start in range(0, count, step):
                 rows = slice(start, start + step)
-                yield rows, transform(self.recipes, X.iloc[rows])
+                yield rows, self.encoder.transform(table.take(rows))
         elif count:
             for transformer in self.steps:
                 X = transformer.transform(X)

@@ -15,16 +15,12 @@ from ensel.core.messages import unknown
 from ensel.core.samples import Samples
 from ensel.core.target import Target
 from ensel.parts import registry
+from ensel.pools.encoder import column_indices_of, encoded_columns
 from ensel.pools.fitting import fit_member, seed_parameters
 from ensel.pools.learners import make_learner
 from ensel.pools.networks import Network, fit_together
 from ensel.pools.pool import Member, Pool
-from ensel.pools.preprocessing import (
-    EncodedRows,
-    column_indices_of,
-    encoded_columns,
-    learn_encoding,
-)
+from ensel.pools.preprocessing import EncodedRows, learn_encoding
 from ensel.pools.weighting import rows_for_training
 
 Draw = tuple[np.ndarray | None, np.ndarray | None]
@@ -72,7 +68,7 @@ class Trainer:
 
         ``defaults`` are parameters for the learners that have them, unless the user set them.
         """
-        members = [self._prepare(columns, defaults) for _, columns in draws]
+        members = [self.prepare(columns, defaults) for _, columns in draws]
         return self.train(members, [rows for rows, _ in draws])
 
     def train(self, members: list[Member], draws: Sequence[np.ndarray | None]) -> list[Member]:
@@ -105,7 +101,7 @@ class Trainer:
     def _columns(self, member: Member) -> np.ndarray:
         return encoded_columns(self._column_indices, member.columns or ())
 
-    def _prepare(self, columns: np.ndarray | None, defaults: Mapping[str, object]) -> Member:
+    def prepare(self, columns: np.ndarray | None, defaults: Mapping[str, object]) -> Member:
         """Make the next learner in turn, unfitted and with a seed of its own."""
         name, params = self._learners[self._made % len(self._learners)]
         self._made += 1

@@ -12,6 +12,7 @@ from ensel.results import Results
 from ensel.studies.comparison import method_label
 from ensel.studies.cross_validation import in_words, member_title, plain_title
 
+TITLE = "Which ensemble to use"
 _MOST_CARDS = 3
 _MOST_OPEN_MEMBERS = 12
 _WIDE_INTERVAL = 0.05  # A share of the loss. An interval wider than this hides a real difference.
@@ -38,7 +39,7 @@ def section(answers: list[Answer], metrics: list[str]) -> ReportSection:
         _verdicts(answers, metrics[0]),
     ]
     blocks += [block for answer in cards(answers) for block in behaviour.blocks(answer)]
-    return ReportSection("Which ensemble to use", blocks=[*blocks, _members(answers, metrics[0])])
+    return ReportSection(TITLE, blocks=[*blocks, _members(answers, metrics[0])])
 
 
 def score_text(value: float | None, metric: str) -> str:

@@ -74,6 +74,8 @@ class ReportSection:
     title: str
     text: str = ""
     blocks: list[ReportTable | Figure] = field(default_factory=list)
+    warning: str = ""  # It stands first.
+    on_page: bool = True
 
 
 def number(value: float | None, digits: int = 3) -> str:

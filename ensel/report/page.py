@@ -2,16 +2,18 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 import jinja2
 import matplotlib
 import pandas as pd
 import yaml
 
-from ensel.report import answer, comparison, complexity, correlation, paper, selection, why
+from ensel.report import answer, comparison, complexity, correlation, paper, selection, summary, why
 from ensel.report.blocks import Answer, ReportSection, ReportTable, number, percent
 from ensel.report.drawing import STYLE
 from ensel.results import Results
+from ensel.studies.comparison import BASELINES
 from ensel.studies.running import KEYS
 
 _MOST_ROWS = 30
@@ -33,11 +35,16 @@ def render(results: Results) -> dict[str, str | bytes]:
 def _sections(results: Results, answers: list[Answer]) -> Iterator[ReportSection]:
     """Yield the sections for which the run has results, in the page's order."""
     if answers:
+        is_one_table = len(answers) == 1 and "leaderboard" in answers[0].ensemble
+        if is_one_table:
+            yield summary.section(results, answers[0])
         yield answer.section(answers, results.metrics)
-        yield selection.section(results)
-        yield paper.section(results)
-        yield comparison.section(results)
-        yield why.section(answers)
+        # One selection beside the two baselines leaves nothing more to compare.
+        methods = results.selection[~results.selection["search"].isin(BASELINES)]
+        for module in (selection, paper, comparison):
+            yield replace(module.section(results), on_page=not is_one_table or len(methods) > 1)
+        if not is_one_table or _has_a_reason(answers[0]):
+            yield why.section(answers)
     if "correlation" in results.run["tables"]:
         yield correlation.section(results)
     if "complexity" in results.run["tables"]:
@@ -45,6 +52,11 @@ def _sections(results: Results, answers: list[Answer]) -> Iterator[ReportSection
     if names := results.config.get("studies"):
         yield ReportSection("Studies", blocks=[_study(results, name) for name in names])
     yield ReportSection("Data", blocks=[_data(results)])
+
+
+def _has_a_reason(answer: Answer) -> bool:
+    """Tell whether there is an ensemble that works, so that one may ask why."""
+    return answer.ensemble["size"] > 1 and answer.ensemble["constant"]["verdict"] == "better"
 
 
 def _page(results: Results, sections: list[ReportSection], cards: list[Answer]) -> str:
@@ -61,7 +73,8 @@ def _page(results: Results, sections: list[ReportSection], cards: list[Answer]) 
         run=results.run,
         metric=results.metrics[0],
         cards=cards,
-        sections=sections,
+        sections=[section for section in sections if section.on_page],
+        section_of_cards=answer.TITLE,
         config=yaml.safe_dump(results.config, sort_keys=False, allow_unicode=True),
     )
 

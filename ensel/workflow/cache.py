@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict
 from zipfile import BadZipFile, ZipFile
 
 from ensel.core.files import atomic
@@ -53,7 +53,17 @@ def write(
     **plain_data: object,
 ) -> None:
     """Save some arrays, ``content`` as a pickle, and each of ``plain_data`` as JSON."""
-    with atomic(path) as scratch, ZipFile(scratch, "w") as archive:
+    with atomic(path) as scratch:
+        dump(scratch, arrays, content, **plain_data)
+
+
+def dump(
+    file: Path | BinaryIO,
+    arrays: "Mapping[str, ArrayLike | None]",
+    content: object,
+    **plain_data: object,
+) -> None:
+    with ZipFile(file, "w") as archive:
         _add(archive, arrays, plain_data)
         if content is not None:  # As a stream, since a pool may fill much of the memory.
             with archive.open("content", "w", force_zip64=True) as entry:

@@ -15,7 +15,8 @@ from ensel.workflow.locations import PACKAGE, locate_plugin
 from ensel.workflow.tasks import Code, Task
 
 _CALLABLE_BY_NAME = ("pairwise measure", "objective", "search", "fusion", "metric")
-_PUBLIC = sorted({f"ensel.{module}" for module in ensel.HOMES.values()})
+# `fit` is the whole workflow, and would tie a plugin to every stage.
+_PUBLIC = sorted({f"ensel.{module}" for name, module in ensel.HOMES.items() if name != "fit"})
 
 
 class Dependencies:

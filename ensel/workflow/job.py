@@ -22,7 +22,7 @@ from ensel.workflow.fingerprints import source_hash
 from ensel.workflow.freshness import Freshness
 from ensel.workflow.locations import STATE, published_folder
 from ensel.workflow.publishing import Published
-from ensel.workflow.tasks import Task, Tasks, job_name
+from ensel.workflow.tasks import Task, Tasks, Wildcards, job_name
 
 
 class Job:
@@ -37,19 +37,22 @@ class Job:
         self.threads = int(threads)
         self._log = Path(log)
         details = json.loads(text)
-        self.tasks = _load(details["tasks"])
         # The tasks lie in the working directory's `.snakemake`, also for a job in a shadow folder.
         self._directory = Path(details["tasks"]).parents[len(STATE.parts)]
-        self._wildcards = details["wildcards"]
         self._inputs: dict[str, list[str]] = details["inputs"]
         self.outputs: list[str] = details["outputs"]
-        task = self.tasks.find(details["rule"], self._wildcards)
+        tasks = _load(details["tasks"])
+        task = tasks.find(details["rule"], details["wildcards"])
         assert task, "Snakemake starts only the jobs that have a task"
-        self.task = task
-        self.settings = task.settings
-        self.names = task.names_in(self._wildcards)
-        self.seed = task.job_seed(self._wildcards)
+        self._take(tasks, task, details["wildcards"])
         self._freshness = Freshness()
+
+    def _take(self, tasks: Tasks, task: Task, wildcards: Wildcards) -> None:
+        """Make this the job of that task, for those wildcards."""
+        self.tasks, self.task, self._wildcards = tasks, task, wildcards
+        self.settings = task.settings
+        self.names = task.names_in(wildcards)
+        self.seed = task.job_seed(wildcards)
 
     @property
     def folder(self) -> Path:

@@ -52,3 +52,8 @@ def safe_name(name: str) -> str:
         return name
     readable = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:32] or "name"
     return f"{readable}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"
+
+
+def dataset_name(path: str) -> str:
+    """Name a data set after its file."""
+    return Path(path).name.split(".")[0] or "data"

@@ -76,6 +76,8 @@ def _table_names(config: Config, datasets: dict[str, Data]) -> list[str]:
         names += sorted({n for m in methods for n in registry.get("search", m).traits["tables"]})
         if config.selection.has_cascades:
             names.append("cascades")
+    if any(map(config.explains, datasets)):
+        names += ["members", "importances"]
     studies = ["correlation"] if config.correlation else []
     for study in [*studies, *config.studies]:
         names += [study, *registry.get("study", study).traits["tables"]]

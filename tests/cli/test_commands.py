@@ -43,7 +43,9 @@ def test_one_table_an_npz_and_shuffled_files_agree():
     files = " ".join(f"{name}.csv" for name in members)
     forms = ["all.csv --target Y", "all.npz", f"{files} --labels y.csv --target y"]
     results = [json.loads(call(f"select {form} --size 3 --json --save c.json")) for form in forms]
-    assert results[0] == results[1] == results[2] | {"layout": {}}
+    layouts = [result.pop("layout") for result in results]
+    assert [layout.get("target") for layout in layouts] == ["Y", None, "y"]
+    assert results[0] == results[1] == results[2]
     chosen = ensel.select(table[members], table["y"], size=3)
     assert results[0]["members"] == chosen.names
     for source in ("all.csv", "all.npz"):

@@ -19,9 +19,10 @@ from sklearn.preprocessing import MinMaxScaler
 import ensel
 from ensel.core.target import Target
 from ensel.pools import trees
+from ensel.pools.encoder import CategoryCodes, transform
 from ensel.pools.fitting import fit_member
 from ensel.pools.learners import make_learner
-from ensel.pools.preprocessing import category_codes, learn_recipes, transform
+from ensel.pools.preprocessing import learn_recipes
 from tests.helpers.exports import assert_alike
 
 X, Y = make_classification(400, 6, n_informative=4, flip_y=0.2, random_state=0)
@@ -175,8 +176,8 @@ def test_dynamic_selection_does_not_depend_on_units():
 
 
 def test_truth_values_in_either_spelling():
-    assert category_codes(["False", "True"], pd.Series(["1", "0", "2"])).tolist() == [1, 0, -1]
-    assert category_codes(["0", "1"], pd.Series(["True", "False"])).tolist() == [1, 0]
+    assert CategoryCodes(["False", "True"])(pd.Series(["1", "0", "2"])).tolist() == [1, 0, -1]
+    assert CategoryCodes(["0", "1"])(pd.Series(["True", "False"])).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

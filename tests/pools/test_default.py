@@ -7,9 +7,9 @@ from sklearn import ensemble
 from sklearn.datasets import make_classification
 
 from ensel.pools.default import default_members
+from ensel.pools.encoder import transform
 from ensel.pools.features import learn_features
 from ensel.pools.folding import LabelledTable, refit
-from ensel.pools.preprocessing import transform
 from ensel.pools.training import train_pool
 from ensel.pools.trees import FlatTrees
 from ensel.workflow.config.validation import validate
@@ -42,7 +42,7 @@ def test_a_rows_own_class_does_not_rate_its_category():
     recipes, matrix = learn_features(table, samples_of(y))
     assert abs(np.corrcoef(matrix[:, 0], y)[0, 1]) < 0.06
     assert np.corrcoef(transform(recipes, table)[:, 0], y)[0, 1] > 0.4
-    assert transform(recipes, pd.DataFrame({"c": ["new"]})).tolist() == [[0]]
+    assert not transform(recipes, pd.DataFrame({"c": ["new"]})).any()
 
 
 @pytest.mark.parametrize("classes", [2, 4])

@@ -10,8 +10,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from ensel.pools import networks
 from ensel.pools.discriminant import QuadraticDiscriminant
+from ensel.pools.encoder import transform
 from ensel.pools.neighbours import NearestNeighbours, nearest
-from ensel.pools.preprocessing import learn_recipes, transform
+from ensel.pools.preprocessing import learn_recipes
 from ensel.pools.training import Trainer, train_pool
 from tests.helpers.made_up import samples_of
 

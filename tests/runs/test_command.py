@@ -98,7 +98,8 @@ def test_a_released_folder_is_taken_over_but_for_the_users_changes(tmp_path):
     config = yaml.safe_load((folder / "ensel.yaml").read_text())
     (mine := folder / "results/figures/mine.pdf").write_text("mine")
     ensel_run(folder, config)
-    assert published(folder).keys() == {*published(RELEASE), "scores.csv", "comparison_by_pool.csv"}
+    added = {"scores.csv", "comparison_by_pool.csv", "members.csv", "importances.csv"}
+    assert published(folder).keys() == {*published(RELEASE), *added}
 
     (edited := folder / "results/correlation.csv").write_text("my notes")
     assert "correlation.csv is not as ensel wrote it" in ensel_run(folder, config, fails=True)

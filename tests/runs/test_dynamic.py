@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import ensel
-from ensel.pools.preprocessing import transform
+from ensel.pools.encoder import transform
 from tests.dynamic.test_methods import METHODS, Literal, data
 from tests.helpers.runs import snakemake
 

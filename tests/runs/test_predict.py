@@ -82,7 +82,7 @@ def test_a_category_in_another_letter_case(trained):
 
 def test_an_empty_column_is_named(trained):
     model, table, _ = trained
-    table[:9].assign(weight="").to_csv("new.csv", sep=";", index=False)
+    table[:20].assign(weight="").to_csv("new.csv", sep=";", index=False)
     assert "every row is empty in 'weight'" in invoke(f"predict {model} new.csv").stderr
 
 

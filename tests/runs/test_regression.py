@@ -22,7 +22,6 @@ def test_from_a_table_to_a_model(folder):
     )
     table["town"] = [f"town {k}" for k in np.random.default_rng(0).integers(60, size=500)]
     table.to_csv("t.csv", index=False)
-    assert "rmse, mae" in call("init t.csv --target y", code=1)
     assert "'log_y' is a copy of the target" in call(
         "init t.csv --target y --metric rmse --group shop"
     )

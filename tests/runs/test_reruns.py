@@ -107,6 +107,7 @@ def test_settings(folder):
 def test_one_more_and_one_fewer(folder):
     before, text = published(folder), CONFIG
     new_data = {"fetch/b", "split/b/0", "export/b"} | chain("b/p/0")
+    explained = {"export/a"}  # The only data set of a study also gets a summary.
     for old, new, expected in [
         ("[mine]", "[me, mine]", {"select/a/p/0/ga/me", "select/a/p/0/top/me"} | EVALUATE),
         ("[me, mine]", "[mine]", EVALUATE),
@@ -114,8 +115,8 @@ def test_one_more_and_one_fewer(folder):
         ("o: {size: 4}, ", "", {"export/a"} | GATHER),
         ("plugins:", "repeats: 2\nplugins:", chain("a/p/1") | {"split/a/1"}),
         ("repeats: 2\n", "", GATHER),
-        ("datasets: {", "datasets: {b: {source: wine}, ", new_data),
-        ("b: {source: wine}, ", "", GATHER),
+        ("datasets: {", "datasets: {b: {source: wine}, ", new_data | explained),
+        ("b: {source: wine}, ", "", GATHER | explained),
     ]:
         text = text.replace(old, new)
         assert jobs_run(folder, yaml.safe_load(text)) == expected, (old, new)

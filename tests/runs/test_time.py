@@ -18,4 +18,4 @@ def test_a_run_in_time(folder, design):
     seen, test = (results.oracle("t", split=name) for name in ("optimization", "test"))
     assert days[seen.predictions.index].max() < days[test.predictions.index].min()
     assert max(seen.correct.mean(), test.correct.mean()) < 0.7
-    assert "day" not in ensel.load_model("results/models/t.skops").pool.recipes
+    assert "calendar" in ensel.load_model("results/models/t.skops").pool.recipes["day"]

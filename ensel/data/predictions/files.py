@@ -60,7 +60,11 @@ class Layout:
 
 
 def from_files(
-    paths: Sequence[str], layout: Layout, is_regression: bool, needs_truth: bool = True
+    paths: Sequence[str],
+    layout: Layout,
+    is_regression: bool,
+    needs_truth: bool = True,
+    wanted: Collection[str] = (),
 ) -> Predictions:
     """Line up files of predictions with their true values, and with the rows' further columns."""
     check_one_order(layout.row_columns.get("fold"), layout.row_columns.get("time"))
@@ -71,7 +75,7 @@ def from_files(
         return _from_arrays(arrays, layout, is_regression, stated)
 
     paths = [] if arrays else paths
-    tables = _read_tables(paths, layout, wanted=())
+    tables = _read_tables(paths, layout, wanted)
     main = tables[0] = tables[0].without_empty_rows()
     if not (needs_truth or layout.target or layout.labels):
         return _without_truth(tables, paths, layout)
@@ -82,7 +86,7 @@ def from_files(
         true_values = read_target(main, name, is_regression)  # This refuses a continuous one.
         target, y = code_target(true_values, is_regression, stated, trust_whole=True)
         target = replace(target, levels=main.levels.get(name))
-    sources = _lined_up(tables, paths, layout, target, name, wanted=())
+    sources = _lined_up(tables, paths, layout, target, name, wanted)
     for source in sources[1:]:
         _check_same_target(source, sources[0], name, is_regression)
     columns = _read_row_columns(sources, layout)
@@ -91,7 +95,7 @@ def from_files(
     samples = _samples(y[sources[0].order], target, columns, layout)
     if arrays:
         return Predictions([*sources, _array_source(arrays)], samples, stated)
-    return Predictions(list(sources), samples, layout=_to_remember(layout, sources, len(paths)))
+    return Predictions(list(sources), samples, layout=_to_remember(layout, sources))
 
 
 def _from_arrays(
@@ -123,7 +127,7 @@ def _without_truth(tables: list[Table], paths: Sequence[str], layout: Layout) ->
         target = guess_target(sources)
     y = np.zeros(sources[0].n_rows, int)[sources[0].order]
     samples = _samples(y, target, _read_row_columns(sources, layout), layout)
-    remembered = _to_remember(layout, sources, len(paths))
+    remembered = _to_remember(layout, sources)
     return Predictions(list(sources), samples, layout=remembered, has_truth=False)
 
 
@@ -369,9 +373,7 @@ def _check_same_target(
         )
 
 
-def _to_remember(
-    layout: Layout, sources: Sequence[Source], n_files: int
-) -> dict[str, str | list[str]]:
+def _to_remember(layout: Layout, sources: Sequence[Source]) -> dict[str, str | list[str]]:
     """Return the options with which ``ensel predict`` is to read new files of this layout."""
     key = [name for name in sources[-1].key if name != UNNAMED_INDEX]
     is_found_again = not layout.id and len(sources) == 1  # By its name, in any one table.
@@ -381,6 +383,6 @@ def _to_remember(
         "confidence": layout.confidence,
         "id": None if is_found_again else key,
         "drop": list(layout.drop),
-        "target": layout.target if n_files > 1 else None,  # New files may hold a copy of it too.
+        "target": layout.target,  # For `ensel score`, and since new files may hold a copy of it.
     }
     return {key: value for key, value in options.items() if value}

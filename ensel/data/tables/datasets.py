@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from ensel.core.samples import ROW_OPTIONS
 from ensel.core.splits import check_groups_within
 from ensel.data import leaks
 from ensel.data.dataset import Dataset
+from ensel.data.tables.frames import from_frame
 from ensel.data.tables.readers import read_table
 from ensel.data.tables.readings import (
     ROW_READERS,
@@ -21,39 +23,65 @@ from ensel.data.tables.table import Table
 
 
 def read_dataset(
-    path: str,
+    path: "str | pd.DataFrame",
     target: str,
-    test_path: str | None = None,
-    drop: Collection[str] = (),
-    categorical: Collection[str] = (),
+    test_path: "str | pd.DataFrame | None" = None,
     decimal: str | None = None,
     day_first: bool | None = None,
-    numbers: bool = False,
-    **row_options: str | None,
+    **options: Any,
 ) -> Dataset:
-    """Read a table, and any test table. ``row_options`` name columns such as the ``group``.
-
-    Every column is a feature, but for the target, a row index and those that an option names.
-    """
-    named = {option: column for option, column in row_options.items() if column}
-    table = read_table(path, [target], decimal, day_first).without_empty_rows()
-    columns = {ROW_OPTIONS[key]: ROW_READERS[key](table, name) for key, name in named.items()}
-    data = from_table(table, target, [*drop, *named.values()], categorical, numbers)
-    vars(data).update(columns)
-    if data.folds is not None and data.groups is not None:
-        check_groups_within(data.groups, data.folds, named["group"], named["fold"])
+    """Read a table, and any test table, with the ``options`` of ``dataset_of``."""
+    table = open_table(path, target, decimal, day_first)
+    data = dataset_of(table, target, **options)
     if test_path is None:
         return data
-    test = read_table(test_path, [target], decimal, day_first).without_empty_rows()
-    both = _with_test_rows(data, test, path, target)
+    test = open_table(test_path, target, decimal, day_first)
+    both = _with_test_rows(data, test, str(table.path), target)
     if table.weights is not None or test.weights is not None:
         weights = [np.ones(len(t.rows)) if t.weights is None else t.weights for t in (table, test)]
         both.sample_weight = np.concatenate(weights)
-    for option, name in named.items():
-        training = columns[ROW_OPTIONS[option]]
-        later = _test_column(test, option, name, training, path)
+    for option in filter(options.get, ROW_OPTIONS):
+        training = getattr(data, ROW_OPTIONS[option])
+        later = _test_column(test, option, options[option], training, str(table.path))
         setattr(both, ROW_OPTIONS[option], np.concatenate([training, later]))
     return both
+
+
+def dataset_of(
+    table: Table,
+    target: str,
+    drop: Collection[str] = (),
+    categorical: Collection[str] = (),
+    text: Collection[str] = (),
+    numbers: bool = False,
+    **row_options: str | None,
+) -> Dataset:
+    """Read a table's columns. ``row_options`` name those such as the ``group``.
+
+    Every column is a feature, but for the target, a row index and those that an option names. The
+    ``time`` is a feature too, unless it is dropped.
+    """
+    named = {option: column for option, column in row_options.items() if column}
+    columns = {ROW_OPTIONS[key]: ROW_READERS[key](table, name) for key, name in named.items()}
+    others = [name for option, name in named.items() if option != "time"]
+    data = from_table(table, target, [*drop, *others], categorical, numbers, text)
+    if "time" in named and (time := table.find(named["time"])) in data.readings:
+        data.readings[time]["is_time"] = True
+    vars(data).update(columns)
+    if data.folds is not None and data.groups is not None:
+        check_groups_within(data.groups, data.folds, named["group"], named["fold"])
+    return data
+
+
+def open_table(
+    source: "str | pd.DataFrame", target: str, decimal: str | None, day_first: bool | None
+) -> Table:
+    """Return a file or a data frame as a table with no empty rows."""
+    if not isinstance(source, pd.DataFrame):
+        return read_table(source, [target], decimal, day_first).without_empty_rows()
+    table = from_frame("the data frame", source)
+    table.decimal, table.day_first = decimal, day_first
+    return table.without_empty_rows()
 
 
 def from_table(
@@ -62,6 +90,7 @@ def from_table(
     drop: Collection[str] = (),
     categorical: Collection[str] = (),
     numbers: bool = False,
+    text: Collection[str] = (),
 ) -> Dataset:
     """Read a table's target, and as features all its other columns that are not dropped."""
     target = table.find(target, "target")
@@ -72,7 +101,12 @@ def from_table(
         raise ValueError(
             f"{table.path} has no column besides the target. Is its separator one of , ; tab |?"
         )
-    features, readings = read_columns(table, names, {table.find(n): TEXT for n in categorical})
+    is_free = {table.find(name): False for name in categorical}
+    for name in map(table.find, text):
+        if not is_free.setdefault(name, True):
+            raise ValueError(f"{table.path}: column {name!r} is listed in `text` and `categorical`")
+    features, readings = read_columns(table, names, dict.fromkeys(is_free, TEXT))
+    readings |= {name: TEXT | {"words": is_free[name]} for name in names if name in is_free}
     return Dataset(
         features,
         labels,

@@ -6,6 +6,8 @@ A *reading* is plain data, which a model keeps for its columns:
 ``unit``: what a number's cells end or start with
 ``decimal``, ``day_first``: the convention of numbers or dates, where the file showed it
 ``separator``: that of the file. Another file may have other conventions.
+``words``: whether text is free text, and not categories
+``is_time``: whether it is the data set's ``time``
 """
 
 from collections.abc import Callable, Collection, Mapping

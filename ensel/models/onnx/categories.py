@@ -9,7 +9,7 @@ import numpy as np
 from ensel.data.dataset import as_category
 from ensel.data.tables.table import MISSING
 from ensel.models.onnx.graph import FLOAT, INT64, STRING, Graph
-from ensel.pools.preprocessing import TRUTH_VALUES, category_codes
+from ensel.pools.encoder import TRUTH_VALUES, CategoryCodes
 
 _WHOLE = r" *-?0*\d{1,18}([.,]0{1,2})? *"
 _FILLER = "\x1f"  # A word that pads every text to the same number of words.
@@ -36,7 +36,7 @@ def table_codes(graph: Graph, column: str, categories: list[str]) -> str:
     """Give each cell of a table's raw text the code of its category, or -1."""
     spellings = list(dict.fromkeys(other_spellings([*categories, *MISSING, *TRUTH_VALUES])))
     read = as_category(spellings)
-    codes = category_codes(categories, read.where(~read.isin(MISSING), None)).tolist()
+    codes = CategoryCodes(categories)(read.where(~read.isin(MISSING), None).to_numpy()).tolist()
     exact = {category: code for code, category in enumerate(categories)}
     n_words = max(len(_words(text)) for text in spellings) + 1
     loose: dict[str, int] = {}

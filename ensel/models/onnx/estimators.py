@@ -17,6 +17,7 @@ from ensel.models.onnx.learners import convert_native
 from ensel.models.onnx.transformers import convert_transformer
 from ensel.models.onnx.trees import linked, tree_scores
 from ensel.pools.adapters import final_step, transformers
+from ensel.pools.bounded import BoundedRegressor
 from ensel.pools.fitting import CodedLabels
 
 
@@ -40,6 +41,10 @@ def add_estimator(graph: Graph, estimator: BaseEstimator, inputs: Input, method:
         return add_estimator(graph, estimator.final_estimator_, inputs, method)
     if isinstance(estimator, TransformedTargetRegressor):
         return _untransformed(graph, estimator, inputs)
+    if isinstance(estimator, BoundedRegressor):
+        return _bounded(
+            graph, add_estimator(graph, estimator.estimator_, inputs, method), estimator
+        )
     if not hasattr(estimator, method):
         raise ValueError(f"it has no {method}")
 
@@ -104,6 +109,17 @@ def _by_columns(graph: Graph, transformer: ColumnTransformer, inputs: Input) -> 
             graph.Mul(result, float((transformer.transformer_weights or {}).get(name, 1)))
         )
     return graph.Concat(*results, axis=1)
+
+
+def _bounded(graph: Graph, scaled: str, estimator: BoundedRegressor) -> str:
+    """Bring a regressor's predictions back to the target's scale, and within its bounds."""
+    scale = estimator.scale_
+    if scale.kind != "plain":
+        scaled = graph.Exp(scaled)
+    if scale.kind == "asinh":
+        scaled = graph.Div(graph.Sub(scaled, graph.Reciprocal(scaled)), 2.0)
+    numbers = graph.Add(graph.Mul(scaled, scale.spread), scale.centre)
+    return graph.Clip(numbers, *map(float, estimator.bounds_))
 
 
 def _untransformed(graph: Graph, estimator: TransformedTargetRegressor, inputs: Input) -> str:

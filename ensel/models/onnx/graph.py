@@ -23,9 +23,10 @@ DOUBLE = TensorProto.DOUBLE
 FLOAT = TensorProto.FLOAT
 INT64 = TensorProto.INT64
 STRING = TensorProto.STRING
-_TEXT_OPSET = 20  # The first with StringSplit, which only a table's categories need.
+_TEXT_OPSET = 20  # The first with StringSplit, which only a table's text needs.
 _TIE = 2e-7  # Probabilities that are equal in Python may differ by this, through float32.
-_OF_ML = ("LabelEncoder", "TreeEnsembleRegressor")
+_DOMAINS = dict.fromkeys(["LabelEncoder", "TreeEnsembleRegressor"], "ai.onnx.ml")
+_DOMAINS["Tokenizer"] = "com.microsoft"  # ONNX itself cannot cut text at punctuation.
 
 
 class Graph:
@@ -45,12 +46,13 @@ class Graph:
         def add(*inputs: ArrayLike, outputs: int = 1, **attributes: Any) -> str | list[str]:
             names = [self._name_of(value) for value in inputs]
             results = [next(self._names) for _ in range(outputs)]
-            domain = "ai.onnx.ml" if operator in _OF_ML else ""
+            domain = _DOMAINS.get(operator, "")
             node = helper.make_node(
                 operator, names, results, results[0], domain=domain, **attributes
             )
             self._nodes.append(node)
-            if operator == "StringSplit":
+            self._opsets.setdefault(domain, 1)
+            if operator in ("StringSplit", "StringConcat"):
                 self._opsets[""] = _TEXT_OPSET
             return results[0] if outputs == 1 else results
 

@@ -12,12 +12,13 @@ from sklearn.base import BaseEstimator
 
 from ensel.data.tables.readings import Reading
 from ensel.models.ensemble import BaseEnsemble
-from ensel.models.onnx.categories import look_up, table_codes
+from ensel.models.onnx.categories import look_up
+from ensel.models.onnx.encoding import encoded
 from ensel.models.onnx.foreign import dense
 from ensel.models.onnx.graph import DOUBLE, FLOAT, STRING, Graph
 from ensel.models.onnx.rows import Plain, known_values, text_columns
+from ensel.pools.encoder import transform
 from ensel.pools.fitting import in_fitted_order
-from ensel.pools.preprocessing import Recipe, transform
 
 
 @dataclass
@@ -111,7 +112,7 @@ def declare_inputs(graph: Graph, model: BaseEnsemble, sample: Plain) -> Input:
     if taken := outputs & set(is_text):
         raise ValueError(f"the column {taken.pop()!r} has the name of an ONNX output: rename it")
     if recipes := model.pool.recipes:
-        columns = [_encoded(graph, name, recipe) for name, recipe in recipes.items()]
+        columns = [encoded(graph, name, recipe) for name, recipe in recipes.items()]
         return Input({"X": graph.Concat(*columns, axis=1)}, transform(recipes, sample))
     if not is_text:
         return Input(
@@ -127,26 +128,6 @@ def declare_inputs(graph: Graph, model: BaseEnsemble, sample: Plain) -> Input:
         if is_text[name]:
             values[name] = _with_gaps_named(graph, values[name], name, known.get(name, []))
     return Input(values, sample, model.record_["readings"])
-
-
-def _encoded(graph: Graph, name: str, recipe: Recipe) -> str:
-    """Encode a column as ``preprocessing.transform`` does, step by step, so as to round alike."""
-    if "categories" in recipe:
-        column = graph.Reshape(graph.input(name, STRING, 1), [-1])
-        encoded = table_codes(graph, column, recipe["categories"])
-        count = len(recipe["categories"])
-        table = np.array(recipe["values"]) if "values" in recipe else np.eye(count + 1, count)
-        return graph.Gather(table, encoded)
-    column = graph.input(name, DOUBLE, 1)
-    is_missing = graph.IsNaN(column)
-    filled = graph.Where(is_missing, recipe["fill"], column)
-    values = graph.Div(graph.Sub(filled, recipe["centre"]), recipe["spread"])
-    if recipe.get("tamed"):
-        grown = graph.Add(graph.Div(graph.Mul(values, values), 2.0), 1.0)
-        values = graph.Div(values, graph.Sqrt(graph.Sqrt(grown)))
-    if recipe.get("flagged"):
-        return graph.Concat(values, graph.double(is_missing), axis=1)
-    return values
 
 
 def _with_gaps_named(graph: Graph, column: str, name: str, known: list[Any]) -> str:

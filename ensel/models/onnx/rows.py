@@ -23,7 +23,7 @@ _CHANGED = 0.25  # The share of the cells that become zeros or gaps.
 def text_columns(model: BaseEnsemble) -> dict[str, bool]:
     """Tell for each named column of a model whether it is text. A model of arrays has none."""
     if model.pool.recipes:
-        return {name: "categories" in recipe for name, recipe in model.pool.recipes.items()}
+        return {name: "fill" not in recipe for name, recipe in model.pool.recipes.items()}
     return {name: one["kind"] == "text" for name, one in model.record_["readings"].items()}
 
 
@@ -62,6 +62,9 @@ def made_up_rows(model: BaseEnsemble, rng: np.random.Generator) -> Plain:
         dtype = object if is_text.get(name) else float
         if "fill" in recipe:
             column = recipe["fill"] + column * recipe["spread"]
+        elif "words" in recipe:
+            words = rng.choice([*recipe["words"].split()[:300], "Unknown,"], (len(column), 8))
+            column = np.array(list(map(" ".join, words)), object)
         elif name in known or dtype is object:
             column = rng.choice(np.array(known.get(name, ["text"]), dtype), len(column))
         columns[name] = pd.Series(column, dtype=dtype)

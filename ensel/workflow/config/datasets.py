@@ -16,7 +16,7 @@ _KEYS_OF_ORIGIN = {
     "source": set(),
     "openml": {"target", "drop"},
     "openml_suite": set(),
-    "path": _KEYS_OF_FILES | {"test_path", "categorical", "allow"},
+    "path": _KEYS_OF_FILES | {"test_path", "categorical", "text", "allow"},
     "predictions": _KEYS_OF_FILES
     | {"labels", "id", "prediction", "member", "confidence", "open_answers"},
 }

@@ -137,6 +137,7 @@ class Data(WithOptions):
     drop: Words = []
     group: str | None = None
     categorical: Words = []
+    text: Words = []
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     allow: Words = []
@@ -336,6 +337,13 @@ class Config(Section):
     @property
     def has_predictions(self) -> bool:
         return any(data.predictions for data in self.datasets.values())
+
+    def explains(self, dataset: str) -> bool:
+        """Tell whether a data set's model is for use, and so is to be explained."""
+        data = self.datasets[dataset]
+        has_learners = any(isinstance(pool, Learners) for pool in self.pools.values())
+        is_own_table = bool(data.path) and len(self.datasets) == 1
+        return bool(self.selection) and not data.predictions and (has_learners or is_own_table)
 
     @property
     def n_folds(self) -> int:

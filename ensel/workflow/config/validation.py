@@ -29,6 +29,7 @@ _TAKEN_TABLES = (
     *("selection", "comparison", "comparison_by_pool", "scores", "timings"),
     *("convergence", "fronts", "cascades", "correlation", "objective_correlation"),
     *("complexity", "complexity_measures", "complexity_fusions"),
+    *("members", "importances"),
     *("run", "config", "folder", "recommended", "oracle", "metrics"),
 )
 

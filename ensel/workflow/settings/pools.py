@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ensel.parts.metrics import get_metric
 from ensel.pools.learners import make_learner
 from ensel.workflow.config.pools import generator_options, learners_of, without_size
 from ensel.workflow.config.schema import Config, Data, Generated, Learners
@@ -27,11 +28,13 @@ def training_tasks(
         yield Task("pool", names, settings, seeded=True, **common)
         return
     yield Task("pool", names, {"members": list(pool.members)}, stage="gather_members", **common)
+    settings = {"folds": pool.folds, "seed": config.seed}
+    settings["loss"] = get_metric(config.metrics[0]).training_loss
     for name, learner in zip(pool.members, learners_of(pool), strict=True):
         yield Task(
             "member",
             names | {"member": name},
-            {"learners": [learner], "folds": pool.folds, "seed": config.seed},
+            {"learners": [learner]} | settings,
             parts=[("learner", learner[0])],
             seeded=True,
             members=pool.size,

@@ -180,6 +180,7 @@ def export_task(config: Config, names: Names, pools: dict[str, Any], selecting: 
         "probabilities": any(task.settings["probabilities"] for task in selecting),
         "refit": config.refit,
         "export": config.export,
+        "explains": config.explains(names["dataset"]),
         "trained_as": trained_as(config.pools),
     }
     return Task("export", names, settings, parts=list(dict.fromkeys(parts)), seeded=True)

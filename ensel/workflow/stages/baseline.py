@@ -10,14 +10,19 @@ from ensel.pools.training import train_pool
 from ensel.studies.comparison import UNFUSED
 from ensel.studies.evaluation import score_columns
 from ensel.workflow.job import Job
-from ensel.workflow.stages.data_file import outside_test, read_samples, read_splits
+from ensel.workflow.stages.data_file import (
+    outside_test,
+    read_samples,
+    read_splits,
+    read_without_time,
+)
 
 _FOLDS = 3  # For tuning a threshold. Each trains the baseline once more.
 
 
 def run(job: Job) -> None:
     data, settings = job.read("fetch"), job.settings
-    rows = LabelledTable(data.content, read_samples(data))
+    rows = LabelledTable(read_without_time(data), read_samples(data))
     rows.samples.target = rows.samples.target.with_positive(settings["positive"])
     splits = read_splits(job.read("split"), rows.samples)
     train, test = rows[outside_test(splits)], rows[splits["test"]]

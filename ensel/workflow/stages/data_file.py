@@ -1,6 +1,7 @@
 """Read a cached data set, and its split into training, selection and test rows."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from ensel.core.samples import ARRAYS, Samples
 from ensel.core.splits import SPLITS
 from ensel.core.target import Target
 from ensel.workflow.cache import Cached
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def read_samples(cached: Cached, prefix: str = "") -> Samples:
@@ -17,6 +21,12 @@ def read_samples(cached: Cached, prefix: str = "") -> Samples:
     y = cached[f"{prefix}y"] if y is None else y
     columns = {name.removeprefix(prefix): array for name, array in arrays.items()}
     return Samples(y, Target.from_record(cached.info), **columns)
+
+
+def read_without_time(fetch: Cached) -> "pd.DataFrame":
+    """Read the features of a generated pool, to which the ``time`` column does not belong."""
+    readings = fetch.info.get("readings", {})
+    return fetch.content.drop(columns=[name for name in readings if readings[name].get("is_time")])
 
 
 def read_splits(split: Cached, samples: Samples) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from ensel.core.outputs import Outputs
 from ensel.dynamic.answering import DynamicMethod
 from ensel.dynamic.regions import Regions, SelectionRows, in_blocks
 from ensel.parts.metrics import get_metric
-from ensel.pools.preprocessing import transform
+from ensel.pools.encoder import transform
 from ensel.studies.comparison import ORACLE, UNFUSED
 from ensel.studies.evaluation import score_columns
 from ensel.workflow.job import Job

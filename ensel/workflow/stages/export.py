@@ -14,6 +14,7 @@ from ensel.models.choice import Choice
 from ensel.models.selection import Selection
 from ensel.parts.metrics import get_metric
 from ensel.selection.method import Method
+from ensel.studies import explanation
 from ensel.studies.cross_validation import contributions, cross_validate
 from ensel.studies.diagnosis import diagnose
 from ensel.studies.recommendation import overruling, recommend
@@ -44,6 +45,8 @@ def run(job: Job) -> None:
     row["contributions"] = contributions(choice, outputs(_SELECTION_SPLITS), metric)
     row |= diagnose(choice, outputs(["test"]), metric)
     row |= {key: record[key] for key in ("positive", "threshold")}
+    if job.settings["explains"]:
+        row |= _explained(job, row["pool"], choice)
     files = _model_files(job, row, record, choice) if job.read_all("pool") else {}
     arrays = {name: np.frombuffer(content, np.uint8) for name, content in files.items()}
     job.write({"record": record, "row": row}, **arrays)
@@ -102,6 +105,26 @@ def _cross_validated(job: Job, pool: str, method: Method) -> Row:
     return {"cross_validated": scores, "cross_validated_rows": int(folds.tested.sum())}
 
 
+def _explained(job: Job, pool: str, choice: Choice) -> Row:
+    """Set the model beside a constant and beside each member, and try some thresholds."""
+    metric = get_metric(job.settings["metric"])
+    with_proba = _of_pool(job, "evaluate", pool).info["probabilities"]
+    with_proba = with_proba or choice.fitted.uses_probabilities or metric.needs_probabilities
+    known, test = (
+        _outputs(job, pool, splits, with_proba) for splits in (_SELECTION_SPLITS, ["test"])
+    )
+    proba = choice.fuse(test.members(choice.members))
+    y_pred = choice.fitted.decide(proba)
+    names = _of_pool(job, "oracle", pool).info["members"]
+    found: Row = {"leaderboard": explanation.leaderboard(names, choice, known, test, metric)}
+    found["constant"] = explanation.against_constant(
+        known.samples, test.samples, proba, y_pred, metric
+    )
+    if len(choice.classes) == 2:
+        found["thresholds"] = explanation.thresholds(test.samples, proba, choice.threshold)
+    return found
+
+
 def _model_files(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> dict[str, bytes]:
     """Return the model's files, and add facts about the model to ``row`` and ``record``."""
     from ensel.data.dataset import Dataset
@@ -111,9 +134,19 @@ def _model_files(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> 
     from ensel.pools.folding import LabelledTable
 
     cached = _of_pool(job, "pool", job.settings["trained_as"][row["pool"]])
-    rows = LabelledTable(job.read("fetch").content, read_samples(job.read("fetch")))
+    data = job.read("fetch")
+    table, samples = data.content, read_samples(data)
+    readings = data.info.get("readings") or Dataset(table, samples.y).readings
+    rows = LabelledTable(table, samples, readings)
     pool = cached.content.keep(row["members"])
     n_rows = len(cached["trained_on"])
+    if job.settings["explains"]:
+        from ensel.studies.importances import importances
+
+        test = rows[_of_pool(job, "oracle", row["pool"])["test_rows"]]
+        test.samples.target = choice.target
+        metric = get_metric(job.settings["metric"])
+        row["importances"] = importances(make_ensemble(pool, choice), test, metric)
     refitted = None
     if job.settings["refit"]:
         refitted = _refitted(job, pool, rows, cached)
@@ -128,11 +161,8 @@ def _model_files(job: Job, row: Row, record: dict[str, Any], choice: Choice) -> 
     pool, n_rows = refitted or (pool, n_rows)
     training = {"refit": bool(refitted), "training_rows": n_rows}
     row |= training
-    record |= training
+    record |= training | {"target": data.info.get("target")}
     record["features"] = {member.name: list(member.columns or ()) for member in pool.members}
-    readings = (
-        job.read("fetch").info.get("readings") or Dataset(rows.table, rows.samples.y).readings
-    )
     record["readings"] = {name: readings[name] for name in pool.recipes or ()}
     for unit in UNITS:
         costs = measure_costs(pool, rows.table, unit, choice.fitted.uses_probabilities)
@@ -156,7 +186,9 @@ def _refitted(job: Job, pool: "Pool", rows: "LabelledTable", cached: Cached) -> 
     usable = np.flatnonzero(is_usable)
     before = np.searchsorted(usable, cached["trained_on"])
     scale = cached.info.get("scale")
-    return refit(pool, rows[usable], before, scale, job.rng("refit"), job.threads), len(usable)
+    loss = get_metric(job.settings["metric"]).training_loss
+    rng = job.rng("refit")
+    return refit(pool, rows[usable], before, scale, rng, job.threads, loss), len(usable)
 
 
 def _keeps_score(

@@ -15,7 +15,7 @@ def run(job: Job) -> None:
     save(job, data)
 
 
-def save(job: Job, data: Dataset) -> None:
+def save(job: Job, data: Dataset, **more: object) -> None:
     """Cache a data set. Splitting then needs only the small arrays beside the features."""
     samples = data.samples()
     fingerprints = pd.util.hash_pandas_object(data.features, index=False).to_numpy()
@@ -27,5 +27,9 @@ def save(job: Job, data: Dataset) -> None:
         "content_sha256": hashlib.sha256(fingerprints.tobytes() + samples.y.tobytes()).hexdigest(),
     }
     job.write(
-        info, data.features, is_test=data.is_test, fingerprints=fingerprints, **samples.arrays()
+        info | more,
+        data.features,
+        is_test=data.is_test,
+        fingerprints=fingerprints,
+        **samples.arrays(),
     )

@@ -9,4 +9,5 @@ def run(job: Job) -> None:
     settings = dict(job.settings)
     settings |= {key: job.locate(settings[key]) for key in ("path", "test_path") if key in settings}
     allow = settings.pop("allow", ())
-    save(job, check_leakage(read_dataset(**settings), settings["path"], settings["target"], allow))
+    data = check_leakage(read_dataset(**settings), job.settings["path"], settings["target"], allow)
+    save(job, data, target=settings["target"])

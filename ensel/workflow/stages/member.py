@@ -17,14 +17,14 @@ def run(job: Job) -> None:
         len(samples.y), job.task.members, len(samples.target.classes), probabilities=True
     )
     used = outside_test(read_splits(job.read("split"), samples))
-    rows = LabelledTable(data.content, samples)[used]
+    rows = LabelledTable(data.content, samples, data.info.get("readings", {}))[used]
     rng = seeds.generator(settings["seed"], "members", job.names["dataset"], job.names["repeat"])
     folds = rows.samples.given_folds_or_kfold(settings["folds"], rng)
     if not len(folds):
         raise ValueError("the rows outside the test split are all of one group, fold or time")
     learner, params = settings["learners"][0]
     seed = int(job.rng().integers(2**31))
-    train = partial(train_learner, learner=learner, params=params, seed=seed)
+    train = partial(train_learner, learner=learner, params=params, seed=seed, loss=settings["loss"])
     make_learner(learner, params)  # Its imports are not part of its time.
     with Stopwatch() as watch:
         proba = out_of_fold(rows, folds, train)

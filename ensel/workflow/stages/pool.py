@@ -5,7 +5,7 @@ from ensel.core.kernels import Stopwatch
 from ensel.pools.learners import make_learner
 from ensel.pools.training import train_pool
 from ensel.workflow.job import Job
-from ensel.workflow.stages.data_file import read_samples, read_splits
+from ensel.workflow.stages.data_file import read_samples, read_splits, read_without_time
 
 
 def run(job: Job) -> None:
@@ -18,7 +18,7 @@ def run(job: Job) -> None:
         limits.check_outputs(
             n_rows - len(rows), job.settings["size"], n_classes, probabilities=True
         )
-    table = data.content.iloc[rows]
+    table = read_without_time(data).iloc[rows]
     for learner in job.settings["learners"]:  # Their imports are not part of the time.
         make_learner(*learner)
     with Stopwatch() as watch:

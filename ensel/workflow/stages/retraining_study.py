@@ -7,11 +7,16 @@ from ensel.pools.folding import LabelledTable, train_learner
 from ensel.pools.training import train_pool
 from ensel.workflow.job import Job
 from ensel.workflow.stages import study
-from ensel.workflow.stages.data_file import outside_test, read_samples, read_splits
+from ensel.workflow.stages.data_file import (
+    outside_test,
+    read_samples,
+    read_splits,
+    read_without_time,
+)
 
 
 def run(job: Job) -> None:
-    rows = LabelledTable(job.read("fetch").content, read_samples(job.read("fetch")))
+    rows = LabelledTable(read_without_time(job.read("fetch")), read_samples(job.read("fetch")))
     splits = read_splits(job.read("split"), rows.samples)
     test = rows[splits["test"]]
     training = job.settings["training"]

@@ -32,6 +32,7 @@ _SELECTION = [
 def run(job: Job) -> None:
     config = job.settings["config"]
     found = dict([*_selection(job), *_studies(job), *_complexity(job, config)])
+    found |= _explanations(job)
     files: dict[str, str | bytes] = {f"{n}.csv": to_csv(found[n]) for n in job.settings["tables"]}
     recommended = {}
     for names, export in job.read_all("export"):
@@ -119,6 +120,15 @@ def _studies(job: Job) -> Iterator[tuple[str, pd.DataFrame]]:
             pieces.setdefault(name, []).append(pd.concat([keys, table], axis=1))
     for name, tables in pieces.items():
         yield name, pd.concat([t for t in tables if len(t)] or tables, ignore_index=True)
+
+
+def _explanations(job: Job) -> dict[str, pd.DataFrame]:
+    """Return the tables of each recommended pool's members, and of its model's columns."""
+    rows = [(names, cached.info["row"]) for names, cached in job.read_all("export")]
+    return {
+        table: _frame((names | {"pool": row["pool"]}, row.get(key, [])) for names, row in rows)
+        for table, key in [("members", "leaderboard"), ("importances", "importances")]
+    }
 
 
 def _complexity(job: Job, config: dict[str, Any]) -> Iterator[tuple[str, pd.DataFrame]]:
