@@ -39,7 +39,7 @@ docs: $(VENV)/.ready-dev  ## The manual and the API reference, in site/. Any war
 	rm -rf site
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
 
-benchmark: $(PEERS)/.ready .venv-deslib/.ready  ## Parts: make benchmark ONLY="paper greedy"
+benchmark: $(PEERS)/.ready .venv-deslib/.ready .venv-lleaves/.ready  ## Parts: make benchmark ONLY="paper greedy"
 	$(PEERS)/bin/python -m benchmarks $(ONLY)
 
 $(VENV)/.ready: pyproject.toml
@@ -66,6 +66,11 @@ $(VENV)/.ready-dev: $(VENV)/.ready
 $(PEERS)/.ready: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet --editable . --requirement benchmarks/requirements.txt
+	touch $@
+
+.venv-lleaves/.ready:  # lleaves needs an older llvmlite than Numba does.
+	$(PYTHON) -m venv .venv-lleaves
+	.venv-lleaves/bin/pip install --quiet lleaves 'llvmlite==0.43.*'
 	touch $@
 
 .venv-deslib/.ready:  # DESlib's estimators need an older scikit-learn.

@@ -6,6 +6,7 @@ subtrees:
       - file: docs/tutorial
       - file: docs/choosing
       - file: docs/paid-models
+      - file: docs/early-exit
       - file: docs/deploying
       - file: docs/workflow
       - file: docs/plugins

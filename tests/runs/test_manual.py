@@ -150,3 +150,11 @@ def test_the_example_with_prices(folder):
     command, *shown = blocks("docs/paid-models.md", "console")[0].splitlines()
     printed = call(command.removeprefix("$ ensel "))
     assert all(line in printed for line in shown if line.endswith((":", "price")))
+
+
+def test_the_example_of_early_exit(folder):
+    names = {}
+    exec(blocks("docs/early-exit.md", "python")[0], names)
+    assert names["fast"].mean_members_ < 60
+    assert (names["y_pred"] != names["booster"].predict(names["X_new"])).mean() < 0.007
+    assert (folder / "fast.onnx").exists()
